@@ -1,0 +1,20 @@
+"""scikit-learn estimators around Keras attention RNNs, for raw text.
+
+Importing this package does not import TensorFlow; the first fit or prediction does.
+"""
+
+from sklattn._estimators.autoencoder import AttentionAutoencoder
+from sklattn._estimators.classifier import AttentionClassifier
+from sklattn._estimators.generator import AttentionGenerator
+from sklattn._estimators.regressor import AttentionRegressor
+from sklattn._text.tokenizer import TextTokenizer
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "AttentionAutoencoder",
+    "AttentionClassifier",
+    "AttentionGenerator",
+    "AttentionRegressor",
+    "TextTokenizer",
+]

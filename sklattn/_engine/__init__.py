@@ -1,0 +1,1 @@
+"""Batches, training, inference and search. Only `trainer` and `callbacks` import Keras at once."""

@@ -1,0 +1,132 @@
+"""What happens around the batches: the rate, the best weights, checkpoints, progress."""
+
+from __future__ import annotations
+
+import json
+import math
+import os
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import keras
+import numpy as np
+from tqdm.auto import tqdm
+
+#: A weight past this has diverged, even though it is still finite.
+_DIVERGED = 1e6
+
+
+class Schedule(keras.callbacks.Callback):
+    """Warm the rate up, then lower it in a line to 0. Yields to a callback that sets it."""
+
+    def __init__(self, peak: float, steps_per_epoch: int, epochs: int) -> None:
+        super().__init__()
+        self.peak, self.steps_per_epoch, self.total = peak, steps_per_epoch, steps_per_epoch * epochs
+        self._epoch, self._rate, self._active = 0, np.float32(peak), True
+
+    def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
+        self._epoch = epoch
+
+    def on_train_batch_begin(self, batch: int, logs: Any = None) -> None:
+        if batch == 0 and self._active:
+            self._active = self.model.optimizer.learning_rate.numpy() == self._rate
+        # Under JAX, setting a variable in mid-epoch costs a copy of all the state.
+        if self._active and batch % (1 + self.steps_per_epoch // 50) == 0:
+            done = (self._epoch * self.steps_per_epoch + batch + 0.5) / self.total
+            self._rate = np.float32(self.peak * min(done / 0.05, 1) * (1 - done))
+            self.model.optimizer.learning_rate = self._rate
+
+
+class Keeper(keras.callbacks.Callback):
+    """Records each epoch, keeps the best weights, and stops when they stop improving.
+
+    Without `patience`, the best weights are the last that did not diverge.
+    """
+
+    def __init__(self, patience: int | None, checkpoint: Path | None) -> None:
+        super().__init__()
+        self.patience, self.checkpoint = patience, checkpoint
+        self.history: list[dict[str, float]] = []
+        self.best: list[np.ndarray] = []
+        self.best_epoch = -1
+        self.diverged = self.stopped = False
+
+    def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
+        if batch % 16 == 0 and not math.isfinite(logs["loss"]):
+            self.model.stop_training = True
+
+    def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
+        weights = [variable.numpy() for variable in self.model.trainable_weights]
+        losses = logs["loss"], logs.get("val_loss", 0.0)
+        if not (np.isfinite(losses).all() and all(np.abs(w).max() < _DIVERGED for w in weights)):
+            self.diverged = self.model.stop_training = True
+            return
+        scalars = {key: float(value) for key, value in logs.items() if np.isscalar(value)}
+        self.history.append({"loss": math.nan, "val_loss": math.nan} | scalars)
+        if self.patience is None or not self.best or losses[1] < self.history[self.best_epoch]["val_loss"]:
+            self.best, self.best_epoch = weights, len(self.history) - 1
+        elif len(self.history) - 1 - self.best_epoch >= self.patience:
+            self.model.stop_training = True
+        self.stopped = self.model.stop_training
+        if self.checkpoint:
+            self._save(self.checkpoint)
+
+    def restore(self, model: keras.Model) -> None:
+        """Put the best weights back, if any epoch has ended."""
+        for variable, value in zip(model.trainable_weights, self.best, strict=bool(self.best)):
+            variable.assign(value)
+
+    def resume(self, model: keras.Model) -> None:
+        """Continue from the checkpoint, if there is one."""
+        if not (self.checkpoint and self.checkpoint.exists()):
+            return
+        with np.load(self.checkpoint) as saved:
+            self.history, self.best_epoch, self.stopped = json.loads(saved["progress"].item())
+            self.best = [saved[f"best{i}"] for i in range(len(model.trainable_weights))]
+            for i, variable in enumerate(_changing_state(model)):
+                variable.assign(saved[f"state{i}"])
+
+    def _save(self, path: Path) -> None:
+        arrays: dict[str, Any] = {f"best{i}": value for i, value in enumerate(self.best)}
+        arrays |= {f"state{i}": v.numpy() for i, v in enumerate(_changing_state(self.model))}
+        arrays["progress"] = json.dumps([self.history, self.best_epoch, self.stopped])
+        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".writing-") as folder:
+            with open(Path(folder, path.name), "wb") as file:
+                np.savez(file, **arrays)
+                file.flush()
+                os.fsync(file.fileno())
+            os.replace(file.name, path)
+
+
+def _changing_state(model: keras.Model) -> list[keras.Variable]:
+    """Return the trained weights, the dropout's seeds and the optimizer's variables."""
+    frozen = {id(weight) for weight in model.non_trainable_weights}
+    return [v for v in model.variables if id(v) not in frozen] + model.optimizer.variables
+
+
+class Progress(keras.callbacks.Callback):
+    """One bar for the whole fit, with the losses and the time left."""
+
+    def __init__(self, total: int, done: int, report: Callable[[Any], str] | None) -> None:
+        super().__init__()
+        self.bar = tqdm(total=total, initial=done, unit="batch")
+        self.report = report
+        self._losses: dict[str, str] = {}
+
+    def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
+        self.bar.set_description(f"epoch {epoch + 1}/{self.params['epochs']}", refresh=False)
+
+    def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
+        self._show(logs)
+        self.bar.update()
+
+    def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
+        self._show(logs)
+        if self.report:
+            self.bar.write(self.report(self.model))
+
+    def _show(self, logs: dict[str, float]) -> None:
+        self._losses |= {key: f"{logs[key]:.4f}" for key in ("loss", "val_loss") if key in logs}
+        self.bar.set_postfix(self._losses, refresh=False)

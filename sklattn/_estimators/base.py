@@ -1,0 +1,348 @@
+"""What the four estimators share: fitting, transforming, explaining and saving."""
+
+from __future__ import annotations
+
+import copy
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+import joblib
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.exceptions import NotFittedError
+from sklearn.utils.validation import check_is_fitted, check_random_state
+
+from sklattn._engine.batches import Batches, round_up, split_rows
+from sklattn._engine.inference import Runner
+from sklattn._estimators import saving
+from sklattn._estimators.parameters import by_size, min_count
+from sklattn._spec import Spec
+from sklattn._text.corpus import UNKNOWN, Corpus
+from sklattn._text.documents import Documents, declare_input_tags, read_input
+from sklattn._text.features import Encoded
+from sklattn._text.tokenizer import TextTokenizer
+from sklattn._text.vectors import Vectors, load_vectors
+
+if TYPE_CHECKING:
+    from sklattn._engine.trainer import Plan
+
+_MAX_BUCKETS = 65536
+#: Fewer held-out rows than this are too few to tune on, or to be worth taking back.
+ENOUGH_VALIDATION_ROWS = 100
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Training rows: `make` turns rows and a width into ``(inputs, targets, row weights)``."""
+
+    make: Callable[[np.ndarray, int], Any]
+    strata: np.ndarray | None = None
+    #: Called with the validation rows once the best weights are in place.
+    calibrate: Callable[[np.ndarray], None] | None = None
+    #: Called with a runner and the validation rows after each epoch, at ``verbose=2``.
+    report: Callable[[Runner, np.ndarray], str] | None = None
+
+
+class BaseAttention(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+    """A subclass says what its targets, its architecture and its examples are."""
+
+    _BEST_ATTENTION: ClassVar[str] = "weighted_average"
+    #: What "auto" means, by number of rows.
+    _EPOCHS: ClassVar[dict[int, int]] = {200: 25, 2_000: 8, 10_000: 5, 200_000: 2}
+    _BATCH_SIZES: ClassVar[dict[int, int]] = {200: 16, 10_000: 48, 200_000: 128}
+
+    if TYPE_CHECKING:  # the parameters are set by each subclass's __init__
+
+        def __getattr__(self, name: str) -> Any: ...
+
+    def _keep_parameters(self, arguments: dict[str, Any]) -> None:
+        for name in type(self)._get_param_names():
+            if name in arguments:
+                setattr(self, name, arguments[name])
+
+    def _read_targets(self, y: Any, documents: Documents, reset: bool) -> Any:
+        """Check and encode y; with `reset`, record what prediction needs to undo that."""
+        raise NotImplementedError
+
+    def _architecture(self, targets: Any, n_words: int) -> dict[str, Any]:
+        """Return the fields of the spec that are particular to the subclass."""
+        raise NotImplementedError
+
+    def _examples(self, text: Encoded, targets: Any, seed: int, reset: bool) -> Examples:
+        raise NotImplementedError
+
+    def _learn_words(self, corpus: Corpus, targets: Any, size: int | None) -> None:
+        self.tokenizer_._learn(corpus.words, corpus.document_frequency(), size)
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Train on X, which is text, a table of text columns or token ids.
+
+        A call that raises leaves the estimator as it was.
+        """
+        return self._fit(X, y, incremental=False)
+
+    def partial_fit(self, X: Any, y: Any) -> Self:
+        """Train for one epoch on one chunk of rows.
+
+        The optimizer keeps its state between calls, and new words join the
+        vocabulary until it holds ``vocab_size``.
+        """
+        return self._fit(X, y, incremental=True)
+
+    def _fit(self, X: Any, y: Any, incremental: bool, **options: Any) -> Self:
+        self._validate_params()
+        reset = not (self.__sklearn_is_fitted__() and (incremental or self.warm_start))
+        draft = object.__new__(type(self))
+        vars(draft).update(vars(self))
+        documents = read_input(draft, X, reset=reset)
+        if y is None and self.__sklearn_tags__().target_tags.required:
+            raise ValueError(
+                f"{type(self).__name__} requires y to be passed, but the target y is None."
+            )
+        targets = draft._read_targets(y, documents, reset, **options)
+        draft._train(documents, targets, reset, incremental)
+        self.__dict__ = vars(draft)
+        return self
+
+    def _train(self, documents: Documents, targets: Any, reset: bool, incremental: bool) -> None:
+        corpus = self._tokenize(documents, self.max_length if reset else self._runner.spec.max_length)
+        if reset and corpus.empty.all() and documents.kind == "text":
+            raise ValueError("Every text in X is empty or missing, so there is nothing to learn.")
+        batch_size = by_size(self.batch_size, len(corpus), self._BATCH_SIZES)
+        seed = self._seed()
+        self._prepare_network(corpus, targets, reset, incremental, batch_size, seed)
+        text = self._encode(corpus)
+        self._report_coverage(text, fitting=True)
+        examples = self._examples(text, targets, seed, reset)
+
+        rows, held = np.arange(len(corpus)), np.arange(0)
+        if self.early_stopping and not incremental:
+            strata = np.zeros_like(rows) if examples.strata is None else examples.strata
+            random = np.random.default_rng(seed)
+            rows, held = split_rows(corpus.duplicate_groups(), strata, self.validation_fraction, random)
+        batches = Batches(rows, corpus.lengths, text.spec.max_length, examples.make, batch_size, seed)
+        validation = replace(batches, rows=held, batch_size=2 * batch_size) if len(held) else None
+        plan = self._plan(batches, incremental)
+        if examples.report and self.verbose > 1:
+            report, spec, shown = examples.report, self._runner.spec, held if len(held) else rows
+            plan = replace(plan, report=lambda network: report(Runner(spec, network), shown))
+
+        from sklattn._engine.trainer import take_back, train
+
+        history, complete = train(self.model_, batches, validation, plan)
+        if examples.calibrate and validation:
+            examples.calibrate(held)
+        if complete and self.early_stopping == "auto" and len(held) >= ENOUGH_VALIDATION_ROWS:
+            take_back(self.model_, batches, held, plan)
+        earlier = self.history_.to_dict("records") if incremental and not reset else []
+        self.history_ = pd.DataFrame(earlier + history or {"loss": [], "val_loss": []})
+        self.n_iter_ = len(self.history_)
+
+    def _seed(self) -> int:
+        if self.random_state is None and self.checkpoint_dir is not None:
+            return 0  # a resumed fit must repeat the random choices of the first
+        return int(check_random_state(self.random_state).randint(2**31 - 1))
+
+    def _prepare_network(
+        self, corpus: Corpus, targets: Any, reset: bool, incremental: bool, batch_size: int, seed: int
+    ) -> None:
+        """Learn or extend the vocabulary, and set up the network that will be trained."""
+        if reset:
+            tokenizer = TextTokenizer(vocab_size=self.vocab_size, max_length=self.max_length)
+            self.tokenizer_ = tokenizer._start(self._input_kind, self.n_features_in_)
+        else:
+            self.tokenizer_ = copy.deepcopy(self.tokenizer_)
+        self.tokenizer_.min_count = min_count(len(corpus))
+        self._learn_words(corpus, targets, None if reset else self._runner.spec.n_words)
+        if reset:
+            vectors = None if self.embeddings is None else load_vectors(self.embeddings)
+            self._vector_index = vectors and vectors.index
+            spec = self._new_spec(corpus, targets, vectors, will_grow=incremental or self.warm_start)
+        else:
+            spec = self._continued_spec(targets)
+        spec.check_size(min(batch_size, len(corpus)) * int(corpus.lengths.max()))
+
+        from sklattn import _backend, _networks
+
+        if spec.recurrent_dropout and _backend.has_gpu():
+            warnings.warn(
+                "recurrent_dropout above 0 turns the GPU's cuDNN kernels off, which makes "
+                "training several times slower. Use dropout instead.",
+                stacklevel=2,
+            )
+        if incremental and not reset and spec == self._runner.spec:
+            return
+        network = _networks.build_network(spec, seed)
+        if not reset:
+            network.set_weights(self.model_.get_weights())
+        elif vectors:
+            network.embedding.vectors.assign(vectors.table)
+        self._runner = Runner(spec, network)
+
+    def _chosen_fields(self) -> dict[str, Any]:
+        """Return the fields of the spec that are parameters, as built-in types."""
+        names = [name for name in self._get_param_names() if name in Spec.__annotations__]
+        fields = {name: np.asarray(getattr(self, name)).item() for name in names}
+        if not isinstance(self.attention, str):
+            fields["attention"] = self._BEST_ATTENTION if self.attention else None
+        return fields
+
+    def _new_spec(self, corpus: Corpus, targets: Any, vectors: Vectors | None, will_grow: bool) -> Spec:
+        # Round sizes let the folds of a search share one traced network.
+        n_words = min(self.vocab_size, round_up(max(len(self.tokenizer_.vocabulary_), 256)))
+        n_buckets = min(_MAX_BUCKETS, round_up(max(2 * len(corpus.codes), 1024)))
+        if will_grow:
+            n_words, n_buckets = self.vocab_size, _MAX_BUCKETS
+        fields = self._chosen_fields() | {
+            "n_words": int(n_words),
+            "n_buckets": n_buckets,
+            "subwords": "ngrams",
+        }
+        if vectors:
+            fields["vectors_shape"] = vectors.table.shape
+            fields["vectors_scale"] = 0.1 / (float(vectors.table[1:10_000].std()) or 1.0)
+        fields |= self._architecture(targets, fields["n_words"])
+        if self._input_kind == "ids":
+            fields["subwords"] = None  # an id's digits mean nothing
+        return Spec(**fields)
+
+    def _continued_spec(self, targets: Any) -> Spec:
+        spec, fields = self._runner.spec, self._chosen_fields()
+        fields["task"] = self._architecture(targets, spec.n_words)["task"]
+        free = ("dropout", "l2", "recurrent_dropout", "mixed_precision")
+        changed = [n for n in fields if n not in free and fields[n] != getattr(spec, n)]
+        if changed:
+            raise ValueError(
+                f"The network was fitted with another {', '.join(changed)}, so its training "
+                "cannot continue. Change that back, or fit with warm_start=False."
+            )
+        return replace(spec, **fields)
+
+    def _plan(self, batches: Batches, incremental: bool) -> Plan:
+        from sklattn._engine.trainer import Plan
+
+        epochs = 1 if incremental else by_size(self.epochs, len(batches.rows), self._EPOCHS)
+        plan = Plan(
+            epochs=epochs,
+            optimizer=self.optimizer,
+            learning_rate=float(self.learning_rate),
+            patience=max(2, epochs // 2) if self.patience == "auto" else self.patience,
+            callbacks=self.callbacks or (),
+            incremental=incremental,
+            verbose=self.verbose,
+        )
+        if self.checkpoint_dir is None or incremental:
+            return plan
+        # The name covers all that the result depends on, so no other fit picks the file up.
+        ignored = ("verbose", "callbacks", "checkpoint_dir", "embeddings", "random_state")
+        state = saving.pack({k: v for k, v in self.get_params().items() if k not in ignored})
+        every_row = replace(batches, rows=np.arange(len(batches.lengths)))
+        data = [joblib.hash(batch) for batch in every_row.epoch(0)]
+        name = joblib.hash([state, self._runner.save(), batches.rows, batches.seed, data])
+        Path(self.checkpoint_dir).mkdir(parents=True, exist_ok=True)
+        return replace(plan, checkpoint=Path(self.checkpoint_dir, f"{name}.npz"))
+
+    def _tokenize(self, documents: Documents, max_length: int) -> Corpus:
+        return Corpus.build(documents.words(max_length + 1), max_length)
+
+    def _encode(self, corpus: Corpus) -> Encoded:
+        return Encoded(corpus, self.tokenizer_, self._runner.spec, self._vector_index)
+
+    def _read(self, X: Any) -> tuple[Documents, Encoded]:
+        """Check and encode X for a fitted estimator."""
+        check_is_fitted(self)
+        documents = read_input(self, X, reset=False)
+        text = self._encode(self._tokenize(documents, self._runner.spec.max_length))
+        self._report_coverage(text, fitting=False)
+        return documents, text
+
+    def _report_coverage(self, text: Encoded, fitting: bool) -> None:
+        """Warn once if much of the text is cut off or unknown."""
+        corpus, problems = text.corpus, []
+        counts = np.bincount(corpus.codes, minlength=len(corpus.words))
+        counts[UNKNOWN] = 0
+        total = max(counts.sum(), 1)
+        known = text.ids != UNKNOWN
+        if text.vectors is not None:
+            known |= text.vectors[:, 0] > 0
+        if fitting:
+            covered = 0 if text.vectors is None else counts[text.vectors[:, 0] > 0].sum()
+            self.embedding_coverage_ = float(covered / total)
+        cut, unknown = corpus.n_truncated / len(corpus), counts[~known].sum() / total
+        if cut > 0.25 and corpus.n_truncated >= 5:
+            problems.append(
+                f"{cut:.0%} of the texts are cut at max_length={text.spec.max_length}; "
+                "fit with a higher max_length to read more of them."
+            )
+        if unknown > 0.5 and total >= 50:
+            problems.append(
+                f"{unknown:.0%} of the words are unknown; fit with a higher vocab_size "
+                f"(now {self.vocab_size}), or on more text of this kind."
+            )
+        if problems:
+            warnings.warn(" ".join(problems), stacklevel=2)
+
+    def _run(self, method: str, text: Encoded, rows: np.ndarray | None = None) -> np.ndarray:
+        """Return a method of the network for all rows of `text`, or for some."""
+        chosen = np.arange(len(text.corpus)) if rows is None else rows
+        return self._runner.collect(
+            method, lambda batch, width: text.inputs(chosen[batch], width), text.corpus.lengths[chosen]
+        )
+
+    def transform(self, X: Any) -> np.ndarray:
+        """Return one float32 vector per row of X."""
+        return self._run("vector", self._read(X)[1])
+
+    def explain(self, X: Any) -> pd.DataFrame:
+        """Return the attention that each word of X gets.
+
+        The columns are ``row`` (the position in X), ``token``, ``start``, ``end``
+        and ``weight``, and ``column`` if X has several. ``start:end`` slices the
+        original string, and a row's weights sum to 1. An empty text has one empty token.
+        """
+        documents, text = self._read_to_explain(X)
+        weights = np.empty(len(text.corpus.codes))
+        for rows, result in self._runner.run("attend", text.inputs, text.corpus.lengths):
+            steps = np.arange(result.shape[1])
+            real = steps < text.corpus.lengths[rows, None]
+            weights[(text.corpus.offsets[rows, None] + steps)[real]] = result[real]
+        return documents.tokens(text.spec.max_length).assign(weight=weights)
+
+    def _read_to_explain(self, X: Any) -> tuple[Documents, Encoded]:
+        check_is_fitted(self)
+        if not self._runner.spec.attention:
+            raise ValueError(
+                "This model was fitted with attention=False, so it gives no weights to words. "
+                "Fit it with attention=True to use explain."
+            )
+        return self._read(X)
+
+    @property
+    def model_(self) -> Any:
+        """The fitted Keras model."""
+        if not self.__sklearn_is_fitted__():
+            raise NotFittedError(f"This {type(self).__name__} has no model_ until it is fitted.")
+        return self._runner.network
+
+    @property
+    def _n_features_out(self) -> int:
+        return self._runner.spec.vector_width
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "_runner" in vars(self)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = declare_input_tags(super().__sklearn_tags__())
+        tags.transformer_tags.preserves_dtype = []
+        return tags
+
+    def __getstate__(self) -> dict[str, Any]:
+        return saving.pack(vars(self))
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # A parameter that is newer than the saved model gets its default.
+        vars(self).update(BaseAttention.get_params(type(self)(), deep=False) | saving.unpack(state))

@@ -1,0 +1,39 @@
+"""Turn a classifier's scores on held-out rows into honest probabilities and a threshold."""
+
+from __future__ import annotations
+
+import numpy as np
+from scipy import optimize, special
+from sklearn.metrics import precision_recall_curve
+
+
+def temperature(logits: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> float:
+    """Return the divisor of `logits` with the lowest log loss (Guo et al. 2017).
+
+    The targets are softened by one row's worth, as in Platt scaling, so that a
+    few rows that are all right do not lead to certainty.
+    """
+    doubt = 1 / (targets.size + 2)
+
+    def loss(log_temperature: float) -> float:
+        scaled = logits / np.exp(log_temperature)
+        if targets.ndim == 2:
+            soft = targets * (1 - 2 * doubt) + doubt
+            return float(weights @ (np.logaddexp(0, scaled) - scaled * soft).mean(axis=1))
+        log_p = special.log_softmax(scaled, axis=1)
+        right = log_p[np.arange(len(targets)), targets]
+        return float(-weights @ ((1 - doubt) * right + doubt * log_p.mean(axis=1)))
+
+    return float(np.exp(optimize.minimize_scalar(loss, bounds=(-1.5, 1.5), method="bounded").x))
+
+
+def threshold(probabilities: np.ndarray, indicators: np.ndarray) -> float:
+    """Return the threshold for the best micro-F1.
+
+    For calibrated probabilities that is half of the best F1 (Lipton et al. 2014),
+    which is steadier than the place of the curve's peak.
+    """
+    if not indicators.any():
+        return 0.5
+    precision, recall, _ = precision_recall_curve(indicators.ravel(), probabilities.ravel())
+    return float(np.max(precision * recall / np.maximum(precision + recall, 1e-12)))

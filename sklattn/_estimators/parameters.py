@@ -1,0 +1,64 @@
+"""Constraints on the shared parameters, and what ``"auto"`` stands for."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from sklearn.utils._param_validation import HasMethods, Interval, StrOptions
+
+from sklattn._limits import MAX_LENGTH, MAX_VOCABULARY
+
+AUTO = StrOptions({"auto"})
+COUNT = Interval(Integral, 1, None, closed="left")
+_SHARE = Interval(Real, 0, 1, closed="left")
+
+SHARED: dict[str, list[Any]] = {
+    "rnn_type": [StrOptions({"lstm", "gru"})],
+    "bidirectional": ["boolean"],
+    "embed_size": [COUNT],
+    "hidden_size": [COUNT],
+    "vocab_size": [Interval(Integral, 3, MAX_VOCABULARY, closed="both")],
+    "max_length": [Interval(Integral, 1, MAX_LENGTH, closed="both")],
+    "embeddings": [None, str, os.PathLike, Mapping, HasMethods(["get_vector"])],
+    "freeze_embeddings": ["boolean"],
+    "dropout": [_SHARE],
+    "recurrent_dropout": [_SHARE],
+    "l2": [Interval(Real, 0, None, closed="left")],
+    "epochs": [COUNT, AUTO],
+    "batch_size": [COUNT, AUTO],
+    "learning_rate": [Interval(Real, 0, None, closed="neither")],
+    "optimizer": [str, dict, HasMethods(["apply_gradients", "get_config"])],
+    "callbacks": [None, list, tuple],
+    "early_stopping": ["boolean", AUTO],
+    "validation_fraction": [Interval(Real, 0, 1, closed="neither")],
+    "patience": [COUNT, AUTO],
+    "mixed_precision": ["boolean"],
+    "checkpoint_dir": [None, str, os.PathLike],
+    "warm_start": ["boolean"],
+    "verbose": ["verbose"],
+    "random_state": ["random_state"],
+}
+
+POOLING = SHARED | {
+    "attention": ["boolean", StrOptions({"weighted_average", "featurewise", "featurewise_shared"})],
+    "attention_position": [StrOptions({"after", "before"})],
+}
+
+
+def by_size(value: int | str, n_rows: int, table: dict[int, int]) -> int:
+    """Return `value`, or for ``"auto"`` interpolate in a table of values by number of rows."""
+    if not isinstance(value, str):
+        return int(value)
+    return round(np.exp(np.interp(np.log(n_rows), np.log(list(table)), np.log(list(table.values())))))
+
+
+def min_count(n_rows: int) -> int:
+    """Return in how many rows a word must occur to get an id.
+
+    Leaving the rarest words out teaches the network what an unknown word is worth.
+    """
+    return 1 if n_rows < 500 else 2

@@ -1,0 +1,172 @@
+"""Text to numbers."""
+
+from __future__ import annotations
+
+from typing import Any, ClassVar
+
+import numpy as np
+from sklearn.base import RegressorMixin
+from sklearn.utils.validation import check_array, check_consistent_length
+
+from sklattn._estimators.base import BaseAttention, Examples
+from sklattn._estimators.parameters import POOLING
+from sklattn._text.documents import Documents
+from sklattn._text.features import Encoded
+
+
+class AttentionRegressor(RegressorMixin, BaseAttention):
+    """Predict one or several numbers from raw text with an attention RNN.
+
+    The targets are standardised for training, so their scale does not matter.
+
+    Parameters
+    ----------
+    attention : bool or str, default=True
+        "weighted_average" (True), "featurewise", "featurewise_shared", or False for the maximum
+        over time.
+    attention_position : {"after", "before"}, default="after"
+        Whether the attention weighs the RNN's outputs or its inputs.
+    rnn_type : {"lstm", "gru"}, default="lstm"
+        The recurrent cell. The LSTM is the faster one on a CPU.
+    bidirectional : bool, default=True
+        Read the text in both directions.
+    embed_size : int, default=64
+        Features per word. Pretrained vectors are projected to this size.
+    hidden_size : int, default=64
+        Units of the RNN, per direction.
+    vocab_size : int, default=30000
+        The most words with an embedding of their own, counting two reserved ids.
+    max_length : int, default=400
+        Words read per row. A longer text keeps its start.
+    embeddings : path, mapping or str, default=None
+        Pretrained vectors: a GloVe, word2vec or fastText file, a word-to-vector mapping, or
+        ``"hf://owner/model"``.
+    freeze_embeddings : bool, default=True
+        Keep the pretrained vectors as they are.
+    dropout : float, default=0.5
+        Dropout on the embeddings and before the output layer.
+    recurrent_dropout : float, default=0.0
+        Dropout on the RNN's state. Above 0, it turns the fast kernels off.
+    l2 : float, default=0.0
+        Penalty on the attention and output kernels.
+    epochs : int or "auto", default="auto"
+        The most passes over the rows. "auto" takes fewer the more rows there are.
+    batch_size : int or "auto", default="auto"
+        Rows per step. "auto" grows with the number of rows.
+    learning_rate : float, default=0.002
+        The peak of a rate that warms up and then falls to 0.
+    optimizer : str or Keras optimizer, default="adam"
+        An instance is copied for each fit, and keeps its own learning rate.
+    callbacks : list of Keras callbacks, default=None
+        Copied for each fit, and left out when a fitted model is pickled.
+    early_stopping : bool or "auto", default="auto"
+        Hold rows out, and keep the weights of the epoch with the lowest loss on them. If they
+        are 100 or more, "auto" then trains briefly on those rows too.
+    validation_fraction : float, default=0.1
+        The share of rows held out.
+    patience : int or "auto", default="auto"
+        Epochs without a lower validation loss before stopping. "auto" is half of the epochs,
+        and at least 2.
+    mixed_precision : bool, default=False
+        Run the RNNs in bfloat16, for a GPU.
+    checkpoint_dir : path, default=None
+        Save the training's state here after each epoch; the same call resumes from it.
+    warm_start : bool, default=False
+        Let ``fit`` continue from the fitted weights.
+    verbose : int, default=0
+        1 shows a progress bar.
+    random_state : int or RandomState, default=None
+        Seeds the weights, the dropout, the batches and the validation split.
+
+    Attributes
+    ----------
+    model_ : keras.Model
+        The network.
+    tokenizer_ : TextTokenizer
+        The vocabulary.
+    history_ : DataFrame
+        One row an epoch, with ``loss`` and ``val_loss`` (NaN if no rows were held out).
+    n_iter_ : int
+        Epochs run.
+    embedding_coverage_ : float
+        The share of the training text's words that have a pretrained vector.
+
+    Examples
+    --------
+    >>> from sklattn import AttentionRegressor
+    >>> texts = [f"{word} film, {n}" for n in range(20) for word in ("great", "dull")]
+    >>> model = AttentionRegressor(random_state=0).fit(texts, [5.0, 1.0] * 20)
+    >>> bool(model.predict(["great film"])[0] > 3)
+    True
+    """
+
+    _parameter_constraints: ClassVar[dict[str, list[Any]]] = POOLING
+
+    def __init__(
+        self,
+        *,
+        attention: bool | str = True,
+        attention_position: str = "after",
+        rnn_type: str = "lstm",
+        bidirectional: bool = True,
+        embed_size: int = 64,
+        hidden_size: int = 64,
+        vocab_size: int = 30_000,
+        max_length: int = 400,
+        embeddings: Any = None,
+        freeze_embeddings: bool = True,
+        dropout: float = 0.5,
+        recurrent_dropout: float = 0.0,
+        l2: float = 0.0,
+        epochs: int | str = "auto",
+        batch_size: int | str = "auto",
+        learning_rate: float = 0.002,
+        optimizer: Any = "adam",
+        callbacks: Any = None,
+        early_stopping: bool | str = "auto",
+        validation_fraction: float = 0.1,
+        patience: int | str = "auto",
+        mixed_precision: bool = False,
+        checkpoint_dir: Any = None,
+        warm_start: bool = False,
+        verbose: int = 0,
+        random_state: Any = None,
+    ) -> None:
+        self._keep_parameters(locals())
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Return predictions of shape (n_rows,) or (n_rows, n_targets), as y was in ``fit``."""
+        predictions = self._run("call", self._read(X)[1]) * self._scale + self._mean
+        return predictions[:, 0] if self._flat else predictions
+
+    def _read_targets(self, y: Any, documents: Documents, reset: bool) -> Any:
+        y = check_array(y, ensure_2d=False, dtype=np.float64, input_name="y")
+        check_consistent_length(documents.cells, y)
+        columns = y.reshape(len(y), -1)
+        if reset:
+            spread = columns.std(axis=0)
+            self._flat, self._mean = y.ndim == 1, columns.mean(axis=0)
+            self._scale = np.where(spread > 0, spread, 1.0)
+        elif columns.shape[1] != len(self._mean):
+            raise ValueError(f"y has {columns.shape[1]} targets, but was fitted with {len(self._mean)}.")
+        return ((columns - self._mean) / self._scale).astype(np.float32)
+
+    def _architecture(self, targets: Any, n_words: int) -> dict[str, Any]:
+        return {
+            "task": "regression",
+            "n_outputs": targets.shape[1],
+            "feature_dropout": 0.5,
+            "word_dropout": 0.1,
+        }
+
+    def _examples(self, text: Encoded, targets: Any, seed: int, reset: bool) -> Examples:
+        ranks = np.argsort(np.argsort(targets[:, 0], kind="stable"))
+        return Examples(
+            lambda rows, width: (text.inputs(rows, width), targets[rows], np.ones(len(rows), "f")),
+            strata=ranks * min(5, 1 + len(ranks) // 20) // len(ranks),
+        )
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags

@@ -1,0 +1,90 @@
+"""Tokenised rows, stored without padding."""
+
+from __future__ import annotations
+
+from array import array
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import count
+
+import numpy as np
+from scipy import sparse
+
+#: Codes and ids share their first two values.
+PAD, UNKNOWN = 0, 1
+RESERVED = ("<pad>", "<unk>")
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """Rows of words, as codes into the list of distinct words.
+
+    Unlike vocabulary ids, codes keep unknown words apart, which copying and
+    character n-grams need. An empty row holds the one code `UNKNOWN`, because
+    no network can read a row of no steps.
+    """
+
+    words: list[str]
+    codes: np.ndarray
+    offsets: np.ndarray
+    n_truncated: int = 0
+
+    @classmethod
+    def build(
+        cls, rows: Iterable[list[str]], limit: int | None = None, known: Sequence[str] = RESERVED
+    ) -> Corpus:
+        """Encode `rows`, cut at `limit`. The words in `known` get the first codes."""
+        index = defaultdict(count(len(known)).__next__, zip(known, count()))
+        codes, offsets, n_truncated = array("i"), array("q", [0]), 0
+        for row in rows:
+            n_truncated += limit is not None and len(row) > limit
+            codes.extend([index[word] for word in row[:limit]] or [UNKNOWN])
+            offsets.append(len(codes))
+        return cls(list(index), np.asarray(codes), np.asarray(offsets), n_truncated)
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    @cached_property
+    def lengths(self) -> np.ndarray:
+        """Steps in each row, at least 1."""
+        return np.diff(self.offsets)
+
+    @property
+    def empty(self) -> np.ndarray:
+        """Whether each row had no word."""
+        return self.codes[self.offsets[:-1]] == UNKNOWN
+
+    def padded(self, rows: np.ndarray, width: int) -> np.ndarray:
+        """Return the codes of `rows` as a matrix of `width` columns, padded on the right."""
+        steps = np.arange(width)
+        real = steps < self.lengths[rows, None]
+        return self.codes[(self.offsets[rows, None] + steps) * real] * real
+
+    def recoded(self, known: Sequence[str]) -> Corpus:
+        """Return the same rows, with the first codes for the words in `known`."""
+        index = {word: code for code, word in enumerate(known)}
+        codes = np.array([index.setdefault(word, len(index)) for word in self.words], np.int32)
+        return Corpus(list(index), codes[self.codes], self.offsets, self.n_truncated)
+
+    def counts(self) -> sparse.csr_matrix:
+        """Return how often each row holds each code."""
+        ones = (self.codes > UNKNOWN).astype(np.float32)
+        counts = sparse.csr_matrix(
+            (ones, self.codes, self.offsets), shape=(len(self), len(self.words)), copy=True
+        )
+        counts.sum_duplicates()
+        counts.eliminate_zeros()
+        return counts
+
+    def document_frequency(self) -> np.ndarray:
+        """Return the number of rows that hold each code."""
+        return np.bincount(self.counts().indices, minlength=len(self.words))
+
+    def duplicate_groups(self) -> np.ndarray:
+        """Return one number per row, equal for rows of the same words."""
+        groups: dict[bytes, int] = {}
+        rows = np.split(self.codes, self.offsets[1:-1])
+        return np.array([groups.setdefault(row.tobytes(), len(groups)) for row in rows])

@@ -1,0 +1,189 @@
+"""The one place where X enters: decide between text and ids, and clean either."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Set
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_array, validate_data
+
+from sklattn._limits import MAX_VOCABULARY
+from sklattn._text.words import split_words, word_spans
+
+Kind = Literal["text", "ids"]
+
+_NUMBERS = ("integer", "floating", "mixed-integer-float", "complex")
+
+
+@dataclass(frozen=True)
+class Documents:
+    """Rows of X: an object table of strings, or an integer table of ids.
+
+    An id is treated as the word that spells it, so later code has one path.
+    """
+
+    cells: np.ndarray
+    kind: Kind
+    names: list[Any]
+
+    def __len__(self) -> int:
+        return len(self.cells)
+
+    def __getitem__(self, rows: Any) -> Documents:
+        return Documents(self.cells[rows], self.kind, self.names)
+
+    def words(self, limit: int | None) -> Iterator[list[str]]:
+        """Yield each row's first `limit` words, the columns one after another."""
+        for row in self.cells:
+            if self.kind == "ids":
+                yield [str(value) for value in row[row > 0][:limit].tolist()]
+            else:
+                yield [word for cell in row for word in split_words(cell, limit)][:limit]
+
+    def locate(self, row: int, limit: int) -> list[tuple[int, int, int, str]]:
+        """Return ``(column, start, end, spelling)`` for each of a row's words."""
+        cells = self.cells[row]
+        if self.kind == "ids":
+            return [(0, i, i + 1, str(cells[i])) for i in np.flatnonzero(cells)[:limit]]
+        return [
+            (column, start, end, cell[start:end])
+            for column, cell in enumerate(cells)
+            for start, end in word_spans(cell, limit)
+        ][:limit]
+
+    def tokens(self, limit: int) -> pd.DataFrame:
+        """Return where each row's words stand. An empty row has one empty token."""
+        records = [
+            (row, self.names[column], spelling, start, end)
+            for row in range(len(self))
+            for column, start, end, spelling in self.locate(row, limit) or [(0, 0, 0, "")]
+        ]
+        tokens = pd.DataFrame(records, columns=["row", "column", "token", "start", "end"], dtype=object)
+        tokens = tokens.astype({"row": int, "start": int, "end": int})
+        several = self.kind == "text" and len(self.names) > 1
+        return tokens if several else tokens.drop(columns="column")
+
+    def joined(self) -> list[str]:
+        """Return one string per row."""
+        if self.kind == "ids":
+            return [" ".join(words) for words in self.words(None)]
+        return [" ".join(filter(None, row)) for row in self.cells]
+
+
+def read_documents(X: Any, *, kind: Kind | None = None, name: str = "X") -> Documents:
+    """Read X as text or as ids. `kind` is what a fitted estimator expects."""
+    cells = _as_array(X, name)
+    names = list(getattr(X, "columns", range(cells.shape[1] if cells.ndim == 2 else 1)))
+    numeric = _is_numeric(cells)
+    if numeric and kind == "text":
+        # A batch in which every title is a year, or missing, is typed as numbers.
+        is_matrix = cells.ndim == 2 and not isinstance(names[0], str)
+        if is_matrix and not pd.isna(cells).all():
+            raise ValueError(f"{name} is a matrix of numbers, but text is expected here.")
+    elif numeric:
+        return Documents(_as_ids(cells, name), "ids", names)
+    elif kind == "ids":
+        raise ValueError(
+            f"{name} holds text, but the estimator was fitted on token ids. "
+            "Encode the text as in fit, or fit again on text."
+        )
+    texts = np.empty(cells.size, dtype=object)
+    texts[:] = [_as_text(cell, name) for cell in cells.ravel()]
+    return Documents(texts.reshape(len(cells), -1), "text", names)
+
+
+def read_input(estimator: BaseEstimator, X: Any, *, reset: bool) -> Documents:
+    """Read X for an estimator, and record or check its kind and its columns."""
+    documents = read_documents(X, kind=None if reset else estimator._input_kind)
+    if reset:
+        estimator._input_kind = documents.kind
+    # A single column may come with or without a name, in fit and after it.
+    named = hasattr(X, "columns") and len(X.columns) > 0
+    if not reset and documents.cells.shape[1] == estimator.n_features_in_ == 1:
+        if not (named and hasattr(estimator, "feature_names_in_")):
+            return documents
+    validate_data(estimator, X if named else documents.cells, reset=reset, skip_check_array=True)
+    return documents
+
+
+def declare_input_tags(tags: Any) -> Any:
+    """Tell scikit-learn that X is text or a matrix of non-negative ids."""
+    tags.input_tags.string = True
+    tags.input_tags.categorical = True
+    tags.input_tags.positive_only = True
+    return tags
+
+
+def _as_array(X: Any, name: str) -> np.ndarray:
+    if sparse.issparse(X):
+        raise TypeError(
+            f"{name} is a sparse matrix, such as TF-IDF gives. sklattn reads the words "
+            "in order: pass the raw text, and remove the vectorizer from the pipeline."
+        )
+    if isinstance(X, str | bytes):
+        raise ValueError(f"{name} is a single string. Pass a list of texts: [text].")
+    if isinstance(X, Iterator | Set | Mapping):
+        raise TypeError(
+            f"{name} is a {type(X).__name__}, which has no rows to index. "
+            f"Pass a list, such as list({name}), or a DataFrame."
+        )
+    # Without dtype=object, NumPy would pad every string to the longest one.
+    cells = np.array(X, dtype=object) if isinstance(X, list | tuple) else np.asarray(X)
+    if cells.ndim not in (1, 2):
+        raise ValueError(
+            f"{name} must be a sequence of texts, a table of text columns or a matrix "
+            f"of token ids; got {type(X).__name__} with {cells.ndim} dimensions."
+        )
+    if len(cells) == 0:
+        raise ValueError(f"{name} has no rows, while a minimum of 1 is required.")
+    if cells.size == 0:
+        check_array(cells)  # raises scikit-learn's usual message about no columns
+    return cells
+
+
+def _is_numeric(cells: np.ndarray) -> bool:
+    if cells.dtype != object:
+        return cells.dtype.kind in "iufc"
+    return pd.api.types.infer_dtype(cells.ravel(), skipna=False) in _NUMBERS
+
+
+def _as_ids(cells: np.ndarray, name: str) -> np.ndarray:
+    if cells.ndim == 1:
+        raise ValueError(
+            f"{name} is one column of numbers or missing values. Token ids need one row "
+            "per text: Reshape your data with reshape(1, -1) for a single text. To read "
+            "numbers as text, convert them with astype(str)."
+        )
+    ids = check_array(cells, input_name=name)
+    advice = "Token ids are whole numbers from 0 (padding); for other features pass raw text."
+    if ids.min() < 0:
+        raise ValueError(f"Negative values in data passed as {name}. {advice}")
+    if ids.dtype.kind == "f" and (ids % 1).any():
+        raise ValueError(f"{name} holds fractional values. {advice}")
+    if ids.max() >= MAX_VOCABULARY:
+        raise ValueError(
+            f"{name} holds the id {int(ids.max())}; the limit is {MAX_VOCABULARY - 1:,}."
+        )
+    return ids.astype(np.int32)
+
+
+def _as_text(cell: Any, name: str) -> str:
+    if isinstance(cell, str):
+        return str(cell)
+    if isinstance(cell, bytes | bytearray):
+        raise TypeError(f"{name} holds bytes. Decode them first, as in value.decode('utf-8').")
+    if isinstance(cell, list | tuple | np.ndarray):
+        raise ValueError(
+            f"{name} holds lists of different lengths. Join lists of words with "
+            "' '.join, or pad lists of token ids with 0."
+        )
+    if pd.isna(cell):
+        return ""
+    if isinstance(cell, float | np.floating) and float(cell).is_integer():
+        return str(int(cell))  # pandas turns 1984 into 1984.0 beside a missing value
+    return str(cell)

@@ -1,0 +1,117 @@
+"""A vocabulary, and text as padded ids."""
+
+from __future__ import annotations
+
+from numbers import Integral
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils._param_validation import Interval
+from sklearn.utils.validation import check_array, check_is_fitted
+
+from sklattn._limits import MAX_LENGTH, MAX_VOCABULARY
+from sklattn._text.corpus import PAD, RESERVED, UNKNOWN, Corpus
+from sklattn._text.documents import declare_input_tags, read_documents, read_input
+from sklattn._text.words import join_words, split_words, word_spans
+
+
+class TextTokenizer(TransformerMixin, BaseEstimator):
+    """Turn text in any script into a matrix of padded token ids.
+
+    Id 0 is padding and id 1 an unknown word, which keeps its position.
+
+    Parameters
+    ----------
+    vocab_size : int, default=30000
+        The most ids, counting the two reserved ones. The words that occur in
+        the most rows are kept.
+    max_length : int, default=400
+        Columns of the output. A longer text keeps its start.
+    min_count : int, default=1
+        A word in fewer rows than this is unknown.
+
+    Attributes
+    ----------
+    vocabulary_ : dict of str to int
+        The id of each normalised word, in the order of the ids.
+
+    Examples
+    --------
+    >>> from sklattn import TextTokenizer
+    >>> tokenizer = TextTokenizer(max_length=4).fit(["Learning C++", "Learning Hindi"])
+    >>> tokenizer.transform(["LEARNING Rust, C++"])
+    array([[2, 1, 1, 3]], dtype=int32)
+    >>> tokenizer.tokenize("Learning C++")
+    [('learning', 0, 8), ('c++', 9, 12)]
+    """
+
+    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+        "vocab_size": [Interval(Integral, 3, MAX_VOCABULARY, closed="both")],
+        "max_length": [Interval(Integral, 1, MAX_LENGTH, closed="both")],
+        "min_count": [Interval(Integral, 1, None, closed="left")],
+    }
+
+    def __init__(
+        self, *, vocab_size: int = 30_000, max_length: int = 400, min_count: int = 1
+    ) -> None:
+        self.vocab_size = vocab_size
+        self.max_length = max_length
+        self.min_count = min_count
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Learn the vocabulary from the rows of X; y is ignored."""
+        self._validate_params()
+        corpus = Corpus.build(read_input(self, X, reset=True).words(self.max_length))
+        return self._start()._learn(corpus.words, corpus.document_frequency())
+
+    def transform(self, X: Any) -> np.ndarray:
+        """Return int32 ids of shape (n_rows, max_length), padded on the right."""
+        check_is_fitted(self, "vocabulary_")
+        corpus = Corpus.build(read_input(self, X, reset=False).words(self.max_length))
+        ids = self._ids(corpus.words)
+        ids[UNKNOWN] = PAD  # the placeholder of an empty row
+        return ids[corpus.padded(np.arange(len(corpus)), self.max_length)]
+
+    def inverse_transform(self, X: Any) -> np.ndarray:
+        """Return one string per row of ids, with ``<unk>`` for an unknown word."""
+        check_is_fitted(self, "vocabulary_")
+        ids = read_documents(check_array(X), kind="ids").cells
+        words = list(self.vocabulary_)
+        if ids.max() >= len(words):
+            raise ValueError(f"X holds the id {ids.max()}, but the ids end at {len(words) - 1}.")
+        return np.array([join_words([words[i] for i in row if i]) for row in ids], dtype=object)
+
+    def tokenize(self, text: str) -> list[tuple[str, int, int]]:
+        """Return ``(word, start, end)`` for each token; ``text[start:end]`` spells it."""
+        words, spans = split_words(text, self.max_length), word_spans(text, self.max_length)
+        return [(word, *span) for word, span in zip(words, spans, strict=True)]
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """Return the names of the output's columns, one per position."""
+        check_is_fitted(self, "vocabulary_")
+        return np.array([f"token{i}" for i in range(self.max_length)], dtype=object)
+
+    def _start(self, kind: str | None = None, n_columns: int = 1) -> Self:
+        """Empty the vocabulary. An estimator passes what its own X was like."""
+        if kind is not None:
+            self._input_kind, self.n_features_in_ = kind, n_columns
+        self.vocabulary_ = {word: i for i, word in enumerate(RESERVED)}
+        return self
+
+    def _learn(self, words: list[str], counts: np.ndarray, size: int | None = None) -> Self:
+        """Add the commonest new `words` until there are `size` ids. Old ids stay."""
+        vocabulary = self.vocabulary_
+        for code in np.argsort(-counts, kind="stable"):
+            if counts[code] < self.min_count or len(vocabulary) >= (size or self.vocab_size):
+                break
+            vocabulary.setdefault(words[code], len(vocabulary))
+        return self
+
+    def _ids(self, words: list[str]) -> np.ndarray:
+        return np.array([self.vocabulary_.get(word, UNKNOWN) for word in words], dtype=np.int32)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = declare_input_tags(super().__sklearn_tags__())
+        tags.transformer_tags.preserves_dtype = []
+        return tags
