@@ -1,4 +1,4 @@
-"""All that depends on Keras's back end: start-up, fast kernels, compiling, feeding.
+"""All that depends on Keras's back end: start-up, fast kernels, compiling.
 
 Each function has a portable form in `keras.ops`, and most have a faster one
 for TensorFlow. Import this module before Keras.
@@ -13,11 +13,7 @@ import weakref
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import lru_cache
-from itertools import count
-from typing import TYPE_CHECKING, Any
-
-if TYPE_CHECKING:
-    from sklattn._engine.batches import Batches
+from typing import Any
 
 Tensor = Any
 
@@ -46,9 +42,13 @@ def _share_the_machine() -> None:
     with suppress(RuntimeError, ValueError):
         threads, config = os.environ.get("OMP_NUM_THREADS", ""), tf.config.threading
         if threads.isdigit():
-            if not (os.getenv("TF_NUM_INTRAOP_THREADS") or config.get_intra_op_parallelism_threads()):
+            if not (
+                os.getenv("TF_NUM_INTRAOP_THREADS") or config.get_intra_op_parallelism_threads()
+            ):
                 config.set_intra_op_parallelism_threads(int(threads))
-            if not (os.getenv("TF_NUM_INTEROP_THREADS") or config.get_inter_op_parallelism_threads()):
+            if not (
+                os.getenv("TF_NUM_INTEROP_THREADS") or config.get_inter_op_parallelism_threads()
+            ):
                 config.set_inter_op_parallelism_threads(int(threads))
         for gpu in tf.config.list_physical_devices("GPU"):
             tf.config.experimental.set_memory_growth(gpu, True)
@@ -93,6 +93,15 @@ def embedding_bag(table: keras.Variable, rows: Tensor, weights: Tensor) -> Tenso
         b=tf.gather(table.value, distinct),
     )
     return tf.reshape(sums, [shape[0], shape[1], table.shape[1]])
+
+
+def mirror(values: Tensor, lengths: Tensor) -> Tensor:
+    """Reverse each row of (batch, steps, features) within its own length."""
+    if IS_TENSORFLOW:
+        return tf.reverse_sequence(values, lengths, seq_axis=1, batch_axis=0)
+    steps, lengths = ops.arange(values.shape[1]), lengths[:, None]
+    order = ops.where(steps < lengths, lengths - 1 - steps, steps)
+    return ops.take_along_axis(values, order[..., None], axis=1)
 
 
 def fused_lstm(cell: Any, inputs: Tensor, state: list[Tensor]) -> tuple[Tensor, ...] | None:
@@ -152,7 +161,9 @@ class LazyAdam(keras.optimizers.Adam):
         if IS_TENSORFLOW:
             rows, position = tf.unique(gradient.indices)
             summed = tf.math.unsorted_segment_sum(gradient.values, position, tf.size(rows))
-            new_m, new_v, change = moments(summed, tf.gather(m.value, rows), tf.gather(v.value, rows))
+            new_m, new_v, change = moments(
+                summed, tf.gather(m.value, rows), tf.gather(v.value, rows)
+            )
             self.assign(m, tf.IndexedSlices(new_m, rows))
             self.assign(v, tf.IndexedSlices(new_v, rows))
             self.assign_sub(variable, tf.IndexedSlices(change, rows))
@@ -178,34 +189,27 @@ def _signature(values: Any) -> Any:
     return keras.tree.map_structure(describe, values)
 
 
-def feed(batches: Batches, first_epoch: int | None) -> Any:
-    """Return what ``Model.fit`` reads: every epoch from `first_epoch`, or else one pass."""
+def stepper(model: keras.Model, training: bool) -> Callable[[Any], dict[str, float]]:
+    """Return a function that trains or tests a compiled model on one batch.
 
-    def stream() -> Iterator[Any]:
-        for epoch in [0] if first_epoch is None else count(first_epoch):
-            yield from batches.epoch(epoch)
+    TensorFlow traces it once for all shapes. Called directly, it saves the
+    milliseconds that ``tf.data`` spends on each batch and on each epoch.
+    """
+    if not IS_TENSORFLOW:
+        on_batch = model.train_on_batch if training else model.test_on_batch
+        return lambda batch: on_batch(*batch, return_dict=True)
+    step = model.train_step if training else model.test_step
+    traces: list[Any] = []
 
-    if IS_TENSORFLOW:
-        signature = _signature(next(stream()))
-        return tf.data.Dataset.from_generator(stream, output_signature=signature)
-    if first_epoch is not None:
-        return stream()
+    def run(batch: Any) -> dict[str, float]:
+        if not traces:
+            with _tracing:
+                function = tf.function(step, input_signature=[_signature(batch)], autograph=False)
+                traces.append(function.get_concrete_function())
+        logs = traces[0](keras.tree.map_structure(tf.convert_to_tensor, batch))
+        return {name: float(value) for name, value in logs.items()}
 
-    class OnePass(keras.utils.PyDataset):
-        def __len__(self) -> int:
-            return len(batches)
-
-        def __getitem__(self, index: int) -> Any:
-            return batches.batch(rows[index])
-
-    rows = batches.plan(0)
-    return OnePass()
-
-
-def sync(model: keras.Model) -> None:
-    """Bring a model's variables up to date after ``fit`` was cut short."""
-    if FEW_SHAPES:
-        model.jax_state_sync()
+    return run
 
 
 _tracing = threading.Lock()

@@ -44,7 +44,9 @@ def _texts(y_true: Any, y_pred: Any) -> tuple[list[str], list[str]]:
     return true, predicted
 
 
-def _mean_f1(y_true: Any, y_pred: Any, n: int, overlap: Callable[[list[Any], list[Any]], int]) -> float:
+def _mean_f1(
+    y_true: Any, y_pred: Any, n: int, overlap: Callable[[list[Any], list[Any]], int]
+) -> float:
     def ngrams(text: str) -> list[tuple[str, ...]]:
         words = metric_words(text)
         return list(zip(*(words[i:] for i in range(n)), strict=False))
@@ -94,7 +96,9 @@ def bleu(y_true: Any, y_pred: Any) -> float:
 
     true, predicted = _texts(y_true, y_pred)
     if any(map(has_unspaced_script, true)):
-        true, predicted = ([" ".join(metric_words(t)) for t in texts] for texts in (true, predicted))
+        true, predicted = (
+            [" ".join(metric_words(t)) for t in texts] for texts in (true, predicted)
+        )
     return BLEU(lowercase=True, force=True).corpus_score(predicted, [true]).score / 100
 
 

@@ -23,7 +23,11 @@ class Schedule(keras.callbacks.Callback):
 
     def __init__(self, peak: float, steps_per_epoch: int, epochs: int) -> None:
         super().__init__()
-        self.peak, self.steps_per_epoch, self.total = peak, steps_per_epoch, steps_per_epoch * epochs
+        self.peak, self.steps_per_epoch, self.total = (
+            peak,
+            steps_per_epoch,
+            steps_per_epoch * epochs,
+        )
         self._epoch, self._rate, self._active = 0, np.float32(peak), True
 
     def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
@@ -32,11 +36,10 @@ class Schedule(keras.callbacks.Callback):
     def on_train_batch_begin(self, batch: int, logs: Any = None) -> None:
         if batch == 0 and self._active:
             self._active = self.model.optimizer.learning_rate.numpy() == self._rate
-        # Under JAX, setting a variable in mid-epoch costs a copy of all the state.
-        if self._active and batch % (1 + self.steps_per_epoch // 50) == 0:
+        if self._active and batch % (1 + self.total // 200) == 0:  # setting it is not free
             done = (self._epoch * self.steps_per_epoch + batch + 0.5) / self.total
             self._rate = np.float32(self.peak * min(done / 0.05, 1) * (1 - done))
-            self.model.optimizer.learning_rate = self._rate
+            self.model.optimizer.learning_rate.assign(self._rate)
 
 
 class Keeper(keras.callbacks.Callback):
@@ -54,7 +57,7 @@ class Keeper(keras.callbacks.Callback):
         self.diverged = self.stopped = False
 
     def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
-        if batch % 16 == 0 and not math.isfinite(logs["loss"]):
+        if not math.isfinite(logs["loss"]):
             self.model.stop_training = True
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
@@ -65,7 +68,11 @@ class Keeper(keras.callbacks.Callback):
             return
         scalars = {key: float(value) for key, value in logs.items() if np.isscalar(value)}
         self.history.append({"loss": math.nan, "val_loss": math.nan} | scalars)
-        if self.patience is None or not self.best or losses[1] < self.history[self.best_epoch]["val_loss"]:
+        if (
+            self.patience is None
+            or not self.best
+            or losses[1] < self.history[self.best_epoch]["val_loss"]
+        ):
             self.best, self.best_epoch = weights, len(self.history) - 1
         elif len(self.history) - 1 - self.best_epoch >= self.patience:
             self.model.stop_training = True

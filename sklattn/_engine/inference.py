@@ -60,7 +60,9 @@ class Runner:
             self._functions[method] = compiled(self.network, method)
         return self._functions[method]
 
-    def batches(self, lengths: np.ndarray, max_rows: int = 512) -> Iterator[tuple[np.ndarray, int, int]]:
+    def batches(
+        self, lengths: np.ndarray, max_rows: int = 512
+    ) -> Iterator[tuple[np.ndarray, int, int]]:
         """Yield ``(rows, n_real, width)`` for rows of these lengths."""
         from sklattn._backend import FEW_SHAPES
 

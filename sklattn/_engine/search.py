@@ -79,9 +79,13 @@ def beam_search(step: Step, n_rows: int, beam_size: int, rules: Rules) -> list[l
         bar = np.sort(np.concatenate([totals, ends], axis=1), axis=1)[:, -beam_size, None]
         finish(ends >= bar, ends, steps)
         parents = best // n_tokens
-        prefixes = np.concatenate([prefixes[every_row, parents], best[..., None] % n_tokens], axis=2)
+        prefixes = np.concatenate(
+            [prefixes[every_row, parents], best[..., None] % n_tokens], axis=2
+        )
         for row, hypotheses in enumerate(found):
-            if len(hypotheses) == beam_size and hypotheses[-1][0] >= rules.score(totals[row, 0], steps):
+            if len(hypotheses) == beam_size and hypotheses[-1][0] >= rules.score(
+                totals[row, 0], steps
+            ):
                 totals[row] = -np.inf
         if not np.isfinite(totals).any():
             return found
@@ -122,7 +126,9 @@ def sample(
         ranked = np.take_along_axis(log_p, order, axis=-1)
         mass = np.exp((ranked - ranked[..., :1]) / temperature).cumsum(axis=-1)
         n_kept = (mass < top_p * mass[..., -1:]).sum(axis=-1, keepdims=True)
-        rank = (mass < draw[..., None] * np.take_along_axis(mass, n_kept, -1)).sum(-1, keepdims=True)
+        rank = (mass < draw[..., None] * np.take_along_axis(mass, n_kept, -1)).sum(
+            -1, keepdims=True
+        )
         tokens = np.take_along_axis(order, rank, axis=-1) * live[..., None]
         totals += np.take_along_axis(log_p, tokens, axis=-1)[..., 0]
         steps += live

@@ -67,7 +67,10 @@ class Pairs:
             stepper = _Stepper(self, runner, rows, width, n_writable, beams)
             found = search(stepper, rows, replace(rules, forced=stepper.forced))
             for row, codes, hypotheses in zip(rows[:n_real], stepper.codes, found, strict=False):
-                yield row, [(score, [words[c] for c in codes[tokens]]) for score, tokens in hypotheses]
+                yield (
+                    row,
+                    [(score, [words[c] for c in codes[tokens]]) for score, tokens in hypotheses],
+                )
 
 
 class _Stepper:
@@ -79,7 +82,13 @@ class _Stepper:
     """
 
     def __init__(
-        self, pairs: Pairs, runner: Runner, rows: np.ndarray, width: int, n_writable: int, beams: int
+        self,
+        pairs: Pairs,
+        runner: Runner,
+        rows: np.ndarray,
+        width: int,
+        n_writable: int,
+        beams: int,
     ) -> None:
         self.pairs, self.n_writable, self.step = pairs, n_writable, runner.function("step")
         self.memory, state = runner.function("begin")(pairs.text.inputs(rows, width))

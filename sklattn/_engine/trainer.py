@@ -8,7 +8,7 @@ import threading
 import warnings
 from collections import OrderedDict
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -25,7 +25,7 @@ from sklattn._networks.base import reported_loss
 
 #: Compiled networks kept for later fits of the same shape, and the most weights in all.
 _MAX_IDLE, _MAX_IDLE_WEIGHTS = 8, 12_000_000
-_idle: OrderedDict[Any, Network] = OrderedDict()
+_idle: OrderedDict[Any, _Bench] = OrderedDict()
 _idle_lock = threading.Lock()
 
 
@@ -44,6 +44,15 @@ class Plan:
     report: Callable[[Network], str] | None = None
 
 
+class _Bench:
+    """A network in training, with its traced steps."""
+
+    def __init__(self, model: Network) -> None:
+        self.model = model
+        self.train_step = _backend.stepper(model, training=True)
+        self.test_step = _backend.stepper(model, training=False)
+
+
 class _Wrapper(BaseWrapper):
     """SciKeras compiles the model and routes the callbacks; the batches are ours.
 
@@ -51,18 +60,49 @@ class _Wrapper(BaseWrapper):
     """
 
     def _fit_keras_model(self, X: Any, y: Any, **options: Any) -> None:
-        batches, validation, first = options["batches"], options["validation"], options["initial_epoch"]
-        self.model_.fit(
-            _backend.feed(batches, first),
-            steps_per_epoch=len(batches),
-            validation_data=validation and _backend.feed(validation, None),
-            validation_steps=validation and len(validation),
-            initial_epoch=first,
-            epochs=options["epochs"],
-            callbacks=self._fit_callbacks,
-            shuffle=False,
-            verbose=0,
+        bench, batches, validation = options["bench"], options["batches"], options["validation"]
+        model, epochs = self.model_, options["epochs"]
+        hooks = keras.callbacks.CallbackList(
+            self._fit_callbacks, model=model, epochs=epochs, steps=len(batches), verbose=0
         )
+
+        def run(step: Any, epoch: Iterator[Any], begin: Any, end: Any) -> dict[str, float]:
+            model.reset_metrics()
+            for number, batch in enumerate(epoch):
+                begin(number)
+                logs = step(batch)  # the mean over the epoch so far
+                end(number, logs)
+                if model.stop_training:
+                    break
+            return logs
+
+        model.stop_training = False
+        hooks.on_train_begin()
+        for epoch in range(options["initial_epoch"], epochs):
+            hooks.on_epoch_begin(epoch)
+            logs = run(
+                bench.train_step,
+                batches.epoch(epoch),
+                hooks.on_train_batch_begin,
+                hooks.on_train_batch_end,
+            )
+            if validation:
+                stop, model.stop_training = model.stop_training, False
+                hooks.on_test_begin()
+                tested = run(
+                    bench.test_step,
+                    validation.epoch(0),
+                    hooks.on_test_batch_begin,
+                    hooks.on_test_batch_end,
+                )
+                hooks.on_test_end(tested)
+                logs = logs | {"val_loss": tested["loss"]}
+                model.stop_training = stop
+            hooks.on_epoch_end(epoch, logs)
+            if model.stop_training:
+                break
+        model.optimizer.finalize_variable_values(model.trainable_weights)
+        hooks.on_train_end(logs)
 
 
 def train(
@@ -73,40 +113,34 @@ def train(
     Return the history, and whether the training ran to its end.
     """
     keeper = Keeper(plan.patience if validation else None, plan.checkpoint)
-    with _workbench(network, plan) as model:
-        callbacks = [*copy.deepcopy(list(plan.callbacks)), keeper]
-        wrapper = _Wrapper(
-            model,
-            optimizer=model.optimizer if model.compiled else _optimizer(plan),
-            loss=reported_loss,
-            callbacks=callbacks,
-            compile__jit_compile="auto" if _backend.FEW_SHAPES else False,
-            compile__auto_scale_loss=False,
-        )
+    with _workbench(network, plan) as bench, ExitStack() as cleanup:
+        model, callbacks = bench.model, [*copy.deepcopy(list(plan.callbacks)), keeper]
+        optimizer = model.optimizer if model.compiled else _optimizer(plan)
+        wrapper = _Wrapper(model, optimizer=optimizer, loss=reported_loss, callbacks=callbacks)
         # SciKeras wants arrays to check. These stand in for the batches.
         placeholder = np.zeros((1, 1))
         wrapper.initialize(placeholder, placeholder)._ensure_compiled_model()
-        if not model.optimizer.built:
-            model.optimizer.build(model.trainable_variables)
+        if not optimizer.built:
+            optimizer.build(model.trainable_variables)
         keeper.resume(model)
         first = plan.epochs if keeper.stopped else len(keeper.history)
-        if isinstance(plan.optimizer, str) and not plan.incremental:
-            model.optimizer.learning_rate = plan.learning_rate
-            callbacks.append(Schedule(plan.learning_rate, len(batches), plan.epochs))
+        if isinstance(plan.optimizer, str):
+            optimizer.learning_rate = plan.learning_rate
+            if not plan.incremental:
+                callbacks.append(Schedule(plan.learning_rate, len(batches), plan.epochs))
         if plan.verbose:
-            callbacks.append(Progress(plan.epochs * len(batches), first * len(batches), plan.report))
+            progress = Progress(plan.epochs * len(batches), first * len(batches), plan.report)
+            cleanup.callback(progress.bar.close)
+            callbacks.append(progress)
+        work = {"bench": bench, "batches": batches, "validation": validation}
         interrupted = False
         try:
             if first < plan.epochs:
                 wrapper.fit(
-                    placeholder, placeholder, batches=batches, validation=validation, epochs=plan.epochs, initial_epoch=first
+                    placeholder, placeholder, epochs=plan.epochs, initial_epoch=first, **work
                 )
         except KeyboardInterrupt:
             interrupted = True
-            _backend.sync(model)
-        finally:
-            if plan.verbose:
-                callbacks[-1].bar.close()
         _settle(model, keeper, interrupted)
     return keeper.history, not (interrupted or keeper.diverged)
 
@@ -114,7 +148,9 @@ def train(
 def take_back(network: Network, batches: Batches, held: np.ndarray, plan: Plan) -> None:
     """Learn from the held-out rows too, mixed with others so that nothing is forgotten."""
     others = np.random.default_rng(batches.seed).permutation(batches.rows)[: len(held)]
-    short = Plan(epochs=2, optimizer=plan.optimizer, learning_rate=plan.learning_rate / 3, patience=None)
+    short = Plan(
+        epochs=2, optimizer=plan.optimizer, learning_rate=plan.learning_rate / 3, patience=None
+    )
     train(network, replace(batches, rows=np.concatenate([held, others])), None, short)
 
 
@@ -151,38 +187,50 @@ def _optimizer(plan: Plan) -> keras.optimizers.Optimizer:
 
 
 @contextmanager
-def _workbench(network: Network, plan: Plan) -> Iterator[Network]:
+def _workbench(network: Network, plan: Plan) -> Iterator[_Bench]:
     """Lend a copy of `network` to train, and take its weights back on success.
 
-    Tracing the training step costs more than a small fit, so a copy that no
-    user's code has touched is kept, and later fits of the same spec reuse its trace.
+    Tracing costs as much as a small fit, so a copy that no user's code has touched
+    is kept for later fits of the same spec. Incremental training uses `network`
+    itself, which then keeps its optimizer and its trace.
     """
     if plan.incremental:
         before = [variable.numpy() for variable in network.trainable_weights]
+        network.bench = network.bench or _Bench(network)
         try:
-            yield network
+            yield network.bench
         except BaseException:
             _assign(network.trainable_weights, before)
-            network.compiled = False  # its optimizer's moments may be NaN
+            network.bench, network.compiled = None, False  # the optimizer may hold NaN
             raise
         return
-    key = (network.spec, plan.optimizer) if plan.optimizer == "adam" and not plan.callbacks else None
+    reusable = plan.optimizer == "adam" and not plan.callbacks
     with _idle_lock:
-        model = _idle.pop(key, None) or build_network(network.spec)
-    _assign(model.variables, network.variables)
-    if model.compiled:
-        for variable in model.optimizer.variables:
+        bench = _idle.pop(network.spec, None) if reusable else None
+    if bench is None:
+        bench = _Bench(build_network(network.spec))
+    else:
+        for variable in bench.model.optimizer.variables:
             variable.assign(keras.ops.zeros(variable.shape, variable.dtype))
-    yield model
-    _assign(network.variables, model.variables)
+    _assign(_state(bench.model), _state(network))
+    yield bench
+    _assign(_state(network), _state(bench.model))
     with _idle_lock:
-        if key:
-            _idle[key] = model
-        discarded = key is None
-        while len(_idle) > _MAX_IDLE or sum(m.count_params() for m in _idle.values()) > _MAX_IDLE_WEIGHTS:
-            discarded = bool(_idle.popitem(last=False))
-    if discarded or network.count_params() > _MAX_IDLE_WEIGHTS // 8:
+        if reusable:
+            _idle[network.spec] = bench
+        while (
+            len(_idle) > _MAX_IDLE
+            or sum(b.model.count_params() for b in _idle.values()) > _MAX_IDLE_WEIGHTS
+        ):
+            reusable = not _idle.popitem(last=False)
+    if not reusable or network.count_params() > _MAX_IDLE_WEIGHTS // 8:
         gc.collect()  # earlier models wait in reference cycles, with all their weights
+
+
+def _state(model: Network) -> list[keras.Variable]:
+    """Return the weights and the dropout's seeds, without what compiling adds."""
+    metrics = {id(variable) for variable in model.metrics_variables}
+    return [variable for variable in model.variables if id(variable) not in metrics]
 
 
 def _assign(variables: list[keras.Variable], values: list[Any]) -> None:

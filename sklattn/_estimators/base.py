@@ -109,7 +109,9 @@ class BaseAttention(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         return self
 
     def _train(self, documents: Documents, targets: Any, reset: bool, incremental: bool) -> None:
-        corpus = self._tokenize(documents, self.max_length if reset else self._runner.spec.max_length)
+        corpus = self._tokenize(
+            documents, self.max_length if reset else self._runner.spec.max_length
+        )
         if reset and corpus.empty.all() and documents.kind == "text":
             raise ValueError("Every text in X is empty or missing, so there is nothing to learn.")
         batch_size = by_size(self.batch_size, len(corpus), self._BATCH_SIZES)
@@ -123,8 +125,12 @@ class BaseAttention(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         if self.early_stopping and not incremental:
             strata = np.zeros_like(rows) if examples.strata is None else examples.strata
             random = np.random.default_rng(seed)
-            rows, held = split_rows(corpus.duplicate_groups(), strata, self.validation_fraction, random)
-        batches = Batches(rows, corpus.lengths, text.spec.max_length, examples.make, batch_size, seed)
+            rows, held = split_rows(
+                corpus.duplicate_groups(), strata, self.validation_fraction, random
+            )
+        batches = Batches(
+            rows, corpus.lengths, text.spec.max_length, examples.make, batch_size, seed
+        )
         validation = replace(batches, rows=held, batch_size=2 * batch_size) if len(held) else None
         plan = self._plan(batches, incremental)
         if examples.report and self.verbose > 1:
@@ -148,7 +154,13 @@ class BaseAttention(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         return int(check_random_state(self.random_state).randint(2**31 - 1))
 
     def _prepare_network(
-        self, corpus: Corpus, targets: Any, reset: bool, incremental: bool, batch_size: int, seed: int
+        self,
+        corpus: Corpus,
+        targets: Any,
+        reset: bool,
+        incremental: bool,
+        batch_size: int,
+        seed: int,
     ) -> None:
         """Learn or extend the vocabulary, and set up the network that will be trained."""
         if reset:
@@ -161,7 +173,9 @@ class BaseAttention(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         if reset:
             vectors = None if self.embeddings is None else load_vectors(self.embeddings)
             self._vector_index = vectors and vectors.index
-            spec = self._new_spec(corpus, targets, vectors, will_grow=incremental or self.warm_start)
+            spec = self._new_spec(
+                corpus, targets, vectors, will_grow=incremental or self.warm_start
+            )
         else:
             spec = self._continued_spec(targets)
         spec.check_size(min(batch_size, len(corpus)) * int(corpus.lengths.max()))
@@ -191,7 +205,9 @@ class BaseAttention(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
             fields["attention"] = self._BEST_ATTENTION if self.attention else None
         return fields
 
-    def _new_spec(self, corpus: Corpus, targets: Any, vectors: Vectors | None, will_grow: bool) -> Spec:
+    def _new_spec(
+        self, corpus: Corpus, targets: Any, vectors: Vectors | None, will_grow: bool
+    ) -> Spec:
         # Round sizes let the folds of a search share one traced network.
         n_words = min(self.vocab_size, round_up(max(len(self.tokenizer_.vocabulary_), 256)))
         n_buckets = min(_MAX_BUCKETS, round_up(max(2 * len(corpus.codes), 1024)))
@@ -290,7 +306,9 @@ class BaseAttention(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         """Return a method of the network for all rows of `text`, or for some."""
         chosen = np.arange(len(text.corpus)) if rows is None else rows
         return self._runner.collect(
-            method, lambda batch, width: text.inputs(chosen[batch], width), text.corpus.lengths[chosen]
+            method,
+            lambda batch, width: text.inputs(chosen[batch], width),
+            text.corpus.lengths[chosen],
         )
 
     def transform(self, X: Any) -> np.ndarray:

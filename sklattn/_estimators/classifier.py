@@ -210,7 +210,9 @@ class AttentionClassifier(ClassifierMixin, BaseAttention):
             self.classes_ = np.arange(y.shape[1])
             self._indicator_dtype = y.dtype.str if y.dtype != object else "int64"
         elif y.shape[1] != len(self.classes_):
-            raise ValueError(f"y has {y.shape[1]} labels, but was fitted with {len(self.classes_)}.")
+            raise ValueError(
+                f"y has {y.shape[1]} labels, but was fitted with {len(self.classes_)}."
+            )
         return y.astype(np.float32)
 
     def _architecture(self, targets: Any, n_words: int) -> dict[str, Any]:

@@ -378,7 +378,9 @@ class AttentionGenerator(BaseAttention):
         width, limit = beams or self.beam_size, runner.spec.max_output_length
         if self._id_shape is not None:
             limit = min(limit, int(np.prod(self._id_shape)))
-        rules = Rules(limit, self.min_output_length, self.no_repeat_ngram_size or 0, self.length_penalty)
+        rules = Rules(
+            limit, self.min_output_length, self.no_repeat_ngram_size or 0, self.length_penalty
+        )
         search = search or (lambda step, rows, rules: beam_search(step, len(rows), width, rules))
         writable = self._writable()
         pairs = self._pairs(text, starts, writable)

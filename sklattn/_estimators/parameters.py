@@ -53,7 +53,9 @@ def by_size(value: int | str, n_rows: int, table: dict[int, int]) -> int:
     """Return `value`, or for ``"auto"`` interpolate in a table of values by number of rows."""
     if not isinstance(value, str):
         return int(value)
-    return round(np.exp(np.interp(np.log(n_rows), np.log(list(table)), np.log(list(table.values())))))
+    return round(
+        np.exp(np.interp(np.log(n_rows), np.log(list(table)), np.log(list(table.values()))))
+    )
 
 
 def min_count(n_rows: int) -> int:

@@ -148,7 +148,9 @@ class AttentionRegressor(RegressorMixin, BaseAttention):
             self._flat, self._mean = y.ndim == 1, columns.mean(axis=0)
             self._scale = np.where(spread > 0, spread, 1.0)
         elif columns.shape[1] != len(self._mean):
-            raise ValueError(f"y has {columns.shape[1]} targets, but was fitted with {len(self._mean)}.")
+            raise ValueError(
+                f"y has {columns.shape[1]} targets, but was fitted with {len(self._mean)}."
+            )
         return ((columns - self._mean) / self._scale).astype(np.float32)
 
     def _architecture(self, targets: Any, n_words: int) -> dict[str, Any]:

@@ -61,8 +61,6 @@ class _Pooling(_Attention):
 
     def _pool(self, inputs: Tensor, weights: Tensor) -> Any:
         """Apply `weights` of shape (batch, steps) or (batch, steps, features)."""
-        if len(weights.shape) == 2 and not self.return_sequences:
-            return self._result(ops.matmul(weights[:, None], inputs)[:, 0], weights)
         scaled = inputs * (weights if len(weights.shape) == 3 else weights[..., None])
         return self._result(scaled if self.return_sequences else ops.sum(scaled, axis=1), weights)
 
@@ -167,7 +165,9 @@ class FeaturewiseAttention(_Pooling):
     ) -> None:
         super().__init__(return_sequences, return_attention, kernel_regularizer, seed, **kwargs)
         if causal and return_sequences:
-            raise ValueError("causal=True already gives one output per step; drop return_sequences.")
+            raise ValueError(
+                "causal=True already gives one output per step; drop return_sequences."
+            )
         self.max_length = max_length
         self.shared = shared
         self.use_bias = use_bias

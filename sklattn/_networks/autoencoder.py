@@ -26,7 +26,9 @@ class AutoencoderNetwork(EncoderNetwork):
 
     def add_layers(self, parts: Parts) -> None:
         super().add_layers(parts)
-        self.bottleneck = parts.dense("bottleneck", self.spec.pooled_width, self.spec.n_components, True)
+        self.bottleneck = parts.dense(
+            "bottleneck", self.spec.pooled_width, self.spec.n_components, True
+        )
 
     def vector(self, inputs: Inputs) -> Tensor:
         return _unit(self.call(inputs)[0])

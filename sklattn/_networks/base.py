@@ -9,7 +9,7 @@ import keras
 import numpy as np
 from keras import initializers, ops
 
-from sklattn._backend import Tensor, embedding_bag, fused_lstm
+from sklattn._backend import Tensor, embedding_bag, fused_lstm, mirror
 from sklattn._networks.attention import register
 from sklattn._spec import Spec
 
@@ -84,13 +84,6 @@ def run_rnn(
     return outputs, last
 
 
-def take_steps(values: Tensor, steps: Tensor) -> Tensor:
-    """Return ``values[b, steps[b, t]]`` for `values` of shape (batch, steps, features)."""
-    batch, length, width = ops.shape(values)
-    flat = steps + ops.arange(batch)[:, None] * length
-    return ops.take(ops.reshape(values, (-1, width)), flat, axis=0)
-
-
 class WordEmbedding(keras.layers.Layer):
     """Sum the rows that stand for a word, and add its projected pretrained vector."""
 
@@ -106,14 +99,19 @@ class WordEmbedding(keras.layers.Layer):
         self.table.assign(table)
         if spec.vectors_shape:
             self.vectors = self.add_weight(
-                spec.vectors_shape, "zeros", trainable=not spec.freeze_embeddings, name="vector_table"
+                spec.vectors_shape,
+                "zeros",
+                trainable=not spec.freeze_embeddings,
+                name="vector_table",
             )
             self.projection = parts.dense("projection", spec.vectors_shape[1], spec.embed_size)
         self.built = True
 
     def call(self, words: Tensor, vectors: Tensor | None = None, training: bool = False) -> Tensor:
         spec = self.spec
-        weights = ops.concatenate([ops.cast(words[..., :2] > 0, "float32"), _even(words[..., 2:])], -1)
+        weights = ops.concatenate(
+            [ops.cast(words[..., :2] > 0, "float32"), _even(words[..., 2:])], -1
+        )
         if training and spec.feature_dropout:
             weights = keras.random.dropout(weights, spec.feature_dropout, seed=self.random)
         embedded = embedding_bag(self.table, words, weights * _TABLE_GAIN)
@@ -148,14 +146,12 @@ class Reader(keras.layers.Layer):
 
     def call(self, embedded: Tensor, real: Tensor, training: bool = False) -> tuple[Tensor, Tensor]:
         """Return the outputs at each step, and each direction's last real output."""
-        last = ops.sum(ops.cast(real, "int32"), axis=1, keepdims=True) - 1
+        lengths = ops.sum(ops.cast(real, "int32"), axis=1)
         outputs = [run_rnn(self.rnns[0], embedded, training)[0]]
-        finals = [take_steps(outputs[0], last)[:, 0]]
+        finals = [mirror(outputs[0], lengths)[:, 0]]
         if len(self.rnns) == 2:
-            steps = ops.arange(ops.shape(embedded)[1])[None]
-            mirror = ops.where(real, last - steps, steps)
-            backward = run_rnn(self.rnns[1], take_steps(embedded, mirror), training)[0]
-            outputs.append(take_steps(backward, mirror))
+            backward = run_rnn(self.rnns[1], mirror(embedded, lengths), training)[0]
+            outputs.append(mirror(backward, lengths))
             finals.append(outputs[1][:, 0])
         return ops.concatenate(outputs, axis=-1), ops.concatenate(finals, axis=-1)
 
@@ -176,6 +172,7 @@ class Network(keras.Model):
     def __init__(self, spec: Spec, seed: int = 0) -> None:
         super().__init__(name=spec.task, dtype="float32")
         self.spec = spec
+        self.bench: Any = None  # what incremental training keeps between calls
         parts = Parts(spec, seed)
         self.random = keras.random.SeedGenerator(parts.seed())
         self.embedding = WordEmbedding(parts)

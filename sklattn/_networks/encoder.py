@@ -39,7 +39,9 @@ class EncoderNetwork(Network):
             vector = self.reader(steps * length, real, training=training)[1]
         else:
             outputs = self.reader(steps, real, training=training)[0]
-            steps = outputs if self.spec.plain_pooling else ops.concatenate([outputs, steps], axis=-1)
+            steps = (
+                outputs if self.spec.plain_pooling else ops.concatenate([outputs, steps], axis=-1)
+            )
             if self.spec.attention:
                 vector, weights = self.attention(steps, mask=real)
             else:

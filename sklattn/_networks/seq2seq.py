@@ -30,7 +30,9 @@ class TitleNetwork(Network):
 
     def feed(self, memory: Inputs, inputs: Inputs, training: bool) -> Tensor:
         """Return the decoder's input for each query."""
-        words = self.embedding(inputs["title_words"], inputs.get("title_vectors"), training=training)
+        words = self.embedding(
+            inputs["title_words"], inputs.get("title_vectors"), training=training
+        )
         return self.drop(words, training)
 
     def emit(self, memory: Inputs, inputs: Inputs, decoded: Tensor, training: bool) -> Inputs:
@@ -67,7 +69,9 @@ class TitleNetwork(Network):
         written = chosen[..., 0] * ops.cast(targets >= 0, "float32")
         copied = ops.zeros_like(written)
         if "copies" in emitted:
-            copied = ops.sum(emitted.pop("copies") * ops.cast(inputs["sources"][..., 0], "float32"), -1)
+            copied = ops.sum(
+                emitted.pop("copies") * ops.cast(inputs["sources"][..., 0], "float32"), -1
+            )
         total = written + copied + 1e-12
         return emitted | {"log_p": ops.log(total), "copied": copied / total}
 
@@ -84,7 +88,9 @@ class TitleNetwork(Network):
         memory = self.encode(inputs)
         return memory, self.start(memory)
 
-    def step(self, memory: Inputs, inputs: Inputs, state: list[Tensor]) -> tuple[Inputs, list[Tensor]]:
+    def step(
+        self, memory: Inputs, inputs: Inputs, state: list[Tensor]
+    ) -> tuple[Inputs, list[Tensor]]:
         """Extend every beam by a word. `state` has batch * queries rows."""
         fed = self.feed(memory, inputs, False)
         batch, queries, width = ops.shape(fed)
@@ -103,10 +109,18 @@ class SummaryNetwork(TitleNetwork):
         self.head = parts.dense("head", spec.rnn_width + spec.hidden_size, spec.n_outputs, True)
         if spec.attention:
             self.attention = parts.attention(
-                FeaturewiseAttention, "attention", spec.rnn_width, max_length=spec.max_length, use_bias=False
+                FeaturewiseAttention,
+                "attention",
+                spec.rnn_width,
+                max_length=spec.max_length,
+                use_bias=False,
             )
             self.title_attention = parts.attention(
-                FeaturewiseAttention, "title_attention", spec.hidden_size, max_length=spec.max_output_length, causal=True
+                FeaturewiseAttention,
+                "title_attention",
+                spec.hidden_size,
+                max_length=spec.max_output_length,
+                causal=True,
             )
 
     def encode(self, inputs: Inputs, training: bool = False) -> Inputs:
@@ -123,7 +137,9 @@ class SummaryNetwork(TitleNetwork):
         state = [ops.zeros((batch, units), "float32")] * self.n_states
         if self.spec.attention:  # the outputs so far, their logits, and the step as a one-hot row
             past = ops.zeros((batch, self.spec.max_output_length, units), "float32")
-            clock = ops.one_hot(ops.zeros((batch,), "int32"), self.spec.max_output_length, dtype="float32")
+            clock = ops.one_hot(
+                ops.zeros((batch,), "int32"), self.spec.max_output_length, dtype="float32"
+            )
             state += [past, past, clock]
         return state
 
@@ -138,10 +154,19 @@ class SummaryNetwork(TitleNetwork):
         # The causal attention, one prefix at a time.
         past, logits, clock = state[self.n_states :]
         past = past + clock[..., None] * output[:, None]
-        logits = logits + ops.matmul(clock, self.title_attention.kernel)[..., None] * output[:, None]
+        logits = (
+            logits + ops.matmul(clock, self.title_attention.kernel)[..., None] * output[:, None]
+        )
         seen = (ops.cumsum(clock, axis=1) - clock)[..., None] == 0
-        weights = ops.softmax(ops.where(seen, logits + self.title_attention.bias[:, None], -1e30), 1)
-        return ops.sum(weights * past, axis=1), [*rnn_state, past, logits, ops.roll(clock, 1, axis=1)]
+        weights = ops.softmax(
+            ops.where(seen, logits + self.title_attention.bias[:, None], -1e30), 1
+        )
+        return ops.sum(weights * past, axis=1), [
+            *rnn_state,
+            past,
+            logits,
+            ops.roll(clock, 1, axis=1),
+        ]
 
     def emit(self, memory: Inputs, inputs: Inputs, decoded: Tensor, training: bool) -> Inputs:
         each_query = ops.ones_like(decoded[..., :1])
@@ -168,7 +193,9 @@ class QueryNetwork(TitleNetwork):
         self.bridge = parts.dense("bridge", width, units)
         self.decoder = parts.rnn("decoder", spec.embed_size + width * self.points, units)
         score = "dot" if self.points else "additive"
-        self.attention = parts.attention(QueryAttention, "attention", units, width, score=score, units=spec.hidden_size)
+        self.attention = parts.attention(
+            QueryAttention, "attention", units, width, score=score, units=spec.hidden_size
+        )
         self.mixer = parts.dense("mixer", units + width, units)
         self.head = parts.dense("head", units, spec.n_outputs, penalised=True)
         if self.points:
@@ -200,8 +227,10 @@ class QueryNetwork(TitleNetwork):
         bias = None
         if self.points:
             links = ops.cast(inputs["links"][..., 1:], "float32")
-            bias = ops.matmul(links, self.link_weights(decoded)[..., None] * _LINK_GAIN)[..., 0]
-        context, weights = self.attention(decoded, memory["outputs"], values_mask=memory["real"], bias=bias)
+            bias = ops.sum(links * self.link_weights(decoded)[:, :, None], axis=-1) * _LINK_GAIN
+        context, weights = self.attention(
+            decoded, memory["outputs"], values_mask=memory["real"], bias=bias
+        )
         mixed = self.drop(ops.tanh(self.mixer(ops.concatenate([decoded, context], -1))), training)
         words = ops.softmax(self.head(mixed))
         if not self.points:

@@ -63,7 +63,9 @@ class Documents:
             for row in range(len(self))
             for column, start, end, spelling in self.locate(row, limit) or [(0, 0, 0, "")]
         ]
-        tokens = pd.DataFrame(records, columns=["row", "column", "token", "start", "end"], dtype=object)
+        tokens = pd.DataFrame(
+            records, columns=["row", "column", "token", "start", "end"], dtype=object
+        )
         tokens = tokens.astype({"row": int, "start": int, "end": int})
         several = self.kind == "text" and len(self.names) > 1
         return tokens if several else tokens.drop(columns="column")

@@ -12,11 +12,15 @@ from sklattn._text.words import needs_space, word_spans
 _SAMPLE = 5000
 
 
-def _occurrences(documents: Documents, row: int, limit: int) -> Iterator[tuple[str, str, bool, bool]]:
+def _occurrences(
+    documents: Documents, row: int, limit: int
+) -> Iterator[tuple[str, str, bool, bool]]:
     """Yield each word, its spelling, whether it opens a sentence and whether a space precedes it."""
     words = next(documents[[row]].words(limit))
     previous, where = ".", (-1, 0)
-    for word, (column, start, end, spelling) in zip(words, documents.locate(row, limit), strict=True):
+    for word, (column, start, end, spelling) in zip(
+        words, documents.locate(row, limit), strict=True
+    ):
         yield word, spelling, previous in ".!?" or column != where[0], (column, start) != where
         previous, where = word, (column, end)
 
@@ -47,7 +51,12 @@ class Speller:
     """Spells titles for one row of the sources."""
 
     def __init__(
-        self, sources: Documents, row: int, limit: int, usual: dict[str, str], vocabulary: Container[str]
+        self,
+        sources: Documents,
+        row: int,
+        limit: int,
+        usual: dict[str, str],
+        vocabulary: Container[str],
     ) -> None:
         self.usual = usual
         self.spellings: dict[str, str] = {}

@@ -19,7 +19,7 @@ from sklattn._text.words import is_wordlike
 _SAMPLE = 20_000
 _NEIGHBOURS, _HOPS = 15, 3
 _LSA_SIZE, _KEYWORD_SIZE = 100, 64
-_KEYWORD_SHARE = 1.5
+_KEYWORD_SHARE = 2.0
 _CHUNK = 20_000
 
 
@@ -56,8 +56,8 @@ def topic_vectors(text: Encoded, pretrained: np.ndarray | None, size: int, seed:
     # The mean cosine between the neighbourhoods of two rows that hold the word.
     pairs = np.maximum(frequency * (frequency - 1), 1)
     agreement = np.maximum((sums**2).sum(axis=1) - frequency, 0) / pairs + 1e-4
-    contexts = sums * (np.sqrt(agreement) / (frequency + 2))[:, None]
-    keyword_weights = agreement * frequency**0.25
+    contexts = sums * (agreement**0.25 / (frequency + 2))[:, None]
+    keyword_weights = np.sqrt(agreement) * frequency**0.1
     keyword_axes = _axes(_weigh(seen, keyword_weights), _KEYWORD_SIZE, seed)
 
     def describe(rows: sparse.csr_matrix) -> np.ndarray:

@@ -1,0 +1,124 @@
+"""Texts shaded by attention, as HTML or for a terminal."""
+
+from __future__ import annotations
+
+import html
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import regex
+
+from sklattn._text.documents import read_documents
+
+#: Characters shown past the last word that the model read.
+_UNREAD = 60
+_CONTROL = regex.compile(r"(?![\n\t])[\p{Cc}\p{Cs}]")
+
+#: A stretch of text and its shade, from 0 to 1.
+Piece = tuple[str, float]
+
+
+@dataclass(frozen=True, repr=False)
+class Highlight:
+    """What `highlight` returns. It renders in Jupyter, and ``print`` shows it in colour."""
+
+    _rows: list[tuple[str, list[Piece]]]
+
+    def to_html(self) -> str:
+        """Return a fragment of HTML that needs no script, font or style sheet."""
+        lines = []
+        for label, pieces in self._rows:
+            # A translucent shade keeps the page's own text colour readable, light or dark.
+            text = "".join(
+                f'<span style="background:rgba(255,120,0,{0.65 * shade:.2f});border-radius:3px">'
+                f"{html.escape(piece)}</span>"
+                if shade
+                else html.escape(piece)
+                for piece, shade in pieces
+            )
+            lines.append(
+                '<div style="margin:0 0 .8em;line-height:1.6">'
+                f'<div dir="auto" style="font-weight:600;font-size:.85em;opacity:.7">{html.escape(label)}</div>'
+                f'<div dir="auto" style="white-space:pre-wrap;overflow-wrap:anywhere">{text}</div></div>'
+            )
+        return "\n".join(lines)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write one self-contained HTML file, which follows the reader's light or dark theme."""
+        page = (
+            '<!doctype html>\n<meta charset="utf-8">\n<meta name="color-scheme" content="light dark">\n'
+            '<title>Attention</title>\n<body style="font-family:sans-serif;max-width:50em;margin:1.5em">\n'
+        )
+        Path(path).write_text(f"{page}{self.to_html()}\n", encoding="utf-8")
+
+    def _repr_html_(self) -> str:
+        return self.to_html()
+
+    def __repr__(self) -> str:
+        def paint(piece: str, shade: float) -> str:
+            if shade < 0.1:
+                return piece
+            green, blue = round(245 - 105 * shade), round(225 * (1 - shade))
+            return f"\x1b[30;48;2;255;{green};{blue}m{piece}\x1b[0m"
+
+        return "\n".join(
+            (f"[{label}] " if label else "") + "".join(paint(*piece) for piece in pieces)
+            for label, pieces in self._rows
+        )
+
+
+def highlight(estimator: Any, X: Any) -> Highlight:
+    """Return the texts of X shaded by attention, each with its prediction.
+
+    `estimator` is an attention estimator, or a pipeline that starts with one. The
+    darkest word of each text is its most attended. A generator's attention is
+    averaged over its title.
+    """
+    read = (estimator[0] if hasattr(estimator, "steps") else estimator).explain(X)
+    documents = read_documents(X, kind=None if isinstance(X, np.ndarray) else "text")
+    if documents.kind == "ids":
+        raise ValueError("highlight shows text; for token ids, use explain.")
+    if "column" not in read:
+        read["column"] = documents.names[0]
+    weights = read.groupby(["row", "column", "start", "end"], sort=False)["weight"].mean()
+    shades: dict[tuple[int, Any], list[tuple[int, int, float]]] = {}
+    for (row, column, *span), shade in (weights / weights.groupby("row").transform("max")).items():
+        shades.setdefault((row, column), []).append((span[0], span[1], shade))
+    rows = []
+    for row, label in enumerate(_labels(estimator, X, len(documents))):
+        pieces: list[Piece] = []
+        for column, text in zip(documents.names, documents.cells[row], strict=True):
+            if pieces and text:
+                pieces.append((" | ", 0.0))
+            pieces += _cut(text, shades.get((row, column), []))
+        rows.append(
+            (_printable(label), [(_printable(text), shade) for text, shade in pieces if text])
+        )
+    return Highlight(rows)
+
+
+def _cut(text: str, spans: list[tuple[int, int, float]]) -> list[Piece]:
+    pieces, done = [], 0
+    for start, end, shade in spans:
+        pieces += [(text[done:start], 0.0), (text[max(start, done) : end], shade)]
+        done = end
+    return [*pieces, (text[done : done + _UNREAD] + "…" * (len(text) > done + _UNREAD), 0.0)]
+
+
+def _labels(estimator: Any, X: Any, n_rows: int) -> list[str]:
+    if hasattr(estimator, "objective"):  # an autoencoder's prediction is a whole vocabulary
+        return [""] * n_rows
+    predictions = np.asarray(estimator.predict(X))
+    if predictions.ndim == 2 and hasattr(estimator, "classes_"):
+        return ["labels " + ", ".join(map(str, np.flatnonzero(row))) for row in predictions]
+    if predictions.dtype.kind == "f":
+        return [", ".join(f"{v:.4g}" for v in row) for row in predictions.reshape(n_rows, -1)]
+    return [str(prediction) for prediction in predictions]
+
+
+def _printable(text: str) -> str:
+    """Replace control characters, which a terminal would obey, and lone surrogates."""
+    return _CONTROL.sub("\ufffd", text.replace("\r\n", "\n"))

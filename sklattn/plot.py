@@ -1,0 +1,166 @@
+"""Pictures of training, clusters and attention.
+
+All but `highlight` need the extra ``plot``, draw on ``ax`` or on a new figure, and
+return the axes. Users' words are never read as Matplotlib's math text.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.manifold import TSNE
+
+from sklattn import cluster as _cluster
+from sklattn._highlight import Highlight, highlight
+
+__all__ = [
+    "Highlight",
+    "alignment",
+    "cluster_map",
+    "cluster_spread",
+    "highlight",
+    "loss_curves",
+    "word_clouds",
+]
+
+_LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
+
+
+def _new_axes(*grid: int, size: tuple[float, float]) -> Any:
+    try:
+        from matplotlib import pyplot
+    except ImportError as error:
+        raise ImportError("Plots need sklattn's extra 'plot'.") from error
+    return pyplot.subplots(*grid, figsize=size, layout="constrained")[1]
+
+
+def _shorten(text: str, width: int) -> str:
+    return text if len(text) <= width else text[: width - 1] + "…"
+
+
+def loss_curves(models: Any, *, ax: Any = None) -> Any:
+    """Plot the loss by epoch of one fitted estimator, a list of them or a dict by name."""
+    if not isinstance(models, Mapping):
+        listed = models if isinstance(models, list | tuple) else [models]
+        models = {f"model {i}" if len(listed) > 1 else "": m for i, m in enumerate(listed, 1)}
+    ax = ax or _new_axes(size=(6.5, 4))
+    for name, model in models.items():
+        history = model.history_
+        epochs = np.arange(1, len(history) + 1)
+        (line,) = ax.plot(epochs, history["loss"], "--.", label=f"{name} training".strip())
+        if history["val_loss"].notna().any():
+            label = f"{name} validation".strip()
+            ax.plot(epochs, history["val_loss"], "-o", color=line.get_color(), label=label)
+    ax.set(xlabel="epoch", ylabel="loss")
+    ax.xaxis.get_major_locator().set_params(integer=True)
+    for text in ax.legend().get_texts():
+        text.set(**_LITERAL)
+    return ax
+
+
+def word_clouds(
+    pipeline: Any, X: Any, *, n_words: int = 40, font_path: str | None = None, ax: Any = None
+) -> np.ndarray:
+    """Draw each cluster's distinctive words, and return an array of axes, one per cluster.
+
+    `ax` is an array of at least as many axes. For a script that the built-in font
+    lacks, such as Chinese, give a `font_path`.
+    """
+    words = _cluster.keywords(pipeline, X, n_words)
+    n_clusters = len(pipeline[-1].cluster_centers_)
+    if ax is None:
+        columns = min(n_clusters, 4)
+        rows = -(-n_clusters // columns)
+        ax = _new_axes(rows, columns, size=(3.4 * columns, 2.5 * rows))
+    axes = np.ravel(ax)
+    if len(axes) < n_clusters:
+        raise ValueError(f"ax holds {len(axes)} axes, but there are {n_clusters} clusters.")
+
+    from wordcloud import WordCloud
+
+    for number, panel in enumerate(axes):
+        panel.set_axis_off()
+        if number < n_clusters:
+            panel.set_title(f"cluster {number}")
+        own = words[words["cluster"] == number]
+        if len(own):
+            cloud = WordCloud(
+                font_path, 480, 320, background_color="white", colormap="Dark2", random_state=0
+            )
+            sizes = dict(zip(own["word"], np.sqrt(own["score"]), strict=True))
+            panel.imshow(
+                cloud.generate_from_frequencies(sizes).to_array(), interpolation="bilinear"
+            )
+    return axes[:n_clusters]
+
+
+def cluster_map(
+    pipeline: Any, X: Any, *, n_words: int = 3, max_points: int = 2000, ax: Any = None
+) -> Any:
+    """Draw a t-SNE map of a sample of the rows, with each cluster's keywords on it."""
+    words = _cluster.keywords(pipeline, X, n_words)
+    vectors = pipeline[:-1].transform(X)
+    clusters = np.asarray(pipeline[-1].predict(vectors))
+    rows = np.random.default_rng(0).permutation(len(clusters))[:max_points]
+    shown = vectors[rows].toarray() if sparse.issparse(vectors) else np.asarray(vectors)[rows]
+    points = TSNE(perplexity=min(30, (len(rows) - 1) / 3), random_state=0).fit_transform(shown)
+    ax = ax or _new_axes(size=(9, 7))
+    for number in np.unique(clusters[rows]):
+        own = points[clusters[rows] == number]
+        colour = ax.scatter(*own.T, s=8, alpha=0.7, linewidths=0).get_facecolor()[0]
+        # The medoid lies on the cluster even when the map cuts it in pieces.
+        middle = own[np.abs(own[:, None] - own).sum(axis=(1, 2)).argmin()]
+        label = f"{number}: " + ", ".join(words.loc[words["cluster"] == number, "word"])
+        box = {"facecolor": "white", "edgecolor": colour, "alpha": 0.85, "boxstyle": "round"}
+        ax.text(
+            *middle, label, ha="center", va="center", color="black", size=9, bbox=box, **_LITERAL
+        )
+    ax.set(xticks=[], yticks=[])
+    return ax
+
+
+def cluster_spread(pipeline: Any, X: Any, values: Any, *, top: int = 20, ax: Any = None) -> Any:
+    """Draw how many clusters each of the `top` commonest `values` spans, beside chance."""
+    table = _cluster.spread(pipeline, X, values).head(top)
+    ax = ax or _new_axes(size=(8, 1.5 + 0.28 * len(table)))
+    places = np.arange(len(table))
+    ax.barh(places, table["n_clusters"], label="observed")
+    ax.plot(table["expected_clusters"], places, "D", color="C1", label="by chance")
+    names = [
+        f"{_shorten(v, 40)} ({n})" for v, n in zip(table["value"], table["n_rows"], strict=True)
+    ]
+    ax.set_yticks(places, names, **_LITERAL)
+    ax.set(xlabel="clusters spanned", ylim=(max(len(table), 1) - 0.4, -0.6))
+    ax.xaxis.get_major_locator().set_params(integer=True)
+    ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, frameon=False)
+    return ax
+
+
+def alignment(
+    generator: Any, text: Any, title: str | None = None, *, max_words: int = 40, ax: Any = None
+) -> Any:
+    """Draw a heat map of a title's words against those of its source.
+
+    `text` is a string or a table of one row; `title` defaults to the predicted one. A
+    long source shows its `max_words` most attended words, with a line at each gap.
+    """
+    read = generator.explain([text] if isinstance(text, str) else text, title and [title])
+    if read["row"].nunique() != 1:
+        raise ValueError("alignment draws one text, which must have a title of at least one word.")
+    steps = read.groupby("step")
+    weights = read["weight"].to_numpy().reshape(steps.ngroups, -1)
+    kept = np.sort(np.argsort(-weights.max(axis=0), kind="stable")[:max_words])
+    ax = ax or _new_axes(size=(3.5 + 0.24 * len(kept), 2.2 + 0.28 * len(weights)))
+    image = ax.imshow(weights[:, kept], cmap="Oranges", vmin=0, aspect="auto")
+    tokens: pd.Series = read["token"].iloc[kept]
+    ax.set_xticks(range(len(kept)), [_shorten(t, 18) for t in tokens], rotation=90, **_LITERAL)
+    ax.set_yticks(range(len(weights)), steps["output_token"].first().tolist(), **_LITERAL)
+    for gap in np.flatnonzero(np.diff(kept) > 1):
+        ax.axvline(gap + 0.5, color="grey", linewidth=0.6)
+    ax.set(xlabel=f"source ({len(kept)} of {weights.shape[1]} words)", ylabel="title")
+    ax.figure.colorbar(image, ax=ax, label="attention", pad=0.01)
+    return ax

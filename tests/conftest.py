@@ -1,0 +1,24 @@
+import os
+
+# One thread per test process: the suite runs in parallel, and tiny networks gain nothing.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+os.environ.setdefault("MPLBACKEND", "Agg")
+
+import pytest
+from hypothesis import settings
+
+from tests.helpers import KINDS, fit_tiny
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(params=KINDS)
+def kind(request):
+    return request.param
+
+
+@pytest.fixture
+def fitted(kind):
+    """A small estimator, fitted once per test run. Do not change it."""
+    return fit_tiny(kind)

@@ -1,0 +1,81 @@
+import os
+import subprocess
+import sys
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from sklattn import (
+    AttentionAutoencoder,
+    AttentionClassifier,
+    AttentionGenerator,
+    AttentionRegressor,
+)
+
+ROOT = Path(__file__).parent.parent
+KINDS = {
+    "classifier": AttentionClassifier,
+    "regressor": AttentionRegressor,
+    "autoencoder": AttentionAutoencoder,
+    "generator": AttentionGenerator,
+}
+FILLER = "the a of with under river table green slow paper seven window cloud under stone".split()
+KEYWORDS = ["violin", "harbour"]
+
+
+def planted(n=48, seed=0):
+    """Return texts of filler with one keyword somewhere, and which keyword that is."""
+    random = np.random.default_rng(seed)
+    which = np.arange(n) % 2
+    rows = [[*random.choice(FILLER, random.integers(3, 9)), KEYWORDS[k]] for k in which]
+    return [" ".join(random.permutation(row)) for row in rows], which
+
+
+TEXTS, WHICH = planted()
+
+
+def targets(kind, which=WHICH):
+    return {
+        "classifier": np.array(["music", "sea"])[which],
+        "regressor": 100.0 + 10 * which,
+        "autoencoder": None,
+        "generator": np.array([f"On {KEYWORDS[k]}" for k in which], dtype=object),
+    }[kind]
+
+
+def tiny(kind, **parameters):
+    sizes = {"embed_size": 8, "hidden_size": 8, "vocab_size": 64, "max_length": 16}
+    sizes |= {"autoencoder": {"n_components": 4}, "generator": {"max_output_length": 6}}.get(
+        kind, {}
+    )
+    training = {"epochs": 2, "learning_rate": 0.02, "random_state": 0}
+    return KINDS[kind](**sizes | training | parameters)
+
+
+@cache
+def fit_tiny(kind, **parameters):
+    return tiny(kind, **parameters).fit(TEXTS, targets(kind))
+
+
+def assert_same_output(a, b, X, other_X=None, atol=0):
+    other_X = X if other_X is None else other_X
+    np.testing.assert_allclose(a.transform(X), b.transform(other_X), atol=atol, rtol=0)
+    first, second = a.predict(X), b.predict(other_X)
+    if first.dtype.kind == "f":
+        np.testing.assert_allclose(first, second, atol=10 * atol, rtol=0)
+    else:
+        assert first.tolist() == second.tolist()
+
+
+def run_python(*arguments, check=True, cwd=ROOT, **environment):
+    done = subprocess.run(
+        [sys.executable, *map(str, arguments)],
+        capture_output=True,
+        text=True,
+        cwd=cwd,
+        env=os.environ | environment,
+        check=False,
+    )
+    assert not check or done.returncode == 0, done.stderr[-3000:]
+    return done

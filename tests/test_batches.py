@@ -1,0 +1,43 @@
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+
+from sklattn._engine.batches import Batches, inference_batches, split_rows
+
+LENGTHS = st.lists(st.integers(1, 300), min_size=1, max_size=200).map(np.array)
+
+
+@given(LENGTHS, st.integers(1, 40), st.integers(0, 5))
+def test_every_row_trains_once_an_epoch(lengths, size, epoch):
+    plan = Batches(np.arange(len(lengths)), lengths, 300, None, size, 0).plan(epoch)
+    assert sorted(np.concatenate(plan)) == list(range(len(lengths)))
+    assert all(1 <= len(rows) <= size for rows in plan)
+
+
+def test_batches_are_of_similar_length_and_change_each_epoch():
+    lengths = np.random.default_rng(0).integers(1, 200, 2000)
+    batches = Batches(np.arange(2000), lengths, 200, None, 32, 0)
+    assert sum(len(rows) * lengths[rows].max() for rows in batches.plan(0)) < 1.25 * lengths.sum()
+    assert not {frozenset(r) for r in batches.plan(0)} & {frozenset(r) for r in batches.plan(1)}
+
+
+@given(LENGTHS, st.booleans())
+def test_every_row_is_predicted_once(lengths, few_shapes):
+    batches = list(inference_batches(lengths, 300, 64, few_shapes))
+    assert sorted(np.concatenate([rows[:n] for rows, n, _ in batches])) == list(range(len(lengths)))
+    assert all(lengths[rows].max() <= width <= 300 for rows, _, width in batches)
+
+
+@given(st.lists(st.tuples(st.integers(0, 30), st.integers(0, 4)), min_size=1), st.floats(0.01, 0.9))
+def test_split_keeps_duplicates_together_and_trains_on_every_class(rows, fraction):
+    groups, strata = np.array(rows).T
+    train, held = split_rows(groups, strata, fraction, np.random.default_rng(0))
+    assert sorted([*train, *held]) == list(range(len(rows)))
+    assert not set(groups[train]) & set(groups[held])
+    assert set(strata[train]) == set(strata)
+
+
+def test_a_sorted_minority_is_on_both_sides():
+    strata = np.repeat([0, 1], [90, 10])
+    _, held = split_rows(np.arange(100), strata, 0.1, np.random.default_rng(0))
+    assert np.bincount(strata[held]).tolist() == [9, 1]

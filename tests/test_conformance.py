@@ -1,0 +1,69 @@
+"""scikit-learn's own checks. SKLATTN_DEFAULT_SIZES=1 runs them on the default instances."""
+
+import inspect
+import os
+import re
+from functools import partial
+
+import numpy as np
+import pytest
+from sklearn.datasets import make_blobs
+from sklearn.utils import estimator_checks, get_tags
+
+import sklattn
+from tests.helpers import KINDS, tiny
+
+SMALL = {
+    "classifier": {"epochs": 6, "embed_size": 16, "dropout": 0.1, "batch_size": 32},
+    "regressor": {
+        "epochs": 25,
+        "embed_size": 16,
+        "hidden_size": 16,
+        "dropout": 0.1,
+        "batch_size": 32,
+    },
+    "autoencoder": {"epochs": 1},
+    "generator": {"epochs": 1},
+}
+ESTIMATORS = [
+    KINDS[kind]() if os.getenv("SKLATTN_DEFAULT_SIZES") else tiny(kind, **SMALL[kind])
+    for kind in KINDS
+]
+
+
+def blobs_as_ids(*args, **kwargs):
+    X, y = make_blobs(*args, **kwargs)
+    return np.round(X - X.min()).astype(int), y
+
+
+def name_of(check):
+    return name_of(check.func) if isinstance(check, partial) else check.__name__
+
+
+@estimator_checks.parametrize_with_checks(ESTIMATORS)
+def test_scikit_learn_check(estimator, check, monkeypatch):
+    if name_of(check) == "check_class_weight_classifiers":
+        # Alone among the checks, this one ignores the input tags. See docs/input.md.
+        with pytest.raises(ValueError, match="Negative values in data"):
+            check(estimator)
+        monkeypatch.setattr(estimator_checks, "make_blobs", blobs_as_ids)
+    check(estimator)
+
+
+@pytest.mark.parametrize("estimator", ESTIMATORS, ids=list(KINDS))
+def test_the_suite_is_not_skipped_or_softened(estimator):
+    assert len(list(estimator_checks.estimator_checks_generator(estimator))) >= 40
+    tags = get_tags(estimator)
+    assert not tags.non_deterministic
+    assert not getattr(tags.classifier_tags or tags.regressor_tags, "poor_score", False)
+
+
+@pytest.mark.parametrize("name", sklattn.__all__)
+def test_docstring_lists_the_signature(name):
+    cls = getattr(sklattn, name)
+    section = cls.__doc__.split("Parameters\n")[1].split("Attributes\n")[0]
+    documented = dict(re.findall(r"^ *(\w+) : .*default=(.*)$", section, re.MULTILINE))
+    signature = inspect.signature(cls).parameters
+    assert documented == {key: repr(p.default).replace("'", '"') for key, p in signature.items()}
+    assert set(signature) == set(cls._parameter_constraints)
+    assert all(p.kind is p.KEYWORD_ONLY for p in signature.values())

@@ -1,0 +1,117 @@
+"""Each layer against plain NumPy, and one contract for all of them."""
+
+import numpy as np
+import pytest
+from scipy.special import softmax
+
+from sklattn.layers import FeaturewiseAttention, QueryAttention, WeightedAverageAttention
+
+# isort: split
+import keras
+
+from sklattn._networks.base import FusedLSTM
+
+RANDOM = np.random.default_rng(0)
+VALUES = RANDOM.normal(size=(3, 5, 4)).astype("float32")
+QUERY = RANDOM.normal(size=(3, 2, 6)).astype("float32")
+LENGTHS = [5, 3, 1]
+MASK = np.arange(5) < np.array(LENGTHS)[:, None]
+
+
+def run(layer, *inputs, **options):
+    layer(*inputs, **options)
+    layer.set_weights([RANDOM.normal(size=w.shape) for w in layer.get_weights()])
+    return (*map(np.asarray, layer(*inputs, **options)), layer.get_weights())
+
+
+@pytest.mark.parametrize("sequences", [False, True])
+def test_weighted_average(sequences):
+    layer = WeightedAverageAttention(return_attention=True, return_sequences=sequences)
+    output, weights, (kernel,) = run(layer, VALUES, mask=MASK)
+    for row, n in enumerate(LENGTHS):
+        expected = softmax(VALUES[row, :n] @ kernel, axis=0)
+        np.testing.assert_allclose(weights[row], np.pad(expected[:, 0], (0, 5 - n)), atol=1e-5)
+        scaled = expected * VALUES[row, :n]
+        got, want = (output[row, :n], scaled) if sequences else (output[row], scaled.sum(0))
+        np.testing.assert_allclose(got, want, atol=1e-5)
+
+
+def featurewise(h, kernel, bias, shared):
+    n = len(h)
+    weights = softmax(h.T @ kernel[:n, :n] + bias[:n], axis=1).T
+    return h * (weights.mean(axis=1, keepdims=True) if shared else weights)
+
+
+@pytest.mark.parametrize("shared", [False, True])
+@pytest.mark.parametrize("mode", ["pool", "return_sequences", "causal"])
+def test_featurewise(shared, mode):
+    options = {} if mode == "pool" else {mode: True}
+    layer = FeaturewiseAttention(max_length=7, shared=shared, return_attention=True, **options)
+    output, _, (kernel, bias) = run(layer, VALUES, mask=MASK)
+    for row, n in enumerate(LENGTHS):
+        prefixes = [featurewise(VALUES[row, : t + 1], kernel, bias, shared) for t in range(n)]
+        expected = {
+            "pool": prefixes[-1].sum(0),
+            "return_sequences": prefixes[-1],
+            "causal": [prefix.sum(0) for prefix in prefixes],
+        }[mode]
+        np.testing.assert_allclose(
+            output[row] if mode == "pool" else output[row, :n], expected, atol=1e-5
+        )
+
+
+@pytest.mark.parametrize("score", ["additive", "dot"])
+def test_query(score):
+    bias = RANDOM.normal(size=(3, 2, 5)).astype("float32")
+    layer = QueryAttention(score=score, units=3, return_attention=True)
+    output, _, kernels = run(layer, QUERY, VALUES, values_mask=MASK, bias=bias)
+    for row, n in enumerate(LENGTHS):
+        h, q = VALUES[row, :n], QUERY[row] @ kernels[0]
+        logits = (
+            q @ h.T if score == "dot" else np.tanh(q[:, None] + h @ kernels[1]) @ kernels[2][:, 0]
+        )
+        np.testing.assert_allclose(
+            output[row], softmax(logits + bias[row, :, :n], 1) @ h, atol=1e-4
+        )
+
+
+LAYERS = [WeightedAverageAttention, FeaturewiseAttention, QueryAttention]
+
+
+@pytest.mark.parametrize("cls", LAYERS)
+def test_layer_trains_and_reloads_in_a_model_of_ones_own(cls, tmp_path):
+    inputs = keras.Input((5, 4))
+    layer = cls(kernel_regularizer="l2", seed=1)
+    attended = layer(inputs, inputs) if cls is QueryAttention else layer(inputs)
+    model = keras.Model(inputs, keras.layers.Dense(1)(keras.layers.Flatten()(attended)))
+    model.compile("adam", "mse")
+    before = layer.get_weights()[0]
+    model.train_on_batch(VALUES, np.ones(3))
+    assert not np.array_equal(before, layer.get_weights()[0])
+    model.save(tmp_path / "model.keras")
+    np.testing.assert_array_equal(
+        keras.saving.load_model(tmp_path / "model.keras")(VALUES), model(VALUES)
+    )
+
+
+@pytest.mark.parametrize("cls", LAYERS)
+def test_an_implicit_mask_is_used_and_a_row_of_padding_is_finite(cls):
+    mask = MASK & np.array([[True], [True], [False]])
+    masked = keras.layers.Masking()(VALUES * mask[..., None])
+    layer = cls(return_attention=True)
+    output, weights = layer(QUERY, masked) if cls is QueryAttention else layer(masked)
+    weights = np.asarray(weights).swapaxes(1, 2) if cls is QueryAttention else np.asarray(weights)
+    assert np.isfinite(output).all()
+    assert not weights[~mask].any()
+
+
+def test_fused_lstm_equals_the_stock_one():
+    fused, stock = (
+        cls(3, return_sequences=True, return_state=True) for cls in (FusedLSTM, keras.layers.LSTM)
+    )
+    state = [keras.ops.convert_to_tensor(VALUES[:, i, :3]) for i in range(2)]
+    *got, weights = run(fused, VALUES, initial_state=state)
+    stock.build(VALUES.shape)
+    stock.set_weights(weights)
+    for a, b in zip(got, stock(VALUES, initial_state=state), strict=True):
+        np.testing.assert_allclose(a, b, atol=1e-5)

@@ -1,0 +1,107 @@
+"""The estimators learn, with their defaults on 200 rows, and look at the right word."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+from sklearn.cluster import KMeans
+from sklearn.metrics import adjusted_rand_score
+
+from sklattn import AttentionAutoencoder, AttentionClassifier
+from sklattn._estimators import calibration
+from tests.helpers import KEYWORDS, KINDS, TEXTS, WHICH, planted, targets, tiny
+
+X, K = planted(200, seed=1)
+NEW_X, NEW_K = planted(100, seed=2)
+
+
+@pytest.mark.parametrize("name", ["classifier", "regressor", "generator"])
+def test_defaults_learn_and_attend_to_the_keyword(name):
+    model = KINDS[name](random_state=0).fit(X, targets(name, K))
+    assert model.score(NEW_X, targets(name, NEW_K)) > 0.8
+    if name != "generator":  # which can write so common a word without looking
+        read = model.explain(NEW_X)
+        most = read.loc[read.groupby("row")["weight"].idxmax(), "token"]
+        assert most.isin(KEYWORDS).mean() > 0.6  # chance is 0.17
+
+
+def topical(n, seed):
+    random = np.random.default_rng(seed)
+    topics = np.arange(n) % 3
+    words = [[f"{'xyz'[t]}{w}" for w in random.choice(15, 4)] + ["the", "of"] for t in topics]
+    return [" ".join(random.permutation(row)) for row in words], topics
+
+
+@pytest.mark.parametrize("options", [{}, {"objective": "bag_of_words", "max_length": 8}])
+def test_autoencoder_separates_topics_of_unseen_rows(options):
+    model = AttentionAutoencoder(random_state=0, **options).fit(topical(200, 0)[0])
+    texts, topics = topical(90, 1)
+    vectors = model.transform(texts)
+    np.testing.assert_allclose(np.linalg.norm(vectors, axis=1), 1, atol=1e-4)
+    assert (
+        adjusted_rand_score(topics, KMeans(3, n_init=3, random_state=0).fit_predict(vectors)) > 0.9
+    )
+    distribution = pd.DataFrame(
+        model.predict(texts[:1]), columns=list(model.tokenizer_.vocabulary_)
+    )
+    assert distribution.sum(axis=1)[0] == pytest.approx(1, abs=1e-5)
+    assert (
+        distribution.filter(regex=r"x\d").sum(axis=1)[0]
+        > 3 * distribution.filter(regex=r"y\d").sum(axis=1)[0]
+    )
+    untrained = AttentionAutoencoder(epochs=1, learning_rate=1e-9, random_state=0, **options)
+    assert model.score(texts) > untrained.fit(topical(200, 0)[0]).score(texts) + 0.3
+
+
+def test_multi_label_targets_dense_or_sparse():
+    y = np.c_[K, 1 - K, ["river" in text for text in X]]
+    model = AttentionClassifier(random_state=0).fit(X, sparse.csr_matrix(y))
+    assert model.predict_proba(X).shape == y.shape
+    assert (model.predict(X) == y).mean() > 0.9
+
+
+def test_several_regression_targets_of_any_scale():
+    y = np.c_[1e6 * K, 5 - 1e-3 * K]
+    assert tiny("regressor", epochs=15, dropout=0.1).fit(X, y).score(X, y) > 0.7
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        [False, True],
+        [-1.0, 7.0],
+        np.array([3, 4], object),
+        np.array([1, "a"], object),
+        pd.to_datetime(["2020", "2021"]),
+    ],
+    ids=["bool", "float", "object", "mixed", "dates"],
+)
+def test_labels_of_any_type(labels):
+    y = pd.Series(labels).iloc[WHICH]
+    assert set(pd.Series(tiny("classifier").fit(TEXTS, y).predict(TEXTS))) <= set(y)
+
+
+def test_a_class_with_a_single_row():
+    model = tiny("classifier").fit([*TEXTS, "lonely"], [*targets("classifier"), "rare"])
+    assert model.classes_.tolist() == ["music", "rare", "sea"]
+
+
+def test_class_weight_moves_the_probabilities():
+    y = np.random.default_rng(0).random(len(X)) < 0.15
+    plain, balanced, heavy = (
+        tiny("classifier", class_weight=weight, epochs=4)
+        .fit(X, y)
+        .predict_proba(NEW_X)[:, 1]
+        .mean()
+        for weight in (None, "balanced", {True: 100})
+    )
+    assert plain + 0.1 < balanced < heavy - 0.1
+    with pytest.raises(ValueError, match="class_weight"):
+        tiny("classifier", class_weight={"typo": 2}).fit(X, y)
+
+
+def test_temperature_undoes_overconfidence():
+    random = np.random.default_rng(0)
+    logits = random.normal(size=(5000, 3))
+    labels = (logits + random.gumbel(size=logits.shape)).argmax(axis=1)
+    assert calibration.temperature(3 * logits, labels, np.ones(5000)) == pytest.approx(3, rel=0.1)

@@ -1,0 +1,70 @@
+import unicodedata
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from sklattn import TextTokenizer
+from sklattn._text.words import fold, split_words, word_spans
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("C++ and C# or C", ["c++", "and", "c#", "or", "c"]),
+        ("Cooking--Italian", ["cooking", "italian"]),
+        ("geo-redundant 802.11ac.", ["geo", "-", "redundant", "802.11ac", "."]),
+        ("don't stop", ["don't", "stop"]),
+        ("good👍🏽👨‍👩‍👧", ["good", "👍🏽", "👨‍👩‍👧"]),
+        ("हिन्दी भाषा", ["हिन्दी", "भाषा"]),
+        ("佳能EF镜头", ["佳", "能", "ef", "镜", "头"]),
+        ("東京のタワー", ["東", "京", "の", "タワー"]),
+        ("กินข้าว", ["กิ", "น", "ข้", "า", "ว"]),
+        ("اللغة العربية", ["اللغة", "العربية"]),
+        ("Java™ a\ud800", ["java", "™", "a", "\ufffd"]),
+    ],
+)
+def test_words(text, words):
+    assert split_words(text) == words
+
+
+@pytest.mark.parametrize(
+    "variant",
+    [
+        unicodedata.normalize("NFD", "L'École C++ one"),
+        "L'ÉCOLE C++ ONE",
+        "Ｌ＇Éｃｏｌｅ Ｃ＋＋ ｏｎｅ",
+        "L’École C++ one",
+        "L'École\r\nC++\tone",
+        "\ufeffL'École C++ one",
+        "L'Éc\u200bole C++\u00a0o\u00adne\u200d",
+    ],
+)
+def test_forms_of_one_text_give_the_same_words(variant):
+    assert split_words(variant) == ["l'école", "c++", "one"]
+
+
+@given(st.text(st.characters(exclude_categories=())) | st.text("aÉe\u0301\u200b'’+#-.1中ｱﾞ ½ß\r\n"))
+def test_offsets_slice_back(text):
+    words, spans = split_words(text), word_spans(text)
+    assert len(words) == len(spans)
+    assert spans == sorted(spans)
+    for word, (start, end) in zip(words, spans, strict=True):
+        assert 0 <= start < end <= len(text)
+        assert word in fold(text[start:end])
+
+
+def test_unknown_words_keep_their_place_and_truncation_keeps_the_start():
+    tokenizer = TextTokenizer(max_length=3).fit(["a b c d"])
+    ids = tokenizer.transform(["a z c a", "d", ""])
+    assert ids.dtype == np.int32
+    assert ids.tolist() == [[2, 1, 4], [1, 0, 0], [0, 0, 0]]
+    assert tokenizer.inverse_transform(ids).tolist() == ["a <unk> c", "<unk>", ""]
+    assert "z" not in tokenizer.vocabulary_
+
+
+def test_vocabulary_keeps_the_words_of_most_rows():
+    texts = ["rare rare rare common", "common", "common usual", "usual"]
+    assert list(TextTokenizer(vocab_size=3).fit(texts).vocabulary_)[2:] == ["common"]
+    assert list(TextTokenizer(min_count=2).fit(texts).vocabulary_)[2:] == ["common", "usual"]
