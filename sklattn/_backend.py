@@ -112,17 +112,25 @@ def fused_lstm(cell: Any, inputs: Tensor, state: list[Tensor]) -> tuple[Tensor, 
     """
     if not IS_TENSORFLOW or has_gpu() or cell.recurrent_dropout or cell.compute_dtype != "float32":
         return None
+
+    def reorder(gates: Tensor) -> Tensor:
+        # BlockLSTMV2 has Keras's order, but TensorFlow gives it this kernel's gradient.
+        input_gate, forget, candidate, output = tf.split(gates, 4, axis=-1)
+        return tf.concat([input_gate, candidate, forget, output], axis=-1)
+
     no_peephole = tf.zeros([cell.units])
-    result = tf.raw_ops.BlockLSTMV2(
+    result = tf.raw_ops.BlockLSTM(
         seq_len_max=tf.shape(inputs, tf.int64)[1],
         x=tf.transpose(inputs, [1, 0, 2]),
         h_prev=state[0],
         cs_prev=state[1],
-        w=tf.concat([cell.kernel, cell.recurrent_kernel], axis=0),
-        b=cell.bias,
+        w=reorder(tf.concat([cell.kernel, cell.recurrent_kernel], axis=0)),
+        b=reorder(cell.bias),
         wci=no_peephole,
         wcf=no_peephole,
         wco=no_peephole,
+        forget_bias=0.0,
+        cell_clip=-1.0,
     )
     return result.h[-1], tf.transpose(result.h, [1, 0, 2]), [result.h[-1], result.cs[-1]]
 

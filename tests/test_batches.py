@@ -17,7 +17,7 @@ def test_every_row_trains_once_an_epoch(lengths, size, epoch):
 def test_batches_are_of_similar_length_and_change_each_epoch():
     lengths = np.random.default_rng(0).integers(1, 200, 2000)
     batches = Batches(np.arange(2000), lengths, 200, None, 32, 0)
-    assert sum(len(rows) * lengths[rows].max() for rows in batches.plan(0)) < 1.25 * lengths.sum()
+    assert sum(len(rows) * lengths[rows].max() for rows in batches.plan(0)) < 1.3 * lengths.sum()
     assert not {frozenset(r) for r in batches.plan(0)} & {frozenset(r) for r in batches.plan(1)}
 
 

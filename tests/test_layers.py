@@ -9,6 +9,7 @@ from sklattn.layers import FeaturewiseAttention, QueryAttention, WeightedAverage
 # isort: split
 import keras
 
+from sklattn._backend import LazyAdam
 from sklattn._networks.base import FusedLSTM
 
 RANDOM = np.random.default_rng(0)
@@ -105,13 +106,35 @@ def test_an_implicit_mask_is_used_and_a_row_of_padding_is_finite(cls):
     assert not weights[~mask].any()
 
 
-def test_fused_lstm_equals_the_stock_one():
-    fused, stock = (
-        cls(3, return_sequences=True, return_state=True) for cls in (FusedLSTM, keras.layers.LSTM)
-    )
-    state = [keras.ops.convert_to_tensor(VALUES[:, i, :3]) for i in range(2)]
-    *got, weights = run(fused, VALUES, initial_state=state)
-    stock.build(VALUES.shape)
-    stock.set_weights(weights)
-    for a, b in zip(got, stock(VALUES, initial_state=state), strict=True):
+def test_fused_lstm_equals_the_stock_one_in_values_and_in_gradients():
+    results, weights = [], None
+    for cls in (FusedLSTM, keras.layers.LSTM):
+        inputs = keras.Input((5, 4))
+        steps = keras.layers.Dense(3)(inputs)
+        outputs, _, cell = cls(3, return_sequences=True, return_state=True)(
+            steps, initial_state=[steps[:, 0], steps[:, 1]]
+        )
+        model = keras.Model(inputs, outputs + cell[:, None])
+        weights = weights or model.get_weights()
+        model.set_weights(weights)
+        model.compile(keras.optimizers.SGD(1.0), "mse")
+        results.append([model.train_on_batch(VALUES, VALUES[..., :3]), *model.get_weights()])
+    for a, b in zip(*results, strict=True):
         np.testing.assert_allclose(a, b, atol=1e-5)
+
+
+def test_lazy_adam_is_adam_on_the_rows_that_a_batch_uses():
+    results, ids = [], np.array([[1, 2, 3]])
+    for cls in (LazyAdam, keras.optimizers.Adam):
+        model = keras.Sequential(
+            [keras.Input((3,), dtype="int32"), keras.layers.Embedding(5, 2), keras.layers.Dense(1)]
+        )
+        model.set_weights(
+            [np.linspace(-1, 1, w.size).reshape(w.shape) for w in model.get_weights()]
+        )
+        model.compile(cls(0.1), "mse")
+        for _ in range(3):
+            model.train_on_batch(ids, np.ones((1, 3, 1)))
+        results.append(model.get_weights())
+    for a, b in zip(*results, strict=True):
+        np.testing.assert_allclose(a, b, atol=1e-4)

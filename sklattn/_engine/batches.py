@@ -68,8 +68,9 @@ class Batches:
     def plan(self, epoch: int) -> list[np.ndarray]:
         """Return the rows of each batch."""
         random = np.random.default_rng([self.seed, epoch])
-        # The jitter changes a row's companions from one epoch to the next.
-        key = self.lengths[self.rows] * np.exp(random.normal(0, 0.08, len(self.rows)))
+        # The jitter changes a row's companions from one epoch to the next. It is a few
+        # words even for short texts, whose exact length often gives their class away.
+        key = (self.lengths[self.rows] + 60) * np.exp(random.normal(0, 0.05, len(self.rows)))
         batches = np.array_split(self.rows[np.argsort(key)], len(self))
         return [batches[i] for i in random.permutation(len(batches))]
 

@@ -21,6 +21,7 @@ from sklattn._engine.inference import Runner
 from sklattn._estimators import saving
 from sklattn._estimators.parameters import by_size, min_count
 from sklattn._spec import Spec
+from sklattn._text.cooccurrence import word_vectors
 from sklattn._text.corpus import UNKNOWN, Corpus
 from sklattn._text.documents import Documents, declare_input_tags, read_input
 from sklattn._text.features import Encoded
@@ -52,8 +53,8 @@ class BaseAttention(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
 
     _BEST_ATTENTION: ClassVar[str] = "weighted_average"
     #: What "auto" means, by number of rows.
-    _EPOCHS: ClassVar[dict[int, int]] = {200: 25, 2_000: 8, 10_000: 5, 200_000: 2}
-    _BATCH_SIZES: ClassVar[dict[int, int]] = {200: 16, 10_000: 48, 200_000: 128}
+    _EPOCHS: ClassVar[dict[int, int]] = {200: 25, 2_000: 14, 12_000: 10, 200_000: 2}
+    _BATCH_SIZES: ClassVar[dict[int, int]] = {200: 16, 8_000: 64, 200_000: 128}
 
     if TYPE_CHECKING:  # the parameters are set by each subclass's __init__
 
@@ -119,6 +120,8 @@ class BaseAttention(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         self._prepare_network(corpus, targets, reset, incremental, batch_size, seed)
         text = self._encode(corpus)
         self._report_coverage(text, fitting=True)
+        if reset and text.spec.n_buckets:  # the reference models start from random values
+            self.model_.embedding.add_to_words(word_vectors(text, self.embed_size, seed))
         examples = self._examples(text, targets, seed, reset)
 
         rows, held = np.arange(len(corpus)), np.arange(0)

@@ -219,7 +219,7 @@ class AttentionClassifier(ClassifierMixin, BaseAttention):
         return {
             "task": "multilabel" if targets.ndim == 2 else "multiclass",
             "n_outputs": len(self.classes_),
-            "feature_dropout": 0.5,
+            "feature_dropout": 0.6,
             "word_dropout": 0.1,
         }
 

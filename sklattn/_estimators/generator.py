@@ -126,7 +126,7 @@ class AttentionGenerator(BaseAttention):
     """
 
     _BEST_ATTENTION: ClassVar[str] = "pointer"
-    _EPOCHS: ClassVar[dict[int, int]] = {200: 25, 2_000: 7, 30_000: 6, 200_000: 2}
+    _EPOCHS: ClassVar[dict[int, int]] = {200: 25, 1_000: 6, 30_000: 5, 200_000: 2}
     _BATCH_SIZES: ClassVar[dict[int, int]] = {200: 8, 2_000: 16, 30_000: 32, 200_000: 64}
 
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = SHARED | {

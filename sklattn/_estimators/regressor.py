@@ -157,7 +157,7 @@ class AttentionRegressor(RegressorMixin, BaseAttention):
         return {
             "task": "regression",
             "n_outputs": targets.shape[1],
-            "feature_dropout": 0.5,
+            "feature_dropout": 0.6,
             "word_dropout": 0.1,
         }
 

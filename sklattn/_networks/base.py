@@ -107,6 +107,12 @@ class WordEmbedding(keras.layers.Layer):
             self.projection = parts.dense("projection", spec.vectors_shape[1], spec.embed_size)
         self.built = True
 
+    def add_to_words(self, vectors: np.ndarray) -> None:
+        """Add `vectors` to the embeddings of the first ids."""
+        table = np.array(self.table.numpy())
+        table[: len(vectors)] += vectors / _TABLE_GAIN
+        self.table.assign(table)
+
     def call(self, words: Tensor, vectors: Tensor | None = None, training: bool = False) -> Tensor:
         spec = self.spec
         weights = ops.concatenate(

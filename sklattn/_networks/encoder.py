@@ -11,6 +11,8 @@ from sklattn._networks.attention import FeaturewiseAttention, WeightedAverageAtt
 from sklattn._networks.base import Inputs, Network, Parts
 
 _LABEL_SMOOTHING = 0.1
+#: Slows the attention, which would otherwise settle on rare words that it has memorised.
+_ATTENTION_GAIN = 0.2
 
 
 class EncoderNetwork(Network):
@@ -43,11 +45,12 @@ class EncoderNetwork(Network):
                 outputs if self.spec.plain_pooling else ops.concatenate([outputs, steps], axis=-1)
             )
             if self.spec.attention:
-                vector, weights = self.attention(steps, mask=real)
+                gain = 1.0 if self.spec.plain_pooling else _ATTENTION_GAIN
+                vector, weights = self.attention(steps * gain, mask=real)
             else:
                 vector = ops.max(ops.where(real[..., None], steps, -1e30), axis=1)
         if not self.spec.plain_pooling:  # an average shrinks as the text grows
-            vector = vector * ops.rsqrt(ops.mean(vector * vector, axis=-1, keepdims=True) + 1e-5)
+            vector = vector * ops.rsqrt(ops.mean(vector * vector, axis=-1, keepdims=True) + 1e-6)
         result = {"vector": vector, "embedded": embedded}
         if weights is not None:
             result["weights"] = ops.mean(weights, axis=-1) if len(weights.shape) == 3 else weights

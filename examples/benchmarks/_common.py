@@ -1,0 +1,55 @@
+"""What the benchmarks share: their arguments, their data and how they print."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+import time
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+MINILM = "sentence-transformers/all-MiniLM-L6-v2"
+
+
+def arguments(description: str | None, **choices: Iterable[Any]) -> argparse.Namespace:
+    """Parse the data folder, and for each of `choices` an option that picks some of them."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("data", type=Path, help="the folder that docs/benchmarks.md describes")
+    for name, values in choices.items():
+        listed = list(values)
+        parser.add_argument(
+            f"--{name}", nargs="+", default=listed, choices=listed, type=type(listed[0])
+        )
+    return parser.parse_args()
+
+
+def read(data: Path, name: str) -> pd.DataFrame:
+    """Read one data set, such as ``classify/mr``."""
+    return pd.read_csv(data / f"{name}.csv.gz", keep_default_na=False)
+
+
+def read_split(data: Path, name: str) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Read the training and the test rows of one data set."""
+    table = read(data, name)
+    return table[table["split"] == "train"], table[table["split"] == "test"]
+
+
+def seconds(function: Callable[..., Any], *args: Any, **kwargs: Any) -> float:
+    """Call `function`, and return how long it took."""
+    start = time.perf_counter()
+    function(*args, **kwargs)
+    return time.perf_counter() - start
+
+
+def report(results: Iterable[dict[str, Any]], by: list[str]) -> pd.DataFrame:
+    """Show each result as it comes, then print and return the means over seeds."""
+    rows = []
+    for row in results:
+        print(row, file=sys.stderr, flush=True)
+        rows.append(row)
+    table = pd.DataFrame(rows).groupby(by, sort=False).mean().drop(columns="seed", errors="ignore")
+    print(table.round(3).to_string(na_rep=""))
+    return table
