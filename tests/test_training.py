@@ -66,7 +66,7 @@ def test_the_best_epoch_is_kept_and_patience_stops(kind):
 @pytest.mark.parametrize(("fault", "message"), [(interrupt, "interrupted"), (poison, "NaN")])
 def test_a_fault_leaves_the_best_weights_and_a_warning(kind, fault, message):
     callbacks, seen = script([1, 2], fault, at=2)
-    with pytest.warns(UserWarning, match=f"{message}.*epoch 1"):
+    with pytest.warns(UserWarning, match=f"{message}.*best weights"):
         model = tiny(kind, epochs=5, callbacks=callbacks).fit(TEXTS, targets(kind))
     assert_weights(model, seen[0])
     assert np.isfinite(model.transform(TEXTS)).all()
@@ -108,14 +108,16 @@ def test_partial_fit_learns_a_class_that_comes_late():
         model.partial_fit(TEXTS, WHICH + 1)
 
 
-def test_auto_takes_the_held_out_rows_back():
-    X, y = planted(600)
-    kept, taken_back = (
-        tiny("classifier", early_stopping=mode, validation_fraction=0.25, epochs=1).fit(X, y)
+def test_auto_wins_the_held_out_rows_back(kind):
+    X, which = planted(600)
+    kept, won_back = (
+        tiny(kind, early_stopping=mode, validation_fraction=0.25, epochs=1, batch_size=128).fit(
+            X, targets(kind, which)
+        )
         for mode in (True, "auto")
     )
-    assert kept.history_.equals(taken_back.history_)
-    assert not np.allclose(kept.transform(X), taken_back.transform(X))
+    assert kept.history_.equals(won_back.history_)
+    assert not np.allclose(kept.transform(X), won_back.transform(X))
 
 
 def test_optimizers_and_rate_callbacks_of_ones_own():

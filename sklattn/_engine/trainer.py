@@ -146,12 +146,20 @@ def train(
 
 
 def take_back(network: Network, batches: Batches, held: np.ndarray, plan: Plan) -> None:
-    """Learn from the held-out rows too, mixed with others so that nothing is forgotten."""
+    """Learn briefly from the held-out rows, mixed with others so that nothing is forgotten."""
     others = np.random.default_rng(batches.seed).permutation(batches.rows)[: len(held)]
-    short = Plan(
-        epochs=2, optimizer=plan.optimizer, learning_rate=plan.learning_rate / 3, patience=None
-    )
+    short = Plan(2, plan.optimizer, plan.learning_rate / 3, patience=None)
     train(network, replace(batches, rows=np.concatenate([held, others])), None, short)
+
+
+def retrain(
+    network: Network, first_weights: list[np.ndarray], batches: Batches, plan: Plan
+) -> None:
+    """Train again from `first_weights`, but keep the present ones if that is cut short."""
+    present = network.get_weights()
+    network.set_weights(first_weights)
+    if not train(network, batches, None, replace(plan, callbacks=(), checkpoint=None))[1]:
+        network.set_weights(present)
 
 
 def _settle(model: Network, keeper: Keeper, interrupted: bool) -> None:
@@ -160,11 +168,12 @@ def _settle(model: Network, keeper: Keeper, interrupted: bool) -> None:
     if keeper.diverged and not keeper.best:
         raise ValueError(f"The loss became NaN or diverged in the first epoch. {advice}")
     keeper.restore(model)
-    kept = f"the weights of epoch {keeper.best_epoch + 1}" if keeper.best else "the weights so far"
     if keeper.diverged:
-        warnings.warn(f"The loss became NaN or diverged; keeping {kept}. {advice}", stacklevel=2)
+        warnings.warn(
+            f"The loss became NaN or diverged; keeping the best weights. {advice}", stacklevel=2
+        )
     elif interrupted:
-        warnings.warn(f"Training was interrupted; keeping {kept}.", stacklevel=2)
+        warnings.warn("Training was interrupted; keeping the best weights so far.", stacklevel=2)
 
 
 def _optimizer(plan: Plan) -> keras.optimizers.Optimizer:

@@ -55,6 +55,8 @@ class BaseAttention(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
     #: What "auto" means, by number of rows.
     _EPOCHS: ClassVar[dict[int, int]] = {200: 25, 2_000: 14, 12_000: 10, 200_000: 2}
     _BATCH_SIZES: ClassVar[dict[int, int]] = {200: 16, 8_000: 64, 200_000: 128}
+    #: Up to this many words, held-out rows are won back by training again on all rows.
+    _RETRAIN_WORDS: ClassVar[int] = 0
 
     if TYPE_CHECKING:  # the parameters are set by each subclass's __init__
 
@@ -120,7 +122,9 @@ class BaseAttention(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         self._prepare_network(corpus, targets, reset, incremental, batch_size, seed)
         text = self._encode(corpus)
         self._report_coverage(text, fitting=True)
-        if reset and text.spec.n_buckets:  # the reference models start from random values
+        if (
+            reset and text.spec.n_buckets and text.vectors is None
+        ):  # the reference models start from random values
             self.model_.embedding.add_to_words(word_vectors(text, self.embed_size, seed))
         examples = self._examples(text, targets, seed, reset)
 
@@ -140,12 +144,19 @@ class BaseAttention(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
             report, spec, shown = examples.report, self._runner.spec, held if len(held) else rows
             plan = replace(plan, report=lambda network: report(Runner(spec, network), shown))
 
-        from sklattn._engine.trainer import take_back, train
+        from sklattn._engine.trainer import retrain, take_back, train
 
+        wins_back = self.early_stopping == "auto" and len(held) >= ENOUGH_VALIDATION_ROWS
+        again = wins_back and len(corpus.codes) <= self._RETRAIN_WORDS
+        first_weights = self.model_.get_weights() if again else []
         history, complete = train(self.model_, batches, validation, plan)
         if examples.calibrate and validation:
             examples.calibrate(held)
-        if complete and self.early_stopping == "auto" and len(held) >= ENOUGH_VALIDATION_ROWS:
+        if complete and again:
+            best = 1 + int(np.argmin([epoch["val_loss"] for epoch in history]))
+            every_row = replace(batches, rows=np.arange(len(corpus)))
+            retrain(self.model_, first_weights, every_row, replace(plan, epochs=best))
+        elif complete and wins_back:
             take_back(self.model_, batches, held, plan)
         earlier = self.history_.to_dict("records") if incremental and not reset else []
         self.history_ = pd.DataFrame(earlier + history or {"loss": [], "val_loss": []})
@@ -223,7 +234,7 @@ class BaseAttention(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         }
         if vectors:
             fields["vectors_shape"] = vectors.table.shape
-            fields["vectors_scale"] = 0.1 / (float(vectors.table[1:10_000].std()) or 1.0)
+            fields["vectors_scale"] = 0.4 / (float(vectors.table[1:10_000].std()) or 1.0)
         fields |= self._architecture(targets, fields["n_words"])
         if self._input_kind == "ids":
             fields["subwords"] = None  # an id's digits mean nothing

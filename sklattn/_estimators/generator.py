@@ -85,7 +85,7 @@ class AttentionGenerator(BaseAttention):
         Copied for each fit, and left out when a fitted model is pickled.
     early_stopping : bool or "auto", default="auto"
         Hold rows out, and keep the weights of the epoch with the lowest loss on them. If they
-        are 100 or more, "auto" then trains briefly on those rows too.
+        are 100 or more, "auto" then trains on those rows too.
     validation_fraction : float, default=0.05
         The share of rows held out.
     patience : int or "auto", default="auto"

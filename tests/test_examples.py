@@ -1,0 +1,86 @@
+import csv
+
+import joblib
+import pandas as pd
+import pytest
+
+from examples._tables import read_columns, write_csv
+from tests.helpers import TEXTS, run_python, targets
+
+CLEAN = 'Title,Subjects\n"Pasta, fresh",Cooking; Italy\nNA,\n1984,École\n'
+ROWS = [["Pasta, fresh", "Cooking; Italy"], ["NA", ""], ["1984", "École"]]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CLEAN,
+        "\ufeff" + CLEAN.replace("\n", "\r\n"),
+        'Title;Subjects\nPasta, fresh;"Cooking; Italy"\nNA;\n1984;École\n',
+        "Title\tSubjects\nPasta, fresh\tCooking; Italy\nNA\n1984\tÉcole",
+        CLEAN.replace("\nNA", "\n\n,\nNA"),
+        CLEAN.replace("Title,Subjects", " TITLE , subjects"),
+        "Inventory of 2018\n\n" + CLEAN,
+    ],
+)
+def test_a_csv_as_people_save_it(tmp_path, content):
+    (tmp_path / "a.csv").write_bytes(content.encode())
+    assert read_columns(tmp_path / "a.csv", ["Title", "Subjects"]).to_numpy().tolist() == ROWS
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (CLEAN.encode("cp1252"), "not UTF-8"),
+        (b"Name,Topic\na,b\n", "no header with the columns"),
+        (b"Title,Subjects\na,b,c\n", "line 2: more cells"),
+        (b'Title,Subjects\n"a,b\n', "line 2"),
+        (b"Title,Subjects\n", "no rows"),
+    ],
+)
+def test_a_bad_csv_names_the_cause(tmp_path, content, message):
+    (tmp_path / "a.csv").write_bytes(content)
+    with pytest.raises(SystemExit, match=message):
+        read_columns(tmp_path / "a.csv", ["Title", "Subjects"])
+
+
+def test_written_text_is_no_formula(tmp_path):
+    write_csv(pd.DataFrame({"=h": ["=1+1", "\t@x", "plain"], "n": [-1, 2, 3]}), tmp_path / "a.csv")
+    rows = list(csv.reader((tmp_path / "a.csv").read_text("utf-8-sig").splitlines()))
+    assert rows == [["'=h", "n"], ["'=1+1", "-1"], ["'\t@x", "2"], ["plain", "3"]]
+
+
+@pytest.fixture
+def run_example(tmp_path):
+    table = {"text": TEXTS, "title": targets("generator"), "label": targets("classifier")}
+    pd.DataFrame(table | {"Author": ["A", "B", None] * 16}).to_csv(tmp_path / "in.csv", sep=";")
+    options = [tmp_path / "in.csv", "--epochs", 1, "--output", tmp_path]
+    return lambda name, *more: run_python(f"examples/{name}.py", *options, *more).stdout
+
+
+def test_patent_titles(run_example, tmp_path):
+    assert "model: " in run_example("patent_titles")
+    assert joblib.load(tmp_path / "title_generator.joblib").n_iter_ == 1
+    assert (tmp_path / "title_losses.png").exists()
+
+
+def test_cluster_library_keeps_books_without_an_author(run_example, tmp_path):
+    assert "cluster 1" in run_example("cluster_library", "--text", "text", "--clusters", 2)
+    assert sorted(pd.read_csv(tmp_path / "clusters.csv")["text"]) == sorted(TEXTS)
+    assert {path.stem for path in tmp_path.glob("*.png")} == {
+        "losses",
+        "word_clouds",
+        "map",
+        "by_author",
+    }
+
+
+def test_grid_search(run_example, tmp_path):
+    printed = run_example("grid_search", "--jobs", 1)
+    assert printed.count("attention=") == 8
+    assert "TF-IDF" in printed
+    assert "NaN" not in printed
+
+
+def test_numeric_sequences():
+    assert float(run_python("examples/numeric_sequences.py").stdout.split()[-1]) > 0.9

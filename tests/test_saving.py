@@ -1,0 +1,94 @@
+import io
+import json
+import pickle
+import pickletools
+from pathlib import Path
+
+import joblib
+import numpy as np
+import pytest
+
+from sklattn._estimators import saving
+from tests.helpers import KINDS, TEXTS, assert_same_output, fit_tiny, run_python, targets, tiny
+
+RELEASED = sorted(Path(__file__).parent.glob("saved/format*/*.pickle"))
+
+
+def test_every_format_has_a_model_of_each_estimator():
+    for version in range(1, saving.FORMAT + 1):
+        assert set(KINDS) <= {
+            path.stem for path in RELEASED if path.parent.name == f"format{version}"
+        }
+
+
+@pytest.mark.parametrize("path", RELEASED, ids=lambda path: f"{path.parent.name}-{path.stem}")
+def test_a_released_model_gives_its_recorded_output(path):
+    """Never remake these files: a failure here means that users' models have changed."""
+    model = pickle.loads(path.read_bytes())
+    recorded = json.loads(path.with_suffix(".json").read_text())
+    np.testing.assert_allclose(model.transform(recorded["X"]), recorded["transform"], atol=1e-4)
+    predicted = getattr(model, "predict_proba", model.predict)(recorded["X"])
+    if predicted.dtype.kind == "f":
+        np.testing.assert_allclose(predicted, recorded["predict"], atol=1e-4, rtol=1e-4)
+    else:
+        assert predicted.tolist() == recorded["predict"]
+    assert len(model.history_) == model.n_iter_
+
+
+def test_a_pickle_holds_weights_and_vocabulary_and_no_more(kind):
+    model = KINDS[kind](epochs=1, random_state=0).fit(TEXTS, targets(kind))
+    saved = pickle.dumps(model)
+    assert len(saved) < 1.2 * 4 * model.model_.count_params()
+    strings = " ".join(arg for _, arg, _ in pickletools.genops(saved) if isinstance(arg, str))
+    assert not any(name in strings for name in ("keras", "tensorflow", "pandas"))
+    assert not any(text.encode() in saved for text in TEXTS)
+    before = joblib.hash(model)
+    model.predict(TEXTS)
+    assert joblib.hash(model) == before
+
+
+def test_joblib_and_unpicklable_callbacks(kind, fitted):
+    import keras
+
+    callback = keras.callbacks.LambdaCallback(on_epoch_end=lambda *_: None)
+    file = io.BytesIO()
+    joblib.dump(tiny(kind, callbacks=[callback]).fit(TEXTS, targets(kind)), file)
+    assert_same_output(joblib.load(io.BytesIO(file.getvalue())), fitted, TEXTS)
+
+
+def test_a_newer_format_is_refused(fitted, monkeypatch):
+    with monkeypatch.context() as later:
+        later.setattr(saving, "FORMAT", saving.FORMAT + 1)
+        saved = pickle.dumps(fitted)
+    with pytest.raises(ValueError, match=r"newer sklattn.*Upgrade"):
+        pickle.loads(saved)
+
+
+ELSEWHERE = """
+import pickle, sys
+from pathlib import Path
+from tests.helpers import *
+folder = Path(sys.argv[1])
+models = pickle.loads((folder / "models").read_bytes())
+assert "keras" not in sys.modules
+results = [(m.transform(TEXTS), m.predict(TEXTS)) for m in models]
+import sklattn.layers, keras
+for kind, model in zip(KINDS, models):
+    plain = keras.saving.load_model(folder / f"{kind}.keras")
+    inputs = model._read(TEXTS)[1].inputs(np.arange(8), 16)
+    np.testing.assert_allclose(plain.vector(inputs), model.transform(TEXTS[:8]), atol=1e-5)
+(folder / "results").write_bytes(pickle.dumps(results))
+"""
+
+
+@pytest.mark.parametrize("backend", ["tensorflow", "jax"])
+def test_models_load_in_a_new_process_under_either_back_end(backend, tmp_path):
+    models = [fit_tiny(kind) for kind in KINDS]
+    (tmp_path / "models").write_bytes(pickle.dumps(models))
+    for kind, model in zip(KINDS, models, strict=True):
+        model.model_.save(tmp_path / f"{kind}.keras")
+    run_python("-c", ELSEWHERE, tmp_path, KERAS_BACKEND=backend)
+    results = pickle.loads((tmp_path / "results").read_bytes())
+    for model, (vectors, predicted) in zip(models, results, strict=True):
+        np.testing.assert_allclose(vectors, model.transform(TEXTS), atol=1e-4)
+        assert predicted == pytest.approx(model.predict(TEXTS), abs=1e-3)

@@ -1,0 +1,138 @@
+import gzip
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from sklattn._text import vectors
+from sklattn._text.vectors import load_vectors
+from tests.helpers import ROOT, TEXTS, WHICH, assert_same_output, targets, tiny
+
+WORDS = {"violin": [1, 0, 0.5], "Harbour": [0, 1, -2], "école": [3, 2, 1], "1984": [0, 0, 1]}
+GLOVE = "".join(f"{word} {' '.join(map(str, v))}\n" for word, v in WORDS.items()).encode()
+BINARY = b"4 3\n" + b"".join(
+    w.encode() + b" " + np.array(v, "<f4").tobytes() + b"\n" for w, v in WORDS.items()
+)
+FILES = {
+    "glove.txt": GLOVE,
+    "word2vec.txt": b"4 3\n" + GLOVE,
+    "fasttext.vec": b"4 3\n" + GLOVE.replace(b"\n", b" \n"),
+    "word2vec.bin": BINARY,
+    "binary-without-a-suffix": BINARY,
+    "windows.txt": b"\xef\xbb\xbf4 3\r\n" + GLOVE.replace(b"\n", b"\r\n\r\n").replace(b" ", b"\t"),
+}
+HUB = "hf://sentence-transformers/all-MiniLM-L6-v2"
+REAL = ROOT.parent / "shared" / "data" / "vectors"
+
+
+def write(path, data):
+    path.write_bytes(data)
+    return path
+
+
+@pytest.mark.parametrize("name", FILES)
+@pytest.mark.parametrize("zipped", [False, True])
+def test_every_format_gives_the_same_table(tmp_path, name, zipped):
+    data = gzip.compress(FILES[name]) if zipped else FILES[name]
+    loaded = load_vectors(write(tmp_path / (name + ".gz" * zipped), data))
+    assert loaded.index.words == ["violin", "harbour", "école", "1984"]
+    np.testing.assert_array_equal(loaded.table[1:], list(WORDS.values()))
+
+
+@pytest.mark.parametrize(
+    ("name", "data", "message"),
+    [
+        ("a.txt", GLOVE + b"short 1 2\n", "line 5.*ragged"),
+        ("a.txt", GLOVE + b"long 1 2 3 4\n", "line 5.*ragged"),
+        ("a.txt", GLOVE.replace(b"0.5", b"0,5"), "line 1.*not a number"),
+        ("a.txt", GLOVE + b"bad nan 1 2\n", "line 5.*NaN"),
+        ("a.txt", GLOVE + b"caf\xe9 1 2 3\n", "line 5.*UTF-8"),
+        ("a.vec", b"9 3\n" + GLOVE, "truncated after line 5"),
+        ("a.bin", BINARY[:-6], "line 5.*truncated"),
+        ("a.txt.gz", gzip.compress(GLOVE)[:-12], "truncated"),
+        ("a.bin", b"99999999 99999999\n", "limit"),
+        ("a.txt", b"", "no vectors"),
+    ],
+    ids=range(10),
+)
+def test_a_broken_file_names_the_line(tmp_path, name, data, message):
+    with pytest.raises(ValueError, match=message):
+        load_vectors(write(tmp_path / name, data))
+
+
+@given(st.sampled_from(list(FILES)), st.integers(0, 90), st.integers(0, 9), st.binary(max_size=9))
+def test_a_mutated_file_loads_or_gets_our_error(tmp_path_factory, name, at, cut, noise):
+    path = write(
+        tmp_path_factory.mktemp("fuzz") / name, FILES[name][:at] + noise + FILES[name][at + cut :]
+    )
+    try:
+        loaded = load_vectors(path)
+    except ValueError as error:
+        assert str(error).startswith(name)
+    else:
+        assert np.isfinite(loaded.table).all()
+        assert len(loaded.table) == len(loaded.index.words) + 1
+
+
+def test_a_file_is_parsed_once_until_it_changes(tmp_path):
+    path = write(tmp_path / "glove.txt", GLOVE)
+    assert load_vectors(path) is load_vectors(str(path))
+    assert "new" in load_vectors(write(path, GLOVE + b"new 1 1 1\n")).index.words
+
+
+def test_keyed_vectors_of_gensim():
+    keyed = pytest.importorskip("gensim.models").KeyedVectors(3)
+    keyed.add_vectors(list(WORDS), list(WORDS.values()))
+    model = tiny("classifier", embeddings=keyed).fit(TEXTS, WHICH)
+    assert b"gensim" not in pickle.dumps(model)
+    assert_same_output(pickle.loads(pickle.dumps(model)).fit(TEXTS, WHICH), model, TEXTS)
+
+
+@pytest.mark.parametrize("freeze", [True, False])
+def test_every_estimator_takes_vectors_and_saves_them(kind, freeze, tmp_path):
+    path = write(tmp_path / "glove.txt", GLOVE)
+    model = tiny(kind, embeddings=path, freeze_embeddings=freeze).fit(TEXTS, targets(kind))
+    assert model.embedding_coverage_ == pytest.approx(len(TEXTS) / len(" ".join(TEXTS).split()))
+    table = model.model_.embedding.vectors.numpy()
+    assert np.array_equal(table[1:], list(WORDS.values())) == freeze
+    path.unlink()
+    assert_same_output(model, pickle.loads(pickle.dumps(model)), [*TEXTS, "ÉCOLE"])
+
+
+def test_a_word_unseen_in_training_uses_its_vector():
+    mapping = {"violin": [9, 0], "cello": [9, 0], "harbour": [0, 9], "port": [0, 9], "the": [1, 1]}
+    model = tiny("classifier", embeddings=mapping, epochs=25).fit(TEXTS, WHICH)
+    cello, port = model.predict_proba(["the slow cello", "the slow port"])[:, 1]
+    assert port > cello + 0.2
+
+
+def test_hub_model(monkeypatch):
+    try:
+        table = load_vectors(HUB).table
+    except OSError as error:
+        pytest.skip(f"the hub cannot be reached: {error}")
+    assert table.shape == (30523, 384)
+    model = tiny("classifier", embeddings=HUB).fit(TEXTS, WHICH)
+    assert model.embedding_coverage_ == 1
+    assert (model._vector_index.rows(["", "", "harbour", "unharbourable"]) > 0).sum(1)[
+        2:
+    ].tolist() == [1, 5]
+    monkeypatch.setattr(vectors, "_load_hub", None)
+    read = pickle.loads(pickle.dumps(model)).explain(["Unharbourable violins"])
+    assert read["token"].tolist() == ["Unharbourable", "violins"]
+
+
+@pytest.mark.skipif(not REAL.exists(), reason="the benchmark data is absent")
+def test_real_files():
+    files = [
+        "crime-and-punishment.vec",
+        "euclidean_vectors.bin",
+        "word2vec_pre_kv_c",
+        "glove.6B.50d.top100k.txt.gz",
+    ]
+    assert [load_vectors(Path(REAL, name)).table.shape[1] for name in files] == [5, 10, 10, 50]
+    with pytest.raises(ValueError, match="UTF-8"):
+        load_vectors(REAL / "pang_lee_polarity_fasttext.vec")
