@@ -35,12 +35,9 @@ for name, attention in [("attention", True), ("maximum", False)]:
     encoder = AttentionAutoencoder(
         attention=attention, epochs=args.epochs or "auto", verbose=1, random_state=0
     )
-    pipelines[name] = make_pipeline(encoder, KMeans(args.clusters, n_init=10, random_state=0)).fit(
-        distinct
-    )
-    print(
-        f"{name}: silhouette {silhouette_scorer(pipelines[name], distinct):.3f}, score {encoder.score(distinct):.3f}"
-    )
+    pipelines[name] = make_pipeline(encoder, KMeans(args.clusters, n_init=10, random_state=0))
+    silhouette = silhouette_scorer(pipelines[name].fit(distinct), distinct)
+    print(f"{name}: silhouette {silhouette:.3f}, score {encoder.score(distinct):.3f}")
 shelves = pipelines["attention"]
 
 for row in cluster.summary(shelves, distinct, n_words=6, n_exemplars=1).itertuples():

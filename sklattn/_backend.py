@@ -97,11 +97,37 @@ def embedding_bag(table: keras.Variable, rows: Tensor, weights: Tensor) -> Tenso
 
 def mirror(values: Tensor, lengths: Tensor) -> Tensor:
     """Reverse each row of (batch, steps, features) within its own length."""
-    if IS_TENSORFLOW:
-        return tf.reverse_sequence(values, lengths, seq_axis=1, batch_axis=0)
-    steps, lengths = ops.arange(values.shape[1]), lengths[:, None]
+    shape = ops.shape(values)
+    steps, lengths = ops.arange(shape[1], dtype="int32"), lengths[:, None]
     order = ops.where(steps < lengths, lengths - 1 - steps, steps)
-    return ops.take_along_axis(values, order[..., None], axis=1)
+    if not IS_TENSORFLOW:
+        return ops.take_along_axis(values, order[..., None], axis=1)
+
+    @tf.custom_gradient
+    def reverse(rows: Tensor) -> Any:  # a reversal is its own gradient
+        return tf.gather(rows, order, batch_dims=1), lambda g: tf.gather(g, order, batch_dims=1)
+
+    return reverse(values)
+
+
+def pick(values: Tensor, places: Tensor) -> Tensor:
+    """Return one value of (batch, queries, choices) for each of `places` (batch, queries)."""
+    if IS_TENSORFLOW:  # far cheaper to differentiate than take_along_axis
+        return tf.gather_nd(values, places[..., None], batch_dims=2)
+    return ops.take_along_axis(values, places[..., None], axis=2)[..., 0]
+
+
+def dropout(values: Tensor, rate: float, seed: keras.random.SeedGenerator) -> Tensor:
+    """Set a share of `values` to 0, and scale the others to keep the mean."""
+    if not IS_TENSORFLOW or not 1 <= rate * 256 <= 255:
+        return keras.random.dropout(values, rate, seed=seed)
+    # One byte decides each value, which takes a quarter of the random numbers.
+    size, level = tf.size(values), round(rate * 256)
+    bits = tf.random.stateless_uniform(
+        [size // 4 + 1], tf.cast(seed.next(), tf.int32), None, None, tf.int32
+    )
+    draws = tf.reshape(tf.reshape(tf.bitcast(bits, tf.uint8), [-1])[:size], tf.shape(values))
+    return values * (tf.cast(draws >= level, values.dtype) * (256 / (256 - level)))
 
 
 def fused_lstm(cell: Any, inputs: Tensor, state: list[Tensor]) -> tuple[Tensor, ...] | None:

@@ -41,16 +41,20 @@ class Highlight:
             )
             lines.append(
                 '<div style="margin:0 0 .8em;line-height:1.6">'
-                f'<div dir="auto" style="font-weight:600;font-size:.85em;opacity:.7">{html.escape(label)}</div>'
-                f'<div dir="auto" style="white-space:pre-wrap;overflow-wrap:anywhere">{text}</div></div>'
+                f'<div dir="auto" style="font-weight:600;font-size:.85em;opacity:.7">'
+                f"{html.escape(label)}</div>"
+                f'<div dir="auto" style="white-space:pre-wrap;overflow-wrap:anywhere">'
+                f"{text}</div></div>"
             )
         return "\n".join(lines)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one self-contained HTML file, which follows the reader's light or dark theme."""
         page = (
-            '<!doctype html>\n<meta charset="utf-8">\n<meta name="color-scheme" content="light dark">\n'
-            '<title>Attention</title>\n<body style="font-family:sans-serif;max-width:50em;margin:1.5em">\n'
+            '<!doctype html>\n<meta charset="utf-8">\n'
+            '<meta name="color-scheme" content="light dark">\n'
+            "<title>Attention</title>\n"
+            '<body style="font-family:sans-serif;max-width:50em;margin:1.5em">\n'
         )
         Path(path).write_text(f"{page}{self.to_html()}\n", encoding="utf-8")
 

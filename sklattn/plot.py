@@ -10,7 +10,6 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from scipy import sparse
 from sklearn.manifold import TSNE
 
@@ -156,7 +155,7 @@ def alignment(
     kept = np.sort(np.argsort(-weights.max(axis=0), kind="stable")[:max_words])
     ax = ax or _new_axes(size=(3.5 + 0.24 * len(kept), 2.2 + 0.28 * len(weights)))
     image = ax.imshow(weights[:, kept], cmap="Oranges", vmin=0, aspect="auto")
-    tokens: pd.Series = read["token"].iloc[kept]
+    tokens = read["token"].iloc[kept]
     ax.set_xticks(range(len(kept)), [_shorten(t, 18) for t in tokens], rotation=90, **_LITERAL)
     ax.set_yticks(range(len(weights)), steps["output_token"].first().tolist(), **_LITERAL)
     for gap in np.flatnonzero(np.diff(kept) > 1):

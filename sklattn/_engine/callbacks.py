@@ -7,6 +7,7 @@ import math
 import os
 import tempfile
 from collections.abc import Callable
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
@@ -23,11 +24,8 @@ class Schedule(keras.callbacks.Callback):
 
     def __init__(self, peak: float, steps_per_epoch: int, epochs: int) -> None:
         super().__init__()
-        self.peak, self.steps_per_epoch, self.total = (
-            peak,
-            steps_per_epoch,
-            steps_per_epoch * epochs,
-        )
+        self.peak, self.steps_per_epoch = peak, steps_per_epoch
+        self.total = steps_per_epoch * epochs
         self._epoch, self._rate, self._active = 0, np.float32(peak), True
 
     def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
@@ -66,7 +64,7 @@ class Keeper(keras.callbacks.Callback):
         if not (np.isfinite(losses).all() and all(np.abs(w).max() < _DIVERGED for w in weights)):
             self.diverged = self.model.stop_training = True
             return
-        scalars = {key: float(value) for key, value in logs.items() if np.isscalar(value)}
+        scalars = {key: float(value) for key, value in logs.items() if isinstance(value, Real)}
         self.history.append({"loss": math.nan, "val_loss": math.nan} | scalars)
         if (
             self.patience is None

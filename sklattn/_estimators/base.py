@@ -16,22 +16,22 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted, check_random_state
 
-from sklattn._engine.batches import Batches, round_up, split_rows
+from sklattn._engine.batches import Batches, split_rows
 from sklattn._engine.inference import Runner
-from sklattn._estimators import saving
+from sklattn._estimators import saving, specs
 from sklattn._estimators.parameters import by_size, min_count
 from sklattn._spec import Spec
+from sklattn._text import coverage
 from sklattn._text.cooccurrence import word_vectors
-from sklattn._text.corpus import UNKNOWN, Corpus
+from sklattn._text.corpus import Corpus
 from sklattn._text.documents import Documents, declare_input_tags, read_input
 from sklattn._text.features import Encoded
 from sklattn._text.tokenizer import TextTokenizer
-from sklattn._text.vectors import Vectors, load_vectors
+from sklattn._text.vectors import VectorIndex, Vectors, load_vectors
 
 if TYPE_CHECKING:
     from sklattn._engine.trainer import Plan
 
-_MAX_BUCKETS = 65536
 #: Fewer held-out rows than this are too few to tune on, or to be worth taking back.
 ENOUGH_VALIDATION_ROWS = 100
 
@@ -57,6 +57,10 @@ class BaseAttention(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
     _BATCH_SIZES: ClassVar[dict[int, int]] = {200: 16, 8_000: 64, 200_000: 128}
     #: Up to this many words, held-out rows are won back by training again on all rows.
     _RETRAIN_WORDS: ClassVar[int] = 0
+
+    history_: pd.DataFrame
+    _runner: Runner
+    _vector_index: VectorIndex | None
 
     if TYPE_CHECKING:  # the parameters are set by each subclass's __init__
 
@@ -99,8 +103,8 @@ class BaseAttention(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
     def _fit(self, X: Any, y: Any, incremental: bool, **options: Any) -> Self:
         self._validate_params()
         reset = not (self.__sklearn_is_fitted__() and (incremental or self.warm_start))
-        draft = object.__new__(type(self))
-        vars(draft).update(vars(self))
+        draft = object.__new__(type(self))  # takes the changes until the fit has succeeded
+        draft.__dict__ = self.__dict__.copy()
         documents = read_input(draft, X, reset=reset)
         if y is None and self.__sklearn_tags__().target_tags.required:
             raise ValueError(
@@ -108,7 +112,7 @@ class BaseAttention(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
             )
         targets = draft._read_targets(y, documents, reset, **options)
         draft._train(documents, targets, reset, incremental)
-        self.__dict__ = vars(draft)
+        self.__dict__ = draft.__dict__
         return self
 
     def _train(self, documents: Documents, targets: Any, reset: bool, incremental: bool) -> None:
@@ -121,13 +125,22 @@ class BaseAttention(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         seed = self._seed()
         self._prepare_network(corpus, targets, reset, incremental, batch_size, seed)
         text = self._encode(corpus)
-        self._report_coverage(text, fitting=True)
-        if (
-            reset and text.spec.n_buckets and text.vectors is None
-        ):  # the reference models start from random values
+        coverage.warn_if_unread(text, self.vocab_size)
+        self.embedding_coverage_ = coverage.pretrained_share(text)
+        # The reference models, which have no buckets, start from random values.
+        if reset and text.spec.n_buckets and text.vectors is None:
             self.model_.embedding.add_to_words(word_vectors(text, self.embed_size, seed))
         examples = self._examples(text, targets, seed, reset)
+        earlier = self.history_.to_dict("records") if incremental and not reset else []
+        history = earlier + self._run_epochs(text, examples, batch_size, seed, incremental)
+        self.history_ = pd.DataFrame(history or {"loss": [], "val_loss": []})
+        self.n_iter_ = len(history)
 
+    def _run_epochs(
+        self, text: Encoded, examples: Examples, batch_size: int, seed: int, incremental: bool
+    ) -> list[dict[str, float]]:
+        """Hold rows out, train, win those rows back, and return the history."""
+        corpus = text.corpus
         rows, held = np.arange(len(corpus)), np.arange(0)
         if self.early_stopping and not incremental:
             strata = np.zeros_like(rows) if examples.strata is None else examples.strata
@@ -158,9 +171,7 @@ class BaseAttention(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
             retrain(self.model_, first_weights, every_row, replace(plan, epochs=best))
         elif complete and wins_back:
             take_back(self.model_, batches, held, plan)
-        earlier = self.history_.to_dict("records") if incremental and not reset else []
-        self.history_ = pd.DataFrame(earlier + history or {"loss": [], "val_loss": []})
-        self.n_iter_ = len(self.history_)
+        return history
 
     def _seed(self) -> int:
         if self.random_state is None and self.checkpoint_dir is not None:
@@ -186,12 +197,13 @@ class BaseAttention(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         self._learn_words(corpus, targets, None if reset else self._runner.spec.n_words)
         if reset:
             vectors = None if self.embeddings is None else load_vectors(self.embeddings)
-            self._vector_index = vectors and vectors.index
+            self._vector_index = vectors.index if vectors else None
             spec = self._new_spec(
                 corpus, targets, vectors, will_grow=incremental or self.warm_start
             )
         else:
-            spec = self._continued_spec(targets)
+            task = self._architecture(targets, self._runner.spec.n_words)["task"]
+            spec = specs.continued(self._runner.spec, self._chosen_fields() | {"task": task})
         spec.check_size(min(batch_size, len(corpus)) * int(corpus.lengths.max()))
 
         from sklattn import _backend, _networks
@@ -212,45 +224,19 @@ class BaseAttention(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         self._runner = Runner(spec, network)
 
     def _chosen_fields(self) -> dict[str, Any]:
-        """Return the fields of the spec that are parameters, as built-in types."""
-        names = [name for name in self._get_param_names() if name in Spec.__annotations__]
-        fields = {name: np.asarray(getattr(self, name)).item() for name in names}
-        if not isinstance(self.attention, str):
-            fields["attention"] = self._BEST_ATTENTION if self.attention else None
-        return fields
+        """Return the fields of the spec that are parameters."""
+        return specs.chosen_fields(self.get_params(deep=False), self._BEST_ATTENTION)
 
     def _new_spec(
         self, corpus: Corpus, targets: Any, vectors: Vectors | None, will_grow: bool
     ) -> Spec:
-        # Round sizes let the folds of a search share one traced network.
-        n_words = min(self.vocab_size, round_up(max(len(self.tokenizer_.vocabulary_), 256)))
-        n_buckets = min(_MAX_BUCKETS, round_up(max(2 * len(corpus.codes), 1024)))
-        if will_grow:
-            n_words, n_buckets = self.vocab_size, _MAX_BUCKETS
-        fields = self._chosen_fields() | {
-            "n_words": int(n_words),
-            "n_buckets": n_buckets,
-            "subwords": "ngrams",
-        }
-        if vectors:
-            fields["vectors_shape"] = vectors.table.shape
-            fields["vectors_scale"] = 0.4 / (float(vectors.table[1:10_000].std()) or 1.0)
+        fields = self._chosen_fields() | specs.embedding_fields(
+            corpus, self.tokenizer_, vectors, will_grow
+        )
         fields |= self._architecture(targets, fields["n_words"])
         if self._input_kind == "ids":
             fields["subwords"] = None  # an id's digits mean nothing
         return Spec(**fields)
-
-    def _continued_spec(self, targets: Any) -> Spec:
-        spec, fields = self._runner.spec, self._chosen_fields()
-        fields["task"] = self._architecture(targets, spec.n_words)["task"]
-        free = ("dropout", "l2", "recurrent_dropout", "mixed_precision")
-        changed = [n for n in fields if n not in free and fields[n] != getattr(spec, n)]
-        if changed:
-            raise ValueError(
-                f"The network was fitted with another {', '.join(changed)}, so its training "
-                "cannot continue. Change that back, or fit with warm_start=False."
-            )
-        return replace(spec, **fields)
 
     def _plan(self, batches: Batches, incremental: bool) -> Plan:
         from sklattn._engine.trainer import Plan
@@ -287,34 +273,8 @@ class BaseAttention(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         check_is_fitted(self)
         documents = read_input(self, X, reset=False)
         text = self._encode(self._tokenize(documents, self._runner.spec.max_length))
-        self._report_coverage(text, fitting=False)
+        coverage.warn_if_unread(text, self.vocab_size)
         return documents, text
-
-    def _report_coverage(self, text: Encoded, fitting: bool) -> None:
-        """Warn once if much of the text is cut off or unknown."""
-        corpus, problems = text.corpus, []
-        counts = np.bincount(corpus.codes, minlength=len(corpus.words))
-        counts[UNKNOWN] = 0
-        total = max(counts.sum(), 1)
-        known = text.ids != UNKNOWN
-        if text.vectors is not None:
-            known |= text.vectors[:, 0] > 0
-        if fitting:
-            covered = 0 if text.vectors is None else counts[text.vectors[:, 0] > 0].sum()
-            self.embedding_coverage_ = float(covered / total)
-        cut, unknown = corpus.n_truncated / len(corpus), counts[~known].sum() / total
-        if cut > 0.25 and corpus.n_truncated >= 5:
-            problems.append(
-                f"{cut:.0%} of the texts are cut at max_length={text.spec.max_length}; "
-                "fit with a higher max_length to read more of them."
-            )
-        if unknown > 0.5 and total >= 50:
-            problems.append(
-                f"{unknown:.0%} of the words are unknown; fit with a higher vocab_size "
-                f"(now {self.vocab_size}), or on more text of this kind."
-            )
-        if problems:
-            warnings.warn(" ".join(problems), stacklevel=2)
 
     def _run(self, method: str, text: Encoded, rows: np.ndarray | None = None) -> np.ndarray:
         """Return a method of the network for all rows of `text`, or for some."""
@@ -373,8 +333,8 @@ class BaseAttention(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         return tags
 
     def __getstate__(self) -> dict[str, Any]:
-        return saving.pack(vars(self))
+        return saving.pack(self.__dict__)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # A parameter that is newer than the saved model gets its default.
-        vars(self).update(BaseAttention.get_params(type(self)(), deep=False) | saving.unpack(state))
+        self.__dict__ = type(self)().get_params(deep=False) | saving.unpack(state)

@@ -125,6 +125,8 @@ class AttentionGenerator(BaseAttention):
     ['New SGW']
     """
 
+    _spellings: dict[str, str]
+
     _BEST_ATTENTION: ClassVar[str] = "pointer"
     _EPOCHS: ClassVar[dict[int, int]] = {200: 25, 1_000: 6, 30_000: 5, 200_000: 2}
     _BATCH_SIZES: ClassVar[dict[int, int]] = {200: 8, 2_000: 16, 30_000: 32, 200_000: 64}

@@ -9,7 +9,7 @@ import keras
 import numpy as np
 from keras import initializers, ops
 
-from sklattn._backend import Tensor, embedding_bag, fused_lstm, mirror
+from sklattn._backend import Tensor, dropout, embedding_bag, fused_lstm, mirror
 from sklattn._networks.attention import register
 from sklattn._spec import Spec
 
@@ -119,7 +119,7 @@ class WordEmbedding(keras.layers.Layer):
             [ops.cast(words[..., :2] > 0, "float32"), _even(words[..., 2:])], -1
         )
         if training and spec.feature_dropout:
-            weights = keras.random.dropout(weights, spec.feature_dropout, seed=self.random)
+            weights = dropout(weights, spec.feature_dropout, self.random)
         embedded = embedding_bag(self.table, words, weights * _TABLE_GAIN)
         if vectors is not None:
             pretrained = embedding_bag(self.vectors, vectors, _even(vectors) * spec.vectors_scale)
@@ -206,7 +206,7 @@ class Network(keras.Model):
         """Apply dropout while training."""
         if not (training and self.spec.dropout):
             return values
-        return keras.random.dropout(values, self.spec.dropout, seed=self.random)
+        return dropout(values, self.spec.dropout, self.random)
 
     def get_config(self) -> dict[str, Any]:
         return asdict(self.spec)

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from keras import ops
 
-from sklattn._backend import Tensor
+from sklattn._backend import Tensor, pick
 from sklattn._networks.attention import FeaturewiseAttention, QueryAttention, register
 from sklattn._networks.base import Inputs, Network, Parts, run_rnn
 from sklattn._spec import N_LINKS, N_SOURCE_STATISTICS
@@ -65,8 +65,8 @@ class TitleNetwork(Network):
         memory = self.encode(inputs, training)
         emitted = self.emit(memory, inputs, self.follow(memory, inputs, training), training)
         targets = inputs["targets"]  # -1 where the word can only be copied
-        chosen = ops.take_along_axis(emitted.pop("words"), ops.maximum(targets, 0)[..., None], 2)
-        written = chosen[..., 0] * ops.cast(targets >= 0, "float32")
+        chosen = pick(emitted.pop("words"), ops.maximum(targets, 0))
+        written = chosen * ops.cast(targets >= 0, "float32")
         copied = ops.zeros_like(written)
         if "copies" in emitted:
             copied = ops.sum(

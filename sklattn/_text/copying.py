@@ -58,7 +58,7 @@ def last_links(source: np.ndarray, titles: np.ndarray, stems: np.ndarray) -> np.
     same = _matches(source, flat).reshape(shape)
     stemmed = _matches(stems[source], stems[flat] * (flat > 0)).reshape(shape)
     before = same[:, :, -2] if titles.shape[2] > 1 else np.zeros_like(same[:, :, -1])
-    return _stack(same[:, :, -1], before, same.any(axis=2), stemmed.any(axis=2))
+    return _stack(same[:, :, -1], before, same.max(axis=2), stemmed.max(axis=2))
 
 
 def _stack(last: np.ndarray, before: np.ndarray, used: np.ndarray, stem: np.ndarray) -> np.ndarray:

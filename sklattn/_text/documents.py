@@ -106,9 +106,9 @@ def read_input(estimator: BaseEstimator, X: Any, *, reset: bool) -> Documents:
         estimator._input_kind = documents.kind
     # A single column may come with or without a name, in fit and after it.
     named = hasattr(X, "columns") and len(X.columns) > 0
-    if not reset and documents.cells.shape[1] == estimator.n_features_in_ == 1:
-        if not (named and hasattr(estimator, "feature_names_in_")):
-            return documents
+    single = not reset and documents.cells.shape[1] == estimator.n_features_in_ == 1
+    if single and not (named and hasattr(estimator, "feature_names_in_")):
+        return documents
     validate_data(estimator, X if named else documents.cells, reset=reset, skip_check_array=True)
     return documents
 

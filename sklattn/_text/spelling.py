@@ -15,7 +15,7 @@ _SAMPLE = 5000
 def _occurrences(
     documents: Documents, row: int, limit: int
 ) -> Iterator[tuple[str, str, bool, bool]]:
-    """Yield each word, its spelling, whether it opens a sentence and whether a space precedes it."""
+    """Yield each word, its spelling, and whether it opens a sentence and follows a space."""
     words = next(documents[[row]].words(limit))
     previous, where = ".", (-1, 0)
     for word, (column, start, end, spelling) in zip(
