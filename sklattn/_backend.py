@@ -206,8 +206,8 @@ class LazyAdam(keras.optimizers.Adam):
         used = True
         if variable.name.endswith("_table"):
             used = ops.any(gradient != 0, axis=1, keepdims=True)
-        self.assign(m, ops.where(used, new_m, m))
-        self.assign(v, ops.where(used, new_v, v))
+        self.assign(m, ops.where(used, new_m, m.value))
+        self.assign(v, ops.where(used, new_v, v.value))
         self.assign_sub(variable, ops.where(used, change, 0))
 
 

@@ -30,7 +30,7 @@ class Spec:
     n_words: int  # rows of the embedding that belong to the vocabulary
     n_outputs: int
     attention_position: str = "after"
-    subwords: str | None = None  # what is hashed into the buckets: "ngrams" or "suffix"
+    subwords: str | None = None  # hashed into the buckets: "ngrams", "suffix" or "place"
     n_buckets: int = 0
     n_components: int = 0
     max_output_length: int = 0

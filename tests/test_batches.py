@@ -1,7 +1,10 @@
+from unittest import mock
+
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
+from sklattn import _backend
 from sklattn._engine.batches import Batches, inference_batches, split_rows
 
 LENGTHS = st.lists(st.integers(1, 300), min_size=1, max_size=200).map(np.array)
@@ -23,7 +26,8 @@ def test_batches_are_of_similar_length_and_change_each_epoch():
 
 @given(LENGTHS, st.booleans())
 def test_every_row_is_predicted_once(lengths, few_shapes):
-    batches = list(inference_batches(lengths, 300, 64, few_shapes))
+    with mock.patch.object(_backend, "FEW_SHAPES", few_shapes):
+        batches = list(inference_batches(lengths, 300, 64))
     assert sorted(np.concatenate([rows[:n] for rows, n, _ in batches])) == list(range(len(lengths)))
     assert all(lengths[rows].max() <= width <= 300 for rows, _, width in batches)
 

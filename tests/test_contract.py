@@ -76,7 +76,7 @@ def test_classifier_is_stratified_and_has_an_auc():
 
 
 def test_classifier_in_ensembles_and_beside_tfidf():
-    model, y = tiny("classifier", epochs=20), targets("classifier")
+    model, y = tiny("classifier", epochs=20, dropout=0.1), targets("classifier")
     members = [("rnn", model), ("tfidf", tfidf_classifier(LogisticRegression()))]
     grid = [{"model__dropout": [0.5]}, {"model": [tfidf_classifier()]}]
     for ensemble in (

@@ -57,7 +57,7 @@ def test_the_generators_score_is_rouge_l_of_its_titles():
 
 @pytest.mark.parametrize("name", ["silhouette", "nmi", "matched_accuracy"])
 def test_cluster_scorers_pick_the_right_number(name):
-    X = [f"{'ab cd ef' if k else 'gh ij kl'} w{i % 3}" for i, k in enumerate(WHICH)]
+    X = [f"{'ab cd ef gh ij' if k else 'kl mn op qr st'} w{i % 5}" for i, k in enumerate(WHICH)]
     pipeline = make_pipeline(baselines.lsa(4), KMeans(random_state=0))
     search = GridSearchCV(
         pipeline,

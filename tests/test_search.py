@@ -20,16 +20,14 @@ def scripted(seed, row, prefix):
 
 
 def stepper(seed):
-    last = []
+    last = {}
 
-    def step(prefixes, parents):
-        if last:  # the parents must lead to the prefixes, or cached states would be wrong
-            extended = np.take_along_axis(last.pop(), parents[..., None], axis=1)
-            np.testing.assert_array_equal(extended, prefixes[..., :-1])
-        last.append(prefixes)
-        return np.array(
-            [[scripted(seed, r, p) for p in row] for r, row in enumerate(prefixes)], "f"
-        )
+    def step(rows, prefixes, parents):
+        for row, beams, origins in zip(rows, prefixes, parents, strict=True):
+            if row in last:  # the parents must lead to the prefixes, or cached states are wrong
+                np.testing.assert_array_equal(last[row][origins], beams[:, :-1])
+            last[row] = beams
+        return np.array([[scripted(seed, row, p) for p in last[row]] for row in rows], "f")
 
     return step
 
@@ -81,7 +79,7 @@ def test_forced_starts_may_differ_in_length():
     ],
 )
 def test_samples_follow_the_tempered_distribution(temperature, top_p, expected):
-    def step(prefixes, parents):
+    def step(rows, prefixes, parents):
         return np.tile(np.log([0.1, 0.5, 0.3, 0.1]), (*parents.shape, 1))
 
     draws = np.random.default_rng(0).random((1, 4000, 1))

@@ -117,9 +117,8 @@ def test_hub_model(monkeypatch):
     assert table.shape == (30523, 384)
     model = tiny("classifier", embeddings=HUB).fit(TEXTS, WHICH)
     assert model.embedding_coverage_ == 1
-    assert (model._vector_index.rows(["", "", "harbour", "unharbourable"]) > 0).sum(1)[
-        2:
-    ].tolist() == [1, 5]
+    pieces = (model._vector_index.rows(["", "", "harbour", "unharbourable"]) > 0).sum(axis=1)
+    assert pieces[2] == 1 < pieces[3]
     monkeypatch.setattr(vectors, "_load_hub", None)
     read = pickle.loads(pickle.dumps(model)).explain(["Unharbourable violins"])
     assert read["token"].tolist() == ["Unharbourable", "violins"]

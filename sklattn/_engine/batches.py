@@ -84,20 +84,29 @@ class Batches:
 
 
 def inference_batches(
-    lengths: np.ndarray, max_length: int, max_rows: int, few_shapes: bool
+    lengths: np.ndarray, max_length: int, max_rows: int = 512
 ) -> Iterator[tuple[np.ndarray, int, int]]:
     """Yield ``(rows, n_real, width)``; the rows past `n_real` only fill the batch.
 
     A row's width follows from its own length, so its result does not depend on
     its neighbours even in the last bits.
     """
+    from sklattn._backend import FEW_SHAPES
+
     distinct, inverse = np.unique(lengths, return_inverse=True)
-    ladder = [min(round_up(max(n, 4), 1 if few_shapes else 4), max_length) for n in distinct]
+    ladder = [min(round_up(max(n, 4), 1 if FEW_SHAPES else 4), max_length) for n in distinct]
     widths = np.array(ladder)[inverse]
     for width in sorted(set(ladder)):
         rows = np.flatnonzero(widths == width)
         size = min(max_rows, round_up(max(_STEPS_PER_INFERENCE_BATCH // width, _ROW_MULTIPLE)))
         for start in range(0, len(rows), size):
             batch = rows[start : start + size]
-            filled = -(-len(batch) // _ROW_MULTIPLE) * _ROW_MULTIPLE
-            yield np.resize(batch, round_up(filled) if few_shapes else filled), len(batch), width
+            yield fill(batch), len(batch), width
+
+
+def fill(rows: np.ndarray) -> np.ndarray:
+    """Repeat `rows` up to a size at which inference runs."""
+    from sklattn._backend import FEW_SHAPES
+
+    size = -(-len(rows) // _ROW_MULTIPLE) * _ROW_MULTIPLE
+    return np.resize(rows, round_up(size) if FEW_SHAPES else size)

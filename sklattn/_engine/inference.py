@@ -60,19 +60,11 @@ class Runner:
             self._functions[method] = compiled(self.network, method)
         return self._functions[method]
 
-    def batches(
-        self, lengths: np.ndarray, max_rows: int = 512
-    ) -> Iterator[tuple[np.ndarray, int, int]]:
-        """Yield ``(rows, n_real, width)`` for rows of these lengths."""
-        from sklattn._backend import FEW_SHAPES
-
-        return inference_batches(lengths, self.spec.max_length, max_rows, FEW_SHAPES)
-
     def run(
         self, method: str, inputs: Callable[[np.ndarray, int], Any], lengths: np.ndarray
     ) -> Iterator[tuple[np.ndarray, Any]]:
         """Yield the rows of each batch and the method's result: an array or a dict of them."""
-        for rows, n_real, width in self.batches(lengths):
+        for rows, n_real, width in inference_batches(lengths, self.spec.max_length):
             result = self.function(method)(inputs(rows, width))
             if isinstance(result, dict):
                 yield rows[:n_real], {key: np.asarray(result[key])[:n_real] for key in result}

@@ -9,10 +9,11 @@ import numpy as np
 
 END = 0
 
-#: ``step(prefixes, parents)`` returns the next token's log-probabilities, of shape
-#: (rows, beams, tokens). `prefixes` is (rows, beams, length so far), and
-#: ``parents[r, b]`` is the beam of the previous call that ``prefixes[r, b]`` extends.
-Step = Callable[[np.ndarray, np.ndarray], np.ndarray]
+#: ``step(rows, prefixes, parents)`` returns the next token's log-probabilities, of shape
+#: (rows, beams, tokens). `rows` numbers the rows that are not done, `prefixes` is
+#: (rows, beams, length so far), and ``parents[r, b]`` is the beam of the previous call
+#: that ``prefixes[r, b]`` extends.
+Step = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
 
 #: A score and the tokens, without `END`.
 Hypothesis = tuple[float, list[int]]
@@ -31,7 +32,7 @@ class Rules:
     length_penalty: float = 0.0
     forced: np.ndarray | None = None
 
-    def apply(self, log_p: np.ndarray, prefixes: np.ndarray) -> np.ndarray:
+    def apply(self, log_p: np.ndarray, rows: np.ndarray, prefixes: np.ndarray) -> np.ndarray:
         """Set what may not follow `prefixes` to minus infinity, in place."""
         length, n = prefixes.shape[2], self.no_repeat_ngram_size
         if n and length >= n:
@@ -42,9 +43,9 @@ class Rules:
         if length < self.min_length:  # a sequence with no other way on may still end
             log_p[log_p[..., 1:].max(axis=-1) > -np.inf, END] = -np.inf
         if self.forced is not None and length < self.forced.shape[1]:
-            rows = np.flatnonzero(self.forced[:, length])
-            log_p[rows] = -np.inf
-            log_p[rows, :, self.forced[rows, length]] = 0.0
+            tokens = self.forced[rows, length]
+            log_p[tokens > 0] = -np.inf
+            log_p[tokens > 0, :, tokens[tokens > 0]] = 0.0
         return log_p
 
     def score(self, log_p: float, steps: int) -> float:
@@ -57,7 +58,7 @@ def beam_search(step: Step, n_rows: int, beam_size: int, rules: Rules) -> list[l
 
     A row is done when that many have ended and no live beam scores above the worst of them.
     """
-    every_row = np.arange(n_rows)[:, None]
+    rows = np.arange(n_rows)
     prefixes = np.zeros((n_rows, beam_size, 0), dtype=np.int64)
     parents = np.zeros((n_rows, beam_size), dtype=np.int64)
     totals = np.full((n_rows, beam_size), -np.inf, dtype=np.float32)
@@ -65,29 +66,31 @@ def beam_search(step: Step, n_rows: int, beam_size: int, rules: Rules) -> list[l
     found: list[list[Hypothesis]] = [[] for _ in range(n_rows)]
 
     def finish(chosen: np.ndarray, log_p: np.ndarray, steps: int) -> None:
-        for row, beam in zip(*np.nonzero(chosen & (log_p > -np.inf)), strict=True):
-            found[row].append((rules.score(log_p[row, beam], steps), prefixes[row, beam].tolist()))
-            found[row].sort(key=lambda hypothesis: -hypothesis[0])
-            del found[row][beam_size:]
+        for at, beam in zip(*np.nonzero(chosen & (log_p > -np.inf)), strict=True):
+            ended = found[rows[at]]
+            ended.append((rules.score(log_p[at, beam], steps), prefixes[at, beam].tolist()))
+            ended.sort(key=lambda hypothesis: -hypothesis[0])
+            del ended[beam_size:]
+
+    def can_improve(row: int, total: float, steps: int) -> bool:
+        bar = found[row][-1][0] if len(found[row]) == beam_size else -np.inf
+        return rules.score(total, steps) > bar
 
     for steps in range(1, rules.max_length + 1):
-        candidates = rules.apply(step(prefixes, parents), prefixes) + totals[..., None]
+        candidates = rules.apply(step(rows, prefixes, parents), rows, prefixes)
+        candidates += totals[..., None]
         ends, n_tokens = candidates[..., END].copy(), candidates.shape[2]
         candidates[..., END] = -np.inf
-        best, totals = _top(candidates.reshape(n_rows, -1), beam_size)
+        best, totals = _top(candidates.reshape(len(rows), -1), beam_size)
         # An end counts if it is among the step's best candidates, ends included.
         bar = np.sort(np.concatenate([totals, ends], axis=1), axis=1)[:, -beam_size, None]
         finish(ends >= bar, ends, steps)
         parents = best // n_tokens
-        prefixes = np.concatenate(
-            [prefixes[every_row, parents], best[..., None] % n_tokens], axis=2
-        )
-        for row, hypotheses in enumerate(found):
-            if len(hypotheses) == beam_size and hypotheses[-1][0] >= rules.score(
-                totals[row, 0], steps
-            ):
-                totals[row] = -np.inf
-        if not np.isfinite(totals).any():
+        extended = np.take_along_axis(prefixes, parents[..., None], axis=1)
+        prefixes = np.concatenate([extended, best[..., None] % n_tokens], axis=2)
+        live = [can_improve(*pair, steps) for pair in zip(rows, totals[:, 0], strict=True)]
+        rows, prefixes, parents, totals = rows[live], prefixes[live], parents[live], totals[live]
+        if not len(rows):
             return found
     finish(np.isfinite(totals), totals, rules.max_length)
     return found
@@ -115,12 +118,13 @@ def sample(
     The scores are the model's own, before `temperature` and `top_p`.
     """
     n_rows, n_samples, _ = draws.shape
+    rows = np.arange(n_rows)
     prefixes = np.zeros((n_rows, n_samples, 0), dtype=np.int64)
     parents = np.tile(np.arange(n_samples), (n_rows, 1))
     totals, steps = np.zeros((n_rows, n_samples)), np.zeros((n_rows, n_samples), dtype=int)
     live = np.ones((n_rows, n_samples), dtype=bool)
     for draw in draws.transpose(2, 0, 1):
-        log_p = rules.apply(step(prefixes, parents), prefixes).astype(np.float64)
+        log_p = rules.apply(step(rows, prefixes, parents), rows, prefixes).astype(np.float64)
         log_p[~live, END] = 0
         order = np.argsort(-log_p, axis=-1, kind="stable")
         ranked = np.take_along_axis(log_p, order, axis=-1)

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
-from sklattn._engine.batches import batch_width
+from sklattn._engine.batches import batch_width, fill, inference_batches
 from sklattn._engine.inference import Runner
 from sklattn._engine.search import END, Hypothesis, Rules, Step
 from sklattn._text.copying import STEM, last_links, links
@@ -63,14 +62,15 @@ class Pairs:
         The first `n_writable` codes must be the ids of the network's output.
         """
         lengths, words = self.text.corpus.lengths, self.titles.words
-        for rows, n_real, width in runner.batches(lengths, max(8, _HYPOTHESES_PER_BATCH // beams)):
-            stepper = _Stepper(self, runner, rows, width, n_writable, beams)
+        max_rows = max(8, _HYPOTHESES_PER_BATCH // beams)
+        for filled, n_real, width in inference_batches(lengths, self.spec.max_length, max_rows):
+            stepper, rows = (
+                _Stepper(self, runner, filled, width, n_writable, beams),
+                filled[:n_real],
+            )
             found = search(stepper, rows, replace(rules, forced=stepper.forced))
-            for row, codes, hypotheses in zip(rows[:n_real], stepper.codes, found, strict=False):
-                yield (
-                    row,
-                    [(score, [words[c] for c in codes[tokens]]) for score, tokens in hypotheses],
-                )
+            for row, codes, hypotheses in zip(rows, stepper.codes, found, strict=False):
+                yield row, [(score, [words[c] for c in codes[t]]) for score, t in hypotheses]
 
 
 class _Stepper:
@@ -91,8 +91,9 @@ class _Stepper:
         beams: int,
     ) -> None:
         self.pairs, self.n_writable, self.step = pairs, n_writable, runner.function("step")
-        self.memory, state = runner.function("begin")(pairs.text.inputs(rows, width))
-        self.state: list[Any] = [np.repeat(part, beams, axis=0) for part in map(np.asarray, state)]
+        memory, state = runner.function("begin")(pairs.text.inputs(rows, width))
+        self.memory = {name: np.asarray(part) for name, part in memory.items()}
+        self.state = [np.repeat(part, beams, axis=0) for part in map(np.asarray, state)]
         self.source = pairs.text.corpus.padded(rows, width)
         start = pairs.title_codes(rows, int(pairs.n_title_words[rows].max()))
         own = np.concatenate([self.source, start], axis=1)
@@ -101,28 +102,40 @@ class _Stepper:
         for row_tokens, row_codes in zip(tokens, own, strict=True):
             _, first, inverse = np.unique(row_codes, return_index=True, return_inverse=True)
             np.copyto(row_tokens, n_writable + first[inverse], where=row_codes >= n_writable)
-        self.forced = tokens[:, width:]
-        hypotheses = np.arange(len(rows) * beams).reshape(len(rows), beams, 1)
-        self.copy_places = (hypotheses * self.codes.shape[1] + tokens[:, None, :width]).ravel()
+        self.copy_tokens, self.forced = tokens[:, :width], tokens[:, width:]
 
-    def __call__(self, prefixes: np.ndarray, parents: np.ndarray) -> np.ndarray:
+    def __call__(self, rows: np.ndarray, prefixes: np.ndarray, parents: np.ndarray) -> np.ndarray:
         n_rows, beams = parents.shape
-        every_row = np.arange(n_rows)[:, None]
-        titles = self.codes[every_row[..., None], prefixes]
+        titles = self.codes[rows[:, None, None], prefixes]
         if not titles.shape[2]:
             titles = np.zeros((n_rows, beams, 1), dtype=int)
         inputs = self.pairs.text.lookup(titles[..., -1], "title_")
         if self.pairs.points:
-            inputs["links"] = last_links(self.source, titles, self.pairs.stems)
-        order = (every_row * beams + parents).ravel()
-        state = [np.asarray(part)[order] for part in self.state]
-        emitted, self.state = self.step(self.memory, inputs, state)
+            inputs["links"] = last_links(self.source[rows], titles, self.pairs.stems)
+        emitted = self._advance(rows, inputs, parents)
 
         p = np.zeros((n_rows, beams, self.codes.shape[1]), dtype=np.float32)
-        p[..., : self.n_writable] = np.asarray(emitted["words"])[..., : self.n_writable]
+        p[..., : self.n_writable] = emitted["words"][..., : self.n_writable]
         p[..., END] += 1e-30  # every title must be able to end
         if self.pairs.points:
-            np.add.at(p.reshape(-1), self.copy_places, np.asarray(emitted["copies"]).ravel())
+            starts = np.arange(0, p.size, p.shape[2]).reshape(n_rows, beams, 1)
+            places = starts + self.copy_tokens[rows, None]
+            np.add.at(p.reshape(-1), places.ravel(), emitted["copies"].ravel())
         p[..., UNKNOWN] = 0
         with np.errstate(divide="ignore"):
             return np.log(p, out=p)
+
+    def _advance(
+        self, rows: np.ndarray, inputs: dict[str, np.ndarray], parents: np.ndarray
+    ) -> dict[str, np.ndarray]:
+        """Run the network one step for `rows`, and keep their new state."""
+        filled, first = fill(np.arange(len(rows))), rows[:, None] * parents.shape[1]
+        emitted, state = self.step(
+            {name: part[rows[filled]] for name, part in self.memory.items()},
+            {name: part[filled] for name, part in inputs.items()},
+            [part[(first + parents)[filled].ravel()] for part in self.state],
+        )
+        beams = (first + np.arange(parents.shape[1])).ravel()
+        for kept, new in zip(self.state, state, strict=True):
+            kept[beams] = np.asarray(new)[: len(beams)]
+        return {name: np.asarray(part)[: len(rows)] for name, part in emitted.items()}

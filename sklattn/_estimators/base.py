@@ -235,7 +235,10 @@ class BaseAttention(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         )
         fields |= self._architecture(targets, fields["n_words"])
         if self._input_kind == "ids":
-            fields["subwords"] = None  # an id's digits mean nothing
+            # An id's digits mean nothing, but in a matrix of categories its column does.
+            # Its few rows cannot stand in for each other as a word's many do, so none is dropped.
+            fields["feature_dropout"] = 0.0
+            fields["subwords"] = "place" if fields["subwords"] == "ngrams" else None
         return Spec(**fields)
 
     def _plan(self, batches: Batches, incremental: bool) -> Plan:

@@ -1,4 +1,4 @@
-"""Turn a classifier's scores on held-out rows into honest probabilities and a threshold."""
+"""Correct a network's outputs on held-out rows, where no dropout blurs its input."""
 
 from __future__ import annotations
 
@@ -37,3 +37,15 @@ def threshold(probabilities: np.ndarray, indicators: np.ndarray) -> float:
         return 0.5
     precision, recall, _ = precision_recall_curve(indicators.ravel(), probabilities.ravel())
     return float(np.max(precision * recall / np.maximum(precision + recall, 1e-12)))
+
+
+def line(outputs: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the slope and offset that best map each column of `outputs` to `targets`.
+
+    Both are standardised. Rows that need no correction are added, so that a few
+    real ones move the line little.
+    """
+    neutral = np.tile([[-1.0], [1.0]], (2, outputs.shape[1]))
+    x, y = np.vstack([outputs, neutral]), np.vstack([targets, neutral])
+    slope = np.maximum(((x - x.mean(axis=0)) * y).mean(axis=0) / x.var(axis=0), 0.1)
+    return slope, y.mean(axis=0) - slope * x.mean(axis=0)

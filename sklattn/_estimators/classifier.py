@@ -232,6 +232,9 @@ class AttentionClassifier(ClassifierMixin, BaseAttention):
             strata = (targets / share).argmax(axis=1)  # each row's rarest label
             if reset:
                 self.model_.head.bias.assign(special.logit(share))
+        elif reset:  # start from each class's share of the loss
+            mass = np.bincount(targets, weights, len(self.classes_))
+            self.model_.head.bias.assign(np.log(mass / mass.mean() + 0.05))
 
         def calibrate(rows: np.ndarray) -> None:
             logits = self._run("call", text, rows).astype(np.float64)

@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.base import RegressorMixin
 from sklearn.utils.validation import check_array, check_consistent_length
 
+from sklattn._estimators import calibration
 from sklattn._estimators.base import BaseAttention, Examples
 from sklattn._estimators.parameters import POOLING
 from sklattn._text.documents import Documents
@@ -138,7 +139,8 @@ class AttentionRegressor(RegressorMixin, BaseAttention):
 
     def predict(self, X: Any) -> np.ndarray:
         """Return predictions of shape (n_rows,) or (n_rows, n_targets), as y was in ``fit``."""
-        predictions = self._run("call", self._read(X)[1]) * self._scale + self._mean
+        outputs = self._run("call", self._read(X)[1])
+        predictions = (outputs * self._slope + self._offset) * self._scale + self._mean
         return predictions[:, 0] if self._flat else predictions
 
     def _read_targets(self, y: Any, documents: Documents, reset: bool) -> Any:
@@ -149,6 +151,7 @@ class AttentionRegressor(RegressorMixin, BaseAttention):
             spread = columns.std(axis=0)
             self._flat, self._mean = y.ndim == 1, columns.mean(axis=0)
             self._scale = np.where(spread > 0, spread, 1.0)
+            self._slope, self._offset = np.ones_like(spread), np.zeros_like(spread)
         elif columns.shape[1] != len(self._mean):
             raise ValueError(
                 f"y has {columns.shape[1]} targets, but was fitted with {len(self._mean)}."
@@ -165,9 +168,15 @@ class AttentionRegressor(RegressorMixin, BaseAttention):
 
     def _examples(self, text: Encoded, targets: Any, seed: int, reset: bool) -> Examples:
         ranks = np.argsort(np.argsort(targets[:, 0], kind="stable"))
+
+        def calibrate(rows: np.ndarray) -> None:
+            outputs = self._run("call", text, rows).astype(np.float64)
+            self._slope, self._offset = calibration.line(outputs, targets[rows])
+
         return Examples(
             lambda rows, width: (text.inputs(rows, width), targets[rows], np.ones(len(rows), "f")),
             strata=ranks * min(5, 1 + len(ranks) // 20) // len(ranks),
+            calibrate=calibrate,
         )
 
     def __sklearn_tags__(self) -> Any:

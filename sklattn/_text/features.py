@@ -32,6 +32,10 @@ def _ngram_hashes(word: str) -> bytes:
     return np.array(hashes + [0] * (_MAX_NGRAMS - len(hashes)), dtype=np.uint32).tobytes()
 
 
+def _join(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    return (first * 1_000_003 + second) % 4_294_967_291
+
+
 class Encoded:
     """A corpus, with what turns its codes into a network's inputs."""
 
@@ -42,10 +46,11 @@ class Encoded:
         self.ids = tokenizer._ids(words)
         self.vectors = None if index is None else index.rows(words)
         self._hashes = word_hashes(words)
+        hashes = np.zeros(0, dtype=np.int64)
         if spec.subwords == "ngrams":
             hashes = np.frombuffer(b"".join(map(_ngram_hashes, words)), dtype=np.uint32)
-        else:
-            hashes = word_hashes(words, slice(-3, None))[: len(words) * bool(spec.subwords)]
+        elif spec.subwords == "suffix":
+            hashes = word_hashes(words, slice(-3, None))
         hashes = hashes.reshape(len(words), -1)
         self._subwords = self._buckets(hashes) * (hashes > 0)
         self._subwords[: len(RESERVED)] = PAD
@@ -62,14 +67,17 @@ class Encoded:
         """Return inputs for `codes` of shape (rows, steps).
 
         ``words`` is (rows, steps, slots): the word's id, the bucket of the pair
-        that it ends (0 if unused), then the buckets of its parts.
+        that it ends (0 if unused), then the buckets of its parts or its place.
         """
         pairs = np.zeros_like(codes)
         if self.spec.n_buckets and self.spec.task != "titles":
             hashes = self._hashes[codes]
             previous = np.pad(hashes, ((0, 0), (1, 0)))[:, :-1]
-            pairs = self._buckets((previous * 1_000_003 + hashes) % 4_294_967_291) * (codes > 0)
+            pairs = self._buckets(_join(previous, hashes)) * (codes > 0)
         slots = [self.ids[codes][..., None], pairs[..., None], self._subwords[codes]]
+        if self.spec.subwords == "place":
+            places = self._buckets(_join(self._hashes[codes], np.arange(codes.shape[1])))
+            slots.append((places * (codes > 0))[..., None])
         inputs = {f"{prefix}words": np.concatenate(slots, axis=-1, dtype=np.int32)}
         if self.vectors is not None:
             inputs[f"{prefix}vectors"] = self.vectors[codes]
