@@ -158,7 +158,7 @@ def retrain(
     """Train again from `first_weights`, but keep the present ones if that is cut short."""
     present = network.get_weights()
     network.set_weights(first_weights)
-    if not train(network, batches, None, replace(plan, callbacks=(), checkpoint=None))[1]:
+    if not train(network, batches, None, replace(plan, checkpoint=None))[1]:
         network.set_weights(present)
 
 

@@ -159,17 +159,22 @@ class BaseAttention(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
 
         from sklattn._engine.trainer import retrain, take_back, train
 
-        wins_back = self.early_stopping == "auto" and len(held) >= ENOUGH_VALIDATION_ROWS
+        # A second training would escape the user's callbacks, so those rule it out.
+        wins_back = self.early_stopping == "auto" and len(held) > 0 and not self.callbacks
         again = wins_back and len(corpus.codes) <= self._RETRAIN_WORDS
+        enough = len(held) >= ENOUGH_VALIDATION_ROWS
+        if again and not enough:  # so few rows would often choose a barely trained network
+            plan = replace(plan, patience=None)
         first_weights = self.model_.get_weights() if again else []
         history, complete = train(self.model_, batches, validation, plan)
         if examples.calibrate and validation:
             examples.calibrate(held)
         if complete and again:
-            best = 1 + int(np.argmin([epoch["val_loss"] for epoch in history]))
-            every_row = replace(batches, rows=np.arange(len(corpus)))
-            retrain(self.model_, first_weights, every_row, replace(plan, epochs=best))
-        elif complete and wins_back:
+            if enough:
+                best = int(np.argmin([epoch["val_loss"] for epoch in history]))
+                plan = replace(plan, epochs=best + 1)
+            retrain(self.model_, first_weights, replace(batches, rows=np.arange(len(corpus))), plan)
+        elif complete and wins_back and enough:
             take_back(self.model_, batches, held, plan)
         return history
 

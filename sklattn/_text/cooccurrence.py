@@ -11,15 +11,17 @@ from sklattn._text.corpus import UNKNOWN
 from sklattn._text.features import Encoded
 
 _MAX_TOKENS = 1_000_000
+#: Counts from less text are mostly noise, so their vectors are shorter.
+_ENOUGH_TOKENS = 40_000
 #: Offsets counted together. The next and the last word tell grammar; the rest, topic.
 _CONTEXTS = ((1,), (-1,), (2, -2, 3, -3, 4, -4))
 
 
 def word_vectors(text: Encoded, size: int, seed: int) -> np.ndarray:
-    """Return a unit vector of `size` values for each id up to the highest in `text`.
+    """Return a vector of `size` values for each id up to the highest in `text`.
 
     They factorise positive pointwise mutual information (Levy and Goldberg 2014).
-    An id that was not seen gets zeros.
+    Their length is at most 1, and an id that was not seen gets zeros.
     """
     corpus, n_ids = text.corpus, int(text.ids.max()) + 1
     share = _MAX_TOKENS / len(corpus.codes)
@@ -44,4 +46,5 @@ def word_vectors(text: Encoded, size: int, seed: int) -> np.ndarray:
     # The first component is frequency, which all words share.
     vectors = normalize(left[:, 1:] * np.sqrt(values[1:])) * (information.max(axis=1).toarray() > 0)
     vectors[: UNKNOWN + 1] = 0
+    vectors *= min(1, np.sqrt(len(ids) / _ENOUGH_TOKENS))
     return np.pad(vectors, ((0, 0), (0, size - vectors.shape[1])))
