@@ -68,8 +68,8 @@ class AttentionAutoencoder(BaseAttention):
     callbacks : list of Keras callbacks, default=None
         Copied for each fit, and left out when a fitted model is pickled.
     early_stopping : bool or "auto", default="auto"
-        Hold rows out, and keep the weights of the epoch with the lowest loss on them. If they
-        are 100 or more, "auto" then trains on those rows too.
+        Hold rows out, and keep the weights of the epoch with the lowest loss on them. "auto"
+        then trains on those rows too, if they are 100 or more and there are no ``callbacks``.
     validation_fraction : float, default=0.1
         The share of rows held out.
     patience : int or "auto", default="auto"
@@ -205,6 +205,10 @@ class AttentionAutoencoder(BaseAttention):
             if not reset:  # new rows give new axes, so turn them towards those already learned
                 rotation, _ = linalg.orthogonal_procrustes(topics, self._run("vector", text))
                 topics = topics @ rotation
+        if reset:  # a decoder that had to learn the words' frequencies would saturate doing so
+            rows_with = np.bincount(text.ids, text.corpus.document_frequency(), text.spec.n_words)
+            rows_with[: UNKNOWN + 1] = 0
+            self.model_.head.bias.assign(np.log(rows_with + 0.1))
 
         def make(rows: np.ndarray, width: int) -> Any:
             inputs = text.inputs(rows, width)

@@ -32,7 +32,7 @@ from sklattn._text.vectors import VectorIndex, Vectors, load_vectors
 if TYPE_CHECKING:
     from sklattn._engine.trainer import Plan
 
-#: Fewer held-out rows than this are too few to tune on, or to be worth taking back.
+#: Fewer held-out rows than this are too few to choose an epoch or a threshold on.
 ENOUGH_VALIDATION_ROWS = 100
 
 

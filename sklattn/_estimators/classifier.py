@@ -68,8 +68,8 @@ class AttentionClassifier(ClassifierMixin, BaseAttention):
     callbacks : list of Keras callbacks, default=None
         Copied for each fit, and left out when a fitted model is pickled.
     early_stopping : bool or "auto", default="auto"
-        Hold rows out, and keep the weights of the epoch with the lowest loss on them. If they
-        are 100 or more, "auto" then trains on those rows too.
+        Hold rows out, and keep the weights of the epoch with the lowest loss on them. "auto"
+        then trains on those rows too, unless there are ``callbacks``.
     validation_fraction : float, default=0.1
         The share of rows held out.
     patience : int or "auto", default="auto"

@@ -77,15 +77,15 @@ class AttentionGenerator(BaseAttention):
         The most passes over the rows. "auto" takes fewer the more rows there are.
     batch_size : int or "auto", default="auto"
         Rows per step. "auto" grows with the number of rows.
-    learning_rate : float, default=0.004
+    learning_rate : float, default=0.005
         The peak of a rate that warms up and then falls to 0.
     optimizer : str or Keras optimizer, default="adam"
         An instance is copied for each fit, and keeps its own learning rate.
     callbacks : list of Keras callbacks, default=None
         Copied for each fit, and left out when a fitted model is pickled.
     early_stopping : bool or "auto", default="auto"
-        Hold rows out, and keep the weights of the epoch with the lowest loss on them. If they
-        are 100 or more, "auto" then trains on those rows too.
+        Hold rows out, and keep the weights of the epoch with the lowest loss on them. "auto"
+        then trains on those rows too, if they are 100 or more and there are no ``callbacks``.
     validation_fraction : float, default=0.05
         The share of rows held out.
     patience : int or "auto", default="auto"
@@ -128,7 +128,7 @@ class AttentionGenerator(BaseAttention):
     _spellings: dict[str, str]
 
     _BEST_ATTENTION: ClassVar[str] = "pointer"
-    _EPOCHS: ClassVar[dict[int, int]] = {200: 25, 1_000: 6, 30_000: 5, 200_000: 2}
+    _EPOCHS: ClassVar[dict[int, int]] = {200: 25, 1_000: 6, 30_000: 6, 200_000: 2}
     _BATCH_SIZES: ClassVar[dict[int, int]] = {200: 8, 2_000: 16, 30_000: 32, 200_000: 64}
 
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = SHARED | {
@@ -162,7 +162,7 @@ class AttentionGenerator(BaseAttention):
         l2: float = 0.0,
         epochs: int | str = "auto",
         batch_size: int | str = "auto",
-        learning_rate: float = 0.004,
+        learning_rate: float = 0.005,
         optimizer: Any = "adam",
         callbacks: Any = None,
         early_stopping: bool | str = "auto",

@@ -18,8 +18,9 @@ from sklattn._text.words import is_wordlike
 #: The statistics come from at most this many rows, which keeps the cost linear.
 _SAMPLE = 20_000
 _NEIGHBOURS, _HOPS = 15, 3
-_LSA_SIZE, _KEYWORD_SIZE = 100, 64
+_LSA_SIZE, _KEYWORD_SIZE = 100, 150
 _KEYWORD_SHARE = 2.0
+_WHITENING = 0.3
 _CHUNK = 20_000
 
 
@@ -67,7 +68,10 @@ def topic_vectors(text: Encoded, pretrained: np.ndarray | None, size: int, seed:
             views.append(normalize(_weigh(rows, np.sqrt(agreement)) @ meanings))
         return np.hstack(views)
 
-    axes = _axes(describe(seen), size, seed)
+    described = describe(seen)
+    axes = _axes(described, size, seed)
+    # Partial whitening, so that the broadest topics do not drown the finer ones.
+    axes /= (np.linalg.norm(described @ axes, axis=0) + 1e-3) ** _WHITENING
     axes = np.pad(axes, ((0, 0), (0, size - axes.shape[1])))
     starts = range(0, counts.shape[0], _CHUNK)
     chunks = [normalize(describe(counts[start : start + _CHUNK]) @ axes) for start in starts]
