@@ -24,6 +24,18 @@ def test_batches_are_of_similar_length_and_change_each_epoch():
     assert not {frozenset(r) for r in batches.plan(0)} & {frozenset(r) for r in batches.plan(1)}
 
 
+@given(LENGTHS, st.integers(1, 300))
+def test_a_window_shows_a_stretch_of_each_row(lengths, window):
+    def make(rows, width):
+        steps = np.arange(1, width + 1)
+        return {"words": steps * (steps <= lengths[rows, None])}, rows, None
+
+    batches = Batches(np.arange(len(lengths)), lengths, 300, make, 16, 0, window)
+    for inputs, rows, _ in batches.epoch(0):
+        for words, length in zip(inputs["words"], lengths[rows], strict=True):
+            assert words[words > 0].tolist() == [*range(words[0], words[0] + min(length, window))]
+
+
 @given(LENGTHS, st.booleans())
 def test_every_row_is_predicted_once(lengths, few_shapes):
     with mock.patch.object(_backend, "FEW_SHAPES", few_shapes):

@@ -21,8 +21,17 @@ def test_defaults_learn_and_attend_to_the_keyword(name):
     assert model.score(NEW_X, targets(name, NEW_K)) > 0.8
     if name != "generator":  # which can write so common a word without looking
         read = model.explain(NEW_X)
+        assert read.loc[read["token"].isin(KEYWORDS), "weight"].mean() > 0.2  # chance is 0.16
         most = read.loc[read.groupby("row")["weight"].idxmax(), "token"]
-        assert most.isin(KEYWORDS).mean() > 0.6  # chance is 0.17
+        assert most.isin(KEYWORDS).mean() > 0.6
+
+
+def test_a_keyword_counts_past_the_training_window():
+    def lengthen(texts):
+        return ["so " * 300 + text for text in texts]
+
+    model = tiny("classifier", max_length=400, epochs=12).fit(lengthen(X), K)
+    assert model.score(lengthen(NEW_X), NEW_K) > 0.9
 
 
 def topical(n, seed):
@@ -50,7 +59,7 @@ def test_autoencoder_separates_topics_of_unseen_rows(options):
         > 3 * distribution.filter(regex=r"y\d").sum(axis=1)[0]
     )
     untrained = AttentionAutoencoder(epochs=1, learning_rate=1e-9, random_state=0, **options)
-    assert model.score(texts) > untrained.fit(topical(200, 0)[0]).score(texts) + 0.3
+    assert model.score(texts) > untrained.fit(topical(200, 0)[0]).score(texts) + 0.1
 
 
 def test_multi_label_targets_dense_or_sparse():

@@ -47,12 +47,13 @@ def test_a_pickle_holds_weights_and_vocabulary_and_no_more(kind):
     assert joblib.hash(model) == before
 
 
-def test_joblib_and_unpicklable_callbacks(kind, fitted):
+def test_joblib_and_unpicklable_callbacks(kind):
     import keras
 
     callback = keras.callbacks.LambdaCallback(on_epoch_end=lambda *_: None)
     file = io.BytesIO()
-    joblib.dump(tiny(kind, callbacks=[callback]).fit(TEXTS, targets(kind)), file)
+    fitted = tiny(kind, callbacks=[callback]).fit(TEXTS, targets(kind))
+    joblib.dump(fitted, file)
     assert_same_output(joblib.load(io.BytesIO(file.getvalue())), fitted, TEXTS)
 
 

@@ -147,8 +147,8 @@ def test_a_killed_fit_resumes_to_the_same_model(tmp_path):
     resumed = tiny("classifier", epochs=4, checkpoint_dir=tmp_path, callbacks=callbacks).fit(
         TEXTS, WHICH
     )
-    unbroken = tiny("classifier", epochs=4).fit(TEXTS, WHICH)
     assert len(seen) == 2
+    unbroken = tiny("classifier", epochs=4, callbacks=callbacks).fit(TEXTS, WHICH)
     assert resumed.history_.equals(unbroken.history_)
     assert_same_output(resumed, unbroken, TEXTS)
 
@@ -172,6 +172,7 @@ def test_no_global_state_changes(kind):
 
 QUIET = """
 import os, sys
+os.environ.pop("TF_CPP_MIN_LOG_LEVEL", None)
 from tests.helpers import *
 import sklattn.baselines, sklattn.cluster, sklattn.datasets, sklattn.metrics, sklattn.plot
 assert not {"tensorflow", "keras"} & set(sys.modules)

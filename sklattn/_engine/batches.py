@@ -53,6 +53,7 @@ class Batches:
     """The batches of each epoch, which depend on the seed and the epoch's number alone.
 
     `make` turns row numbers and a width into ``(inputs, targets, row weights)``.
+    With a `window`, a longer row shows a random stretch of that many steps each epoch.
     """
 
     rows: np.ndarray
@@ -61,6 +62,7 @@ class Batches:
     make: Callable[[np.ndarray, int], Any]
     batch_size: int
     seed: int
+    window: int | None = None
 
     def __len__(self) -> int:
         return -(-len(self.rows) // self.batch_size)
@@ -80,7 +82,17 @@ class Batches:
 
     def epoch(self, epoch: int) -> Iterator[Any]:
         """Yield the batches of one epoch."""
-        return map(self.batch, self.plan(epoch))
+        random = np.random.default_rng([self.seed, epoch, 1])
+        for rows in self.plan(epoch):
+            inputs, *rest = self.batch(rows)
+            if self.window and self.lengths[rows].max() > self.window:
+                last = np.maximum(self.lengths[rows] - self.window, 0)
+                # Drawn past both ends, so that the first and last words are not seldom seen.
+                starts = random.integers(-self.window // 2, last + self.window // 2 + 1)
+                steps = starts.clip(0, last)[:, None] + np.arange(self.window)
+                each_row = np.arange(len(rows))[:, None]
+                inputs = {name: values[each_row, steps] for name, values in inputs.items()}
+            yield inputs, *rest
 
 
 def inference_batches(

@@ -50,6 +50,14 @@ class Pairs:
             inputs |= {"links": links(source, previous, self.stems), "sources": found[..., None]}
         return inputs | {"targets": targets}
 
+    def target_counts(self) -> np.ndarray:
+        """Return how often the titles hold each of the network's outputs."""
+        ids = self.text.ids[self.titles.codes]
+        ids[ids >= self.spec.n_outputs] = UNKNOWN
+        counts = np.bincount(ids, minlength=self.spec.n_outputs)
+        counts[END] = len(self.titles)
+        return counts
+
     def real_steps(self, rows: np.ndarray, steps: int) -> np.ndarray:
         """Return which of `steps` steps belong to each title."""
         return np.arange(steps) < self.n_steps[rows, None]

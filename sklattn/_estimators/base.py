@@ -153,6 +153,7 @@ class BaseAttention(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         )
         validation = replace(batches, rows=held, batch_size=2 * batch_size) if len(held) else None
         plan = self._plan(batches, incremental)
+        batches = replace(batches, window=specs.training_window(text.spec))
         if examples.report and self.verbose > 1:
             report, spec, shown = examples.report, self._runner.spec, held if len(held) else rows
             plan = replace(plan, report=lambda network: report(Runner(spec, network), shown))

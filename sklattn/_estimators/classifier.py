@@ -44,14 +44,15 @@ class AttentionClassifier(ClassifierMixin, BaseAttention):
         Units of the RNN, per direction.
     vocab_size : int, default=30000
         The most words with an embedding of their own, counting two reserved ids.
-    max_length : int, default=400
-        Words read per row. A longer text keeps its start.
+    max_length : int, default=1000
+        Words read per row. A longer text keeps its start. Each epoch trains on a random
+        stretch of a long text: a fifth of this, and at least 200 words.
     embeddings : path, mapping or str, default=None
         Pretrained vectors: a GloVe, word2vec or fastText file, a word-to-vector mapping, or
         ``"hf://owner/model"``.
     freeze_embeddings : bool, default=True
         Keep the pretrained vectors as they are.
-    dropout : float, default=0.5
+    dropout : float, default=0.4
         Dropout on the embeddings and before the output layer.
     recurrent_dropout : float, default=0.0
         Dropout on the RNN's state. Above 0, it turns the fast kernels off.
@@ -130,10 +131,10 @@ class AttentionClassifier(ClassifierMixin, BaseAttention):
         embed_size: int = 64,
         hidden_size: int = 64,
         vocab_size: int = 30_000,
-        max_length: int = 400,
+        max_length: int = 1000,
         embeddings: Any = None,
         freeze_embeddings: bool = True,
-        dropout: float = 0.5,
+        dropout: float = 0.4,
         recurrent_dropout: float = 0.0,
         l2: float = 0.0,
         epochs: int | str = "auto",

@@ -77,7 +77,7 @@ class AttentionGenerator(BaseAttention):
         The most passes over the rows. "auto" takes fewer the more rows there are.
     batch_size : int or "auto", default="auto"
         Rows per step. "auto" grows with the number of rows.
-    learning_rate : float, default=0.005
+    learning_rate : float, default=0.004
         The peak of a rate that warms up and then falls to 0.
     optimizer : str or Keras optimizer, default="adam"
         An instance is copied for each fit, and keeps its own learning rate.
@@ -128,7 +128,7 @@ class AttentionGenerator(BaseAttention):
     _spellings: dict[str, str]
 
     _BEST_ATTENTION: ClassVar[str] = "pointer"
-    _EPOCHS: ClassVar[dict[int, int]] = {200: 25, 1_000: 6, 30_000: 6, 200_000: 2}
+    _EPOCHS: ClassVar[dict[int, int]] = {200: 25, 1_000: 6, 30_000: 5, 200_000: 2}
     _BATCH_SIZES: ClassVar[dict[int, int]] = {200: 8, 2_000: 16, 30_000: 32, 200_000: 64}
 
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = SHARED | {
@@ -162,7 +162,7 @@ class AttentionGenerator(BaseAttention):
         l2: float = 0.0,
         epochs: int | str = "auto",
         batch_size: int | str = "auto",
-        learning_rate: float = 0.005,
+        learning_rate: float = 0.004,
         optimizer: Any = "adam",
         callbacks: Any = None,
         early_stopping: bool | str = "auto",
@@ -340,6 +340,8 @@ class AttentionGenerator(BaseAttention):
         sources, titles = targets
         pairs = self._pairs(text, titles)
         per_step = np.float32(1 / pairs.n_steps.mean())  # makes an epoch's loss one per word
+        if reset:  # a decoder that had to learn the words' frequencies would saturate doing so
+            self.model_.head.bias.assign(np.log(pairs.target_counts() + 0.1))
 
         def make(rows: np.ndarray, width: int) -> Any:
             inputs = pairs.inputs(rows, width)

@@ -37,8 +37,9 @@ class AttentionRegressor(RegressorMixin, BaseAttention):
         Units of the RNN, per direction.
     vocab_size : int, default=30000
         The most words with an embedding of their own, counting two reserved ids.
-    max_length : int, default=400
-        Words read per row. A longer text keeps its start.
+    max_length : int, default=1000
+        Words read per row. A longer text keeps its start. Each epoch trains on a random
+        stretch of a long text: a fifth of this, and at least 200 words.
     embeddings : path, mapping or str, default=None
         Pretrained vectors: a GloVe, word2vec or fastText file, a word-to-vector mapping, or
         ``"hf://owner/model"``.
@@ -115,7 +116,7 @@ class AttentionRegressor(RegressorMixin, BaseAttention):
         embed_size: int = 64,
         hidden_size: int = 64,
         vocab_size: int = 30_000,
-        max_length: int = 400,
+        max_length: int = 1000,
         embeddings: Any = None,
         freeze_embeddings: bool = True,
         dropout: float = 0.5,

@@ -41,6 +41,19 @@ def embedding_fields(
     return fields
 
 
+def training_window(spec: Spec) -> int | None:
+    """Return the most steps of a row that one epoch trains on, or None for all.
+
+    A stretch of a long text costs less than the whole, and is harder to memorise.
+    It suits only a network to which a word's position means nothing.
+    """
+    supervised = spec.task in ("multiclass", "multilabel", "regression")
+    anywhere = spec.attention in ("weighted_average", None) and not spec.attends_before
+    if supervised and anywhere and spec.subwords == "ngrams":
+        return max(200, spec.max_length // 5)
+    return None
+
+
 def continued(spec: Spec, fields: dict[str, Any]) -> Spec:
     """Return `spec` with `fields`, if its trained weights still suit them."""
     free = ("dropout", "l2", "recurrent_dropout", "mixed_precision")

@@ -12,7 +12,16 @@ from sklattn._networks.base import Inputs, Network, Parts
 
 _LABEL_SMOOTHING = 0.1
 #: Slows the attention, which would otherwise settle on rare words that it has memorised.
-_ATTENTION_GAIN = 0.2
+_ATTENTION_GAIN = 0.5
+
+
+def _shares(weights: Tensor, steps: Tensor) -> Tensor:
+    """Return the weights that give the same pooled direction from steps of unit length.
+
+    A word also counts through the length of its vector, which the softmax alone hides.
+    """
+    lengths = ops.sqrt(ops.sum(steps * steps, axis=-1) + 1e-12)
+    return weights * lengths / ops.sum(weights * lengths, axis=1, keepdims=True)
 
 
 class EncoderNetwork(Network):
@@ -47,6 +56,8 @@ class EncoderNetwork(Network):
             if self.spec.attention:
                 gain = 1.0 if self.spec.plain_pooling else _ATTENTION_GAIN
                 vector, weights = self.attention(steps * gain, mask=real)
+                if self.spec.attention == "weighted_average" and not self.spec.plain_pooling:
+                    weights = _shares(weights, steps)
             else:
                 vector = ops.max(ops.where(real[..., None], steps, -1e30), axis=1)
         if not self.spec.plain_pooling:  # an average shrinks as the text grows
