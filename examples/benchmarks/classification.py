@@ -95,7 +95,10 @@ def faithfulness(model: AttentionClassifier, X: pd.Series, y: pd.Series) -> dict
 
 def results(args: Any) -> Iterator[dict[str, Any]]:
     for data_set in args.sets:
-        train, test = read_split(args.data, f"classify/{data_set}")
+        source, _, n_rows = data_set.partition("-")
+        train, test = read_split(args.data, f"classify/{source}")
+        if n_rows:
+            train = train.sample(int(n_rows), random_state=0)
         if data_set == "goemotions":
             binarizer = MultiLabelBinarizer()
             y = binarizer.fit_transform(train["labels"].str.split("|"))
@@ -119,6 +122,6 @@ def results(args: Any) -> Iterator[dict[str, Any]]:
 
 
 if __name__ == "__main__":
-    sets = [*SINGLE_LABEL, "sst5", "goemotions"]
+    sets = [*SINGLE_LABEL, "sst5", "goemotions", "trec6-300", "mr-300", "imdb"]
     chosen = arguments(__doc__, sets=sets, models=[*OURS, "tfidf", "fasttext"], seeds=[0, 1, 2])
     report(results(chosen), ["set", "model"])
