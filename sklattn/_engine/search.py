@@ -88,7 +88,7 @@ def beam_search(step: Step, n_rows: int, beam_size: int, rules: Rules) -> list[l
         parents = best // n_tokens
         extended = np.take_along_axis(prefixes, parents[..., None], axis=1)
         prefixes = np.concatenate([extended, best[..., None] % n_tokens], axis=2)
-        live = [can_improve(*pair, steps) for pair in zip(rows, totals[:, 0], strict=True)]
+        live = [can_improve(row, totals[i, 0], steps) for i, row in enumerate(rows.tolist())]
         rows, prefixes, parents, totals = rows[live], prefixes[live], parents[live], totals[live]
         if not len(rows):
             return found

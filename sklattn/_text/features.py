@@ -46,7 +46,7 @@ class Encoded:
         self.ids = tokenizer._ids(words)
         self.vectors = None if index is None else index.rows(words)
         self._hashes = word_hashes(words)
-        hashes = np.zeros(0, dtype=np.int64)
+        hashes: np.ndarray = np.zeros(0, dtype=np.int64)
         if spec.subwords == "ngrams":
             hashes = np.frombuffer(b"".join(map(_ngram_hashes, words)), dtype=np.uint32)
         elif spec.subwords == "suffix":
