@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -96,6 +97,9 @@ def faithfulness(model: AttentionClassifier, X: pd.Series, y: pd.Series) -> dict
 def results(args: Any) -> Iterator[dict[str, Any]]:
     for data_set in args.sets:
         source, _, n_rows = data_set.partition("-")
+        if not (args.data / f"classify/{source}.csv.gz").exists():
+            print(f"Skipping {data_set}, which is not in the data folder.", file=sys.stderr)
+            continue
         train, test = read_split(args.data, f"classify/{source}")
         if n_rows:
             train = train.sample(int(n_rows), random_state=0)
