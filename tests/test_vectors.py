@@ -1,4 +1,5 @@
 import gzip
+import json
 import pickle
 from pathlib import Path
 
@@ -6,6 +7,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from safetensors.numpy import save_file
 
 from sklattn._text import vectors
 from sklattn._text.vectors import load_vectors
@@ -107,6 +109,26 @@ def test_a_word_unseen_in_training_uses_its_vector():
     model = tiny("classifier", embeddings=mapping, epochs=25).fit(TEXTS, WHICH)
     cello, port = model.predict_proba(["the slow cello", "the slow port"])[:, 1]
     assert port > cello + 0.2
+
+
+def test_hub_pieces_ignore_padding_truncation_and_unknowns(tmp_path, monkeypatch):
+    pieces = {"type": "WordPiece", "unk_token": "[UNK]", "continuing_subword_prefix": "##"}
+    pieces |= {"max_input_chars_per_word": 99, "vocab": {"[UNK]": 0, "violin": 1, "##s": 2}}
+    padding = {"strategy": {"Fixed": 4}, "direction": "Right", "pad_to_multiple_of": None}
+    definition = {
+        "version": "1.0",
+        "added_tokens": [],
+        "model": pieces,
+        "pre_tokenizer": {"type": "BertPreTokenizer"},
+        "truncation": {"max_length": 1, "strategy": "LongestFirst", "stride": 0},
+        "padding": padding | {"pad_id": 1, "pad_type_id": 0, "pad_token": "violin"},
+    }
+    (tmp_path / "tokenizer.json").write_text(json.dumps(definition))
+    save_file({"wte.weight": np.eye(3, dtype=np.float16)}, tmp_path / "model.safetensors")
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", lambda _, name: tmp_path / name)
+    loaded = load_vectors("hf://test/three-pieces")
+    rows = loaded.index.rows(["", "", "violin", "violins", "harbour"])[2:]
+    assert loaded.table[rows].sum(axis=1).tolist() == [[0, 1, 0], [0, 1, 1], [0, 0, 0]]
 
 
 def test_hub_model(monkeypatch):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gzip
+import json
 import os
 import re
 import zlib
@@ -43,16 +44,12 @@ class VectorIndex:
             rows = np.array([[self._row.get(word, 0)] for word in words], dtype=np.int32)
         else:
             rows = np.zeros((len(words), _MAX_PIECES), dtype=np.int32)
-            # Byte-level tokenizers know a word's start by the space before it.
-            spaced = [f" {word}" for word in words]
-            encode = _load_tokenizer(self.tokenizer).encode
-            for row, word in zip(rows, spaced, strict=True):
-                pieces = encode(word, add_special_tokens=False)
-                known = [
-                    piece + 1
-                    for piece, text in zip(pieces.ids, pieces.tokens, strict=True)
-                    if text not in ("[UNK]", "<unk>")
-                ][:_MAX_PIECES]
+            tokenizer = _load_tokenizer(self.tokenizer)
+            unknown = {tokenizer.token_to_id(name) for name in ("[UNK]", "<unk>")}
+            for row, word in zip(rows, words, strict=True):
+                # Byte-level tokenizers know a word's start by the space before it.
+                pieces = tokenizer.encode(f" {word}", add_special_tokens=False).ids
+                known = [piece + 1 for piece in pieces if piece not in unknown][:_MAX_PIECES]
                 row[: len(known)] = known
         rows[: len(RESERVED)] = 0
         return rows
@@ -216,7 +213,7 @@ def _load_hub(repository: str) -> Vectors:
 def _load_tokenizer(definition: str) -> Any:
     from tokenizers import Tokenizer
 
-    tokenizer = Tokenizer.from_str(definition)
-    tokenizer.no_padding()
-    tokenizer.no_truncation()
-    return tokenizer
+    whole_words = json.loads(definition) | {"padding": None, "truncation": None}
+    tokenizer = Tokenizer.from_str(json.dumps(whole_words))
+    # From version 1 on it must be compiled; an install beside transformers may hold version 0.
+    return tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
