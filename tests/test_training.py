@@ -137,18 +137,18 @@ from tests.helpers import *
 import sklattn.layers, keras
 die = keras.callbacks.LambdaCallback(
     on_epoch_begin=lambda epoch, logs: epoch == 2 and os.kill(os.getpid(), signal.SIGKILL))
-tiny("classifier", epochs=4, checkpoint_dir=sys.argv[1], callbacks=[die]).fit(TEXTS, WHICH)
+model = tiny("classifier", epochs=4, patience=4, checkpoint_dir=sys.argv[1], callbacks=[die])
+model.fit(TEXTS, WHICH)
 """
 
 
 def test_a_killed_fit_resumes_to_the_same_model(tmp_path):
     assert run_python("-c", KILLED, tmp_path, check=False).returncode == -signal.SIGKILL
     callbacks, seen = script()
-    resumed = tiny("classifier", epochs=4, checkpoint_dir=tmp_path, callbacks=callbacks).fit(
-        TEXTS, WHICH
-    )
+    options = {"epochs": 4, "patience": 4, "callbacks": callbacks}
+    resumed = tiny("classifier", checkpoint_dir=tmp_path, **options).fit(TEXTS, WHICH)
     assert len(seen) == 2
-    unbroken = tiny("classifier", epochs=4, callbacks=callbacks).fit(TEXTS, WHICH)
+    unbroken = tiny("classifier", **options).fit(TEXTS, WHICH)
     assert resumed.history_.equals(unbroken.history_)
     assert_same_output(resumed, unbroken, TEXTS)
 
