@@ -173,7 +173,8 @@ class BaseAttention(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         if complete and again:
             if enough:
                 best = int(np.argmin([epoch["val_loss"] for epoch in history]))
-                plan = replace(plan, epochs=best + 1)
+                # A run whose rate falls to 0 needs twice the epochs to get as far.
+                plan = replace(plan, epochs=min(plan.epochs, 2 * (best + 1)))
             retrain(self.model_, first_weights, replace(batches, rows=np.arange(len(corpus))), plan)
         elif complete and wins_back and enough:
             take_back(self.model_, batches, held, plan)
