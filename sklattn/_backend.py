@@ -102,12 +102,9 @@ def mirror(values: Tensor, lengths: Tensor) -> Tensor:
     order = ops.where(steps < lengths, lengths - 1 - steps, steps)
     if not IS_TENSORFLOW:
         return ops.take_along_axis(values, order[..., None], axis=1)
-
-    @tf.custom_gradient
-    def reverse(rows: Tensor) -> Any:  # a reversal is its own gradient
-        return tf.gather(rows, order, batch_dims=1), lambda g: tf.gather(g, order, batch_dims=1)
-
-    return reverse(values)
+    # Faster than reverse_sequence. A custom gradient would keep every trace alive for good.
+    rows = tf.broadcast_to(tf.range(shape[0])[:, None], tf.shape(order))
+    return tf.gather_nd(values, tf.stack([rows, order], axis=-1))
 
 
 def pick(values: Tensor, places: Tensor) -> Tensor:
@@ -250,7 +247,7 @@ _tracing = threading.Lock()
 _jitted: weakref.WeakKeyDictionary[Any, dict[str, Any]] = weakref.WeakKeyDictionary()
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=12)
 def _trace_slot(*_key: Any) -> list[Any]:
     return []
 

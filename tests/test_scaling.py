@@ -7,9 +7,12 @@ import dask.dataframe as dd
 import joblib
 import numpy as np
 import pandas as pd
+import pytest
 from dask.distributed import Client, LocalCluster
 from sklearn.model_selection import GridSearchCV
 
+from sklattn import _backend
+from sklattn._engine import trainer
 from tests.helpers import TEXTS, WHICH, run_python, tiny
 
 UNDER_JAX = """
@@ -45,6 +48,20 @@ def test_a_discarded_model_is_freed():
     del model
     gc.collect()
     assert network() is None
+
+
+@pytest.mark.skipif(not _backend.IS_TENSORFLOW, reason="it counts TensorFlow's graphs")
+def test_discarded_training_traces_are_freed(monkeypatch):
+    import tensorflow as tf
+
+    def graphs_after_a_fit():
+        tiny("classifier", bidirectional=True).fit(TEXTS, WHICH)
+        gc.collect()
+        return sum(issubclass(type(thing), tf.Graph) for thing in gc.get_objects())
+
+    monkeypatch.setattr(trainer, "_MAX_IDLE", 0)
+    first = graphs_after_a_fit()
+    assert graphs_after_a_fit() <= first
 
 
 def test_dask_equals_the_serial_result():
