@@ -208,6 +208,12 @@ class LazyAdam(keras.optimizers.Adam):
         self.assign_sub(variable, ops.where(used, change, 0))
 
 
+def as_tensors(values: Any) -> Any:
+    """Convert nested arrays to the back end's tensors."""
+    convert = tf.convert_to_tensor if IS_TENSORFLOW else ops.convert_to_tensor
+    return keras.tree.map_structure(convert, values)
+
+
 def _signature(values: Any) -> Any:
     """Describe nested arrays with rows and steps left open, so that one trace serves all."""
 
@@ -237,7 +243,7 @@ def stepper(model: keras.Model, training: bool) -> Callable[[Any], dict[str, flo
             with _tracing:
                 function = tf.function(step, input_signature=[_signature(batch)], autograph=False)
                 traces.append(function.get_concrete_function())
-        logs = traces[0](keras.tree.map_structure(tf.convert_to_tensor, batch))
+        logs = traces[0](as_tensors(batch))
         return {name: float(value) for name, value in logs.items()}
 
     return run
@@ -280,6 +286,6 @@ def compiled(network: Any, method: str) -> Callable[..., Any]:
                 function = _jitted.setdefault(network, {}).setdefault(method, jax.jit(pure))
                 # JAX traces anew for each shape, and Keras's layers cannot be traced in parallel.
                 return function(values, *inputs)
-        return function(values, *keras.tree.map_structure(tf.convert_to_tensor, inputs))
+        return function(values, *as_tensors(inputs))
 
     return call

@@ -108,8 +108,9 @@ def test_reversal_shows_the_anti_diagonal():
     ],
 )
 def test_spelling_and_spaces(source, title):
-    speller = Speller(read_documents([source]), 0, 50, {}, {"storage"})
-    assert speller.write(split_words(title), capitalise=False) == title
+    words = split_words(title)
+    speller = Speller(read_documents([source]), 0, 50, words, {}, {"storage"})
+    assert speller.write(words, capitalise=False) == title
 
 
 def test_verbose_two_prints_titles(capsys):

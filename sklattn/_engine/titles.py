@@ -99,8 +99,8 @@ class _Stepper:
         beams: int,
     ) -> None:
         self.pairs, self.n_writable, self.step = pairs, n_writable, runner.function("step")
-        memory, state = runner.function("begin")(pairs.text.inputs(rows, width))
-        self.memory = {name: np.asarray(part) for name, part in memory.items()}
+        self.memory, state = runner.function("begin")(pairs.text.inputs(rows, width))
+        self.running = np.arange(len(rows))  # the rows that `memory` holds
         self.state = [np.repeat(part, beams, axis=0) for part in map(np.asarray, state)]
         self.source = pairs.text.corpus.padded(rows, width)
         start = pairs.title_codes(rows, int(pairs.n_title_words[rows].max()))
@@ -137,13 +137,26 @@ class _Stepper:
         self, rows: np.ndarray, inputs: dict[str, np.ndarray], parents: np.ndarray
     ) -> dict[str, np.ndarray]:
         """Run the network one step for `rows`, and keep their new state."""
-        filled, first = fill(np.arange(len(rows))), rows[:, None] * parents.shape[1]
+        from sklattn._backend import as_tensors
+
+        if len(fill(rows)) < len(self.running):  # copying the memory costs as much as a step
+            kept = self._places(fill(rows))
+            self.memory = as_tensors({name: np.asarray(v)[kept] for name, v in self.memory.items()})
+            self.running = fill(rows)
+        # A row that is done idles on another row's inputs until then.
+        places, filled = self._places(rows), np.zeros_like(self.running)
+        filled[places] = np.arange(len(rows))
+        first = rows[:, None] * parents.shape[1]
         emitted, state = self.step(
-            {name: part[rows[filled]] for name, part in self.memory.items()},
+            self.memory,
             {name: part[filled] for name, part in inputs.items()},
             [part[(first + parents)[filled].ravel()] for part in self.state],
         )
-        beams = (first + np.arange(parents.shape[1])).ravel()
-        for kept, new in zip(self.state, state, strict=True):
-            kept[beams] = np.asarray(new)[: len(beams)]
-        return {name: np.asarray(part)[: len(rows)] for name, part in emitted.items()}
+        beams = np.arange(parents.shape[1])
+        for old, new in zip(self.state, state, strict=True):
+            old[first + beams] = np.asarray(new)[places[:, None] * len(beams) + beams]
+        return {name: np.asarray(part)[places] for name, part in emitted.items()}
+
+    def _places(self, rows: np.ndarray) -> np.ndarray:
+        """Return where the memory holds each of `rows`."""
+        return (rows[:, None] == self.running).argmax(axis=1)

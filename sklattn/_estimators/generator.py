@@ -413,7 +413,7 @@ class AttentionGenerator(BaseAttention):
         if sources.kind == "ids":
             return [" ".join(words) for words in titles]
         limit, vocabulary = self._runner.spec.max_length, self.tokenizer_.vocabulary_
-        speller = Speller(sources, row, limit, self._spellings, vocabulary)
+        speller = Speller(sources, row, limit, set().union(*titles), self._spellings, vocabulary)
         start = "" if starts is None else starts[[row]].joined()[0].strip()
         return [speller.write(words, self._capitalise, start) for words in titles]
 

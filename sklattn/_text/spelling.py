@@ -13,15 +13,21 @@ _SAMPLE = 5000
 
 
 def _occurrences(
-    documents: Documents, row: int, limit: int
-) -> Iterator[tuple[str, str, bool, bool]]:
-    """Yield each word, its spelling, and whether it opens a sentence and follows a space."""
+    documents: Documents, row: int, limit: int, wanted: Container[str]
+) -> Iterator[tuple[str, str, str, bool, bool]]:
+    """Yield each place of a `wanted` word in a row.
+
+    That is the word before, the word, its spelling, and whether it opens a sentence
+    and follows a space.
+    """
     words = next(documents[[row]].words(limit))
-    previous, where = ".", (-1, 0)
+    previous, where = "", (-1, 0)
     for word, (column, start, end, spelling) in zip(
         words, documents.locate(row, limit), strict=True
     ):
-        yield word, spelling, previous in ".!?" or column != where[0], (column, start) != where
+        if word in wanted:
+            opens = previous in ".!?" or column != where[0]
+            yield previous, word, spelling, opens, (column, start) != where
         previous, where = word, (column, end)
 
 
@@ -39,8 +45,8 @@ def learn_spellings(
         for row in range(0, len(documents), 1 + len(documents) // _SAMPLE):
             if documents.cells[row, 0][:1000].isupper():
                 continue
-            for word, spelling, opens, _ in _occurrences(documents, row, limit):
-                if word in vocabulary and word not in settled:
+            for _, word, spelling, opens, _ in _occurrences(documents, row, limit, vocabulary):
+                if word not in settled:
                     styled = (opens or documents is titles) and spelling.istitle()
                     seen[word][spelling.lower() if styled else spelling] += 1
     usual = {word: counts.most_common(1)[0][0] for word, counts in seen.items()}
@@ -48,13 +54,14 @@ def learn_spellings(
 
 
 class Speller:
-    """Spells titles for one row of the sources."""
+    """Spells titles that are made of `words`, for one row of the sources."""
 
     def __init__(
         self,
         sources: Documents,
         row: int,
         limit: int,
+        words: Container[str],
         usual: dict[str, str],
         vocabulary: Container[str],
     ) -> None:
@@ -62,15 +69,13 @@ class Speller:
         self.spellings: dict[str, str] = {}
         self.spaces: dict[tuple[str, str], bool] = {}
         opening: dict[str, str] = {}
-        previous = ""
-        for word, spelling, opens, spaced in _occurrences(sources, row, limit):
+        for previous, word, spelling, opens, spaced in _occurrences(sources, row, limit, words):
             if opens and spelling.istitle():  # the capital may be the sentence's alone
                 common = word in vocabulary
                 opening.setdefault(word, usual.get(word, spelling.lower()) if common else spelling)
             else:
                 self.spellings.setdefault(word, spelling)
             self.spaces.setdefault((previous, word), spaced)
-            previous = word
         self.spellings = opening | self.spellings
 
     def write(self, words: list[str], capitalise: bool, start: str = "") -> str:
