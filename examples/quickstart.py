@@ -11,7 +11,7 @@ from sklattn.datasets import load_docstrings
 
 docs = load_docstrings()
 docs["text"] = docs["text"].str.split().str[:30].str.join(" ")  # short texts, for a quick run
-train, test = train_test_split(docs, train_size=5000, test_size=500, random_state=0)
+train, test = train_test_split(docs, train_size=4000, test_size=1000, random_state=0)
 print(f"{len(train)} docstrings of {docs['label'].nunique()} packages to train on\n")
 
 print("Which package is it from? (accuracy)")
