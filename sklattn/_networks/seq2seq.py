@@ -50,8 +50,9 @@ class TitleNetwork(Network):
 
     def advance(self, fed: Tensor, state: list[Tensor]) -> tuple[Tensor, list[Tensor]]:
         """Run the decoder one step on `fed` of shape (hypotheses, features)."""
-        outputs, state = run_rnn(self.decoder, fed[:, None], False, state)
-        return outputs[:, 0], state
+        # The fused kernel would spend longer on arranging its weights than on one step.
+        state = [ops.cast(part, "float32") for part in self.decoder.cell(fed, state)[1]]
+        return state[0], state
 
     @property
     def n_states(self) -> int:
@@ -226,8 +227,9 @@ class QueryNetwork(TitleNetwork):
     def emit(self, memory: Inputs, inputs: Inputs, decoded: Tensor, training: bool) -> Inputs:
         bias = None
         if self.points:
-            links = ops.cast(inputs["links"][..., 1:], "float32")
-            bias = ops.sum(links * self.link_weights(decoded)[:, :, None], axis=-1) * _LINK_GAIN
+            # The first link has no weight. A zero for it is cheaper than slicing it off.
+            per_link = ops.pad(self.link_weights(decoded) * _LINK_GAIN, [(0, 0), (0, 0), (1, 0)])
+            bias = ops.matmul(ops.cast(inputs["links"], "float32"), per_link[..., None])[..., 0]
         context, weights = self.attention(
             decoded, memory["outputs"], values_mask=memory["real"], bias=bias
         )
