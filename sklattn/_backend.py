@@ -197,7 +197,8 @@ class LazyAdam(keras.optimizers.Adam):
             )
             self.assign(m, tf.IndexedSlices(new_m, rows))
             self.assign(v, tf.IndexedSlices(new_v, rows))
-            self.assign_sub(variable, tf.IndexedSlices(change, rows))
+            # Reading and writing the rows is faster than TensorFlow's sparse subtraction.
+            self.assign(variable, tf.IndexedSlices(tf.gather(variable, rows) - change, rows))
             return
         new_m, new_v, change = moments(gradient, m.value, v.value)
         used = True
