@@ -5,7 +5,7 @@ The parts ``torch`` and ``minilm`` need torch and sentence-transformers.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -29,6 +29,11 @@ ONE_EPOCH: dict[str, Any] = {"epochs": 1, "early_stopping": False, "random_state
 def second_epoch(model: Any, X: Any, y: Any) -> float:
     """Time a whole one-epoch fit, once a first has paid for tracing."""
     return seconds(model.partial_fit(X[:500], y[:500]).partial_fit, X, y)
+
+
+def in_turn(*work: Callable[[], Any]) -> np.ndarray:
+    """Return the median seconds of five turns each, so that a slow minute favours no side."""
+    return np.median([[seconds(piece) for piece in work] for _ in range(5)], axis=0)
 
 
 def generator(data: Path) -> Rates:
@@ -60,11 +65,12 @@ def generator(data: Path) -> Rates:
     few = test[:10]
     lengths = few["title"].str.split().str.len().tolist()
     _peers.reference_titles(reference, sources.transform(few["text"][:1]), [1])
-    peer = len(few) / seconds(
-        _peers.reference_titles, reference, sources.transform(few["text"]), lengths
-    )
     model.predict(few["text"])
-    yield "titles, beam 4", len(test) / seconds(model.predict, test["text"]), peer
+    ours, theirs = in_turn(
+        lambda: model.predict(test["text"]),
+        lambda: _peers.reference_titles(reference, sources.transform(few["text"]), lengths),
+    )
+    yield "titles, beam 4", len(test) / ours, len(few) / theirs
 
 
 def mixed_lengths(data: Path, n_rows: int) -> tuple[list[str], np.ndarray]:
@@ -122,7 +128,7 @@ def classifier(data: Path) -> Rates:
 def torch(data: Path) -> Rates:
     X, y = mixed_lengths(data, 4096)
     model = AttentionClassifier(max_length=200, batch_size=64, random_state=0)
-    ours = len(X) / second_epoch(model, X, y)
+    model.partial_fit(X[:500], y[:500])
     train = _peers.torch_trainer(model.model_.spec)
 
     def epoch(texts: list[str]) -> None:
@@ -133,7 +139,8 @@ def torch(data: Path) -> Rates:
             train(text.inputs(rows, text.corpus.lengths[rows].max())["words"], y[rows])
 
     epoch(X[:500])
-    yield "rows, PyTorch", ours, len(X) / seconds(epoch, X)
+    ours, theirs = in_turn(lambda: model.partial_fit(X, y), lambda: epoch(X))
+    yield "rows, PyTorch", len(X) / ours, len(X) / theirs
 
 
 def minilm(data: Path) -> Rates:
@@ -147,11 +154,8 @@ def minilm(data: Path) -> Rates:
     encode = SentenceTransformer(MINILM).encode
     for call in (model.predict, encode):
         call(texts[:200])
-    yield (
-        "texts, MiniLM",
-        len(texts) / seconds(model.predict, texts),
-        len(texts) / seconds(encode, texts),
-    )
+    ours, theirs = in_turn(lambda: model.predict(texts), lambda: encode(texts))
+    yield "texts, MiniLM", len(texts) / ours, len(texts) / theirs
 
 
 def grid(data: Path) -> Rates:
