@@ -139,10 +139,11 @@ class _Stepper:
         """Run the network one step for `rows`, and keep their new state."""
         from sklattn._backend import as_tensors
 
-        if len(fill(rows)) < len(self.running):  # copying the memory costs as much as a step
-            kept = self._places(fill(rows))
+        needed = fill(rows)
+        if len(needed) < len(self.running):  # copying the memory costs as much as a step
+            kept = self._places(needed)
             self.memory = as_tensors({name: np.asarray(v)[kept] for name, v in self.memory.items()})
-            self.running = fill(rows)
+            self.running = needed
         # A row that is done idles on another row's inputs until then.
         places, filled = self._places(rows), np.zeros_like(self.running)
         filled[places] = np.arange(len(rows))

@@ -69,7 +69,7 @@ class BagOfWordsNetwork(AutoencoderNetwork):
     def call(self, inputs: Inputs, training: bool = False) -> tuple[Tensor, Tensor]:
         code = ops.relu(self.bottleneck(self.drop(self.pool(inputs, training)["vector"], training)))
         repeated = ops.tile(code[:, None], (1, self.spec.max_length, 1))
-        return code, self.head(run_rnn(self.decoder, repeated, training)[0][:, -1])
+        return code, self.head(run_rnn(self.decoder, repeated, training)[:, -1])
 
     def row_loss(self, inputs: Inputs, targets: Tensor, outputs: tuple[Tensor, Tensor]) -> Tensor:
         return _word_loss(outputs[1], inputs["distinct"])

@@ -60,7 +60,6 @@ class Parts:
         layer = (FusedLSTM if self.spec.rnn_type == "lstm" else keras.layers.GRU)(
             units,
             return_sequences=True,
-            return_state=True,
             recurrent_dropout=self.spec.recurrent_dropout,
             kernel_initializer=initializers.GlorotUniform(self.seed()),
             recurrent_initializer=initializers.Orthogonal(seed=self.seed()),
@@ -75,13 +74,9 @@ class Parts:
         return self.build(kind(seed=self.seed(), name=name, **common, **options), *widths)
 
 
-def run_rnn(
-    rnn: Any, inputs: Tensor, training: bool, state: list[Tensor] | None = None
-) -> tuple[Tensor, list[Tensor]]:
-    """Return an RNN's outputs and last state in float32, whatever it computes in."""
-    results = rnn(inputs, initial_state=state, training=training)
-    outputs, *last = (ops.cast(result, "float32") for result in results)
-    return outputs, last
+def run_rnn(rnn: Any, inputs: Tensor, training: bool, state: list[Tensor] | None = None) -> Tensor:
+    """Return an RNN's outputs in float32, whatever it computes in."""
+    return ops.cast(rnn(inputs, initial_state=state, training=training), "float32")
 
 
 class WordEmbedding(keras.layers.Layer):
@@ -153,10 +148,10 @@ class Reader(keras.layers.Layer):
     def call(self, embedded: Tensor, real: Tensor, training: bool = False) -> tuple[Tensor, Tensor]:
         """Return the outputs at each step, and each direction's last real output."""
         lengths = ops.sum(ops.cast(real, "int32"), axis=1)
-        outputs = [run_rnn(self.rnns[0], embedded, training)[0]]
+        outputs = [run_rnn(self.rnns[0], embedded, training)]
         finals = [mirror(outputs[0], lengths)[:, 0]]
         if len(self.rnns) == 2:
-            backward = run_rnn(self.rnns[1], mirror(embedded, lengths), training)[0]
+            backward = run_rnn(self.rnns[1], mirror(embedded, lengths), training)
             outputs.append(mirror(backward, lengths))
             finals.append(outputs[1][:, 0])
         return ops.concatenate(outputs, axis=-1), ops.concatenate(finals, axis=-1)

@@ -46,7 +46,7 @@ class TitleNetwork(Network):
     def follow(self, memory: Inputs, inputs: Inputs, training: bool) -> Tensor:
         """Run the decoder over whole titles."""
         fed = self.feed(memory, inputs, training)
-        return run_rnn(self.decoder, fed, training, self.start(memory)[: self.n_states])[0]
+        return run_rnn(self.decoder, fed, training, self.start(memory)[: self.n_states])
 
     def advance(self, fed: Tensor, state: list[Tensor]) -> tuple[Tensor, list[Tensor]]:
         """Run the decoder one step on `fed` of shape (hypotheses, features)."""
