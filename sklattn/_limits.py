@@ -7,3 +7,6 @@ MAX_BEAM = 10_000
 
 #: Weights in one network, or values in one batch's largest tensor: 4 GB as float32.
 MAX_VALUES = 1_000_000_000
+
+#: Fewer held-out rows than this are too few to choose an epoch or a threshold on.
+ENOUGH_HELD_OUT = 100

@@ -6,7 +6,9 @@ that was already trained. A new field needs a default that builds the old networ
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, fields, replace
+from typing import Any, ClassVar, Self
 
 from sklattn._limits import MAX_VALUES
 
@@ -17,42 +19,38 @@ N_LINKS = 6
 
 
 @dataclass(frozen=True)
-class Spec:
-    """The architecture of one network."""
+class ReaderSpec:
+    """How words become vectors. Each word reader has a subclass."""
 
-    task: str  # multiclass, multilabel, regression, topics, bag_of_words or titles
+    kind: ClassVar[str]
+    embed_size: int
+
+    def sizes(self, n_words: int) -> dict[str, int]:
+        """Return the values in its largest weights, by the parameters that set them."""
+        return {}
+
+
+@dataclass(frozen=True)
+class Body:
+    """The RNN and the attention."""
+
     attention: str | None
     rnn_type: str
     bidirectional: bool
-    embed_size: int
     hidden_size: int
-    max_length: int
-    n_words: int  # rows of the embedding that belong to the vocabulary
-    n_outputs: int
     attention_position: str = "after"
-    subwords: str | None = None  # hashed into the buckets: "ngrams", "suffix" or "place"
-    n_buckets: int = 0
-    n_components: int = 0
-    max_output_length: int = 0
-    vectors_shape: tuple[int, int] | None = None
-    vectors_scale: float = 1.0
-    freeze_embeddings: bool = True
-    dropout: float = 0.0
-    feature_dropout: float = 0.0
-    word_dropout: float = 0.0
     recurrent_dropout: float = 0.0
-    l2: float = 0.0
     mixed_precision: bool = False
 
     @property
-    def rnn_width(self) -> int:
-        """Features in the output of the RNN that reads the text."""
-        return self.hidden_size * (1 + self.bidirectional)
+    def directions(self) -> tuple[str, ...]:
+        """The names of the RNNs that read the text."""
+        return ("forward", "backward") if self.bidirectional else ("forward",)
 
     @property
-    def plain_pooling(self) -> bool:
-        """Whether the pooled vector is of the RNN's outputs alone, without the embeddings."""
-        return self.attends_before or self.task in ("bag_of_words", "titles")
+    def width(self) -> int:
+        """Features in the output of the RNN that reads the text."""
+        return self.hidden_size * len(self.directions)
 
     @property
     def attends_before(self) -> bool:
@@ -60,29 +58,88 @@ class Spec:
         return bool(self.attention) and self.attention_position == "before"
 
     @property
+    def points(self) -> bool:
+        """Whether a decoder can copy words from its source."""
+        return self.attention == "pointer"
+
+
+@dataclass(frozen=True)
+class Head:
+    """What comes out."""
+
+    task: str  # multiclass, multilabel, regression, topics, bag_of_words or titles
+    n_outputs: int
+    n_components: int = 0
+    max_output_length: int = 0
+
+
+@dataclass(frozen=True)
+class Spec:
+    """The architecture of one network."""
+
+    reader: ReaderSpec
+    body: Body
+    head: Head
+    max_length: int
+    n_words: int  # the most ids that the vocabulary can grow to
+    dropout: float = 0.0
+    l2: float = 0.0
+
+    @property
+    def plain_pooling(self) -> bool:
+        """Whether the pooled vector is of the RNN's outputs alone, without the embeddings."""
+        return self.body.attends_before or self.head.task in ("bag_of_words", "titles")
+
+    @property
     def pooled_width(self) -> int:
         """Features in the pooled vector."""
-        return self.rnn_width + self.embed_size * (not self.plain_pooling)
+        return self.body.width + (0 if self.plain_pooling else self.reader.embed_size)
 
     @property
     def vector_width(self) -> int:
         """Columns that ``transform`` gives."""
-        return self.n_components or self.pooled_width
+        return self.head.n_components or self.pooled_width
 
     def check_size(self, steps_in_batch: int) -> None:
         """Refuse sizes that cannot fit in memory, before anything is allocated."""
-        featurewise = (self.attention or "").startswith("featurewise")
-        width = self.embed_size + self.rnn_width + self.n_components
-        sizes = {
-            "vocab_size or embed_size": (self.n_words + self.n_buckets) * self.embed_size,
-            "hidden_size or embed_size": 12 * self.rnn_width * width,
-            "hidden_size, n_components or vocab_size": self.n_outputs * width,
-            "max_length, for feature-wise attention": 4 * self.max_length**2 * featurewise,
+        width = self.reader.embed_size + self.body.width + self.head.n_components
+        sizes = self.reader.sizes(self.n_words) | {
+            "hidden_size or embed_size": 12 * self.body.width * width,
+            "hidden_size, n_components or vocab_size": self.head.n_outputs * width,
             "batch_size or max_length": 8 * steps_in_batch * width,
         }
+        if (self.body.attention or "").startswith("featurewise"):
+            sizes["max_length, for feature-wise attention"] = 4 * self.max_length**2
         for parameters, size in sizes.items():
             if size > MAX_VALUES:
                 raise ValueError(
                     f"This network needs {size:,} values in one place, and the limit is "
                     f"{MAX_VALUES:,}. Lower {parameters}."
                 )
+
+    def flat(self) -> dict[str, Any]:
+        """Return the fields of the spec and of its parts, whose names all differ."""
+        values = asdict(self)
+        return values.pop("reader") | values.pop("body") | values.pop("head") | values
+
+    def updated(self, values: Mapping[str, Any]) -> Self:
+        """Return a copy with those of `values` that are fields, of whichever part."""
+        parts: dict[str, Any] = {
+            name: replace(part, **fields_of(part, values))
+            for name, part in (("reader", self.reader), ("body", self.body), ("head", self.head))
+        }
+        return replace(self, **fields_of(self, values) | parts)
+
+    @classmethod
+    def from_flat(cls, values: Mapping[str, Any], reader: type[ReaderSpec]) -> Self:
+        """Undo `flat`."""
+        parts: dict[str, Any] = {
+            name: part(**fields_of(part, values))
+            for name, part in (("reader", reader), ("body", Body), ("head", Head))
+        }
+        return cls(**fields_of(cls, values) | parts)
+
+
+def fields_of(kind: Any, values: Mapping[str, Any]) -> dict[str, Any]:
+    """Return those of `values` that are fields of the dataclass `kind`."""
+    return {field.name: values[field.name] for field in fields(kind) if field.name in values}

@@ -1,11 +1,9 @@
-from unittest import mock
-
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sklattn import _backend
-from sklattn._engine.batches import Batches, inference_batches, split_rows
+from sklattn._data.batches import Batches, inference_batches
+from sklattn._data.split import split_rows
 
 LENGTHS = st.lists(st.integers(1, 300), min_size=1, max_size=200).map(np.array)
 
@@ -28,18 +26,18 @@ def test_batches_are_of_similar_length_and_change_each_epoch():
 def test_a_window_shows_a_stretch_of_each_row(lengths, window):
     def make(rows, width):
         steps = np.arange(1, width + 1)
-        return {"words": steps * (steps <= lengths[rows, None])}, rows, None
+        return {"words": steps * (steps <= lengths[rows, None]), "whole": rows}, rows, None
 
     batches = Batches(np.arange(len(lengths)), lengths, 300, make, 16, 0, window)
     for inputs, rows, _ in batches.epoch(0):
+        assert inputs["whole"] is rows
         for words, length in zip(inputs["words"], lengths[rows], strict=True):
             assert words[words > 0].tolist() == [*range(words[0], words[0] + min(length, window))]
 
 
 @given(LENGTHS, st.booleans())
 def test_every_row_is_predicted_once(lengths, few_shapes):
-    with mock.patch.object(_backend, "FEW_SHAPES", few_shapes):
-        batches = list(inference_batches(lengths, 300, 64))
+    batches = list(inference_batches(lengths, 300, few_shapes, 64))
     assert sorted(np.concatenate([rows[:n] for rows, n, _ in batches])) == list(range(len(lengths)))
     assert all(lengths[rows].max() <= width <= 300 for rows, _, width in batches)
 

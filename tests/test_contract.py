@@ -108,8 +108,8 @@ def test_a_result_depends_on_neither_batch_nor_padding(name, options, rnn_type, 
     )
     together = model.transform(TEXTS)
     np.testing.assert_allclose(model.transform(TEXTS[3:4]), together[3:4], atol=1e-6)
-    text, rows = model._read(TEXTS)[1], np.arange(len(TEXTS))
-    padded = model._runner.function("vector")(text.inputs(rows, model.max_length))
+    text, rows = model._read(TEXTS), np.arange(len(TEXTS))
+    padded = model._fitted.engine(text).function("vector")(text.inputs(rows, model.max_length))
     np.testing.assert_allclose(padded, together, atol=1e-5)
 
 

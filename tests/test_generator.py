@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from sklattn import AttentionGenerator
+from sklattn._model.writer import pair_up
 from sklattn._text.documents import read_documents
 from sklattn._text.spelling import Speller
 from sklattn._text.words import split_words
@@ -25,8 +26,9 @@ def test_reference_sizes_regularised(attention, count):
 @pytest.mark.parametrize("attention", ATTENTIONS)
 def test_no_step_sees_a_later_word(attention):
     model = fit_tiny("generator", attention=attention)
-    text = model._read(["the green river violin"] * 2)[1]
-    pairs = model._pairs(text, read_documents(["on the green river", "on the violin stone"]))
+    text = model._read(["the green river violin"] * 2)
+    titles = read_documents(["on the green river", "on the violin stone"])
+    pairs = pair_up(model._fitted, text.corpus, titles, few_shapes=False)
     first, second = np.asarray(model.model_(pairs.inputs(np.arange(2), 4)))
     np.testing.assert_allclose(first[:2], second[:2], atol=1e-6)
     assert not np.allclose(first[2:], second[2:])

@@ -9,8 +9,8 @@ from sklattn.layers import FeaturewiseAttention, QueryAttention, WeightedAverage
 # isort: split
 import keras
 
-from sklattn._backend import LazyAdam
-from sklattn._networks.base import FusedLSTM
+from sklattn._backend.optimizer import LazyAdam
+from sklattn._networks.rnn import FusedLSTM
 
 RANDOM = np.random.default_rng(0)
 VALUES = RANDOM.normal(size=(3, 5, 4)).astype("float32")

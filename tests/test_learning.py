@@ -8,7 +8,7 @@ from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_rand_score
 
 from sklattn import AttentionAutoencoder, AttentionClassifier
-from sklattn._estimators import calibration
+from sklattn._model import calibration
 from tests.helpers import KEYWORDS, KINDS, TEXTS, WHICH, planted, targets, tiny
 
 X, K = planted(200, seed=1)

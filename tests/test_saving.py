@@ -8,7 +8,7 @@ import joblib
 import numpy as np
 import pytest
 
-from sklattn._estimators import saving
+from sklattn._io import state as saving
 from tests.helpers import KINDS, TEXTS, assert_same_output, fit_tiny, run_python, targets, tiny
 
 RELEASED = sorted(Path(__file__).parent.glob("saved/format*/*.pickle"))
@@ -76,7 +76,7 @@ results = [(m.transform(TEXTS), m.predict(TEXTS)) for m in models]
 import sklattn.layers, keras
 for kind, model in zip(KINDS, models):
     plain = keras.saving.load_model(folder / f"{kind}.keras")
-    inputs = model._read(TEXTS)[1].inputs(np.arange(8), 16)
+    inputs = model._read(TEXTS).inputs(np.arange(8), 16)
     np.testing.assert_allclose(plain.vector(inputs), model.transform(TEXTS[:8]), atol=1e-5)
 (folder / "results").write_bytes(pickle.dumps(results))
 """
@@ -93,3 +93,20 @@ def test_models_load_in_a_new_process_under_either_back_end(backend, tmp_path):
     for model, (vectors, predicted) in zip(models, results, strict=True):
         np.testing.assert_allclose(vectors, model.transform(TEXTS), atol=1e-4)
         assert predicted == pytest.approx(model.predict(TEXTS), abs=1e-3)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_released_keras_file_gives_its_recorded_output(kind):
+    import sklattn.layers  # noqa: F401
+
+    # isort: split
+    import keras
+
+    path = Path(__file__).parent / "saved" / "keras1" / f"{kind}.keras"
+    recorded = json.loads(path.with_suffix(".json").read_text())
+    inputs = {
+        name: np.array(values, dtype="float32" if name == "statistics" else "int32")
+        for name, values in recorded["inputs"].items()
+    }
+    vector = keras.saving.load_model(path).vector(inputs)
+    np.testing.assert_allclose(vector, recorded["vector"], atol=1e-5)

@@ -11,13 +11,13 @@ import pytest
 from dask.distributed import Client, LocalCluster
 from sklearn.model_selection import GridSearchCV
 
-from sklattn import _backend
-from sklattn._engine import trainer
+from sklattn._backend import startup
+from sklattn._fitting import trainer
 from tests.helpers import TEXTS, WHICH, run_python, tiny
 
 UNDER_JAX = """
 from tests.helpers import *
-from sklattn._networks.base import Reader
+from sklattn._networks.rnn import Reader
 import keras
 assert keras.config.backend() == "jax"
 shapes, call = set(), Reader.call
@@ -50,7 +50,7 @@ def test_a_discarded_model_is_freed():
     assert network() is None
 
 
-@pytest.mark.skipif(not _backend.IS_TENSORFLOW, reason="it counts TensorFlow's graphs")
+@pytest.mark.skipif(not startup.IS_TENSORFLOW, reason="it counts TensorFlow's graphs")
 def test_discarded_training_traces_are_freed(monkeypatch):
     import tensorflow as tf
 

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import log_softmax
 
-from sklattn._engine.search import END, Rules, beam_search, sample
+from sklattn._decoding.search import END, Rules, beam_search, sample
 
 N_TOKENS = 4
 

@@ -7,8 +7,8 @@ import signal
 import numpy as np
 import pytest
 
-from sklattn import _backend
-from sklattn._engine import trainer
+from sklattn._backend import startup
+from sklattn._fitting import trainer
 from tests.helpers import (
     TEXTS,
     WHICH,
@@ -195,9 +195,9 @@ def test_progress_bar_shows_losses_and_time_left(capsys):
     assert "<00:00" in shown
 
 
-@pytest.mark.skipif(not _backend.IS_TENSORFLOW, reason="JAX compiles once per shape")
+@pytest.mark.skipif(not startup.IS_TENSORFLOW, reason="JAX compiles once per shape")
 def test_one_trace_serves_every_length_and_later_fits(monkeypatch):
-    from sklattn._networks.encoder import SupervisedNetwork
+    from sklattn._networks.models import SupervisedNetwork
 
     traced, row_loss = [], SupervisedNetwork.row_loss
     monkeypatch.setattr(SupervisedNetwork, "row_loss", lambda *a: traced.append(1) or row_loss(*a))
@@ -227,13 +227,13 @@ def test_networks_meet_the_conditions_of_cudnn(kind, rnn_type, monkeypatch):
         asked.append(args[-1])
         raise NotImplementedError
 
-    monkeypatch.setattr(_backend, "has_gpu", lambda: True)
+    monkeypatch.setattr(startup, "has_gpu", lambda: True)
     monkeypatch.setattr(keras.src.backend.rnn, rnn_type, cudnn)
-    model.model_.vector(model._read(TEXTS)[1].inputs(np.arange(2), 12))
+    model.model_.vector(model._read(TEXTS).inputs(np.arange(2), 12))
     assert asked == [None, None]
 
 
 def test_recurrent_dropout_warns_on_a_gpu(monkeypatch):
-    monkeypatch.setattr(_backend, "has_gpu", lambda: True)
+    monkeypatch.setattr(startup, "has_gpu", lambda: True)
     with pytest.warns(UserWarning, match="recurrent_dropout.*cuDNN"):
         tiny("classifier", recurrent_dropout=0.1, early_stopping=False).fit(TEXTS, WHICH)

@@ -139,7 +139,7 @@ def test_hub_model(monkeypatch):
     assert table.shape == (30523, 384)
     model = tiny("classifier", embeddings=HUB).fit(TEXTS, WHICH)
     assert model.embedding_coverage_ == 1
-    pieces = (model._vector_index.rows(["", "", "harbour", "unharbourable"]) > 0).sum(axis=1)
+    pieces = (model._fitted.reader.index.rows(["", "", "harbour", "unharbourable"]) > 0).sum(axis=1)
     assert pieces[2] == 1 < pieces[3]
     monkeypatch.setattr(vectors, "_load_hub", None)
     read = pickle.loads(pickle.dumps(model)).explain(["Unharbourable violins"])

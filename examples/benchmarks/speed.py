@@ -19,7 +19,7 @@ from sklearn.model_selection import GridSearchCV, KFold
 from titles import REFERENCE
 
 from sklattn import AttentionClassifier, AttentionGenerator, TextTokenizer
-from sklattn._engine.batches import Batches
+from sklattn._data.batches import Batches
 
 #: What was done, and how often a second by sklattn and by the peer.
 Rates = Iterator[tuple[str, float, float]]
@@ -84,7 +84,7 @@ def mixed_lengths(data: Path, n_rows: int) -> tuple[list[str], np.ndarray]:
 
 def padded(model: AttentionClassifier, X: Any) -> np.ndarray:
     """Return the network's input, padded to ``max_length``."""
-    return model._read(X)[1].inputs(np.arange(len(X)), model.max_length)["words"]
+    return model._read(X).inputs(np.arange(len(X)), model.max_length)["words"]
 
 
 def on_scikeras(model: AttentionClassifier, shape: Any, **options: Any) -> KerasClassifier:
@@ -119,8 +119,10 @@ def classifier(data: Path) -> Rates:
     yield "single texts", 1 / latencies[0], 1 / latencies[1]
 
     spec, square = model.model_.spec, np.ones((1500, 1500), dtype=np.float32)
-    per_word = 3 * 2 * 2 * 4 * spec.hidden_size * (spec.embed_size + spec.hidden_size)  # the RNNs
-    words = model._read(X)[1].corpus.lengths.mean()
+    per_word = (
+        3 * 2 * 2 * 4 * spec.body.hidden_size * (spec.reader.embed_size + spec.body.hidden_size)
+    )  # the RNNs
+    words = model._read(X).corpus.lengths.mean()
     product_rate = 2 * 1500**3 / min(seconds(np.matmul, square, square) for _ in range(5))
     yield "GFLOP, matrix product", ours * words * per_word / 1e9, product_rate / 1e9
 
@@ -132,7 +134,7 @@ def torch(data: Path) -> Rates:
     train = _peers.torch_trainer(model.model_.spec)
 
     def epoch(texts: list[str]) -> None:
-        text = model._read(texts)[1]
+        text = model._read(texts)
         for rows in Batches(
             np.arange(len(texts)), text.corpus.lengths, 200, text.inputs, 64, 0
         ).plan(0):

@@ -5,16 +5,12 @@ from __future__ import annotations
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from scipy import linalg, special
 from sklearn.utils._param_validation import StrOptions
 
-from sklattn._estimators.base import BaseAttention, Examples
+from sklattn._estimators.base import BaseAttention
 from sklattn._estimators.parameters import COUNT, POOLING
-from sklattn._limits import MAX_VALUES
-from sklattn._text.corpus import UNKNOWN, Corpus
+from sklattn._model.autoencoding import Autoencoding, hidden_word_score, word_probabilities
 from sklattn._text.documents import Documents
-from sklattn._text.features import Encoded
-from sklattn._text.topics import topic_vectors
 
 
 class AttentionAutoencoder(BaseAttention):
@@ -107,9 +103,6 @@ class AttentionAutoencoder(BaseAttention):
     (4, 2)
     """
 
-    _EPOCHS: ClassVar[dict[int, int]] = {200: 25, 2_000: 12, 10_000: 6, 200_000: 2}
-    _BATCH_SIZES: ClassVar[dict[int, int]] = {200: 16, 10_000: 64, 200_000: 256}
-
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = POOLING | {
         "n_components": [COUNT],
         "objective": [StrOptions({"topics", "bag_of_words"})],
@@ -147,7 +140,34 @@ class AttentionAutoencoder(BaseAttention):
         verbose: int = 0,
         random_state: Any = None,
     ) -> None:
-        self._keep_parameters(locals())
+        self.n_components = n_components
+        self.objective = objective
+        self.attention = attention
+        self.attention_position = attention_position
+        self.rnn_type = rnn_type
+        self.bidirectional = bidirectional
+        self.embed_size = embed_size
+        self.hidden_size = hidden_size
+        self.vocab_size = vocab_size
+        self.max_length = max_length
+        self.embeddings = embeddings
+        self.freeze_embeddings = freeze_embeddings
+        self.dropout = dropout
+        self.recurrent_dropout = recurrent_dropout
+        self.l2 = l2
+        self.epochs = epochs
+        self.batch_size = batch_size
+        self.learning_rate = learning_rate
+        self.optimizer = optimizer
+        self.callbacks = callbacks
+        self.early_stopping = early_stopping
+        self.validation_fraction = validation_fraction
+        self.patience = patience
+        self.mixed_precision = mixed_precision
+        self.checkpoint_dir = checkpoint_dir
+        self.warm_start = warm_start
+        self.verbose = verbose
+        self.random_state = random_state
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Train on X, which is text, a table of text columns or token ids; y is ignored."""
@@ -159,16 +179,7 @@ class AttentionAutoencoder(BaseAttention):
 
     def predict(self, X: Any) -> np.ndarray:
         """Return each row's distribution over ``tokenizer_.vocabulary_``, a column per id."""
-        text, n_words = self._read(X)[1], len(self.tokenizer_.vocabulary_)
-        if len(text.corpus) * n_words > MAX_VALUES:
-            raise ValueError(
-                f"{len(text.corpus):,} rows by {n_words:,} words is past the limit of "
-                f"{MAX_VALUES:,} values. Predict in chunks, or use transform."
-            )
-        result = np.empty((len(text.corpus), n_words), dtype=np.float32)
-        for rows, logits in self._runner.run("logits", text.inputs, text.corpus.lengths):
-            result[rows] = special.softmax(logits[:, :n_words], axis=1)
-        return result
+        return word_probabilities(self._model, self._read(X))
 
     def score(self, X: Any, y: Any = None) -> float:
         """Return how well half of each row's words predict the other half; y is ignored.
@@ -176,44 +187,7 @@ class AttentionAutoencoder(BaseAttention):
         It is the mean log-probability of a hidden word, so higher is better. It can be
         compared between models with the same vocabulary, whatever their architecture.
         """
-        text, n_words = self._read(X)[1], len(self.tokenizer_.vocabulary_)
-        corpus = text.corpus
-        rows_of_codes = np.split(corpus.codes, corpus.offsets[1:-1])
-        shown = ([corpus.words[code] for code in codes[::2]] for codes in rows_of_codes)
-        half, total, count = self._encode(Corpus.build(shown)), 0.0, 0
-        for rows, logits in self._runner.run("logits", half.inputs, half.corpus.lengths):
-            ids = text.ids[corpus.padded(rows, corpus.lengths[rows].max())][:, 1::2]
-            log_p = np.take_along_axis(special.log_softmax(logits[:, :n_words], axis=1), ids, 1)
-            total += float(log_p[ids > UNKNOWN].sum())
-            count += int((ids > UNKNOWN).sum())
-        return total / count if count else -float(np.log(n_words))
+        return hidden_word_score(self._model, self._read(X))
 
-    def _read_targets(self, y: Any, documents: Documents, reset: bool) -> Any:
-        return None
-
-    def _architecture(self, targets: Any, n_words: int) -> dict[str, Any]:
-        fields = {"task": self.objective, "n_outputs": n_words}
-        if self.objective == "bag_of_words":
-            return fields | {"subwords": None, "n_buckets": 0}
-        return fields | {"feature_dropout": 0.2, "word_dropout": 0.1}
-
-    def _examples(self, text: Encoded, targets: Any, seed: int, reset: bool) -> Examples:
-        topics = np.zeros((len(text.corpus), 1), dtype=np.float32)
-        if self.objective == "topics":
-            table = None if text.vectors is None else self.model_.embedding.vectors.numpy()
-            topics = topic_vectors(text, table, self.n_components, seed)
-            if not reset:  # new rows give new axes, so turn them towards those already learned
-                rotation, _ = linalg.orthogonal_procrustes(topics, self._run("vector", text))
-                topics = topics @ rotation
-        if reset:  # a decoder that had to learn the words' frequencies would saturate doing so
-            rows_with = np.bincount(text.ids, text.corpus.document_frequency(), text.spec.n_words)
-            rows_with[: UNKNOWN + 1] = 0
-            self.model_.head.bias.assign(np.log(rows_with + 0.1))
-
-        def make(rows: np.ndarray, width: int) -> Any:
-            inputs = text.inputs(rows, width)
-            ids = np.sort(inputs["words"][..., 0], axis=1)
-            inputs["distinct"] = ids * ((np.diff(ids, axis=1, prepend=0) > 0) & (ids > UNKNOWN))
-            return inputs, topics[rows], np.ones(len(rows), dtype=np.float32)
-
-        return Examples(make)
+    def _read_task(self, y: Any, documents: Documents, earlier: Any) -> tuple[Autoencoding, None]:
+        return Autoencoding(), None

@@ -3,21 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
-import pandas as pd
-from scipy import sparse, special
 from sklearn.base import ClassifierMixin
 from sklearn.utils._param_validation import StrOptions
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_array, check_consistent_length, column_or_1d
 
-from sklattn._estimators import calibration
-from sklattn._estimators.base import ENOUGH_VALIDATION_ROWS, BaseAttention, Examples
+from sklattn._estimators.base import BaseAttention
 from sklattn._estimators.parameters import POOLING
+from sklattn._model.classification import Classification
 from sklattn._text.documents import Documents
-from sklattn._text.features import Encoded
 
 
 class AttentionClassifier(ClassifierMixin, BaseAttention):
@@ -114,8 +110,6 @@ class AttentionClassifier(ClassifierMixin, BaseAttention):
     ['good']
     """
 
-    _RETRAIN_WORDS: ClassVar[int] = 300_000
-
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = POOLING | {
         "class_weight": [None, Mapping, StrOptions({"balanced"})],
     }
@@ -151,7 +145,33 @@ class AttentionClassifier(ClassifierMixin, BaseAttention):
         verbose: int = 0,
         random_state: Any = None,
     ) -> None:
-        self._keep_parameters(locals())
+        self.attention = attention
+        self.attention_position = attention_position
+        self.class_weight = class_weight
+        self.rnn_type = rnn_type
+        self.bidirectional = bidirectional
+        self.embed_size = embed_size
+        self.hidden_size = hidden_size
+        self.vocab_size = vocab_size
+        self.max_length = max_length
+        self.embeddings = embeddings
+        self.freeze_embeddings = freeze_embeddings
+        self.dropout = dropout
+        self.recurrent_dropout = recurrent_dropout
+        self.l2 = l2
+        self.epochs = epochs
+        self.batch_size = batch_size
+        self.learning_rate = learning_rate
+        self.optimizer = optimizer
+        self.callbacks = callbacks
+        self.early_stopping = early_stopping
+        self.validation_fraction = validation_fraction
+        self.patience = patience
+        self.mixed_precision = mixed_precision
+        self.checkpoint_dir = checkpoint_dir
+        self.warm_start = warm_start
+        self.verbose = verbose
+        self.random_state = random_state
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:
         """Train for one epoch on one chunk of rows.
@@ -163,125 +183,36 @@ class AttentionClassifier(ClassifierMixin, BaseAttention):
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Return probabilities of shape (n_rows, n_classes), calibrated on the held-out rows."""
-        logits = self._run("call", self._read(X)[1]).astype(np.float64) / self._temperature
-        if self._runner.spec.task == "multilabel":
-            return special.expit(logits.clip(-30, 30))
-        return special.softmax(logits, axis=1)
+        return self._model.task.probabilities(self._model.outputs(self._read(X)))
 
     def predict(self, X: Any) -> np.ndarray:
         """Return one label per row, or a 0/1 matrix for multi-label targets."""
-        probabilities = self.predict_proba(X)
-        if self._runner.spec.task == "multilabel":
-            return (probabilities > self.threshold_).astype(self._indicator_dtype)
-        return self.classes_[probabilities.argmax(axis=1)]
+        return self._model.task.labels(self.predict_proba(X))
 
-    def _read_targets(self, y: Any, documents: Documents, reset: bool, classes: Any = None) -> Any:
-        if isinstance(y, list | tuple) and pd.isna(np.array(y, dtype=object)).any():
-            y = np.array(y, dtype=object)  # beside strings, NaN would become "nan"
-        y = np.asarray(y.toarray() if sparse.issparse(y) else y)
-        check_consistent_length(documents.cells, y)
-        if pd.isna(y).any():
-            raise ValueError("Input y contains NaN or None. Drop or label those rows.")
-        if reset:
-            self._temperature, self.threshold_ = 1.0, 0.5
-        if y.ndim == 2 and y.shape[1] > 1:
-            return self._read_indicators(y, reset)
-        y = column_or_1d(y, warn=True)
-        if y.dtype == object and pd.api.types.infer_dtype(y) in ("integer", "floating", "boolean"):
-            y = np.array(y.tolist())
-        if y.dtype.kind == "f":
-            check_classification_targets(check_array(y, ensure_2d=False, input_name="y"))
-        if reset:
-            self.classes_ = _distinct(y if classes is None else np.asarray(classes))
-            if len(self.classes_) < 2:
-                raise ValueError("y holds only one class, and a classifier needs two or more.")
-        codes = pd.Index(self.classes_).get_indexer(pd.Index(y))
-        if (codes < 0).any():
-            raise ValueError(
-                f"y holds the label {y[codes < 0].tolist()[0]!r}, which is not in classes_. "
-                "Name every label in the first call: partial_fit(X, y, classes=...)."
-            )
-        return codes.astype(np.int32)
+    @property
+    def classes_(self) -> np.ndarray:
+        """The labels."""
+        return self._model.task.classes
 
-    def _read_indicators(self, y: np.ndarray, reset: bool) -> np.ndarray:
-        if not ((y == 0) | (y == 1)).all():
-            raise ValueError(
-                "A y of several columns must hold only 0 and 1, one column per label, "
-                "as MultiLabelBinarizer gives."
-            )
-        if reset:
-            self.classes_ = np.arange(y.shape[1])
-            self._indicator_dtype = y.dtype.str if y.dtype != object else "int64"
-        elif y.shape[1] != len(self.classes_):
-            raise ValueError(
-                f"y has {y.shape[1]} labels, but was fitted with {len(self.classes_)}."
-            )
-        return y.astype(np.float32)
+    @classes_.setter
+    def classes_(self, classes: np.ndarray) -> None:
+        self._fitted = replace(self._model, task=replace(self._model.task, classes=classes))
 
-    def _architecture(self, targets: Any, n_words: int) -> dict[str, Any]:
-        return {
-            "task": "multilabel" if targets.ndim == 2 else "multiclass",
-            "n_outputs": len(self.classes_),
-            "feature_dropout": 0.6,
-            "word_dropout": 0.1,
-        }
+    @property
+    def threshold_(self) -> float:
+        """The probability above which a label is predicted."""
+        return self._model.task.threshold
 
-    def _examples(self, text: Encoded, targets: Any, seed: int, reset: bool) -> Examples:
-        weights, strata = self._row_weights(targets), targets
-        if targets.ndim == 2:
-            share = (targets.sum(axis=0) + 1) / (len(targets) + 2)
-            strata = (targets / share).argmax(axis=1)  # each row's rarest label
-            if reset:
-                self.model_.head.bias.assign(special.logit(share))
-        elif reset:  # start from each class's share of the loss
-            mass = np.bincount(targets, weights, len(self.classes_))
-            self.model_.head.bias.assign(np.log(mass / mass.mean() + 0.05))
+    @threshold_.setter
+    def threshold_(self, threshold: float) -> None:
+        self._fitted = replace(self._model, task=replace(self._model.task, threshold=threshold))
 
-        def calibrate(rows: np.ndarray) -> None:
-            logits = self._run("call", text, rows).astype(np.float64)
-            self._temperature = calibration.temperature(logits, targets[rows], weights[rows])
-            if targets.ndim == 2 and len(rows) >= ENOUGH_VALIDATION_ROWS:
-                probabilities = special.expit(logits / self._temperature)
-                self.threshold_ = calibration.threshold(probabilities, targets[rows])
-
-        return Examples(
-            lambda rows, width: (text.inputs(rows, width), targets[rows], weights[rows]),
-            strata,
-            calibrate,
-        )
-
-    def _row_weights(self, targets: np.ndarray) -> np.ndarray:
-        """Weigh each row by its class, or by the mean over its labels, to a mean of 1."""
-        given = self.class_weight
-        if given is None:
-            return np.ones(len(targets), dtype=np.float32)
-        if isinstance(given, str):
-            counts = np.bincount(targets) if targets.ndim == 1 else targets.sum(axis=0)
-            by_class = counts.mean() / np.maximum(counts, 1)
-        else:
-            labels = self.classes_.tolist()
-            # As in scikit-learn, a fold may lack a class, if all that it has are weighted.
-            if set(given) - set(labels) and set(labels) - set(given):
-                raise ValueError(f"class_weight names {list(given)}, but the classes are {labels}.")
-            by_class = np.array([given.get(label, 1.0) for label in labels], dtype=float)
-        if targets.ndim == 1:
-            weights = by_class[targets]
-        else:
-            n_labels = targets.sum(axis=1)
-            weights = np.where(n_labels, targets @ by_class / np.maximum(n_labels, 1), 1)
-        if not (np.isfinite(by_class).all() and by_class.min() >= 0 and weights.any()):
-            raise ValueError("class_weight must be finite, not negative, and not 0 for all rows.")
-        return (weights / weights.mean()).astype(np.float32)
+    def _read_task(
+        self, y: Any, documents: Documents, earlier: Any, classes: Any = None
+    ) -> tuple[Classification, np.ndarray]:
+        return Classification.read(y, earlier, classes)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_label = True
         return tags
-
-
-def _distinct(labels: np.ndarray) -> np.ndarray:
-    """Return the distinct labels, sorted if they can be compared."""
-    try:
-        return np.unique(labels)
-    except TypeError:
-        return pd.unique(labels)

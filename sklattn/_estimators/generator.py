@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from numbers import Integral, Real
 from typing import Any, ClassVar
 
@@ -11,22 +12,14 @@ from sklearn.utils import check_scalar
 from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.validation import check_consistent_length, check_random_state
 
-from sklattn._engine.inference import Runner
-from sklattn._engine.search import Rules, Step, beam_search, sample
-from sklattn._engine.titles import Pairs, Search
-from sklattn._estimators.base import BaseAttention, Examples
+from sklattn._estimators.base import BaseAttention
 from sklattn._estimators.parameters import SHARED
 from sklattn._limits import MAX_BEAM, MAX_OUTPUT_LENGTH
-from sklattn._text.corpus import RESERVED, Corpus
-from sklattn._text.documents import Documents, read_documents
-from sklattn._text.features import Encoded
-from sklattn._text.spelling import Speller, learn_spellings
+from sklattn._model.titling import Titling, read_titles
+from sklattn._model.writer import Decoding, Writer, sampler
+from sklattn._spec import fields_of
+from sklattn._text.documents import Documents, read_documents, read_input
 from sklattn.metrics import rouge_l
-
-#: A pointer writes only the commonest words of titles, and copies the rest.
-_POINTER_OUTPUTS = 2048
-
-Titles = list[list[tuple[float, list[str]]]]
 
 
 class AttentionGenerator(BaseAttention):
@@ -125,12 +118,6 @@ class AttentionGenerator(BaseAttention):
     ['New SGW']
     """
 
-    _spellings: dict[str, str]
-
-    _BEST_ATTENTION: ClassVar[str] = "pointer"
-    _EPOCHS: ClassVar[dict[int, int]] = {200: 25, 1_000: 6, 30_000: 5, 200_000: 2}
-    _BATCH_SIZES: ClassVar[dict[int, int]] = {200: 8, 2_000: 16, 30_000: 32, 200_000: 64}
-
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = SHARED | {
         "attention": ["boolean", StrOptions({"pointer", "additive", "featurewise"})],
         "max_output_length": [Interval(Integral, 1, MAX_OUTPUT_LENGTH, closed="both")],
@@ -174,19 +161,40 @@ class AttentionGenerator(BaseAttention):
         verbose: int = 0,
         random_state: Any = None,
     ) -> None:
-        self._keep_parameters(locals())
+        self.attention = attention
+        self.max_output_length = max_output_length
+        self.min_output_length = min_output_length
+        self.beam_size = beam_size
+        self.length_penalty = length_penalty
+        self.no_repeat_ngram_size = no_repeat_ngram_size
+        self.rnn_type = rnn_type
+        self.bidirectional = bidirectional
+        self.embed_size = embed_size
+        self.hidden_size = hidden_size
+        self.vocab_size = vocab_size
+        self.max_length = max_length
+        self.embeddings = embeddings
+        self.freeze_embeddings = freeze_embeddings
+        self.dropout = dropout
+        self.recurrent_dropout = recurrent_dropout
+        self.l2 = l2
+        self.epochs = epochs
+        self.batch_size = batch_size
+        self.learning_rate = learning_rate
+        self.optimizer = optimizer
+        self.callbacks = callbacks
+        self.early_stopping = early_stopping
+        self.validation_fraction = validation_fraction
+        self.patience = patience
+        self.mixed_precision = mixed_precision
+        self.checkpoint_dir = checkpoint_dir
+        self.warm_start = warm_start
+        self.verbose = verbose
+        self.random_state = random_state
 
     def predict(self, X: Any) -> np.ndarray:
         """Return the best title of each row, as an array of strings."""
-        documents, text = self._read(X)
-        best = [titles[0][1] for titles in self._search(self._runner, text)]
-        if self._id_shape is None:
-            written = [self._write(documents, row, [words])[0] for row, words in enumerate(best)]
-            return np.array(written, dtype=object)
-        ids = np.zeros((len(best), int(np.prod(self._id_shape))), dtype=np.int64)
-        for row, words in zip(ids, best, strict=True):
-            row[: len(words)] = [int(word) for word in words[: len(row)]]
-        return ids.reshape(len(best), *self._id_shape)
+        return self._writer(X).best(self._decoding())
 
     def generate(
         self,
@@ -222,43 +230,35 @@ class AttentionGenerator(BaseAttention):
             divided by the number of steps to the power of ``length_penalty``.
         """
         check_scalar(n_best, "n_best", Integral, min_val=1, max_val=MAX_BEAM)
-        documents, text = self._read(X)
-        starts = None
+        writer, decoding, starts = self._writer(X), self._decoding(), None
+        n_rows = len(writer.sources)
         if prefix is not None:
-            given = [prefix] * len(documents) if isinstance(prefix, str) else prefix
+            given = [prefix] * n_rows if isinstance(prefix, str) else prefix
             starts = read_documents(given, kind="text", name="prefix")
-            check_consistent_length(documents.cells, starts.cells)
+            check_consistent_length(writer.sources.cells, starts.cells)
         if temperature is None and top_p is None:
-            found = self._search(self._runner, text, starts, max(n_best, self.beam_size))
-        else:
-            sampler = self._sampler(len(documents), n_best, temperature, top_p, random_state)
-            found = self._search(self._runner, text, starts, n_best, sampler)
-        records = []
-        for row, hypotheses in enumerate(found):
-            titles: dict[str, float] = {}
-            written = self._write(documents, row, [words for _, words in hypotheses], starts)
-            for title, (score, _) in zip(written, hypotheses, strict=True):
-                titles.setdefault(title, score)
-            records += [(row, i, *item) for i, item in enumerate(titles.items(), 1)][:n_best]
-        return pd.DataFrame(records, columns=["row", "rank", "title", "score"])
+            decoding = replace(decoding, beam_size=max(n_best, self.beam_size))
+            return writer.ranked(decoding, n_best, starts, None)
+        heat, share = (1.0 if value is None else value for value in (temperature, top_p))
+        check_scalar(heat, "temperature", Real, min_val=0, include_boundaries="neither")
+        check_scalar(share, "top_p", Real, min_val=0, max_val=1, include_boundaries="right")
+        random = check_random_state(self.random_state if random_state is None else random_state)
+        search = sampler(random.randint(2**31 - 1, size=n_rows), n_best, heat, share)
+        return writer.ranked(replace(decoding, beam_size=n_best), n_best, starts, search)
 
     def score(self, X: Any, y: Any) -> float:
         """Return the mean ROUGE-L F1 of the predicted titles, from 0 to 1."""
-        documents, text = self._read(X)
-        best = [" ".join(titles[0][1]) for titles in self._search(self._runner, text)]
-        return rouge_l(self._read_titles(y, documents).joined(), best)
+        writer = self._writer(X)
+        best = [" ".join(titles[0][1]) for titles in writer.search(self._decoding())]
+        return rouge_l(read_titles(y, writer.sources).joined(), best)
 
     def perplexity(self, X: Any, y: Any) -> float:
         """Return the perplexity of the titles y, per word and end of title.
 
         A word that the model can neither write nor copy counts as the unknown word.
         """
-        documents, text = self._read(X)
-        pairs = self._pairs(text, self._read_titles(y, documents))
-        total = 0.0
-        for rows, log_p in self._runner.run("call", pairs.inputs, text.corpus.lengths):
-            total += log_p[pairs.real_steps(rows, log_p.shape[1])].sum(dtype=np.float64)
-        return float(np.exp(-total / pairs.n_steps.sum()))
+        writer = self._writer(X)
+        return writer.perplexity(read_titles(y, writer.sources))
 
     def explain(self, X: Any, y: Any = None) -> pd.DataFrame:
         """Return the attention on each word of X, for each word of its title.
@@ -267,155 +267,20 @@ class AttentionGenerator(BaseAttention):
         ``output_token``, ``token``, ``start``, ``end``, ``weight``, which sums to 1 per
         step, and ``copied``, the share of the output word's probability due to copying.
         """
-        documents, text = self._read_to_explain(X)
-        titles = self._read_titles(self.predict(X) if y is None else y, documents, required=False)
-        pairs = self._pairs(text, titles)
-        tokens, offsets = documents.tokens(text.spec.max_length), text.corpus.offsets
-        parts: list[Any] = [None] * len(documents)
-        for rows, judged in self._runner.run("judge", pairs.inputs, text.corpus.lengths):
-            for row, weights, copied in zip(rows, judged["weights"], judged["copied"], strict=True):
-                written = [word[3] for word in titles.locate(row, text.spec.max_output_length)]
-                step, word = np.indices((len(written), text.corpus.lengths[row])).reshape(2, -1)
-                output = np.array(written, dtype=object)[step]
-                parts[row] = offsets[row] + word, step, output, weights[step, word], copied[step]
-        place, step, output, weight, copied = map(np.concatenate, zip(*parts, strict=True))
-        result = tokens.iloc[place].reset_index(drop=True)
-        result.insert(1, "step", step)
-        result.insert(2, "output_token", pd.Series(output, dtype=object))
-        return result.assign(weight=weight.astype(float), copied=copied.astype(float))
+        self._model.require_attention()
+        writer = self._writer(X)
+        titles = writer.best(self._decoding()) if y is None else y
+        return writer.alignment(read_titles(titles, writer.sources, required=False))
 
-    def _read_titles(self, y: Any, documents: Documents, required: bool = True) -> Documents:
-        if documents.kind == "ids" and not isinstance(y, str):
-            values = np.asarray(y)
-            y = values[:, None] if values.ndim == 1 else values
-        titles = read_documents(y, kind="text" if documents.kind == "text" else None, name="y")
-        check_consistent_length(documents.cells, titles.cells)
-        if required and titles.kind == "text":
-            missing = [row for row, words in enumerate(titles.words(1)) if not words]
-            if missing:
-                raise ValueError(
-                    f"y has {len(missing)} missing or empty titles, the first in row "
-                    f"{missing[0]}. Drop those rows."
-                )
-        return titles
+    def _writer(self, X: Any) -> Writer:
+        return Writer(self._model, read_input(self, X, reset=False))
 
-    def _read_targets(self, y: Any, documents: Documents, reset: bool) -> Any:
-        titles = self._read_titles(y, documents)
-        id_shape = np.asarray(y).shape[1:] if titles.kind == "ids" else None
-        if reset:
-            self._id_shape, self._spellings = id_shape, {}
-            cased = [t[0] for t in titles.joined() if t and t[0].lower() != t[0].upper()]
-            self._capitalise = 2 * sum(map(str.isupper, cased)) > len(cased)
-        elif (id_shape is None) != (self._id_shape is None):
-            raise ValueError("y must be text, or token ids, as it was in the first fit.")
-        return documents, titles
+    def _decoding(self) -> Decoding:
+        self._validate_params()  # these parameters may have changed since fit
+        return Decoding(**fields_of(Decoding, vars(self)))
 
-    def _learn_words(self, corpus: Corpus, targets: Any, size: int | None) -> None:
-        """Give the first ids to the words of titles, which are the ones to be written."""
-        sources, titles = targets
-        coded = Corpus.build(titles.words(self.max_output_length), known=corpus.words)
-        counts = coded.document_frequency()
-        self.tokenizer_.min_count += len(corpus) >= 1000
-        first = min(size or self.vocab_size, max(_POINTER_OUTPUTS, self.vocab_size // 2))
-        self.tokenizer_._learn(coded.words, counts, first)
-        counts[: len(corpus.words)] += corpus.document_frequency()
-        self.tokenizer_._learn(coded.words, counts, size)
-        if sources.kind == "text":
-            usual = learn_spellings(sources, titles, self.max_length, self.tokenizer_.vocabulary_)
-            self._spellings = usual | self._spellings
-
-    def _architecture(self, targets: Any, n_words: int) -> dict[str, Any]:
-        n_words = int(self.vocab_size)
-        fields = {"task": "titles", "n_words": n_words}
-        if self._chosen_fields()["attention"] != "pointer":
-            return fields | {"n_outputs": n_words, "subwords": None, "n_buckets": 0}
-        return fields | {
-            "n_outputs": min(n_words, _POINTER_OUTPUTS),
-            "subwords": "suffix",
-            "n_buckets": min(n_words, 2048),
-            "feature_dropout": 0.1,
-        }
-
-    def _examples(self, text: Encoded, targets: Any, seed: int, reset: bool) -> Examples:
-        sources, titles = targets
-        pairs = self._pairs(text, titles)
-        per_step = np.float32(1 / pairs.n_steps.mean())  # makes an epoch's loss one per word
-        if reset:  # a decoder that had to learn the words' frequencies would saturate doing so
-            self.model_.head.bias.assign(np.log(pairs.target_counts() + 0.1))
-
-        def make(rows: np.ndarray, width: int) -> Any:
-            inputs = pairs.inputs(rows, width)
-            steps = pairs.real_steps(rows, inputs["targets"].shape[1])
-            return inputs, steps * per_step, np.ones(len(rows), dtype=np.float32)
-
-        def report(runner: Runner, rows: np.ndarray) -> str:
-            shown = sources[rows[:3]]
-            found = self._search(runner, self._encode(self._tokenize(shown, self.max_length)))
-            return "\n".join(
-                f"  true:  {true}\n  model: {self._write(shown, i, [found[i][0][1]])[0]}"
-                for i, true in enumerate(titles[rows[:3]].joined())
-            )
-
-        return Examples(make, report=report)
-
-    def _writable(self) -> list[str]:
-        """Return the words that the network can write without copying, in the order of ids."""
-        return list(self.tokenizer_.vocabulary_)[: self._runner.spec.n_outputs]
-
-    def _pairs(self, text: Encoded, titles: Documents | None, known: Any = RESERVED) -> Pairs:
-        """Code sources and titles alike, with the first codes for the words in `known`."""
-        sources = text.corpus.recoded(known)
-        limit = text.spec.max_output_length
-        words = [[]] * len(sources) if titles is None else titles.words(limit)
-        coded = Corpus.build(words, known=sources.words)
-        return Pairs(self._encode(sources.recoded(coded.words)), coded)
-
-    def _search(
-        self,
-        runner: Runner,
-        text: Encoded,
-        starts: Documents | None = None,
-        beams: int | None = None,
-        search: Search | None = None,
-    ) -> Titles:
-        self._validate_params()  # the decoding parameters may have changed since fit
-        width, limit = beams or self.beam_size, runner.spec.max_output_length
-        if self._id_shape is not None:
-            limit = min(limit, int(np.prod(self._id_shape)))
-        rules = Rules(
-            limit, self.min_output_length, self.no_repeat_ngram_size or 0, self.length_penalty
-        )
-        search = search or (lambda step, rows, rules: beam_search(step, len(rows), width, rules))
-        writable = self._writable()
-        pairs = self._pairs(text, starts, writable)
-        found = dict(pairs.search(runner, len(writable), width, rules, search))
-        return [found[row] for row in range(len(found))]
-
-    def _sampler(
-        self, n_rows: int, n_samples: int, temperature: float | None, top_p: float | None, seed: Any
-    ) -> Search:
-        heat, share = (1.0 if value is None else value for value in (temperature, top_p))
-        check_scalar(heat, "temperature", Real, min_val=0, include_boundaries="neither")
-        check_scalar(share, "top_p", Real, min_val=0, max_val=1, include_boundaries="right")
-        random = check_random_state(self.random_state if seed is None else seed)
-        seeds = random.randint(2**31 - 1, size=n_rows)
-
-        def search(step: Step, rows: np.ndarray, rules: Rules) -> Any:
-            shape = n_samples, rules.max_length
-            draws = np.array([np.random.default_rng(seeds[row]).random(shape) for row in rows])
-            return sample(step, draws, rules, heat, share)
-
-        return search
-
-    def _write(
-        self, sources: Documents, row: int, titles: list[list[str]], starts: Documents | None = None
-    ) -> list[str]:
-        if sources.kind == "ids":
-            return [" ".join(words) for words in titles]
-        limit, vocabulary = self._runner.spec.max_length, self.tokenizer_.vocabulary_
-        speller = Speller(sources, row, limit, set().union(*titles), self._spellings, vocabulary)
-        start = "" if starts is None else starts[[row]].joined()[0].strip()
-        return [speller.write(words, self._capitalise, start) for words in titles]
+    def _read_task(self, y: Any, documents: Documents, earlier: Any) -> tuple[Titling, Documents]:
+        return Titling.read(y, documents, earlier)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

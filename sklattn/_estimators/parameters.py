@@ -1,4 +1,4 @@
-"""Constraints on the shared parameters, and what ``"auto"`` stands for."""
+"""Constraints on the shared parameters."""
 
 from __future__ import annotations
 
@@ -7,7 +7,6 @@ from collections.abc import Mapping
 from numbers import Integral, Real
 from typing import Any
 
-import numpy as np
 from sklearn.utils._param_validation import HasMethods, Interval, StrOptions
 
 from sklattn._limits import MAX_LENGTH, MAX_VOCABULARY
@@ -47,20 +46,3 @@ POOLING = SHARED | {
     "attention": ["boolean", StrOptions({"weighted_average", "featurewise", "featurewise_shared"})],
     "attention_position": [StrOptions({"after", "before"})],
 }
-
-
-def by_size(value: int | str, n_rows: int, table: dict[int, int]) -> int:
-    """Return `value`, or for ``"auto"`` interpolate in a table of values by number of rows."""
-    if not isinstance(value, str):
-        return int(value)
-    return round(
-        np.exp(np.interp(np.log(n_rows), np.log(list(table)), np.log(list(table.values()))))
-    )
-
-
-def min_count(n_rows: int) -> int:
-    """Return in how many rows a word must occur to get an id.
-
-    Leaving the rarest words out teaches the network what an unknown word is worth.
-    """
-    return 1 if n_rows < 500 else 2

@@ -6,13 +6,11 @@ from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.base import RegressorMixin
-from sklearn.utils.validation import check_array, check_consistent_length
 
-from sklattn._estimators import calibration
-from sklattn._estimators.base import BaseAttention, Examples
+from sklattn._estimators.base import BaseAttention
 from sklattn._estimators.parameters import POOLING
+from sklattn._model.regression import Regression
 from sklattn._text.documents import Documents
-from sklattn._text.features import Encoded
 
 
 class AttentionRegressor(RegressorMixin, BaseAttention):
@@ -102,8 +100,6 @@ class AttentionRegressor(RegressorMixin, BaseAttention):
     True
     """
 
-    _RETRAIN_WORDS: ClassVar[int] = 300_000
-
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = POOLING
 
     def __init__(
@@ -136,49 +132,39 @@ class AttentionRegressor(RegressorMixin, BaseAttention):
         verbose: int = 0,
         random_state: Any = None,
     ) -> None:
-        self._keep_parameters(locals())
+        self.attention = attention
+        self.attention_position = attention_position
+        self.rnn_type = rnn_type
+        self.bidirectional = bidirectional
+        self.embed_size = embed_size
+        self.hidden_size = hidden_size
+        self.vocab_size = vocab_size
+        self.max_length = max_length
+        self.embeddings = embeddings
+        self.freeze_embeddings = freeze_embeddings
+        self.dropout = dropout
+        self.recurrent_dropout = recurrent_dropout
+        self.l2 = l2
+        self.epochs = epochs
+        self.batch_size = batch_size
+        self.learning_rate = learning_rate
+        self.optimizer = optimizer
+        self.callbacks = callbacks
+        self.early_stopping = early_stopping
+        self.validation_fraction = validation_fraction
+        self.patience = patience
+        self.mixed_precision = mixed_precision
+        self.checkpoint_dir = checkpoint_dir
+        self.warm_start = warm_start
+        self.verbose = verbose
+        self.random_state = random_state
 
     def predict(self, X: Any) -> np.ndarray:
         """Return predictions of shape (n_rows,) or (n_rows, n_targets), as y was in ``fit``."""
-        outputs = self._run("call", self._read(X)[1])
-        predictions = (outputs * self._slope + self._offset) * self._scale + self._mean
-        return predictions[:, 0] if self._flat else predictions
+        return self._model.task.numbers(self._model.outputs(self._read(X)))
 
-    def _read_targets(self, y: Any, documents: Documents, reset: bool) -> Any:
-        y = check_array(y, ensure_2d=False, dtype=np.float64, input_name="y")
-        check_consistent_length(documents.cells, y)
-        columns = y.reshape(len(y), -1)
-        if reset:
-            spread = columns.std(axis=0)
-            self._flat, self._mean = y.ndim == 1, columns.mean(axis=0)
-            self._scale = np.where(spread > 0, spread, 1.0)
-            self._slope, self._offset = np.ones_like(spread), np.zeros_like(spread)
-        elif columns.shape[1] != len(self._mean):
-            raise ValueError(
-                f"y has {columns.shape[1]} targets, but was fitted with {len(self._mean)}."
-            )
-        return ((columns - self._mean) / self._scale).astype(np.float32)
-
-    def _architecture(self, targets: Any, n_words: int) -> dict[str, Any]:
-        return {
-            "task": "regression",
-            "n_outputs": targets.shape[1],
-            "feature_dropout": 0.6,
-            "word_dropout": 0.1,
-        }
-
-    def _examples(self, text: Encoded, targets: Any, seed: int, reset: bool) -> Examples:
-        ranks = np.argsort(np.argsort(targets[:, 0], kind="stable"))
-
-        def calibrate(rows: np.ndarray) -> None:
-            outputs = self._run("call", text, rows).astype(np.float64)
-            self._slope, self._offset = calibration.line(outputs, targets[rows])
-
-        return Examples(
-            lambda rows, width: (text.inputs(rows, width), targets[rows], np.ones(len(rows), "f")),
-            strata=ranks * min(5, 1 + len(ranks) // 20) // len(ranks),
-            calibrate=calibrate,
-        )
+    def _read_task(self, y: Any, documents: Documents, earlier: Any) -> tuple[Regression, Any]:
+        return Regression.read(y, earlier)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -5,26 +5,20 @@ from __future__ import annotations
 from typing import Any
 
 import keras
-from keras import ops
 
-from sklattn._backend import Tensor
+from sklattn._networks import ops
+from sklattn._passes import attention as formulas
+from sklattn._passes.parts import Tensor
 
-Shape = tuple[int | None, ...]
+Shape = tuple[Any, ...]
 
 register = keras.saving.register_keras_serializable("sklattn")
 
 
-def masked_softmax(logits: Tensor, mask: Tensor | None, axis: int) -> Tensor:
-    """Softmax over the real steps. With none, every weight is 0 rather than NaN."""
-    if mask is None:
-        return ops.softmax(logits, axis=axis)
-    lowest = -6e4 if keras.backend.standardize_dtype(logits.dtype) == "float16" else -1e30
-    weights = ops.softmax(ops.where(mask, logits, lowest), axis=axis)
-    return weights * ops.cast(mask, weights.dtype)
-
-
 class _Attention(keras.layers.Layer):
     """Options and kernels that the attention layers share."""
+
+    ops = ops
 
     def __init__(
         self, return_attention: bool, kernel_regularizer: Any, seed: int | None, **kwargs: Any
@@ -35,13 +29,18 @@ class _Attention(keras.layers.Layer):
         self.seed = seed
         self.supports_masking = True
 
-    def _add_kernel(self, name: str, shape: Shape) -> keras.Variable:
-        seed = None if self.seed is None else self.seed + len(self.weights)
-        initializer = keras.initializers.GlorotUniform(seed)
-        return self.add_weight(shape, initializer, regularizer=self.kernel_regularizer, name=name)
-
-    def _result(self, output: Any, weights: Any) -> Any:
-        return (output, weights) if self.return_attention else output
+    def _add_weights(self, shapes: dict[str, tuple[int, ...]]) -> None:
+        for name, shape in shapes.items():
+            if name == "bias":
+                weight = self.add_weight(shape, "zeros", name=name)
+            else:
+                seed = None if self.seed is None else self.seed + len(self.weights)
+                initializer, penalty = (
+                    keras.initializers.GlorotUniform(seed),
+                    self.kernel_regularizer,
+                )
+                weight = self.add_weight(shape, initializer, regularizer=penalty, name=name)
+            setattr(self, name, weight)
 
     def get_config(self) -> dict[str, Any]:
         return super().get_config() | {
@@ -59,11 +58,6 @@ class _Pooling(_Attention):
         self.return_sequences = return_sequences
         self.input_spec = keras.InputSpec(ndim=3)
 
-    def _pool(self, inputs: Tensor, weights: Tensor) -> Any:
-        """Apply `weights` of shape (batch, steps) or (batch, steps, features)."""
-        scaled = inputs * (weights if len(weights.shape) == 3 else weights[..., None])
-        return self._result(scaled if self.return_sequences else ops.sum(scaled, axis=1), weights)
-
     def compute_mask(self, inputs: Tensor, mask: Tensor | None = None) -> Any:
         return self._result(mask if self.return_sequences else None, None)
 
@@ -72,7 +66,7 @@ class _Pooling(_Attention):
 
 
 @register
-class WeightedAverageAttention(_Pooling):
+class WeightedAverageAttention(formulas.WeightedAverage, _Pooling):
     """Score each step with one learned vector and average by the softmax of the scores.
 
     The attention of DeepMoji (Felbo et al. 2017). Call it on ``inputs`` of shape
@@ -112,15 +106,11 @@ class WeightedAverageAttention(_Pooling):
         super().__init__(return_sequences, return_attention, kernel_regularizer, seed, **kwargs)
 
     def build(self, input_shape: Shape) -> None:
-        self.kernel = self._add_kernel("kernel", (input_shape[-1], 1))
-
-    def call(self, inputs: Tensor, mask: Tensor | None = None) -> Any:
-        logits = ops.sum(inputs * self.kernel[:, 0], axis=-1)
-        return self._pool(inputs, masked_softmax(logits, mask, axis=1))
+        self._add_weights(self.weight_shapes(input_shape[-1]))
 
 
 @register
-class FeaturewiseAttention(_Pooling):
+class FeaturewiseAttention(formulas.Featurewise, _Pooling):
     """Give each feature its own weights over time, through one steps-by-steps matrix.
 
     After Philippe Rémy's attention for Keras. Call it on ``inputs`` of shape
@@ -174,38 +164,10 @@ class FeaturewiseAttention(_Pooling):
         self.causal = causal
 
     def build(self, input_shape: Shape) -> None:
-        size = self.max_length or input_shape[1]
-        if size is None:
+        steps = self.max_length or input_shape[1]
+        if steps is None:
             raise ValueError("The input's number of steps is unknown, so give max_length.")
-        self.kernel = self._add_kernel("kernel", (size, size))
-        if self.use_bias:
-            self.bias = self.add_weight((size,), "zeros", name="bias")
-
-    def call(self, inputs: Tensor, mask: Tensor | None = None) -> Any:
-        if (inputs.shape[1] or 0) > self.kernel.shape[0]:
-            raise ValueError(
-                f"The input has {inputs.shape[1]} steps, but max_length is {self.kernel.shape[0]}."
-            )
-        steps = ops.shape(inputs)[1]
-        kernel = self.kernel[:steps, :steps]
-        real = None if mask is None else mask[:, :, None]
-        if real is not None:
-            inputs = ops.where(real, inputs, 0)
-        if self.causal:  # (batch, prefix, steps, features)
-            logits = ops.cumsum(inputs[:, :, None] * kernel[None, :, :, None], axis=1)
-            seen = (ops.arange(steps)[:, None] >= ops.arange(steps))[None, :, :, None]
-            real = seen if real is None else ops.logical_and(seen, real[:, None])
-        else:
-            logits = ops.einsum("bif,ij->bjf", inputs, kernel)
-        if self.use_bias:
-            logits = logits + self.bias[:steps, None]
-        weights = masked_softmax(logits, real, axis=-2)
-        if self.shared:
-            weights = ops.mean(weights, axis=-1)
-        if not self.causal:
-            return self._pool(inputs, weights)
-        spread = weights[..., None] if self.shared else weights
-        return self._result(ops.sum(spread * inputs[:, None], axis=2), weights)
+        self._add_weights(self.weight_shapes(input_shape[-1], steps=steps))
 
     def compute_mask(self, inputs: Tensor, mask: Tensor | None = None) -> Any:
         return self._result(mask, None) if self.causal else super().compute_mask(inputs, mask)
@@ -216,7 +178,7 @@ class FeaturewiseAttention(_Pooling):
 
 
 @register
-class QueryAttention(_Attention):
+class QueryAttention(formulas.Query, _Attention):
     """Let each query read a sequence, as a decoder reads its source.
 
     Call it on ``query`` of shape (batch, queries, query features) and ``values``
@@ -257,29 +219,7 @@ class QueryAttention(_Attention):
         self.units = units
 
     def build(self, query_shape: Shape, values_shape: Shape) -> None:
-        width = self.units if self.score == "additive" else values_shape[-1]
-        self.query_kernel = self._add_kernel("query_kernel", (query_shape[-1], width))
-        if self.score == "additive":
-            self.key_kernel = self._add_kernel("key_kernel", (values_shape[-1], width))
-            self.score_kernel = self._add_kernel("score_kernel", (width, 1))
-
-    def call(
-        self,
-        query: Tensor,
-        values: Tensor,
-        values_mask: Tensor | None = None,
-        bias: Tensor | None = None,
-    ) -> Any:
-        query = ops.matmul(query, self.query_kernel)
-        if self.score == "dot":
-            logits = ops.einsum("bqf,btf->bqt", query, values)
-        else:
-            hidden = ops.tanh(query[:, :, None] + ops.matmul(values, self.key_kernel)[:, None])
-            logits = ops.sum(hidden * self.score_kernel[:, 0], axis=-1)
-        if bias is not None:
-            logits = logits + bias
-        weights = masked_softmax(logits, None if values_mask is None else values_mask[:, None], -1)
-        return self._result(ops.matmul(weights, values), weights)
+        self._add_weights(self.weight_shapes(query_shape[-1], values_shape[-1]))
 
     def compute_mask(self, query: Tensor, previous_mask: Tensor | None = None) -> Any:
         return self._result(previous_mask, None)

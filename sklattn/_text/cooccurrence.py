@@ -7,8 +7,7 @@ from scipy import sparse
 from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
 
-from sklattn._text.corpus import UNKNOWN
-from sklattn._text.features import Encoded
+from sklattn._text.corpus import UNKNOWN, Corpus
 
 _MAX_TOKENS = 1_000_000
 #: Counts from less text are mostly noise, so their vectors are shorter.
@@ -17,18 +16,18 @@ _ENOUGH_TOKENS = 40_000
 _CONTEXTS = ((1,), (-1,), (2, -2, 3, -3, 4, -4))
 
 
-def word_vectors(text: Encoded, size: int, seed: int) -> np.ndarray:
-    """Return a vector of `size` values for each id up to the highest in `text`.
+def word_vectors(corpus: Corpus, word_ids: np.ndarray, size: int, seed: int) -> np.ndarray:
+    """Return a vector of `size` values for each id up to the highest of `word_ids`, one per code.
 
     They factorise positive pointwise mutual information (Levy and Goldberg 2014).
     Their length is at most 1, and an id that was not seen gets zeros.
     """
-    corpus, n_ids = text.corpus, int(text.ids.max()) + 1
+    n_ids = int(word_ids.max()) + 1
     share = _MAX_TOKENS / len(corpus.codes)
     sampled = np.flatnonzero(np.random.default_rng(seed).random(len(corpus)) < share)
     rows = np.repeat(np.arange(len(corpus)), corpus.lengths)
     kept = np.isin(rows, sampled)
-    ids, rows = text.ids[corpus.codes[kept]], rows[kept]
+    ids, rows = word_ids[corpus.codes[kept]], rows[kept]
 
     def count(offset: int) -> sparse.csr_matrix:
         at = np.arange(max(0, -offset), min(len(ids), len(ids) - offset))

@@ -14,6 +14,8 @@ from scipy import sparse
 
 #: Codes and ids share their first two values.
 PAD, UNKNOWN = 0, 1
+#: In a title, padding's value stands for the end.
+END = PAD
 RESERVED = ("<pad>", "<unk>")
 
 

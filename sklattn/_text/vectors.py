@@ -8,7 +8,7 @@ import os
 import re
 import zlib
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property, lru_cache
 from io import BufferedIOBase
 from itertools import chain
@@ -53,6 +53,10 @@ class VectorIndex:
                 row[: len(known)] = known
         rows[: len(RESERVED)] = 0
         return rows
+
+    def state(self) -> dict[str, Any]:
+        """Return the arguments that make an equal index."""
+        return {field.name: getattr(self, field.name) for field in fields(self)}
 
     @cached_property
     def _row(self) -> dict[str, int]:

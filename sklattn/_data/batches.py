@@ -1,0 +1,102 @@
+"""Batches of rows of similar length.
+
+With `few_shapes`, they are padded further, for a back end that compiles once per shape.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+#: Inference pads batches to a multiple of this, so that all rows meet the same kernels.
+_ROW_MULTIPLE = 8
+_STEPS_PER_INFERENCE_BATCH = 8192
+
+
+def round_up(value: int, steps_per_doubling: int = 1) -> int:
+    """Round up to a power of two, or to one of a few even steps between two of them."""
+    unit = max(1, 2 ** (int(value) - 1).bit_length() // (2 * steps_per_doubling))
+    return -(-int(value) // unit) * unit
+
+
+def batch_width(lengths: np.ndarray, limit: int, few_shapes: bool) -> int:
+    """Return the steps to pad a training batch to: as few as the back end allows."""
+    return min(round_up(max(lengths.max(), 8)), limit) if few_shapes else int(lengths.max())
+
+
+@dataclass(frozen=True)
+class Batches:
+    """The batches of each epoch, which depend on the seed and the epoch's number alone.
+
+    `make` turns row numbers and a width into ``(inputs, targets, row weights)``.
+    With a `window`, a longer row shows a random stretch of that many steps each epoch.
+    """
+
+    rows: np.ndarray
+    lengths: np.ndarray
+    max_length: int
+    make: Callable[[np.ndarray, int], Any]
+    batch_size: int
+    seed: int
+    window: int | None = None
+    #: The inputs that have a value for each step, which are the ones that a window crops.
+    by_step: tuple[str, ...] = ("words",)
+    few_shapes: bool = False
+
+    def __len__(self) -> int:
+        return -(-len(self.rows) // self.batch_size)
+
+    def plan(self, epoch: int) -> list[np.ndarray]:
+        """Return the rows of each batch."""
+        random = np.random.default_rng([self.seed, epoch])
+        # The jitter changes a row's companions from one epoch to the next. It is a few
+        # words even for short texts, whose exact length often gives their class away.
+        key = (self.lengths[self.rows] + 60) * np.exp(random.normal(0, 0.05, len(self.rows)))
+        batches = np.array_split(self.rows[np.argsort(key)], len(self))
+        return [batches[i] for i in random.permutation(len(batches))]
+
+    def batch(self, rows: np.ndarray) -> Any:
+        """Return the batch of `rows`."""
+        return self.make(rows, batch_width(self.lengths[rows], self.max_length, self.few_shapes))
+
+    def epoch(self, epoch: int) -> Iterator[Any]:
+        """Yield the batches of one epoch."""
+        random = np.random.default_rng([self.seed, epoch, 1])
+        for rows in self.plan(epoch):
+            inputs, *rest = self.batch(rows)
+            if self.window and self.lengths[rows].max() > self.window:
+                last = np.maximum(self.lengths[rows] - self.window, 0)
+                # Drawn past both ends, so that the first and last words are not seldom seen.
+                starts = random.integers(-self.window // 2, last + self.window // 2 + 1)
+                steps = starts.clip(0, last)[:, None] + np.arange(self.window)
+                each_row = np.arange(len(rows))[:, None]
+                inputs |= {name: inputs[name][each_row, steps] for name in self.by_step}
+            yield inputs, *rest
+
+
+def inference_batches(
+    lengths: np.ndarray, max_length: int, few_shapes: bool, max_rows: int = 512
+) -> Iterator[tuple[np.ndarray, int, int]]:
+    """Yield ``(rows, n_real, width)``; the rows past `n_real` only fill the batch.
+
+    A row's width follows from its own length, so its result does not depend on
+    its neighbours even in the last bits.
+    """
+    distinct, inverse = np.unique(lengths, return_inverse=True)
+    ladder = [min(round_up(max(n, 4), 1 if few_shapes else 4), max_length) for n in distinct]
+    widths = np.array(ladder)[inverse]
+    for width in sorted(set(ladder)):
+        rows = np.flatnonzero(widths == width)
+        size = min(max_rows, round_up(max(_STEPS_PER_INFERENCE_BATCH // width, _ROW_MULTIPLE)))
+        for start in range(0, len(rows), size):
+            batch = rows[start : start + size]
+            yield fill(batch, few_shapes), len(batch), width
+
+
+def fill(rows: np.ndarray, few_shapes: bool) -> np.ndarray:
+    """Repeat `rows` up to a size at which inference runs."""
+    size = -(-len(rows) // _ROW_MULTIPLE) * _ROW_MULTIPLE
+    return np.resize(rows, round_up(size) if few_shapes else size)

@@ -1,0 +1,36 @@
+"""Rows as a network's inputs."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from sklattn._spec import Spec
+from sklattn._text.copying import source_statistics
+from sklattn._text.corpus import Corpus
+
+
+class Encoded:
+    """A corpus, with what turns its codes into inputs. A word reader may add to `lookup`."""
+
+    #: The inputs that have a value for each step.
+    by_step: tuple[str, ...] = ("words",)
+    #: The rows of a pretrained table that make up each code, if there is such a table.
+    vectors: np.ndarray | None = None
+
+    def __init__(self, corpus: Corpus, ids: np.ndarray, spec: Spec) -> None:
+        self.corpus, self.ids, self.spec = corpus, ids, spec
+
+    def inputs(self, rows: np.ndarray, width: int) -> dict[str, np.ndarray]:
+        """Return the network's inputs for `rows`, padded to `width` steps."""
+        codes = self.corpus.padded(rows, width)
+        inputs = self.lookup(codes)
+        if self.spec.body.points:
+            inputs["statistics"] = source_statistics(codes)
+        return inputs
+
+    def lookup(self, codes: np.ndarray, prefix: str = "") -> dict[str, np.ndarray]:
+        """Return inputs for `codes` of shape (rows, steps), with `prefix` before each name.
+
+        ``words`` is (rows, steps, slots), and its first slot is the word's id.
+        """
+        return {f"{prefix}words": self.ids[codes][..., None]}

@@ -1,0 +1,27 @@
+"""Which rows are held out."""
+
+from __future__ import annotations
+
+import numpy as np
+
+
+def split_rows(
+    groups: np.ndarray, strata: np.ndarray, fraction: float, random: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return training and validation rows. A group stays whole, and each stratum trains.
+
+    A stratum of two or more groups is on both sides, unless so many are rare that
+    this would hold out far more than `fraction`.
+    """
+    _, first, groups = np.unique(groups, return_index=True, return_inverse=True)
+    order = random.permutation(len(first))
+    order = order[np.argsort(strata[first][order], kind="stable")]
+    members = np.split(order, np.flatnonzero(np.diff(strata[first][order])) + 1)
+    at_least = int(len(members) <= max(2, 2 * fraction * len(first)))
+    held = np.zeros(len(first), dtype=bool)
+    for stratum in members:
+        share = int(fraction * len(stratum) + random.random())
+        held[stratum[: min(max(share, at_least), len(stratum) - 1)]] = True
+    # Equal texts with different labels could take a label's only rows with them.
+    held[groups[~np.isin(strata, strata[~held[groups]])]] = False
+    return np.flatnonzero(~held[groups]), np.flatnonzero(held[groups])

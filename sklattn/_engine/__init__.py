@@ -1,1 +1,0 @@
-"""Batches, training, inference and search. Only `trainer` and `callbacks` import Keras at once."""

@@ -1,0 +1,1 @@
+"""From a data set, a task and settings to a fitted model."""

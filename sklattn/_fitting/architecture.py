@@ -1,0 +1,70 @@
+"""The vocabulary, the word reader and the spec: for a new model, or for one that learns on."""
+
+from __future__ import annotations
+
+import copy
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from sklattn._data.batches import round_up
+from sklattn._fitting.lesson import Lesson
+from sklattn._model.fitted import Fitted
+from sklattn._model.runner import Runner
+from sklattn._readers import choose_reader
+from sklattn._spec import Spec
+from sklattn._text.corpus import Corpus
+from sklattn._text.tokenizer import TextTokenizer
+
+#: The parameters that may change while a network's weights are kept.
+_FREE = ("dropout", "l2", "recurrent_dropout", "mixed_precision")
+
+
+def new_model(lesson: Lesson, corpus: Corpus, will_grow: bool) -> Fitted:
+    """Return a model whose only weights are the pretrained ones.
+
+    It is sized for `corpus`, or with `will_grow` for any text that may follow.
+    """
+    settings, documents = lesson.settings, lesson.data.documents
+    tokenizer = TextTokenizer(vocab_size=settings.vocab_size, max_length=settings.max_length)
+    tokenizer._start(documents.kind, documents.cells.shape[1])
+    task = lesson.learn_words(tokenizer, corpus, None)
+    n_words = int(settings.vocab_size)
+    if not (will_grow or lesson.fills_vocabulary):  # round sizes let folds share one trace
+        n_words = min(n_words, round_up(max(len(tokenizer.vocabulary_), 256)))
+    reader, reader_fields, pretrained = choose_reader(settings.parameters).start(
+        settings.parameters,
+        lesson.wishes(n_words),
+        documents.kind,
+        None if will_grow else len(corpus.codes),
+    )
+    fields = _chosen(lesson) | reader_fields | lesson.head(n_words) | {"n_words": n_words}
+    weights = {f"embedding/{name}": values for name, values in pretrained.items()}
+    return Fitted(
+        tokenizer, reader, Runner(Spec.from_flat(fields, reader.spec_type), weights), task
+    )
+
+
+def continued_model(lesson: Lesson, corpus: Corpus, earlier: Fitted) -> Fitted:
+    """Return `earlier` with the new words and the new parameters, if its weights still suit."""
+    tokenizer, spec = copy.deepcopy(earlier.tokenizer), earlier.spec
+    task = lesson.learn_words(tokenizer, corpus, spec.n_words)
+    old, asked = spec.flat(), _chosen(lesson) | {"task": lesson.head(spec.n_words)["task"]}
+    changed = [name for name in asked if name in old and asked[name] != old[name]]
+    if fixed := [name for name in changed if name not in _FREE]:
+        raise ValueError(
+            f"The network was fitted with another {', '.join(fixed)}, so its training "
+            "cannot continue. Change that back, or fit with warm_start=False."
+        )
+    runner = Runner(spec.updated(asked), earlier.runner.weights()) if changed else earlier.runner
+    return Fitted(tokenizer, earlier.reader, runner, task, earlier.scorers)
+
+
+def _chosen(lesson: Lesson) -> dict[str, Any]:
+    """Return the parameters that could be fields of a spec, as built-in types."""
+    return {
+        name: np.asarray(value).item()
+        for name, value in lesson.settings.parameters.items()
+        if isinstance(value, str | Real | np.bool_)
+    } | {"attention": lesson.attention}

@@ -1,0 +1,56 @@
+"""Teaching an autoencoder."""
+
+from __future__ import annotations
+
+from typing import Any, ClassVar
+
+import numpy as np
+from scipy import linalg
+
+from sklattn._data.encoded import Encoded
+from sklattn._fitting.lesson import Examples, Lesson
+from sklattn._fitting.topics import topic_vectors
+from sklattn._model.fitted import Fitted
+from sklattn._readers.base import Wishes
+from sklattn._text.corpus import UNKNOWN
+
+
+class AutoencodingLesson(Lesson):
+    """Each row's words, and with the objective "topics" its topic vector."""
+
+    epochs: ClassVar[dict[int, int]] = {200: 25, 2_000: 12, 10_000: 6, 200_000: 2}
+    batch_sizes: ClassVar[dict[int, int]] = {200: 16, 10_000: 64, 200_000: 256}
+
+    @property
+    def _objective(self) -> str:
+        return str(self.settings.parameters["objective"])
+
+    def head(self, n_words: int) -> dict[str, Any]:
+        return {"task": self._objective, "n_outputs": n_words}
+
+    def wishes(self, n_words: int) -> Wishes:
+        if self._objective == "bag_of_words":
+            return Wishes(subwords=None, n_buckets=0)
+        return Wishes(feature_dropout=0.2, word_dropout=0.1)
+
+    def examples(
+        self, model: Fitted, text: Encoded, seed: int, new: bool, few_shapes: bool
+    ) -> Examples:
+        topics = np.zeros((len(text.corpus), 1), dtype=np.float32)
+        if self._objective == "topics":
+            table = model.runner.weights().get("embedding/vector_table")
+            topics = topic_vectors(text, table, text.spec.head.n_components, seed)
+            if not new:  # new rows give new axes, so turn them towards those already learned
+                rotation, _ = linalg.orthogonal_procrustes(topics, model.vectors(text))
+                topics = topics @ rotation
+
+        def make(rows: np.ndarray, width: int) -> Any:
+            inputs = text.inputs(rows, width)
+            ids = np.sort(inputs["words"][..., 0], axis=1)
+            inputs["distinct"] = ids * ((np.diff(ids, axis=1, prepend=0) > 0) & (ids > UNKNOWN))
+            return inputs, topics[rows], np.ones(len(rows), dtype=np.float32)
+
+        # A decoder that had to learn the words' frequencies would saturate doing so.
+        rows_with = np.bincount(text.ids, text.corpus.document_frequency(), text.spec.n_words)
+        rows_with[: UNKNOWN + 1] = 0
+        return Examples(make, bias=np.log(rows_with + 0.1))

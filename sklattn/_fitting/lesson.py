@@ -1,0 +1,86 @@
+"""What fitting needs to know of a task."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from sklattn._data.dataset import Dataset
+from sklattn._data.encoded import Encoded
+from sklattn._fitting.settings import Settings
+from sklattn._model.fitted import Fitted
+from sklattn._readers.base import Wishes
+from sklattn._text.corpus import Corpus
+from sklattn._text.tokenizer import TextTokenizer
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Training rows: `make` turns rows and a width into ``(inputs, targets, row weights)``."""
+
+    make: Callable[[np.ndarray, int], Any]
+    #: The bias that a new network's last layer starts from.
+    bias: np.ndarray | None = None
+    #: Rows of each stratum are held out in proportion.
+    strata: np.ndarray | None = None
+    #: Each row's weight, for the scorers and the calibration.
+    weights: np.ndarray | None = None
+    #: The most steps of a row that one epoch trains on.
+    window: int | None = None
+    #: Describes a model's work on some rows, after each epoch at ``verbose=2``.
+    report: Callable[[Fitted, np.ndarray], str] | None = None
+
+
+class Lesson:
+    """How one task is taught: its words, its network's head, and its examples."""
+
+    best_attention: ClassVar[str] = "weighted_average"
+    #: What "auto" means, by number of rows.
+    epochs: ClassVar[dict[int, int]] = {200: 25, 2_000: 14, 12_000: 10, 200_000: 2}
+    batch_sizes: ClassVar[dict[int, int]] = {200: 16, 8_000: 64, 200_000: 128}
+    #: Up to this many words, held-out rows are won back by training again on all rows.
+    retrain_words: ClassVar[int] = 0
+    #: Whether the network has a row for every id up to ``vocab_size``, however few are used.
+    fills_vocabulary: ClassVar[bool] = False
+
+    def __init__(self, data: Dataset, task: Any, settings: Settings) -> None:
+        self.data, self.task, self.settings = data, task, settings
+
+    @property
+    def attention(self) -> str | None:
+        """The attention's name."""
+        chosen = self.settings.parameters["attention"]
+        if isinstance(chosen, str):
+            return str(chosen)
+        return self.best_attention if chosen else None
+
+    def learn_words(self, tokenizer: TextTokenizer, corpus: Corpus, size: int | None) -> Any:
+        """Extend the vocabulary up to `size` ids, and return the task as that leaves it."""
+        tokenizer.min_count = min_count(len(corpus))
+        tokenizer._learn(corpus.words, corpus.document_frequency(), size)
+        return self.task
+
+    def head(self, n_words: int) -> dict[str, Any]:
+        """Return the fields of the spec's head that are not parameters."""
+        raise NotImplementedError
+
+    def wishes(self, n_words: int) -> Wishes:
+        """Return what the task asks of the word reader."""
+        raise NotImplementedError
+
+    def examples(
+        self, model: Fitted, text: Encoded, seed: int, new: bool, few_shapes: bool
+    ) -> Examples:
+        """Return the examples for `model`, which is `new` or has learned before."""
+        raise NotImplementedError
+
+
+def min_count(n_rows: int) -> int:
+    """Return in how many rows a word must occur to get an id.
+
+    Leaving the rarest words out teaches the network what an unknown word is worth.
+    """
+    return 1 if n_rows < 500 else 2

@@ -1,0 +1,89 @@
+"""Teaching labels and numbers."""
+
+from __future__ import annotations
+
+from typing import Any, ClassVar
+
+import numpy as np
+from scipy import special
+
+from sklattn._data.encoded import Encoded
+from sklattn._fitting.lesson import Examples, Lesson
+from sklattn._model.fitted import Fitted
+from sklattn._readers.base import Wishes
+
+
+class _SupervisedLesson(Lesson):
+    retrain_words: ClassVar[int] = 300_000
+
+    def wishes(self, n_words: int) -> Wishes:
+        return Wishes(feature_dropout=0.6, word_dropout=0.1)
+
+    def _examples(
+        self, text: Encoded, weights: np.ndarray, strata: np.ndarray, bias: np.ndarray | None
+    ) -> Examples:
+        def make(rows: np.ndarray, width: int) -> Any:
+            return text.inputs(rows, width), self.data.targets[rows], weights[rows]
+
+        # A stretch of a long text costs less than the whole, and is harder to memorise.
+        # It suits only a network to which a word's position means nothing.
+        body, is_text = text.spec.body, self.data.documents.kind == "text"
+        anywhere = body.attention in ("weighted_average", None) and not body.attends_before
+        window = max(200, text.spec.max_length // 5) if anywhere and is_text else None
+        return Examples(make, bias, strata, weights, window)
+
+
+class LabelLesson(_SupervisedLesson):
+    """One label per row, or several."""
+
+    def head(self, n_words: int) -> dict[str, Any]:
+        task = "multilabel" if self.data.targets.ndim == 2 else "multiclass"
+        return {"task": task, "n_outputs": len(self.task.classes)}
+
+    def examples(
+        self, model: Fitted, text: Encoded, seed: int, new: bool, few_shapes: bool
+    ) -> Examples:
+        targets, weights = self.data.targets, self._row_weights()
+        if targets.ndim == 2:
+            share = (targets.sum(axis=0) + 1) / (len(targets) + 2)
+            rarest_label = (targets / share).argmax(axis=1)
+            return self._examples(text, weights, rarest_label, special.logit(share))
+        mass = np.bincount(targets, weights, len(self.task.classes))  # each class's share of loss
+        return self._examples(text, weights, targets, np.log(mass / mass.mean() + 0.05))
+
+    def _row_weights(self) -> np.ndarray:
+        """Weigh each row by its class, or by the mean over its labels, to a mean of 1."""
+        given, targets = self.settings.parameters["class_weight"], self.data.targets
+        if given is None:
+            return np.ones(len(targets), dtype=np.float32)
+        if isinstance(given, str):
+            counts = np.bincount(targets) if targets.ndim == 1 else targets.sum(axis=0)
+            by_class = counts.mean() / np.maximum(counts, 1)
+        else:
+            labels = self.task.classes.tolist()
+            # As in scikit-learn, a fold may lack a class, if all that it has are weighted.
+            if set(given) - set(labels) and set(labels) - set(given):
+                raise ValueError(f"class_weight names {list(given)}, but the classes are {labels}.")
+            by_class = np.array([given.get(label, 1.0) for label in labels], dtype=float)
+        if targets.ndim == 1:
+            weights = by_class[targets]
+        else:
+            n_labels = targets.sum(axis=1)
+            weights = np.where(n_labels, targets @ by_class / np.maximum(n_labels, 1), 1)
+        if not (np.isfinite(by_class).all() and by_class.min() >= 0 and weights.any()):
+            raise ValueError("class_weight must be finite, not negative, and not 0 for all rows.")
+        return (weights / weights.mean()).astype(np.float32)
+
+
+class NumberLesson(_SupervisedLesson):
+    """One number per row, or several."""
+
+    def head(self, n_words: int) -> dict[str, Any]:
+        return {"task": "regression", "n_outputs": self.data.targets.shape[1]}
+
+    def examples(
+        self, model: Fitted, text: Encoded, seed: int, new: bool, few_shapes: bool
+    ) -> Examples:
+        ranks = np.argsort(np.argsort(self.data.targets[:, 0], kind="stable"))
+        strata = ranks * min(5, 1 + len(ranks) // 20) // len(ranks)
+        return self._examples(text, np.ones(len(ranks), dtype=np.float32), strata, None)

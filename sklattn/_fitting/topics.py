@@ -1,0 +1,104 @@
+"""Topic vectors for the autoencoder to learn, from the corpus's own statistics.
+
+Short texts on one subject often share no word. So a word is described by the
+neighbourhoods of the texts that hold it, and weighed by how alike those are,
+which silences function words in any language without a list of them.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+from scipy import sparse
+from sklearn.preprocessing import normalize
+from sklearn.utils.extmath import randomized_svd
+
+from sklattn._data.encoded import Encoded
+from sklattn._text.words import is_wordlike
+
+#: The statistics come from at most this many rows, which keeps the cost linear.
+_SAMPLE = 20_000
+_NEIGHBOURS, _HOPS = 15, 3
+_LSA_SIZE, _KEYWORD_SIZE = 100, 150
+_KEYWORD_SHARE = 2.0
+_WHITENING = 0.3
+_CHUNK = 20_000
+
+
+def topic_vectors(text: Encoded, pretrained: np.ndarray | None, size: int, seed: int) -> np.ndarray:
+    """Return a vector of `size` values and unit length (or zero) for each row.
+
+    `pretrained` is the table of pretrained vectors, if there is one.
+    """
+    counts = text.corpus.counts()
+    counts.data = 1 + np.log(counts.data)
+    sample = np.random.default_rng(seed).permutation(counts.shape[0])[:_SAMPLE]
+    frequency = np.bincount(counts[sample].indices, minlength=counts.shape[1])
+    # A word in one row links nothing, unless the corpus is so small that all are.
+    usable = (frequency > 0) & np.array([is_wordlike(word) for word in text.corpus.words])
+    if np.sum(usable & (frequency > 1)) >= size:
+        usable &= frequency > 1
+    if not usable.any():
+        return np.zeros((counts.shape[0], size), dtype=np.float32)
+    counts, frequency = counts[:, usable], frequency[usable].astype(np.float32)
+    seen = counts[sample]
+
+    tfidf = _weigh(seen, 1 + np.log(len(sample) / frequency))
+    smooth, graph = normalize(tfidf @ _axes(tfidf, _LSA_SIZE, seed)), _neighbour_graph(tfidf)
+    meanings = None
+    if pretrained is not None and text.vectors is not None:
+        meanings = normalize(pretrained[text.vectors[usable]].sum(axis=1))
+        meanings -= frequency @ meanings / frequency.sum()
+        gist = normalize(tfidf @ meanings)
+        graph += _neighbour_graph(gist)
+    graph = normalize(graph, "l1")
+    for _ in range(_HOPS):
+        smooth = graph @ smooth
+    sums = seen.sign().T @ normalize(smooth - smooth.mean(axis=0))
+    # The mean cosine between the neighbourhoods of two rows that hold the word.
+    pairs = np.maximum(frequency * (frequency - 1), 1)
+    agreement = np.maximum((sums**2).sum(axis=1) - frequency, 0) / pairs + 1e-4
+    contexts = sums * (agreement**0.25 / (frequency + 2))[:, None]
+    keyword_weights = np.sqrt(agreement) * frequency**0.1
+    keyword_axes = _axes(_weigh(seen, keyword_weights), _KEYWORD_SIZE, seed)
+
+    def describe(rows: sparse.csr_matrix) -> np.ndarray:
+        keywords = _weigh(rows, keyword_weights) @ keyword_axes
+        views = [normalize(rows @ contexts), _KEYWORD_SHARE * keywords]
+        if meanings is not None:
+            views.append(normalize(_weigh(rows, np.sqrt(agreement)) @ meanings))
+        return np.hstack(views)
+
+    described = describe(seen)
+    axes = _axes(described, size, seed)
+    # Partial whitening, so that the broadest topics do not drown the finer ones.
+    axes /= (np.linalg.norm(described @ axes, axis=0) + 1e-3) ** _WHITENING
+    axes = np.pad(axes, ((0, 0), (0, size - axes.shape[1])))
+    starts = range(0, counts.shape[0], _CHUNK)
+    chunks = [normalize(describe(counts[start : start + _CHUNK]) @ axes) for start in starts]
+    return np.vstack(chunks, dtype=np.float32)
+
+
+def _weigh(counts: sparse.csr_matrix, weights: np.ndarray) -> sparse.csr_matrix:
+    return normalize(counts @ sparse.diags(weights.astype(np.float32)))
+
+
+def _axes(matrix: np.ndarray | sparse.csr_matrix, size: int, seed: int) -> np.ndarray:
+    """Return at most `size` leading right singular vectors, as columns."""
+    return randomized_svd(matrix, min(size, *matrix.shape), n_iter=4, random_state=seed)[2].T
+
+
+def _neighbour_graph(vectors: np.ndarray | sparse.csr_matrix) -> sparse.csr_matrix:
+    """Link each row to its nearest rows, in both directions."""
+    n_rows = vectors.shape[0]
+    k = min(_NEIGHBOURS, max(1, n_rows // 20))
+    others = vectors.T.tocsr() if isinstance(vectors, sparse.csr_matrix) else vectors.T
+    nearest, similar = [], []
+    for start in range(0, n_rows, 256):
+        cosines = vectors[start : start + 256] @ others
+        distances = -(cosines.toarray() if sparse.issparse(cosines) else cosines)
+        np.fill_diagonal(distances[:, start:], 0)
+        nearest.append(np.argpartition(distances, k - 1, axis=1)[:, :k].copy())
+        similar.append(np.take_along_axis(distances, nearest[-1], axis=1) < 0)
+    edges = np.vstack(similar, dtype=np.float32).ravel(), np.vstack(nearest).ravel()
+    graph = sparse.csr_matrix((*edges, np.arange(n_rows + 1) * k), shape=(n_rows, n_rows))
+    return graph + graph.T + sparse.identity(n_rows, dtype=np.float32, format="csr")

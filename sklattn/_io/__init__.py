@@ -1,0 +1,1 @@
+"""The saved forms of an estimator, and their migrations."""

@@ -1,0 +1,54 @@
+"""From each earlier saved state to the next."""
+
+from __future__ import annotations
+
+from typing import Any
+
+State = dict[str, Any]
+
+#: Format 1 named a weight by its own layer alone. These layers stand inside another.
+_PARENTS = {"forward": "rnn/", "backward": "rnn/", "projection": "embedding/"}
+
+
+def upgrade(state: State, version: int) -> State:
+    """Return `state`, which is in format `version`, in the present format."""
+    for step in [_from_format_1][version - 1 :]:
+        state = step(state)
+    return state
+
+
+def _from_format_1(state: State) -> State:
+    """Gather what was spread over the estimator's attributes."""
+    if "_runner" not in state:
+        return state
+    runner, tokenizer = state.pop("_runner"), state.pop("tokenizer_")
+    if isinstance(state["embeddings"], dict):  # stood for the network's own vectors
+        del state["embeddings"]
+    state["_fitted"] = {
+        "spec": runner["spec"],
+        "weights": {
+            _PARENTS.get(name.partition("/")[0], "") + name: values
+            for name, values in runner["weights"].items()
+        },
+        "tokenizer": vars(tokenizer) | {"vocabulary_": list(tokenizer.vocabulary_)},
+        "reader": state.pop("_vector_index") or {},
+        "task": _task_of_format_1(state, runner["spec"]["task"]),
+        "scorers": {},
+    }
+    return state
+
+
+def _task_of_format_1(state: State, task: str) -> State:
+    def take(*attributes: str) -> State:
+        return {attribute.strip("_"): state.pop(attribute) for attribute in attributes}
+
+    if task in ("multiclass", "multilabel"):
+        dtype = state.pop("_indicator_dtype", None)  # could be left over from an earlier fit
+        fields = take("classes_", "_temperature", "threshold_")
+        fields["indicator_dtype"] = dtype if task == "multilabel" else None
+        return {"kind": "classification"} | fields
+    if task == "regression":
+        return {"kind": "regression"} | take("_flat", "_mean", "_scale", "_slope", "_offset")
+    if task == "titles":
+        return {"kind": "titling"} | take("_id_shape", "_capitalise", "_spellings")
+    return {"kind": "autoencoding"}

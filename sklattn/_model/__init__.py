@@ -1,0 +1,1 @@
+"""A fitted model: all that prediction needs, and nothing of training."""

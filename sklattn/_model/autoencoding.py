@@ -1,0 +1,50 @@
+"""No targets in; a distribution over words out."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+from scipy import special
+
+from sklattn._data.encoded import Encoded
+from sklattn._limits import MAX_VALUES
+from sklattn._model.fitted import Fitted
+from sklattn._model.task import Task
+from sklattn._text.corpus import UNKNOWN, Corpus
+
+
+@dataclass(frozen=True)
+class Autoencoding(Task):
+    """The text is its own target, so there is nothing to remember."""
+
+    kind: ClassVar[str] = "autoencoding"
+
+
+def word_probabilities(model: Fitted[Autoencoding], text: Encoded) -> np.ndarray:
+    """Return each row's distribution over the vocabulary."""
+    n_rows, n_words = len(text.corpus), len(model.tokenizer.vocabulary_)
+    if n_rows * n_words > MAX_VALUES:
+        raise ValueError(
+            f"{n_rows:,} rows by {n_words:,} words is past the limit of "
+            f"{MAX_VALUES:,} values. Predict in chunks, or use transform."
+        )
+    result = np.empty((n_rows, n_words), dtype=np.float32)
+    for rows, logits in model.engine(text).run("logits", text.inputs, text.corpus.lengths):
+        result[rows] = special.softmax(logits[:, :n_words], axis=1)
+    return result
+
+
+def hidden_word_score(model: Fitted[Autoencoding], text: Encoded) -> float:
+    """Return the mean log-probability of every second word, given the others."""
+    corpus, n_words = text.corpus, len(model.tokenizer.vocabulary_)
+    rows_of_codes = np.split(corpus.codes, corpus.offsets[1:-1])
+    shown = ([corpus.words[code] for code in codes[::2]] for codes in rows_of_codes)
+    half, total, count = model.encode(Corpus.build(shown)), 0.0, 0
+    for rows, logits in model.engine(half).run("logits", half.inputs, half.corpus.lengths):
+        ids = text.ids[corpus.padded(rows, corpus.lengths[rows].max())][:, 1::2]
+        log_p = np.take_along_axis(special.log_softmax(logits[:, :n_words], axis=1), ids, 1)
+        total += float(log_p[ids > UNKNOWN].sum())
+        count += int((ids > UNKNOWN).sum())
+    return total / count if count else -float(np.log(n_words))

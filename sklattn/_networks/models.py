@@ -1,0 +1,132 @@
+"""A Keras model for each forward pass, with its loss. ``.keras`` files name these classes."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any, Self
+
+import keras
+import numpy as np
+from keras import ops
+
+from sklattn._networks import ops as pass_ops
+from sklattn._networks.attention import register
+from sklattn._networks.parts import KerasParts
+from sklattn._passes import autoencoder, choose_pass, pooled, seq2seq
+from sklattn._passes.parts import Inputs, Tensor
+from sklattn._readers import reader_named, spec_from_plain, spec_to_plain
+from sklattn._spec import Spec
+
+_LABEL_SMOOTHING = 0.1
+
+
+@register
+def reported_loss(y_true: Tensor, y_pred: Tensor) -> Tensor:
+    """Stand in where Keras and SciKeras want a loss; `Network.row_loss` is the real one."""
+    return y_pred
+
+
+class Network(keras.Model):
+    """A model that is built on creation and described in full by its spec."""
+
+    ops = pass_ops
+
+    def __init__(self, spec: Spec, seed: int = 0) -> None:
+        super().__init__(name=spec.head.task, dtype="float32")
+        self.bench: Any = None  # what incremental training keeps between calls
+        parts = KerasParts(spec, seed)
+        self.assemble(parts, reader_named(spec.reader.kind).layer)
+        self._weight_names = [parts.names[id(weight)] for weight in self.weights]
+        self.built = True
+
+    def named_variables(self) -> dict[str, keras.Variable]:
+        """Return the weights' variables by their saved names."""
+        return dict(zip(self._weight_names, self.weights, strict=True))
+
+    def named_weights(self) -> dict[str, np.ndarray]:
+        """Return a copy of the weights, by their saved names."""
+        return {name: np.asarray(v.numpy()) for name, v in self.named_variables().items()}
+
+    def assign(self, weights: Mapping[str, np.ndarray]) -> None:
+        """Set some or all of the weights, by their saved names."""
+        variables = self.named_variables()
+        for name, values in weights.items():
+            variables[name].assign(np.array(values))
+
+    def row_loss(self, inputs: Inputs, targets: Tensor, outputs: Any) -> Tensor:
+        """Compare the outputs of ``call`` with the targets."""
+        raise NotImplementedError
+
+    def compute_loss(
+        self,
+        x: Any = None,
+        y: Any = None,
+        y_pred: Any = None,
+        sample_weight: Any = None,
+        training: bool = True,
+    ) -> Tensor:
+        return sum(self.losses, ops.mean(self.row_loss(x, y, y_pred) * sample_weight))
+
+    def get_config(self) -> dict[str, Any]:
+        return spec_to_plain(self.spec)
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> Self:
+        return cls(spec_from_plain(keras.saving.deserialize_keras_object(config)))
+
+
+@register
+class SupervisedNetwork(pooled.Supervised, Network):
+    def row_loss(self, inputs: Inputs, targets: Tensor, outputs: Tensor) -> Tensor:
+        if self.spec.head.task == "regression":
+            return ops.mean(ops.square(outputs - targets), axis=-1)
+        if self.spec.head.task == "multilabel":
+            return ops.mean(ops.softplus(outputs) - outputs * targets, axis=-1)
+        log_p = ops.log_softmax(outputs)
+        right = ops.take_along_axis(log_p, targets[:, None], axis=1)[:, 0]
+        return -(1 - _LABEL_SMOOTHING) * right - _LABEL_SMOOTHING * ops.mean(log_p, axis=-1)
+
+
+def _word_loss(logits: Tensor, ids: Tensor) -> Tensor:
+    """Cross-entropy against the words `ids` of shape (batch, steps), where 0 is none."""
+    used = ops.cast(ids > 0, "float32")
+    log_p = ops.take_along_axis(ops.log_softmax(logits), ids, axis=1)
+    return -ops.sum(log_p * used, axis=1) / ops.maximum(ops.sum(used, axis=1), 1.0)
+
+
+@register
+class TopicNetwork(autoencoder.Topics, Network):
+    def row_loss(self, inputs: Inputs, targets: Tensor, outputs: tuple[Tensor, Tensor]) -> Tensor:
+        code, logits = outputs
+        distance = ops.sum(ops.square(code - targets), axis=-1)
+        return distance + 0.02 * _word_loss(logits, inputs["distinct"])
+
+
+@register
+class BagOfWordsNetwork(autoencoder.BagOfWords, Network):
+    def row_loss(self, inputs: Inputs, targets: Tensor, outputs: tuple[Tensor, Tensor]) -> Tensor:
+        return _word_loss(outputs[1], inputs["distinct"])
+
+
+class _TitleNetwork(Network):
+    def row_loss(self, inputs: Inputs, targets: Tensor, outputs: Tensor) -> Tensor:
+        """`targets` weighs each step, and is 0 on padding."""
+        return -ops.sum(outputs * targets, axis=1)
+
+
+@register
+class SummaryNetwork(seq2seq.SummaryTitles, _TitleNetwork):
+    pass
+
+
+@register
+class QueryNetwork(seq2seq.QueryTitles, _TitleNetwork):
+    pass
+
+
+_NETWORKS = SupervisedNetwork, TopicNetwork, BagOfWordsNetwork, SummaryNetwork, QueryNetwork
+
+
+def build_network(spec: Spec, seed: int = 0) -> Network:
+    """Return a built network whose random choices all follow from `seed`."""
+    return next(kind for kind in _NETWORKS if issubclass(kind, choose_pass(spec)))(spec, seed)

@@ -1,0 +1,48 @@
+"""The operations of the forward passes, in Keras. `_runtime.ops` has them in NumPy."""
+
+from keras.ops import (
+    arange,
+    cast,
+    concatenate,
+    cumsum,
+    dtype,
+    einsum,
+    log,
+    logical_and,
+    matmul,
+    max,
+    maximum,
+    mean,
+    one_hot,
+    ones_like,
+    pad,
+    relu,
+    reshape,
+    roll,
+    rsqrt,
+    shape,
+    sigmoid,
+    softmax,
+    sqrt,
+    stop_gradient,
+    sum,
+    tanh,
+    tile,
+    where,
+    zeros,
+    zeros_like,
+)
+from keras.random import uniform
+
+from sklattn._backend.kernels import dropout, embedding_bag, pick
+from sklattn._passes.parts import Tensor
+
+
+def inner_with(values: Tensor, vector: Tensor) -> Tensor:
+    """Return the inner product of the last axis of `values` with `vector`."""
+    return sum(values * vector, axis=-1)
+
+
+def weighted_sum(values: Tensor, weights: Tensor) -> Tensor:
+    """Sum ``values * weights`` of shape (batch, steps, features) over the steps."""
+    return sum(values * weights, axis=1)

@@ -1,0 +1,78 @@
+"""Text to one vector, and the classifier and regressor on top of it."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from sklattn._passes.attention import Featurewise, WeightedAverage
+from sklattn._passes.base import Pass
+from sklattn._passes.parts import Inputs, Parts, Tensor
+
+#: Slows the attention, which would otherwise settle on rare words that it has memorised.
+_ATTENTION_GAIN = 0.5
+
+
+class Pooled(Pass):
+    """Embedding, RNN and pooling. All that is pooled passes through the attention."""
+
+    def add_layers(self, parts: Parts) -> None:
+        spec, body = self.spec, self.spec.body
+        if body.attention:
+            formula: type = WeightedAverage
+            options: dict[str, Any] = {"return_sequences": body.attends_before}
+            if body.attention != "weighted_average":
+                formula = Featurewise
+                options |= {"max_length": spec.max_length, "shared": "shared" in body.attention}
+            width = spec.reader.embed_size if body.attends_before else spec.pooled_width
+            self.attention = parts.attention(formula, "attention", width, **options)
+
+    def pool(self, inputs: Inputs, training: bool = False) -> Inputs:
+        """Return the ``vector``, the ``steps`` that it pools and the attention's ``weights``."""
+        ops, body, plain = self.ops, self.spec.body, self.spec.plain_pooling
+        real = inputs["words"][..., 0] > 0
+        steps, weights = self.drop(self.embedding(inputs, training=training), training), None
+        if body.attends_before:
+            steps, weights = self.attention(steps, mask=real)
+            # Even weights should leave the embeddings as they were, at any length.
+            length = ops.sum(ops.cast(real, "float32"), axis=1)[:, None, None]
+            vector = self.rnn(steps * length, real, training=training)[1]
+        else:
+            outputs = self.rnn(steps, real, training=training)[0]
+            steps = outputs if plain else ops.concatenate([outputs, steps], axis=-1)
+            if body.attention:
+                gain = 1.0 if plain else _ATTENTION_GAIN
+                vector, weights = self.attention(steps * gain, mask=real)
+            else:
+                vector = ops.max(ops.where(real[..., None], steps, -1e30), axis=1)
+        if not plain:  # an average shrinks as the text grows
+            vector = vector * ops.rsqrt(ops.mean(vector * vector, axis=-1, keepdims=True) + 1e-6)
+        return {"vector": vector, "steps": steps, "weights": weights}
+
+    def vector(self, inputs: Inputs) -> Tensor:
+        """Return what ``transform`` gives."""
+        return self.pool(inputs)["vector"]
+
+    def attend(self, inputs: Inputs) -> Tensor:
+        """Return each word's share of the attention, of shape (batch, steps)."""
+        ops, pooled = self.ops, self.pool(inputs)
+        steps, weights = pooled["steps"], pooled["weights"]
+        if len(weights.shape) == 3:
+            return ops.mean(weights, axis=-1)
+        if self.spec.body.attention != "weighted_average" or self.spec.plain_pooling:
+            return weights
+        # A word also counts through the length of its vector, which the softmax alone hides.
+        # These weights give the same pooled direction from steps of unit length.
+        weights = weights * ops.sqrt(ops.sum(steps * steps, axis=-1) + 1e-12)
+        return weights / ops.sum(weights, axis=1, keepdims=True)
+
+
+class Supervised(Pooled):
+    """One linear layer on the pooled vector."""
+
+    def add_layers(self, parts: Parts) -> None:
+        super().add_layers(parts)
+        spec = self.spec
+        self.head = parts.dense("head", spec.pooled_width, spec.head.n_outputs, penalised=True)
+
+    def call(self, inputs: Inputs, training: bool = False) -> Tensor:
+        return self.head(self.drop(self.pool(inputs, training)["vector"], training))

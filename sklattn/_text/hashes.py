@@ -1,0 +1,34 @@
+"""Hashes of words, of their parts and of pairs. They are part of the saved format."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+from zlib import crc32
+
+import numpy as np
+
+_MAX_NGRAMS = 22
+
+
+def word_hashes(words: list[str], part: slice = slice(None)) -> np.ndarray:
+    """Return a hash of `part` of each word that is the same in every process."""
+    return np.array([crc32(word[part].encode()) for word in words], dtype=np.int64)
+
+
+@lru_cache(maxsize=65536)
+def _ngram_hashes(word: str) -> bytes:
+    marked = f"<{word}>"
+    grams = [marked[i : i + n] for n in (3, 4) for i in range(len(marked) - n + 1)]
+    hashes = [crc32(gram.encode()) for gram in grams[:_MAX_NGRAMS]] if len(word) > 1 else []
+    return np.array(hashes + [0] * (_MAX_NGRAMS - len(hashes)), dtype=np.uint32).tobytes()
+
+
+def ngram_hashes(words: list[str]) -> np.ndarray:
+    """Return a row for each word: the hashes of its character 3- and 4-grams, then zeros."""
+    joined = b"".join(map(_ngram_hashes, words))
+    return np.frombuffer(joined, dtype=np.uint32).reshape(len(words), _MAX_NGRAMS)
+
+
+def joint_hashes(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Return a hash of each ordered pair of hashes."""
+    return (first * 1_000_003 + second) % 4_294_967_291
