@@ -42,13 +42,16 @@ def _shorten(text: str, width: int) -> str:
 
 
 def loss_curves(models: Any, *, ax: Any = None) -> Any:
-    """Plot the loss by epoch of one fitted estimator, a list of them or a dict by name."""
+    """Plot the loss by epoch of one fitted estimator, a list of them or a dict by name.
+
+    It shows the phase "train", which is the one with a validation loss.
+    """
     if not isinstance(models, Mapping):
         listed = models if isinstance(models, list | tuple) else [models]
         models = {f"model {i}" if len(listed) > 1 else "": m for i, m in enumerate(listed, 1)}
     ax = ax or _new_axes(size=(6.5, 4))
     for name, model in models.items():
-        history = model.history_
+        history = model.history_[model.history_["phase"] == "train"]
         epochs = np.arange(1, len(history) + 1)
         (line,) = ax.plot(epochs, history["loss"], "--.", label=f"{name} training".strip())
         if history["val_loss"].notna().any():

@@ -12,7 +12,7 @@ from dask.distributed import Client, LocalCluster
 from sklearn.model_selection import GridSearchCV
 
 from sklattn._backend import startup
-from sklattn._fitting import trainer
+from sklattn._fitting import bench
 from tests.helpers import TEXTS, WHICH, run_python, tiny
 
 UNDER_JAX = """
@@ -59,7 +59,7 @@ def test_discarded_training_traces_are_freed(monkeypatch):
         gc.collect()
         return sum(issubclass(type(thing), tf.Graph) for thing in gc.get_objects())
 
-    monkeypatch.setattr(trainer, "_MAX_IDLE", 0)
+    monkeypatch.setattr(bench, "_MAX_IDLE", 0)
     first = graphs_after_a_fit()
     assert graphs_after_a_fit() <= first
 

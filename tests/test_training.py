@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from sklattn._backend import startup
-from sklattn._fitting import trainer
+from sklattn._fitting import bench
 from tests.helpers import (
     TEXTS,
     WHICH,
@@ -56,7 +56,9 @@ def assert_weights(model, expected):
 
 def test_the_best_epoch_is_kept_and_patience_stops(kind):
     callbacks, seen = script([3, 1, 2, 2, 0])
-    model = tiny(kind, epochs=5, patience=2, callbacks=callbacks).fit(TEXTS, targets(kind))
+    model = tiny(kind, epochs=5, patience=2, refit=False, callbacks=callbacks).fit(
+        TEXTS, targets(kind)
+    )
     assert model.history_["val_loss"].tolist() == [3, 1, 2, 2]
     assert model.n_iter_ == 4
     assert_weights(model, seen[1])
@@ -108,18 +110,6 @@ def test_partial_fit_learns_a_class_that_comes_late():
         model.partial_fit(TEXTS, WHICH + 1)
 
 
-def test_auto_wins_the_held_out_rows_back(kind):
-    X, which = planted(600)
-    kept, won_back = (
-        tiny(kind, early_stopping=mode, validation_fraction=0.25, epochs=1, batch_size=128).fit(
-            X, targets(kind, which)
-        )
-        for mode in (True, "auto")
-    )
-    assert kept.history_.equals(won_back.history_)
-    assert not np.allclose(kept.transform(X), won_back.transform(X))
-
-
 def test_optimizers_and_rate_callbacks_of_ones_own():
     optimizer = keras.optimizers.SGD(0.1)
     model = tiny("classifier", optimizer=optimizer).fit(TEXTS, WHICH)
@@ -147,7 +137,7 @@ def test_a_killed_fit_resumes_to_the_same_model(tmp_path):
     callbacks, seen = script()
     options = {"epochs": 4, "patience": 4, "callbacks": callbacks}
     resumed = tiny("classifier", checkpoint_dir=tmp_path, **options).fit(TEXTS, WHICH)
-    assert len(seen) == 2
+    assert len(seen) == resumed.n_iter_ - 2
     unbroken = tiny("classifier", **options).fit(TEXTS, WHICH)
     assert resumed.history_.equals(unbroken.history_)
     assert_same_output(resumed, unbroken, TEXTS)
@@ -204,7 +194,7 @@ def test_one_trace_serves_every_length_and_later_fits(monkeypatch):
     for seed in range(3):
         tiny("classifier", embed_size=5).fit(*planted(seed=seed))
     assert len(traced) == 2  # training and validation
-    assert len(trainer._idle) <= trainer._MAX_IDLE
+    assert len(bench._idle) <= bench._MAX_IDLE
 
 
 @pytest.mark.parametrize("rnn_type", ["lstm", "gru"])

@@ -66,7 +66,9 @@ class BaseAttention(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         outcome = fit(Dataset(documents, targets), task, settings, earlier, incremental)
         before = self.history_.to_dict("records") if continues and incremental else []
         draft._fitted, draft.embedding_coverage_ = outcome.model, outcome.embedding_coverage
-        draft.history_ = pd.DataFrame(before + outcome.history or {"loss": [], "val_loss": []})
+        draft.history_ = pd.DataFrame(
+            before + outcome.history or {"loss": [], "val_loss": [], "phase": []}
+        )
         draft.n_iter_ = len(draft.history_)
         self.__dict__ = draft.__dict__
         return self

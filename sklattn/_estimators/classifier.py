@@ -66,7 +66,10 @@ class AttentionClassifier(ClassifierMixin, BaseAttention):
         Copied for each fit, and left out when a fitted model is pickled.
     early_stopping : bool or "auto", default="auto"
         Hold rows out, and keep the weights of the epoch with the lowest loss on them. "auto"
-        then trains on those rows too, unless there are ``callbacks``.
+        also lets ``refit`` win those rows back.
+    refit : bool or "auto", default="auto"
+        True trains again on all rows once the held-out ones have done their work, and False
+        never trains on them. "auto" chooses by the size of the data.
     validation_fraction : float, default=0.1
         The share of rows held out.
     patience : int or "auto", default="auto"
@@ -90,9 +93,10 @@ class AttentionClassifier(ClassifierMixin, BaseAttention):
     tokenizer_ : TextTokenizer
         The vocabulary.
     history_ : DataFrame
-        One row an epoch, with ``loss`` and ``val_loss`` (NaN if no rows were held out).
+        One row for every epoch that ran, with ``loss``, ``val_loss`` (NaN if no rows were held
+        out) and ``phase``: "train", then perhaps "refit" or "top-up".
     n_iter_ : int
-        Epochs run.
+        Epochs run, in all phases.
     embedding_coverage_ : float
         The share of the training text's words that have a pretrained vector.
     classes_ : ndarray of shape (n_classes,)
@@ -137,6 +141,7 @@ class AttentionClassifier(ClassifierMixin, BaseAttention):
         optimizer: Any = "adam",
         callbacks: Any = None,
         early_stopping: bool | str = "auto",
+        refit: bool | str = "auto",
         validation_fraction: float = 0.1,
         patience: int | str = "auto",
         mixed_precision: bool = False,
@@ -165,6 +170,7 @@ class AttentionClassifier(ClassifierMixin, BaseAttention):
         self.optimizer = optimizer
         self.callbacks = callbacks
         self.early_stopping = early_stopping
+        self.refit = refit
         self.validation_fraction = validation_fraction
         self.patience = patience
         self.mixed_precision = mixed_precision

@@ -33,6 +33,7 @@ SHARED: dict[str, list[Any]] = {
     "optimizer": [str, dict, HasMethods(["apply_gradients", "get_config"])],
     "callbacks": [None, list, tuple],
     "early_stopping": ["boolean", AUTO],
+    "refit": ["boolean", AUTO],
     "validation_fraction": [Interval(Real, 0, 1, closed="neither")],
     "patience": [COUNT, AUTO],
     "mixed_precision": ["boolean"],

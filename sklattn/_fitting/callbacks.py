@@ -43,43 +43,46 @@ class Schedule(keras.callbacks.Callback):
 class Keeper(keras.callbacks.Callback):
     """Records each epoch, keeps the best weights, and stops when they stop improving.
 
-    Without `patience`, the best weights are the last that did not diverge.
+    Unless it `validates`, the best weights are the last that did not diverge.
     """
 
-    def __init__(self, patience: int | None, checkpoint: Path | None) -> None:
+    def __init__(self, validates: bool, patience: int | None, checkpoint: Path | None) -> None:
         super().__init__()
-        self.patience, self.checkpoint = patience, checkpoint
+        self.validates, self.patience, self.checkpoint = validates, patience, checkpoint
         self.history: list[dict[str, float]] = []
         self.best: list[np.ndarray] = []
         self.best_epoch = -1
-        self.diverged = self.stopped = False
+        self.diverged = self.interrupted = self.stopped_by_callback = self.finished = False
 
     def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
         if not math.isfinite(logs["loss"]):
             self.model.stop_training = True
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
+        scalars = {key: float(value) for key, value in logs.items() if isinstance(value, Real)}
+        self.history.append({"loss": math.nan, "val_loss": math.nan} | scalars)
         weights = [variable.numpy() for variable in self.model.trainable_weights]
-        losses = logs["loss"], logs.get("val_loss", 0.0)
+        losses = logs["loss"], logs["val_loss"] if self.validates else 0.0
         if not (np.isfinite(losses).all() and all(np.abs(w).max() < _DIVERGED for w in weights)):
             self.diverged = self.model.stop_training = True
             return
-        scalars = {key: float(value) for key, value in logs.items() if isinstance(value, Real)}
-        self.history.append({"loss": math.nan, "val_loss": math.nan} | scalars)
+        self.stopped_by_callback = bool(self.model.stop_training)
         if (
-            self.patience is None
+            not self.validates
             or not self.best
             or losses[1] < self.history[self.best_epoch]["val_loss"]
         ):
             self.best, self.best_epoch = weights, len(self.history) - 1
-        elif len(self.history) - 1 - self.best_epoch >= self.patience:
+        elif self.patience and len(self.history) - 1 - self.best_epoch >= self.patience:
             self.model.stop_training = True
-        self.stopped = self.model.stop_training
+        self.finished = bool(self.model.stop_training)
         if self.checkpoint:
             self._save(self.checkpoint)
 
     def restore(self, model: keras.Model) -> None:
-        """Put the best weights back, if any epoch has ended."""
+        """Put the best weights back. Without `patience`, a whole run keeps its last ones."""
+        if not (self.patience or self.diverged or self.interrupted or self.stopped_by_callback):
+            return
         for variable, value in zip(model.trainable_weights, self.best, strict=bool(self.best)):
             variable.assign(value)
 
@@ -88,7 +91,7 @@ class Keeper(keras.callbacks.Callback):
         if not (self.checkpoint and self.checkpoint.exists()):
             return
         with np.load(self.checkpoint) as saved:
-            self.history, self.best_epoch, self.stopped = json.loads(saved["progress"].item())
+            self.__dict__.update(json.loads(saved["progress"].item()))
             self.best = [saved[f"best{i}"] for i in range(len(model.trainable_weights))]
             for i, variable in enumerate(_changing_state(model)):
                 variable.assign(saved[f"state{i}"])
@@ -96,7 +99,8 @@ class Keeper(keras.callbacks.Callback):
     def _save(self, path: Path) -> None:
         arrays: dict[str, Any] = {f"best{i}": value for i, value in enumerate(self.best)}
         arrays |= {f"state{i}": v.numpy() for i, v in enumerate(_changing_state(self.model))}
-        arrays["progress"] = json.dumps([self.history, self.best_epoch, self.stopped])
+        names = ("history", "best_epoch", "finished", "stopped_by_callback")
+        arrays["progress"] = json.dumps({name: getattr(self, name) for name in names})
         with tempfile.TemporaryDirectory(dir=path.parent, prefix=".writing-") as folder:
             with open(Path(folder, path.name), "wb") as file:
                 np.savez(file, **arrays)
@@ -112,16 +116,20 @@ def _changing_state(model: keras.Model) -> list[keras.Variable]:
 
 
 class Progress(keras.callbacks.Callback):
-    """One bar for the whole fit, with the losses and the time left."""
+    """One bar for a whole phase, with the losses and the time left."""
 
-    def __init__(self, total: int, done: int, report: Callable[[Any], str] | None) -> None:
+    def __init__(
+        self, name: str, steps: int, epochs: int, done: int, report: Callable[[Any], str] | None
+    ) -> None:
         super().__init__()
-        self.bar = tqdm(total=total, initial=done, unit="batch")
-        self.report = report
+        self.bar = tqdm(total=epochs * steps, initial=done * steps, unit="batch")
+        self.name, self.report = name, report
         self._losses: dict[str, str] = {}
 
     def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
-        self.bar.set_description(f"epoch {epoch + 1}/{self.params['epochs']}", refresh=False)
+        self.bar.set_description(
+            f"{self.name}, epoch {epoch + 1}/{self.params['epochs']}", refresh=False
+        )
 
     def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
         self._show(logs)
@@ -133,5 +141,6 @@ class Progress(keras.callbacks.Callback):
             self.bar.write(self.report(self.model))
 
     def _show(self, logs: dict[str, float]) -> None:
-        self._losses |= {key: f"{logs[key]:.4f}" for key in ("loss", "val_loss") if key in logs}
+        known = [key for key in ("loss", "val_loss") if not math.isnan(logs.get(key, math.nan))]
+        self._losses |= {key: f"{logs[key]:.4f}" for key in known}
         self.bar.set_postfix(self._losses, refresh=False)

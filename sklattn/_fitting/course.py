@@ -15,10 +15,10 @@ from sklattn._data.batches import Batches
 from sklattn._data.encoded import Encoded
 from sklattn._data.split import split_rows
 from sklattn._fitting.lesson import Lesson
+from sklattn._fitting.policy import Policy, choose_policy
 from sklattn._fitting.settings import by_size
-from sklattn._fitting.trainer import Plan, retrain, take_back, train
+from sklattn._fitting.trainer import Phase, training
 from sklattn._io.state import plain_optimizer
-from sklattn._limits import ENOUGH_HELD_OUT
 from sklattn._model.fitted import Fitted
 from sklattn._model.runner import Runner
 from sklattn._model.scorers import SCORERS
@@ -26,6 +26,9 @@ from sklattn._model.task import Calibrated
 from sklattn._networks import Network, build_network
 
 History = list[dict[str, Any]]
+
+#: Two models' outputs are compared on at most this many rows.
+_COMPARED_ROWS = 1000
 
 
 class Course:
@@ -64,33 +67,36 @@ class Course:
 
     def run(self) -> tuple[Fitted, History]:
         """Return the trained model, and a record of each epoch."""
-        rows, held = self._split()
-        batches = replace(self.every_row, rows=rows)
-        validation = None
-        if len(held):
-            validation = replace(batches, rows=held, batch_size=2 * batches.batch_size, window=None)
-        plan = self._plan(batches, held if len(held) else rows)
-        settings = self.settings
-        # A second training would escape the user's callbacks, so those rule it out.
-        wins_back = settings.early_stopping == "auto" and len(held) > 0 and not settings.callbacks
-        again = wins_back and len(self.text.corpus.codes) <= self.lesson.retrain_words
-        enough = len(held) >= ENOUGH_HELD_OUT
-        if again and not enough:  # so few rows would often choose a barely trained network
-            plan = replace(plan, patience=None)
-        first_weights = self.network.get_weights() if again else []
-        history, complete = train(self.network, batches, validation, plan)
-        model = self._calibrated(self._snapshot(self.network, rows), held)
-        if complete and again:
-            if enough:
-                best = int(np.argmin([epoch["val_loss"] for epoch in history]))
-                # A run whose rate falls to 0 needs twice the epochs to get as far.
-                plan = replace(plan, epochs=min(plan.epochs, 2 * (best + 1)))
-            retrain(self.network, first_weights, self.every_row, plan)
-        elif complete and wins_back and enough:
-            take_back(self.network, batches, held, plan)
-        else:
-            return model, history
-        return replace(self._snapshot(self.network, self.every_row.rows), task=model.task), history
+        settings, (rows, held) = self.settings, self._split()
+        epochs = 1 if self.incremental else by_size(settings.epochs, len(rows), self.lesson.epochs)
+        policy = choose_policy(
+            early_stopping=settings.early_stopping,
+            refit=settings.refit,
+            patience=settings.patience,
+            epochs=epochs,
+            n_held=len(held),
+            cheap=len(self.text.corpus.codes) <= self.lesson.retrain_words,
+        )
+        first = self._first_phase(rows, held, epochs, policy)
+        with training(self.network, settings, self.incremental) as trainer:
+            went = trainer.train(first)
+            model = self._calibrated(self._snapshot(trainer.model, rows), held)
+            cut_short = went.diverged or went.interrupted
+            if policy.second_phase and not (
+                cut_short or (went.stopped_by_callback and policy.yields)
+            ):
+                if policy.second_phase == "refit":
+                    trainer.model.set_weights(self.network.get_weights())
+                    length = policy.refit_epochs(epochs, went.best_epoch + 1)
+                    went = trainer.train(
+                        Phase("refit", self.every_row, length, report=first.report)
+                    )
+                else:
+                    went = trainer.train(self._top_up(rows, held))
+                if not (went.diverged or went.interrupted or went.stopped_by_callback):
+                    kept = self._snapshot(trainer.model, self.every_row.rows)
+                    model = self._recalibrated(kept, model, rows)
+        return model, trainer.history
 
     def _network(self, new: bool) -> Network:
         """Return the network to train, with the weights that it starts from."""
@@ -120,22 +126,26 @@ class Course:
             np.random.default_rng(self.seed),
         )
 
-    def _plan(self, batches: Batches, shown: np.ndarray) -> Plan:
-        settings, report = self.settings, self.examples.report
-        epochs = by_size(settings.epochs, len(batches.rows), self.lesson.epochs)
-        plan = Plan(
-            epochs=1 if self.incremental else epochs,
-            optimizer=settings.optimizer,
-            learning_rate=float(settings.learning_rate),
-            patience=max(2, epochs // 2) if settings.patience == "auto" else int(settings.patience),
-            callbacks=settings.callbacks or (),
-            incremental=self.incremental,
-            checkpoint=self._checkpoint(batches.rows),
-            verbose=settings.verbose,
-        )
-        if report and settings.verbose > 1:
-            return replace(plan, report=lambda net: report(self._snapshot(net, shown), shown))
-        return plan
+    def _first_phase(
+        self, rows: np.ndarray, held: np.ndarray, epochs: int, policy: Policy
+    ) -> Phase:
+        batches, report = replace(self.every_row, rows=rows), self.examples.report
+        phase = Phase("train", batches, epochs, checkpoint=self._checkpoint(rows))
+        if len(held):
+            validation = replace(batches, rows=held, batch_size=2 * batches.batch_size, window=None)
+            phase = replace(phase, validation=validation, patience=policy.patience)
+        if report and self.settings.verbose > 1:
+            shown = held if len(held) else rows
+            return replace(phase, report=lambda net: report(self._snapshot(net, shown), shown))
+        return phase
+
+    def _top_up(self, rows: np.ndarray, held: np.ndarray) -> Phase:
+        """Learn briefly from the held-out rows, mixed with others so that nothing is forgotten."""
+        mixed = np.concatenate([held, self._sample(rows, len(held))])
+        return Phase("top-up", replace(self.every_row, rows=mixed), epochs=2, rate_share=1 / 3)
+
+    def _sample(self, rows: np.ndarray, size: int) -> np.ndarray:
+        return np.random.default_rng(self.seed).permutation(rows)[:size]
 
     def _checkpoint(self, rows: np.ndarray) -> Path | None:
         """Name a file by all that the result depends on, so that no other fit picks it up."""
@@ -166,3 +176,11 @@ class Course:
             return model
         outputs, targets = model.outputs(self.text, held), self.lesson.data.targets[held]
         return replace(model, task=model.task.calibrated(outputs, targets, weights[held]))
+
+    def _recalibrated(self, kept: Fitted, first: Fitted, rows: np.ndarray) -> Fitted:
+        """Calibrate `kept`, which has seen every row, against `first` on `rows` that both saw."""
+        if not isinstance(first.task, Calibrated):
+            return kept
+        shown = self._sample(rows, _COMPARED_ROWS)
+        outputs = first.outputs(self.text, shown), kept.outputs(self.text, shown)
+        return replace(kept, task=first.task.recalibrated(*outputs))

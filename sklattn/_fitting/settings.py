@@ -26,6 +26,7 @@ class Settings:
     optimizer: Any
     callbacks: Any
     early_stopping: bool | str
+    refit: bool | str
     validation_fraction: float
     patience: int | str
     checkpoint_dir: Any

@@ -24,6 +24,7 @@ def _from_format_1(state: State) -> State:
     runner, tokenizer = state.pop("_runner"), state.pop("tokenizer_")
     if isinstance(state["embeddings"], dict):  # stood for the network's own vectors
         del state["embeddings"]
+    state["history_"]["phase"] = ["train"] * len(state["history_"]["loss"])
     state["_fitted"] = {
         "spec": runner["spec"],
         "weights": {

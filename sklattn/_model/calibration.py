@@ -49,3 +49,12 @@ def line(outputs: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, np.ndarr
     x, y = np.vstack([outputs, neutral]), np.vstack([targets, neutral])
     slope = np.maximum(((x - x.mean(axis=0)) * y).mean(axis=0) / x.var(axis=0), 0.1)
     return slope, y.mean(axis=0) - slope * x.mean(axis=0)
+
+
+def growth(before: np.ndarray, after: np.ndarray, axis: int | None = None) -> np.ndarray:
+    """Return by what factor the size of some outputs has changed.
+
+    It is bounded, as a model that has changed more is no guide to its successor.
+    """
+    sizes = [np.sqrt(np.mean(outputs**2, axis=axis) + 1e-12) for outputs in (before, after)]
+    return np.clip(sizes[1] / sizes[0], 0.5, 2.0)

@@ -74,6 +74,13 @@ class Classification(Calibrated):
             return task
         return replace(task, threshold=calibration.threshold(task.probabilities(outputs), targets))
 
+    def recalibrated(self, before: np.ndarray, after: np.ndarray) -> Self:
+        if self.indicator_dtype is None:  # a softmax ignores what a row's logits share
+            before, after = (z - z.mean(axis=1, keepdims=True) for z in (before, after))
+        return replace(
+            self, temperature=self.temperature * float(calibration.growth(before, after))
+        )
+
     def probabilities(self, outputs: np.ndarray) -> np.ndarray:
         """Return a probability for each class."""
         logits = outputs / self.temperature

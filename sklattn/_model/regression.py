@@ -46,6 +46,12 @@ class Regression(Calibrated):
         slope, offset = calibration.line(outputs, targets)
         return replace(self, slope=slope, offset=offset)
 
+    def recalibrated(self, before: np.ndarray, after: np.ndarray) -> Self:
+        means = before.mean(axis=0), after.mean(axis=0)
+        slope = self.slope / calibration.growth(before - means[0], after - means[1], axis=0)
+        offset = self.offset + self.slope * means[0] - slope * means[1]
+        return replace(self, slope=slope, offset=offset)
+
     def numbers(self, outputs: np.ndarray) -> np.ndarray:
         """Return predictions in the units and the shape of y."""
         predictions = (outputs * self.slope + self.offset) * self.scale + self.mean

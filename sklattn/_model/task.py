@@ -25,3 +25,7 @@ class Calibrated(Task):
     def calibrated(self, outputs: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> Self:
         """Return a copy that best maps the `outputs` of held-out rows to their `targets`."""
         raise NotImplementedError
+
+    def recalibrated(self, before: np.ndarray, after: np.ndarray) -> Self:
+        """Return the calibration for new weights, which turn the outputs `before` into `after`."""
+        raise NotImplementedError

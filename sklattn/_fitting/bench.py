@@ -1,0 +1,97 @@
+"""Networks in training, kept with their traced steps for later fits."""
+
+from __future__ import annotations
+
+import gc
+import threading
+from collections import OrderedDict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import keras
+import numpy as np
+
+from sklattn._backend.tracing import stepper
+from sklattn._networks import Network, build_network
+
+#: Compiled networks kept for later fits of the same shape, and the most weights in all.
+_MAX_IDLE, _MAX_IDLE_WEIGHTS = 8, 12_000_000
+_idle: OrderedDict[Any, Bench] = OrderedDict()
+_idle_lock = threading.Lock()
+
+
+class Bench:
+    """A network in training, with its traced steps."""
+
+    def __init__(self, model: Network) -> None:
+        self.model = model
+        self.train_step = stepper(model, training=True)
+        self.test_step = stepper(model, training=False)
+        self._first_values: list[np.ndarray | None] = []
+
+    def build_optimizer(self) -> None:
+        """Make the variables of the compiled model's optimizer, and note how they start."""
+        optimizer = self.model.optimizer
+        if not optimizer.built:
+            optimizer.build(self.model.trainable_variables)
+        if not self._first_values:
+            values = (np.asarray(variable.numpy()) for variable in optimizer.variables)
+            self._first_values = [value if value.any() else None for value in values]
+
+    def reset_optimizer(self) -> None:
+        """Make the optimizer as it was when new, without a new trace."""
+        variables = self.model.optimizer.variables
+        for variable, first in zip(variables, self._first_values, strict=True):
+            zeros = keras.ops.zeros(variable.shape, variable.dtype)
+            variable.assign(zeros if first is None else first)
+
+
+@contextmanager
+def on_a_copy(network: Network, reusable: bool) -> Iterator[Bench]:
+    """Lend a copy of `network` to train, and take its weights back on success.
+
+    Tracing costs as much as a small fit, so a `reusable` copy, which no user's code
+    has touched, is kept for later fits of the same spec.
+    """
+    with _idle_lock:
+        bench = _idle.pop(network.spec, None) if reusable else None
+    bench = bench or Bench(build_network(network.spec))
+    _assign(_state(bench.model), _state(network))
+    yield bench
+    _assign(_state(network), _state(bench.model))
+    with _idle_lock:
+        if reusable:
+            _idle[network.spec] = bench
+        while (
+            len(_idle) > _MAX_IDLE
+            or sum(b.model.count_params() for b in _idle.values()) > _MAX_IDLE_WEIGHTS
+        ):
+            _idle.popitem(last=False)
+            reusable = False
+    if not reusable or network.count_params() > _MAX_IDLE_WEIGHTS // 8:
+        gc.collect()  # earlier models wait in reference cycles, with all their weights
+
+
+@contextmanager
+def in_place(network: Network) -> Iterator[Bench]:
+    """Lend `network` itself, which keeps its optimizer and its trace. A failure is undone."""
+    before = [variable.numpy() for variable in network.trainable_weights]
+    network.bench = network.bench or Bench(network)
+    try:
+        yield network.bench
+    except BaseException:
+        _assign(network.trainable_weights, before)
+        network.bench, network.compiled = None, False  # the optimizer may hold NaN
+        raise
+
+
+def _state(model: Network) -> list[keras.Variable]:
+    """Return the weights and the dropout's seeds, without what compiling adds."""
+    metrics = {id(variable) for variable in model.metrics_variables}
+    return [variable for variable in model.variables if id(variable) not in metrics]
+
+
+def _assign(variables: list[keras.Variable], values: list[Any]) -> None:
+    for variable, value in zip(variables, values, strict=True):
+        variable.assign(keras.ops.convert_to_numpy(value))

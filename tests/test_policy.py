@@ -1,0 +1,145 @@
+"""What a fit does with its held-out rows, and that it says so."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import special
+
+import sklattn.layers  # noqa: F401
+from sklattn._fitting import trainer
+from sklattn._fitting.policy import Policy, choose_policy
+from sklattn._model.classification import Classification
+from sklattn._model.regression import Regression
+from tests.helpers import TEXTS, WHICH, assert_same_output, planted, targets, tiny
+
+# isort: split
+import keras
+
+USUAL = {"early_stopping": "auto", "refit": "auto", "patience": "auto", "epochs": 10}
+USUAL |= {"n_held": 100, "cheap": True}
+
+
+@pytest.mark.parametrize(
+    ("case", "policy"),
+    [
+        ({}, Policy(5, "refit")),
+        ({"n_held": 99}, Policy(None, "refit")),
+        ({"n_held": 99, "patience": 1}, Policy(1, "refit")),
+        ({"cheap": False}, Policy(5, "top-up")),
+        ({"cheap": False, "n_held": 99}, Policy(5)),
+        ({"cheap": False, "refit": True}, Policy(5, "refit", yields=False)),
+        ({"early_stopping": True}, Policy(5)),
+        ({"early_stopping": True, "refit": np.True_}, Policy(5, "refit", yields=False)),
+        ({"refit": False}, Policy(5)),
+        ({"n_held": 0, "refit": True}, Policy(None)),
+    ],
+    ids=str,
+)
+def test_the_policy(case, policy):
+    assert choose_policy(**USUAL | case) == policy
+
+
+@pytest.mark.parametrize("refit", ["auto", True, False])
+def test_history_has_every_epoch_and_a_watcher_changes_nothing(kind, refit):
+    X, which = planted(600)
+    options = {"refit": refit, "validation_fraction": 0.25, "epochs": 1, "batch_size": 128}
+    events = []
+    watcher = keras.callbacks.LambdaCallback(
+        on_train_begin=lambda logs: events.append("begin"),
+        on_epoch_end=lambda epoch, logs: events.append([logs["loss"], logs["val_loss"]]),
+        on_train_end=lambda logs: events.append("end"),
+    )
+    watched = tiny(kind, callbacks=[watcher], **options).fit(X, targets(kind, which))
+    assert_same_output(watched, tiny(kind, **options).fit(X, targets(kind, which)), TEXTS)
+    automatic = ["refit"] if kind in ("classifier", "regressor") else ["top-up"] * 2
+    second = {"auto": automatic, True: ["refit"], False: []}[refit]
+    assert watched.history_["phase"].tolist() == ["train", *second]
+    assert watched.n_iter_ == 1 + len(second)
+    assert [events[0], events[-1]] == ["begin", "end"]
+    np.testing.assert_array_equal(events[1:-1], watched.history_[["loss", "val_loss"]])
+
+
+@pytest.mark.parametrize("name", ["classifier", "autoencoder"])
+def test_the_second_phase_learns_the_held_out_rows(name):
+    """Each row has a word of its own, whose embedding moves only if that row trains."""
+    X = [f"{text} own{i}" for i, text in enumerate(planted(420)[0])]
+    options = {"validation_fraction": 0.3, "epochs": 1, "vocab_size": 512, "dropout": 0}
+
+    def n_trained(**more):
+        first = []
+        note = keras.callbacks.LambdaCallback(
+            on_train_begin=lambda logs: first.append(note.model.embedding.table.numpy())
+        )
+        note.__deepcopy__ = lambda memo: note
+        model = tiny(name, callbacks=[note], **options | more).fit(X, np.arange(420) % 2)
+        moved = (model.model_.embedding.table.numpy() != first[0]).any(axis=1)
+        return moved[[model.tokenizer_.vocabulary_[f"own{i}"] for i in range(420)]].sum()
+
+    assert n_trained(epochs=12, patience=12, refit=False) <= 0.7 * 420 + 1
+    assert n_trained(epochs=12, patience=12) > 0.9 * 420
+
+
+def test_keras_callbacks_see_both_phases_as_one_training(tmp_path, recwarn):
+    callbacks = [
+        keras.callbacks.CSVLogger(tmp_path / "log.csv"),
+        keras.callbacks.EarlyStopping(patience=9, restore_best_weights=True),
+        keras.callbacks.ModelCheckpoint(tmp_path / "best.keras", save_best_only=True),
+    ]
+    model = tiny("classifier", callbacks=callbacks).fit(TEXTS, WHICH)
+    assert_same_output(model, tiny("classifier").fit(TEXTS, WHICH), TEXTS)
+    logged = pd.read_csv(tmp_path / "log.csv")
+    assert logged["epoch"].tolist() == [0, 1, 0, 1]
+    np.testing.assert_allclose(logged[["loss", "val_loss"]], model.history_[["loss", "val_loss"]])
+    assert not [w for w in recwarn if w.category is UserWarning]
+
+
+class Stop(keras.callbacks.Callback):
+    def __init__(self, after):
+        super().__init__()
+        self.left = after
+
+    def on_epoch_end(self, epoch, logs=None):
+        self.left -= 1
+        self.model.stop_training = self.left == 0
+
+
+def test_a_callback_that_stops_ends_the_fit_with_the_first_weights():
+    def fit(**options):
+        return tiny("classifier", epochs=3, patience=3, **options).fit(TEXTS, WHICH)
+
+    assert fit(callbacks=[Stop(2)]).n_iter_ == 2
+    assert "refit" in set(fit(callbacks=[Stop(2)], refit=True).history_["phase"])
+    stopped = fit(callbacks=[Stop(4)])
+    assert stopped.history_["phase"].tolist() == ["train"] * 3 + ["refit"]
+    assert_same_output(stopped, fit(refit=False), TEXTS)
+
+
+def test_recalibration_undoes_a_change_of_scale():
+    outputs = np.random.default_rng(0).normal(size=(50, 3))
+    task = Classification(np.arange(3), temperature=0.8)
+    after = 1.5 * outputs + 4
+    np.testing.assert_allclose(
+        task.recalibrated(outputs, after).probabilities(after), special.softmax(outputs / 0.8, 1)
+    )
+    line = Regression(False, np.zeros(3), np.ones(3), np.full(3, 0.7), np.full(3, 0.1))
+    np.testing.assert_allclose(
+        line.recalibrated(outputs, after).numbers(after), 0.7 * outputs + 0.1
+    )
+
+
+@pytest.mark.parametrize("name", ["classifier", "regressor"])
+def test_calibration_follows_the_weights_that_are_kept(name, monkeypatch):
+    def predictions():
+        model = tiny(name, epochs=4).fit(TEXTS, targets(name))
+        return getattr(model, "predict_proba", model.predict)(TEXTS)
+
+    def train_meeker(self, phase):
+        went = train(self, phase)
+        if phase.name == "refit":
+            for weight in self.model.head.weights:
+                weight.assign(0.8 * weight)
+        return went
+
+    usual, train = predictions(), trainer.Trainer.train
+    monkeypatch.setattr(trainer.Trainer, "train", train_meeker)
+    np.testing.assert_allclose(predictions(), usual, atol=1e-4)
