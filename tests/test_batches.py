@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sklattn._data.batches import Batches, inference_batches
+from sklattn._data.batches import Batches, ladder_batches, sorted_batches
 from sklattn._data.split import split_rows
 
 LENGTHS = st.lists(st.integers(1, 300), min_size=1, max_size=200).map(np.array)
@@ -35,11 +35,12 @@ def test_a_window_shows_a_stretch_of_each_row(lengths, window):
             assert words[words > 0].tolist() == [*range(words[0], words[0] + min(length, window))]
 
 
-@given(LENGTHS, st.booleans())
-def test_every_row_is_predicted_once(lengths, few_shapes):
-    batches = list(inference_batches(lengths, 300, few_shapes, 64))
-    assert sorted(np.concatenate([rows[:n] for rows, n, _ in batches])) == list(range(len(lengths)))
-    assert all(lengths[rows].max() <= width <= 300 for rows, _, width in batches)
+@given(LENGTHS, st.sampled_from([1, 4, 8]))
+def test_every_row_is_predicted_once(lengths, rungs):
+    for batches in ([*ladder_batches(lengths, 300, 64, rungs)], [*sorted_batches(lengths, 64)]):
+        assert sorted(np.concatenate([rows for rows, _ in batches])) == list(range(len(lengths)))
+        assert all(lengths[rows].max() <= width <= 300 for rows, width in batches)
+        assert all(len(rows) <= 64 for rows, _ in batches)
 
 
 @given(st.lists(st.tuples(st.integers(0, 30), st.integers(0, 4)), min_size=1), st.floats(0.01, 0.9))

@@ -107,10 +107,11 @@ def test_a_result_depends_on_neither_batch_nor_padding(name, options, rnn_type, 
         name, rnn_type=rnn_type, bidirectional=bidirectional, early_stopping=False, **options
     )
     together = model.transform(TEXTS)
-    np.testing.assert_allclose(model.transform(TEXTS[3:4]), together[3:4], atol=1e-6)
+    np.testing.assert_array_equal(model.transform(TEXTS[3:4]), together[3:4])
     text, rows = model._read(TEXTS), np.arange(len(TEXTS))
     padded = model._fitted.engine(text).function("vector")(text.inputs(rows, model.max_length))
     np.testing.assert_allclose(padded, together, atol=1e-5)
+    np.testing.assert_allclose(model.transform(TEXTS * 3)[: len(TEXTS)], together, atol=1e-5)
 
 
 def test_four_threads_predict_the_same(fitted):

@@ -1,4 +1,4 @@
-"""Decoding, on scripted log-probabilities."""
+"""Decoding, on scripted probabilities."""
 
 from itertools import product
 
@@ -27,7 +27,7 @@ def stepper(seed):
             if row in last:  # the parents must lead to the prefixes, or cached states are wrong
                 np.testing.assert_array_equal(last[row][origins], beams[:, :-1])
             last[row] = beams
-        return np.array([[scripted(seed, row, p) for p in last[row]] for row in rows], "f")
+        return np.exp([[scripted(seed, row, p) for p in last[row]] for row in rows], dtype="f")
 
     return step
 
@@ -80,7 +80,7 @@ def test_forced_starts_may_differ_in_length():
 )
 def test_samples_follow_the_tempered_distribution(temperature, top_p, expected):
     def step(rows, prefixes, parents):
-        return np.tile(np.log([0.1, 0.5, 0.3, 0.1]), (*parents.shape, 1))
+        return np.tile([0.1, 0.5, 0.3, 0.1], (*parents.shape, 1))
 
     draws = np.random.default_rng(0).random((1, 4000, 1))
     [found] = sample(step, draws, Rules(1), temperature, top_p)

@@ -2,10 +2,11 @@ import unicodedata
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sklattn import TextTokenizer
+from sklattn._text import words
 from sklattn._text.words import fold, split_words, word_spans
 
 
@@ -68,3 +69,10 @@ def test_vocabulary_keeps_the_words_of_most_rows():
     texts = ["rare rare rare common", "common", "common usual", "usual"]
     assert list(TextTokenizer(vocab_size=3).fit(texts).vocabulary_)[2:] == ["common"]
     assert list(TextTokenizer(min_count=2).fit(texts).vocabulary_)[2:] == ["common", "usual"]
+
+
+@settings(max_examples=2000)
+@given(st.lists(st.sampled_from([*"aC1_'.,+#- \r\n\x1f\x7f~!/", "++", "x" * 63, "7" * 64])))
+def test_the_shortcut_for_ascii_cuts_as_the_rules_do(pieces):
+    text = "".join(pieces).lower()
+    assert word_spans(text) == [match.span() for match in words._WORD.finditer(text)]

@@ -5,14 +5,15 @@ With `few_shapes`, they are padded further, for a back end that compiles once pe
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-#: Inference pads batches to a multiple of this, so that all rows meet the same kernels.
-_ROW_MULTIPLE = 8
+#: A batch of no rows would cost as much as this many rows.
+_BATCH_COST = 12
 _STEPS_PER_INFERENCE_BATCH = 8192
 
 
@@ -77,26 +78,32 @@ class Batches:
             yield inputs, *rest
 
 
-def inference_batches(
-    lengths: np.ndarray, max_length: int, few_shapes: bool, max_rows: int = 512
-) -> Iterator[tuple[np.ndarray, int, int]]:
-    """Yield ``(rows, n_real, width)``; the rows past `n_real` only fill the batch.
+def ladder_batches(
+    lengths: np.ndarray, max_length: int, max_rows: int, rungs: int
+) -> Iterator[tuple[np.ndarray, int]]:
+    """Yield the rows and the width of each batch for prediction.
 
-    A row's width follows from its own length, so its result does not depend on
-    its neighbours even in the last bits.
+    A row's width follows from its own length, so its neighbours do not change its sums.
     """
-    distinct, inverse = np.unique(lengths, return_inverse=True)
-    ladder = [min(round_up(max(n, 4), 1 if few_shapes else 4), max_length) for n in distinct]
-    widths = np.array(ladder)[inverse]
-    for width in sorted(set(ladder)):
-        rows = np.flatnonzero(widths == width)
-        size = min(max_rows, round_up(max(_STEPS_PER_INFERENCE_BATCH // width, _ROW_MULTIPLE)))
+    by_width: dict[int, list[int]] = defaultdict(list)
+    for row, length in enumerate(lengths.tolist()):
+        by_width[min(round_up(max(length, 4), rungs), max_length)].append(row)
+    for width, rows in by_width.items():
+        size = _rows_per_batch(width, max_rows)
         for start in range(0, len(rows), size):
-            batch = rows[start : start + size]
-            yield fill(batch, few_shapes), len(batch), width
+            yield np.array(rows[start : start + size]), width
 
 
-def fill(rows: np.ndarray, few_shapes: bool) -> np.ndarray:
-    """Repeat `rows` up to a size at which inference runs."""
-    size = -(-len(rows) // _ROW_MULTIPLE) * _ROW_MULTIPLE
-    return np.resize(rows, round_up(size) if few_shapes else size)
+def sorted_batches(lengths: np.ndarray, max_rows: int) -> Iterator[tuple[np.ndarray, int]]:
+    """Yield the same, in the fewest steps: a batch grows until its padding costs as a new one."""
+    order = np.argsort(-lengths, kind="stable")
+    while len(order):
+        width = int(lengths[order[0]])
+        padding = np.cumsum(width - lengths[order[: _rows_per_batch(width, max_rows)]])
+        size = np.searchsorted(padding, _BATCH_COST * width, side="right")
+        yield order[:size], width
+        order = order[size:]
+
+
+def _rows_per_batch(width: int, max_rows: int) -> int:
+    return min(max_rows, round_up(max(_STEPS_PER_INFERENCE_BATCH // width, 8)))

@@ -9,7 +9,7 @@ import numpy as np
 
 from sklattn._text.corpus import END
 
-#: ``step(rows, prefixes, parents)`` returns the next token's log-probabilities, of shape
+#: ``step(rows, prefixes, parents)`` returns the next token's probabilities, of shape
 #: (rows, beams, tokens). `rows` numbers the rows that are not done, `prefixes` is
 #: (rows, beams, length so far), and ``parents[r, b]`` is the beam of the previous call
 #: that ``prefixes[r, b]`` extends.
@@ -32,21 +32,21 @@ class Rules:
     length_penalty: float = 0.0
     forced: np.ndarray | None = None
 
-    def apply(self, log_p: np.ndarray, rows: np.ndarray, prefixes: np.ndarray) -> np.ndarray:
-        """Set what may not follow `prefixes` to minus infinity, in place."""
+    def apply(self, p: np.ndarray, rows: np.ndarray, prefixes: np.ndarray) -> np.ndarray:
+        """Set what may not follow `prefixes` to 0, in place."""
         length, n = prefixes.shape[2], self.no_repeat_ngram_size
         if n and length >= n:
             ngrams = np.lib.stride_tricks.sliding_window_view(prefixes, n, axis=2)
             repeats = (ngrams[..., :-1] == prefixes[:, :, None, length - n + 1 :]).all(axis=-1)
             row, beam, at = np.nonzero(repeats)
-            log_p[row, beam, ngrams[row, beam, at, -1]] = -np.inf
+            p[row, beam, ngrams[row, beam, at, -1]] = 0
         if length < self.min_length:  # a sequence with no other way on may still end
-            log_p[log_p[..., 1:].max(axis=-1) > -np.inf, END] = -np.inf
+            p[p[..., 1:].max(axis=-1) > 0, END] = 0
         if self.forced is not None and length < self.forced.shape[1]:
             tokens = self.forced[rows, length]
-            log_p[tokens > 0] = -np.inf
-            log_p[tokens > 0, :, tokens[tokens > 0]] = 0.0
-        return log_p
+            p[tokens > 0] = 0
+            p[tokens > 0, :, tokens[tokens > 0]] = 1
+        return p
 
     def score(self, log_p: float, steps: int) -> float:
         """Return the score of a sequence that took `steps` steps, its end included."""
@@ -77,23 +77,31 @@ def beam_search(step: Step, n_rows: int, beam_size: int, rules: Rules) -> list[l
         return rules.score(total, steps) > bar
 
     for steps in range(1, rules.max_length + 1):
-        candidates = rules.apply(step(rows, prefixes, parents), rows, prefixes)
-        candidates += totals[..., None]
-        ends, n_tokens = candidates[..., END].copy(), candidates.shape[2]
-        candidates[..., END] = -np.inf
+        p = rules.apply(step(rows, prefixes, parents), rows, prefixes)
+        ends = _log(p[..., END]) + totals
+        p[..., END] = 0
+        # Only each beam's best tokens can go on, so only they need a logarithm.
+        tokens, shares = _top(p.reshape(totals.size, -1), min(beam_size, p.shape[2]))
+        candidates = _log(shares) + totals.reshape(-1, 1)
         best, totals = _top(candidates.reshape(len(rows), -1), beam_size)
         # An end counts if it is among the step's best candidates, ends included.
         bar = np.sort(np.concatenate([totals, ends], axis=1), axis=1)[:, -beam_size, None]
         finish(ends >= bar, ends, steps)
-        parents = best // n_tokens
+        parents = best // tokens.shape[1]
+        chosen = np.take_along_axis(tokens.reshape(len(rows), -1), best, axis=1)
         extended = np.take_along_axis(prefixes, parents[..., None], axis=1)
-        prefixes = np.concatenate([extended, best[..., None] % n_tokens], axis=2)
+        prefixes = np.concatenate([extended, chosen[..., None]], axis=2)
         live = [can_improve(row, totals[i, 0], steps) for i, row in enumerate(rows.tolist())]
         rows, prefixes, parents, totals = rows[live], prefixes[live], parents[live], totals[live]
         if not len(rows):
             return found
     finish(np.isfinite(totals), totals, rules.max_length)
     return found
+
+
+def _log(p: np.ndarray) -> np.ndarray:
+    with np.errstate(divide="ignore"):
+        return np.log(p)
 
 
 def _top(values: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
@@ -124,7 +132,7 @@ def sample(
     totals, steps = np.zeros((n_rows, n_samples)), np.zeros((n_rows, n_samples), dtype=int)
     live = np.ones((n_rows, n_samples), dtype=bool)
     for draw in draws.transpose(2, 0, 1):
-        log_p = rules.apply(step(rows, prefixes, parents), rows, prefixes).astype(np.float64)
+        log_p = _log(rules.apply(step(rows, prefixes, parents), rows, prefixes)).astype(np.float64)
         log_p[~live, END] = 0
         order = np.argsort(-log_p, axis=-1, kind="stable")
         ranked = np.take_along_axis(log_p, order, axis=-1)

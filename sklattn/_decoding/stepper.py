@@ -7,7 +7,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from sklattn._data.batches import fill, inference_batches
 from sklattn._data.pairs import Pairs
 from sklattn._decoding.search import Hypothesis, Rules, Step
 from sklattn._runtime.engine import Engine
@@ -31,11 +30,8 @@ def find_titles(
     """
     text, words = pairs.text, pairs.titles.words
     max_rows = max(8, _HYPOTHESES_PER_BATCH // beams)
-    batches = inference_batches(
-        text.corpus.lengths, text.spec.max_length, engine.few_shapes, max_rows
-    )
-    for filled, n_real, width in batches:
-        stepper, rows = _Stepper(pairs, engine, filled, width, n_writable, beams), filled[:n_real]
+    for rows, width in engine.batches(text.corpus.lengths, max_rows):
+        stepper = _Stepper(pairs, engine, engine.fill(rows), width, n_writable, beams)
         found = search(stepper, rows, replace(rules, forced=stepper.forced))
         for row, codes, hypotheses in zip(rows, stepper.codes, found, strict=False):
             yield row, [(score, [words[c] for c in codes[t]]) for score, t in hypotheses]
@@ -82,7 +78,8 @@ class _Stepper:
             inputs["links"] = last_links(self.source[rows], titles, self.pairs.stems)
         emitted = self._advance(rows, inputs, parents)
 
-        p = np.zeros((n_rows, beams, self.codes.shape[1]), dtype=np.float32)
+        p = np.empty((n_rows, beams, self.codes.shape[1]), dtype=np.float32)
+        p[..., self.n_writable :] = 0
         p[..., : self.n_writable] = emitted["words"][..., : self.n_writable]
         p[..., END] += 1e-30  # every title must be able to end
         if self.pairs.points:
@@ -90,33 +87,27 @@ class _Stepper:
             places = starts + self.copy_tokens[rows, None]
             np.add.at(p.reshape(-1), places.ravel(), emitted["copies"].ravel())
         p[..., UNKNOWN] = 0
-        with np.errstate(divide="ignore"):
-            return np.log(p, out=p)
+        return p
 
     def _advance(
         self, rows: np.ndarray, inputs: dict[str, np.ndarray], parents: np.ndarray
     ) -> dict[str, np.ndarray]:
         """Run the network one step for `rows`, and keep their new state."""
-        needed = fill(rows, self.engine.few_shapes)
-        if len(needed) < len(self.running):  # copying the memory costs as much as a step
-            kept = self._places(needed)
+        needed = self.engine.fill(rows)
+        if len(needed) < len(self.running):
+            kept = (needed[:, None] == self.running).argmax(axis=1)
             memory = {name: np.asarray(part)[kept] for name, part in self.memory.items()}
-            self.memory = self.engine.as_tensors(memory)
-            self.running = needed
-        # A row that is done idles on another row's inputs until then.
-        places, filled = self._places(rows), np.zeros_like(self.running)
+            self.memory, self.running = self.engine.as_tensors(memory), needed
+        # Where the engine needs more rows than are left, those idle on another row's inputs.
+        places, filled = (rows[:, None] == self.running).argmax(axis=1), np.zeros_like(self.running)
         filled[places] = np.arange(len(rows))
-        first = rows[:, None] * parents.shape[1]
+        first, beams = rows[:, None] * parents.shape[1], np.arange(parents.shape[1])
         emitted, state = self.engine.function("step")(
             self.memory,
             {name: part[filled] for name, part in inputs.items()},
             [part[(first + parents)[filled].ravel()] for part in self.state],
         )
-        beams = np.arange(parents.shape[1])
         for old, new in zip(self.state, state, strict=True):
             old[first + beams] = np.asarray(new)[places[:, None] * len(beams) + beams]
-        return {name: np.asarray(part)[places] for name, part in emitted.items()}
-
-    def _places(self, rows: np.ndarray) -> np.ndarray:
-        """Return where the memory holds each of `rows`."""
-        return (rows[:, None] == self.running).argmax(axis=1)
+        wanted = slice(None) if np.array_equal(rows, self.running) else places
+        return {name: np.asarray(part)[wanted] for name, part in emitted.items()}

@@ -88,8 +88,8 @@ class BaseAttention(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
 
     @property
     def model_(self) -> Any:
-        """The fitted Keras model."""
-        return self._model.runner.network
+        """The fitted Keras model. Weights that are set through it are used from then on."""
+        return self._model.runner.lend()
 
     @property
     def tokenizer_(self) -> TextTokenizer:

@@ -96,13 +96,16 @@ class Course:
                 if not (went.diverged or went.interrupted or went.stopped_by_callback):
                     kept = self._snapshot(trainer.model, self.every_row.rows)
                     model = self._recalibrated(kept, model, rows)
+        if self.incremental:  # the network lives on, with its optimizer, and a user may hold it
+            self.model.runner.adopt(self.network)
+            model = replace(model, runner=self.model.runner)
         return model, trainer.history
 
     def _network(self, new: bool) -> Network:
         """Return the network to train, with the weights that it starts from."""
         model = self.model
         if self.incremental and not new:
-            return model.runner.network
+            return model.runner.network()
         network = build_network(model.spec, self.seed)
         network.assign(model.runner.weights())
         if new:
@@ -163,7 +166,7 @@ class Course:
     def _snapshot(self, network: Network, rows: np.ndarray) -> Fitted:
         """Return the model with the weights of `network`, and with scorers fitted on `rows`."""
         model, weights = self.model, self.examples.weights
-        runner = Runner(model.spec, network.named_weights(), network if self.incremental else None)
+        runner = Runner(model.spec, network.named_weights())
         if weights is None:
             return replace(model, runner=runner)
         wanted = [kind for kind in SCORERS if kind.suits(self.settings.parameters)]

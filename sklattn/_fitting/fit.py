@@ -14,6 +14,7 @@ from sklattn._fitting.titling import TitleLesson
 from sklattn._model import coverage
 from sklattn._model.fitted import Fitted, tokenize
 from sklattn._model.task import Task
+from sklattn._process import require_keras
 
 _LESSONS: dict[str, type[Lesson]] = {
     "classification": LabelLesson,
@@ -43,6 +44,7 @@ def fit(
 
     If `incremental`, it trains for one epoch, and the optimizer lives on in the network.
     """
+    require_keras("Training")
     lesson = _LESSONS[task.kind](data, task, settings)
     corpus = tokenize(data.documents, earlier.spec.max_length if earlier else settings.max_length)
     if earlier:

@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_array, column_or_1d
 from sklattn._limits import ENOUGH_HELD_OUT
 from sklattn._model import calibration
 from sklattn._model.task import Calibrated
+from sklattn._runtime.ops import softmax
 
 
 @dataclass(frozen=True)
@@ -85,7 +86,7 @@ class Classification(Calibrated):
         """Return a probability for each class."""
         logits = outputs / self.temperature
         if self.indicator_dtype is None:
-            return special.softmax(logits, axis=1)
+            return softmax(logits)
         return special.expit(logits.clip(-30, 30))
 
     def labels(self, probabilities: np.ndarray) -> np.ndarray:

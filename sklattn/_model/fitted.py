@@ -55,7 +55,7 @@ class Fitted(Generic[T]):
 
     def engine(self, text: Encoded) -> Engine:
         """Return what should run the network over `text`."""
-        return self.runner.engine(len(text.corpus.codes))
+        return self.runner.engine(len(text.corpus), len(text.corpus.codes))
 
     def vectors(self, text: Encoded) -> np.ndarray:
         """Return one vector per row."""

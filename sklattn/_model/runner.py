@@ -2,41 +2,103 @@
 
 from __future__ import annotations
 
+import os
 import threading
+import weakref
 from typing import Any
 
 import numpy as np
 
+from sklattn import _process
+from sklattn._runtime import ops, rowwise
 from sklattn._runtime.engine import Engine
+from sklattn._runtime.parts import NumpyParts
 from sklattn._spec import Spec
 
-_building = threading.Lock()
+#: Up to this many rows are multiplied one by one.
+_FEW_ROWS = 64
+#: From this many words on, a GPU is worth the transfers.
+_GPU_WORDS = 20_000
+
+_building = threading.RLock()
+#: The runners whose Keras model a user holds.
+_lent: weakref.WeakSet[Runner] = weakref.WeakSet()
 
 
 class Runner:
-    """Holds a network, which after loading is built only when it is first needed."""
+    """Holds weights as arrays, and a Keras model only once one is asked for."""
 
-    def __init__(self, spec: Spec, weights: dict[str, np.ndarray], network: Any = None) -> None:
-        self.spec, self._weights, self._network = spec, weights, network
+    def __init__(self, spec: Spec, weights: dict[str, np.ndarray]) -> None:
+        self.spec, self._weights = spec, weights
+        self._engines: dict[Any, Engine] = {}
+        self._network: Any = None
+        self._on_gpu: Any = None
 
-    @property
     def network(self) -> Any:
-        """The Keras model."""
+        """Return the Keras model. Call `adopt` after changing its weights."""
         with _building:
             if self._network is None:
-                from sklattn._networks import build_network
-
-                network = build_network(self.spec)
-                network.assign(self._weights)
-                self._network = network
+                self._network = self._build(self.spec)
         return self._network
 
-    def weights(self) -> dict[str, np.ndarray]:
-        """Return the weights by name, which does not depend on Keras's order."""
-        return self._weights if self._network is None else self._network.named_weights()
+    def adopt(self, network: Any) -> None:
+        """Take `network` as the Keras model, with its weights as they are now."""
+        self._network = network
+        self._weights, self._engines = network.named_weights(), {}
 
-    def engine(self, n_words: int) -> Engine:
-        """Return what should run the network over that many words."""
+    def lend(self) -> Any:
+        """Return the Keras model to a user, who may change its weights at any time."""
+        _process.require_keras("model_")
+        with _building:
+            network = self.network()
+            _lent.add(self)
+        return network
+
+    def weights(self) -> dict[str, np.ndarray]:
+        """Return the weights by name. They must not be changed."""
+        if self in _lent and not _process.forked_after_start():
+            self._weights, self._engines = self._network.weight_views(), {}
+        return self._weights
+
+    def engine(self, n_rows: int, n_words: int) -> Engine:
+        """Return what should run the network over that much text."""
+        if n_words >= _GPU_WORDS and _process.keras_is_running():
+            from sklattn._backend import startup
+
+            if startup.has_gpu():
+                return self.keras_engine()
+        weights, chosen = self.weights(), rowwise if n_rows <= _FEW_ROWS else ops
+        engines = self._engines
+        if chosen not in engines:
+            network = NumpyParts(self.spec, weights, chosen).network()
+            engines[chosen] = Engine(network, steady=chosen is rowwise)
+        return engines[chosen]
+
+    def keras_engine(self) -> Engine:
+        """Return an engine in Keras. Like NumPy's, it computes in float32."""
         from sklattn._networks.engine import KerasEngine
 
-        return KerasEngine(self.network)
+        with _building:
+            weights = self.weights()
+            if self._on_gpu is None:
+                self._on_gpu = self._build(self.spec.updated({"mixed_precision": False}))
+            elif "keras" not in self._engines:
+                self._on_gpu.assign(weights)
+            return self._engines.setdefault("keras", KerasEngine(self._on_gpu))
+
+    def _build(self, spec: Spec) -> Any:
+        from sklattn._networks import build_network
+
+        network = build_network(spec)
+        network.assign(self._weights)
+        return network
+
+
+def _read_lent_weights() -> None:
+    """Before a fork, take what was set through ``model_``: the child cannot ask Keras."""
+    for runner in list(_lent):
+        runner.weights()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_read_lent_weights)

@@ -47,6 +47,11 @@ class Network(keras.Model):
         """Return a copy of the weights, by their saved names."""
         return {name: np.asarray(v.numpy()) for name, v in self.named_variables().items()}
 
+    def weight_views(self) -> dict[str, np.ndarray]:
+        """Return the weights as they are now, read-only, and without a copy where that can be."""
+        variables = self.named_variables().items()
+        return {name: np.asarray(ops.convert_to_tensor(v.value)) for name, v in variables}
+
     def assign(self, weights: Mapping[str, np.ndarray]) -> None:
         """Set some or all of the weights, by their saved names."""
         variables = self.named_variables()

@@ -38,6 +38,16 @@ from sklattn._backend.kernels import dropout, embedding_bag, pick
 from sklattn._passes.parts import Tensor
 
 
+def inner_pairs(queries: Tensor, values: Tensor) -> Tensor:
+    """Return the inner product of each query with each step of its row."""
+    return einsum("bqf,btf->bqt", queries, values)
+
+
+def mix_steps(values: Tensor, kernel: Tensor) -> Tensor:
+    """Map each feature's values over time through a steps-by-steps `kernel`."""
+    return einsum("bif,ij->bjf", values, kernel)
+
+
 def inner_with(values: Tensor, vector: Tensor) -> Tensor:
     """Return the inner product of the last axis of `values` with `vector`."""
     return sum(values * vector, axis=-1)

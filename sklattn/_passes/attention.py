@@ -81,7 +81,7 @@ class Featurewise(Pooling):
             seen = (ops.arange(steps)[:, None] >= ops.arange(steps))[None, :, :, None]
             real = seen if real is None else ops.logical_and(seen, real[:, None])
         else:
-            logits = ops.einsum("bif,ij->bjf", inputs, kernel)
+            logits = ops.mix_steps(inputs, kernel)
         if self.use_bias:
             logits = logits + self.bias[:steps, None]
         weights = self._softmax(logits, real, axis=-2)
@@ -121,7 +121,7 @@ class Query(Attention):
         ops = self.ops
         query = ops.matmul(query, self.query_kernel)
         if self.score == "dot":
-            logits = ops.einsum("bqf,btf->bqt", query, values)
+            logits = ops.inner_pairs(query, values)
         else:
             hidden = ops.tanh(query[:, :, None] + ops.matmul(values, self.key_kernel)[:, None])
             logits = ops.inner_with(hidden, self.score_kernel[:, 0])

@@ -40,8 +40,9 @@ class Pooled(Pass):
             outputs = self.rnn(steps, real, training=training)[0]
             steps = outputs if plain else ops.concatenate([outputs, steps], axis=-1)
             if body.attention:
-                gain = 1.0 if plain else _ATTENTION_GAIN
-                vector, weights = self.attention(steps * gain, mask=real)
+                if not plain:
+                    steps *= _ATTENTION_GAIN
+                vector, weights = self.attention(steps, mask=real)
             else:
                 vector = ops.max(ops.where(real[..., None], steps, -1e30), axis=1)
         if not plain:  # an average shrinks as the text grows

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from sklattn._data.batches import inference_batches
+from sklattn._data.batches import ladder_batches, sorted_batches
 from sklattn._spec import Spec
 
 #: Makes the inputs of some rows, padded to a width.
@@ -15,12 +15,19 @@ MakeInputs = Callable[[np.ndarray, int], Any]
 
 
 class Engine:
-    """Cuts rows into batches for the methods of `network`."""
+    """Cuts rows into batches for the methods of `network`.
+
+    If `steady`, a row's padding does not depend on the other rows.
+    """
 
     few_shapes = False
+    #: More rows at a time would spill from the processor's cache.
+    max_rows = 72
+    #: Widths between one power of two and the next.
+    rungs = 8
 
-    def __init__(self, network: Any) -> None:
-        self.network = network
+    def __init__(self, network: Any, steady: bool = True) -> None:
+        self.network, self.steady = network, steady
         self.spec: Spec = network.spec
 
     def function(self, method: str) -> Callable[..., Any]:
@@ -31,17 +38,27 @@ class Engine:
         """Return nested `arrays` in the form that is quickest to pass many times."""
         return arrays
 
+    def fill(self, rows: np.ndarray) -> np.ndarray:
+        """Return `rows`, repeated up to a number that the network can run on."""
+        return rows
+
+    def batches(self, lengths: np.ndarray, max_rows: int) -> Iterator[tuple[np.ndarray, int]]:
+        """Yield the rows and the width of each batch."""
+        if self.steady:
+            return ladder_batches(lengths, self.spec.max_length, max_rows, self.rungs)
+        return sorted_batches(lengths, max_rows)
+
     def run(
         self, method: str, inputs: MakeInputs, lengths: np.ndarray
     ) -> Iterator[tuple[np.ndarray, Any]]:
         """Yield the rows of each batch and the method's result: an array or a dict of them."""
-        function, limit = self.function(method), self.spec.max_length
-        for rows, n_real, width in inference_batches(lengths, limit, self.few_shapes):
-            result = function(inputs(rows, width))
+        function = self.function(method)
+        for rows, width in self.batches(lengths, self.max_rows):
+            result = function(inputs(self.fill(rows), width))
             if isinstance(result, dict):
-                yield rows[:n_real], {key: np.asarray(result[key])[:n_real] for key in result}
+                yield rows, {key: np.asarray(result[key])[: len(rows)] for key in result}
             else:
-                yield rows[:n_real], np.asarray(result)[:n_real]
+                yield rows, np.asarray(result)[: len(rows)]
 
     def collect(self, method: str, inputs: MakeInputs, lengths: np.ndarray) -> np.ndarray:
         """Return the method's result for all rows, in their own order."""

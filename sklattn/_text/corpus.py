@@ -42,7 +42,7 @@ class Corpus:
         codes, offsets, n_truncated = array("i"), array("q", [0]), 0
         for row in rows:
             n_truncated += limit is not None and len(row) > limit
-            codes.extend([index[word] for word in row[:limit]] or [UNKNOWN])
+            codes.extend(map(index.__getitem__, row[:limit]) if row else [UNKNOWN])
             offsets.append(len(codes))
         return cls(list(index), np.asarray(codes), np.asarray(offsets), n_truncated)
 
@@ -52,7 +52,7 @@ class Corpus:
     @cached_property
     def lengths(self) -> np.ndarray:
         """Steps in each row, at least 1."""
-        return np.diff(self.offsets)
+        return self.offsets[1:] - self.offsets[:-1]
 
     @property
     def empty(self) -> np.ndarray:

@@ -42,6 +42,8 @@ class Documents:
         for row in self.cells:
             if self.kind == "ids":
                 yield [str(value) for value in row[row > 0][:limit].tolist()]
+            elif len(row) == 1:
+                yield split_words(row[0], limit)
             else:
                 yield [word for cell in row for word in split_words(cell, limit)][:limit]
 

@@ -6,6 +6,7 @@ model predicts, so a change needs a new format version.
 
 from __future__ import annotations
 
+import re
 import unicodedata
 from functools import lru_cache
 from itertools import pairwise
@@ -29,6 +30,17 @@ _WORD = regex.compile(
     | (?![\s\p{{Cc}}])\X                       # any other character, emoji included
     """,
     regex.V1 | regex.VERBOSE,
+)
+#: The same rules for folded ASCII text, which the standard library runs four times as fast.
+_ASCII_WORD = re.compile(
+    rf"""
+    \w{{1,{MAX_WORD}}}
+      (?: '\w{{1,{MAX_WORD}}} | (?<=\d)[.,]\d\w{{0,{MAX_WORD}}} ){{0,4}}
+      (?: (?<=[a-z])(?:\+\+|\#)(?!\w) )?
+    | (?<!-)-(?!-)
+    | [!-,.-~]
+    """,
+    re.ASCII | re.VERBOSE,
 )
 _METRIC_WORD = regex.compile(rf"[{_LETTER}--_]+|(?=[\p{{L}}\p{{N}}])\X", regex.V1)
 _NON_ASCII_CLUSTER = regex.compile(r"(?=[!-~]?[^\x00-\x7f])\X")
@@ -62,6 +74,8 @@ def split_words(text: str, limit: int | None = None) -> list[str]:
     """Return the first `limit` normalised words of `text`."""
     if limit is not None:
         text = text[: limit * MAX_WORD]
+    if text.isascii():
+        return _ASCII_WORD.findall(text.lower())[:limit]
     return _WORD.findall(fold(text))[:limit]
 
 
@@ -69,9 +83,9 @@ def word_spans(text: str, limit: int | None = None) -> list[tuple[int, int]]:
     """Return ``(start, end)`` in `text` of each word that `split_words` gives."""
     if limit is not None:
         text = text[: limit * MAX_WORD]
-    spans = [match.span() for match in _WORD.finditer(fold(text))][:limit]
     if text.isascii():
-        return spans
+        return [match.span() for match in _ASCII_WORD.finditer(text.lower())][:limit]
+    spans = [match.span() for match in _WORD.finditer(fold(text))][:limit]
     origins: list[tuple[int, int]] = []  # where each folded character came from
     done = 0
     for match in _NON_ASCII_CLUSTER.finditer(text):

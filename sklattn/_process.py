@@ -1,0 +1,45 @@
+"""Whether this process can use Keras: it may not be installed, or its threads may be gone."""
+
+from __future__ import annotations
+
+import os
+import sys
+from importlib.util import find_spec
+
+_forked_after_start = False
+
+
+def _note_fork() -> None:
+    global _forked_after_start
+    _forked_after_start = "tensorflow" in sys.modules or "jax" in sys.modules
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_note_fork)
+
+
+def keras_is_running() -> bool:
+    """Return whether Keras has been started, and still works in this process."""
+    return "keras" in sys.modules and not _forked_after_start
+
+
+def forked_after_start() -> bool:
+    """Return whether this process is a copy of one that had started a back end."""
+    return _forked_after_start
+
+
+def require_keras(purpose: str) -> None:
+    """Refuse `purpose` where Keras is missing, or where it would hang."""
+    if find_spec("keras") is None or find_spec("scikeras") is None:
+        raise ImportError(
+            f"{purpose} needs TensorFlow, Keras and SciKeras, which sklattn-lite leaves out. "
+            "Install the full package in its place: pip uninstall sklattn-lite, then pip "
+            "install sklattn."
+        )
+    if _forked_after_start:
+        raise RuntimeError(
+            f"{purpose} would hang: this process was forked after TensorFlow or JAX started, and "
+            "their threads do not survive a fork. Start it with multiprocessing's 'spawn' or "
+            "'forkserver' method, as joblib's default does, or fork before anything trains. "
+            "Prediction works here."
+        )

@@ -1,0 +1,112 @@
+"""The operations of the forward passes, in NumPy. `_networks.ops` has them in Keras."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy import (
+    arange,
+    concatenate,
+    cumsum,
+    log,
+    logical_and,
+    maximum,
+    ones_like,
+    pad,
+    reshape,
+    roll,
+    shape,
+    sqrt,
+    tanh,
+    tile,
+    where,
+    zeros,
+    zeros_like,
+)
+from scipy import sparse
+from scipy.special import expit as sigmoid
+
+Array = np.ndarray
+
+# On one short text, NumPy's wrappers around these two would cost more than they do.
+sum: Any = np.add.reduce
+max: Any = np.maximum.reduce
+
+
+def rows_per_product(n_rows: int) -> int:
+    """Return how many of `n_rows` go into one matrix product."""
+    return n_rows
+
+
+def matmul(left: Array, right: Array) -> Array:
+    """Multiply matrices. The first axis of `left` holds the rows of a batch."""
+    if right.ndim > 2:
+        return left @ right
+    return (left.reshape(-1, left.shape[-1]) @ right).reshape(*left.shape[:-1], -1)
+
+
+def embedding_bag(table: Array, rows: Array, weights: Array) -> Array:
+    """Sum ``weights * table[rows]`` over the last axis of (batch, steps, slots) inputs."""
+    starts = np.arange(0, rows.size + 1, rows.shape[2], dtype=np.int32)
+    size = len(starts) - 1, len(table)
+    bags = sparse.csr_array((weights.ravel(), rows.ravel(), starts), shape=size, copy=True)
+    bags.eliminate_zeros()
+    return (bags @ table).reshape(*rows.shape[:2], -1)
+
+
+def cast(values: Array, dtype: Any) -> Array:
+    return values.astype(dtype, copy=False)
+
+
+def dtype(values: Array) -> np.dtype:
+    return values.dtype
+
+
+def inner_pairs(queries: Array, values: Array) -> Array:
+    return queries @ values.swapaxes(1, 2)
+
+
+def mix_steps(values: Array, kernel: Array) -> Array:
+    return kernel.T @ values
+
+
+def inner_with(values: Array, vector: Array) -> Array:
+    return values @ vector
+
+
+def mean(values: Array, axis: int, keepdims: bool = False) -> Array:
+    return sum(values, axis=axis, keepdims=keepdims) / values.shape[axis]
+
+
+def one_hot(places: Array, size: int, dtype: str) -> Array:
+    return (places[..., None] == np.arange(size)).astype(dtype)
+
+
+def pick(values: Array, places: Array) -> Array:
+    return np.take_along_axis(values, places[..., None], axis=2)[..., 0]
+
+
+def relu(values: Array) -> Array:
+    return np.maximum(values, 0)
+
+
+def rsqrt(values: Array) -> Array:
+    return np.reciprocal(np.sqrt(values))
+
+
+def softmax(logits: Array, axis: int = -1) -> Array:
+    shares = logits - max(logits, axis=axis, keepdims=True)
+    np.exp(shares, out=shares)
+    shares /= sum(shares, axis=axis, keepdims=True)
+    return shares
+
+
+def stop_gradient(values: Array) -> Array:
+    return values
+
+
+def weighted_sum(values: Array, weights: Array) -> Array:
+    if weights.shape[2] == 1:
+        return (weights.swapaxes(1, 2) @ values)[:, 0]
+    return sum(values * weights, axis=1)

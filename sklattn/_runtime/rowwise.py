@@ -1,0 +1,25 @@
+"""The operations of `ops`, for a few rows: each row is multiplied on its own.
+
+BLAS rounds a row by its place in a matrix. Here a text's result is the same, to the
+last bit, alone and among others, and one text is spared the set-up of a large product.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from sklattn._runtime.ops import *  # noqa: F403
+
+
+def rows_per_product(n_rows: int) -> int:  # type: ignore[no-redef]
+    return 1
+
+
+def matmul(left: np.ndarray, right: np.ndarray) -> np.ndarray:  # type: ignore[no-redef]
+    return left @ right if left.ndim > 2 else (left[:, None] @ right)[:, 0]
+
+
+def embedding_bag(  # type: ignore[no-redef]
+    table: np.ndarray, rows: np.ndarray, weights: np.ndarray
+) -> np.ndarray:
+    return (weights[:, :, None] @ table.take(rows, axis=0))[:, :, 0]

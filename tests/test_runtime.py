@@ -1,0 +1,152 @@
+"""NumPy computes what Keras does, and is safe in servers."""
+
+import copy
+import pickle
+from itertools import product
+
+import joblib
+import numpy as np
+import pytest
+
+from sklattn._backend import startup
+from sklattn._model import runner
+from sklattn._model.writer import pair_up
+from sklattn._networks import build_network
+from sklattn._networks.engine import KerasEngine
+from sklattn._runtime import ops, rowwise
+from sklattn._runtime.parts import NumpyParts
+from sklattn._text.documents import read_documents
+from tests.helpers import (
+    FILLER,
+    KINDS,
+    TEXTS,
+    assert_same_output,
+    fit_tiny,
+    run_python,
+    targets,
+    tiny,
+)
+
+POOLINGS = [{"attention": None}] + [
+    {"attention": attention, "attention_position": position}
+    for attention in ("weighted_average", "featurewise", "featurewise_shared")
+    for position in ("after", "before")
+]
+SHAPES = [("classifier", pooling) for pooling in POOLINGS]
+SHAPES += [("autoencoder", {"task": t} | p) for t in ("topics", "bag_of_words") for p in POOLINGS]
+SHAPES += [("generator", {"attention": a}) for a in (None, "featurewise", "additive", "pointer")]
+X = ["", "violin", "the unheard violin under a green window", "slow river harbour"]
+
+
+def assert_close(ours, theirs):
+    if isinstance(ours, dict):
+        assert ours.keys() == theirs.keys()
+        ours, theirs = [ours[key] for key in ours], [theirs[key] for key in ours]
+    if isinstance(ours, list | tuple):
+        for pair in zip(ours, theirs, strict=True):
+            assert_close(*pair)
+    else:
+        assert ours.dtype == np.asarray(theirs).dtype
+        np.testing.assert_allclose(ours, theirs, atol=1e-4)
+
+
+@pytest.mark.parametrize(("name", "shape"), SHAPES, ids=str)
+def test_both_runtimes_agree_over_the_whole_grid(name, shape):
+    """The weights are random and large, so that no term is too small to be missed."""
+    random = np.random.default_rng(0)
+    base = fit_tiny(name)._fitted
+    vectors = {"vectors_shape": (9, 3), "vectors_scale": 0.7}
+    for rnn_type, both_ways, more in product(("lstm", "gru"), (True, False), ({}, vectors)):
+        spec = base.spec.updated(shape | more | {"rnn_type": rnn_type, "bidirectional": both_ways})
+        keras_network = build_network(spec)
+        weights = keras_network.named_weights()
+        weights = {key: random.normal(0, 0.4, w.shape).astype("f") for key, w in weights.items()}
+        keras_network.assign(weights)
+        model = type(base)(base.tokenizer, base.reader, runner.Runner(spec, weights), base.task)
+        text, methods = model.read(read_documents(X)), ["call", "vector"]
+        if name == "generator":
+            text = pair_up(model, text.corpus, read_documents(X[::-1]), few_shapes=False)
+            methods = ["judge", "begin"]
+        elif spec.body.attention:
+            methods.append("attend")
+        inputs = text.inputs(np.arange(len(X)), 8)
+        for key in [key for key in inputs if key.endswith("words") and more]:
+            inputs[key.replace("words", "vectors")] = inputs[key][..., :2] % 9
+        for method in methods:
+            expected = getattr(keras_network, method)(inputs)
+            for operations in (ops, rowwise):
+                network = NumpyParts(spec, weights, operations).network()
+                assert_close(getattr(network, method)(inputs), expected)
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [(name, {}) for name in KINDS]
+    + [("generator", {"attention": "featurewise"}), ("classifier", {"mixed_precision": True})],
+    ids=str,
+)
+def test_a_gpu_takes_large_calls_and_gives_the_same(name, options, monkeypatch):
+    on_cpu, many = fit_tiny(name, **options), TEXTS * 2
+    expected, explained = on_cpu.transform(many), on_cpu.explain(many)
+    predicted = on_cpu.predict(many)
+    monkeypatch.setattr(startup, "has_gpu", lambda: True)
+    monkeypatch.setattr(runner, "_GPU_WORDS", 100)
+    model = copy.deepcopy(on_cpu)
+    assert not isinstance(model._fitted.engine(model._read(TEXTS[:2])), KerasEngine)
+    assert isinstance(model._fitted.engine(model._read(many)), KerasEngine)
+    np.testing.assert_allclose(model.transform(many), expected, atol=1e-4)
+    np.testing.assert_allclose(model.explain(many)["weight"], explained["weight"], atol=1e-4)
+    assert model.predict(many) == pytest.approx(predicted, abs=1e-3)
+    model.model_.set_weights([0.5 * weight for weight in model.model_.get_weights()])
+    np.testing.assert_allclose(model.transform(many)[:2], model.transform(many[:2]), atol=1e-4)
+
+
+def test_weights_set_through_the_keras_model_reach_predict(kind, fitted):
+    model, other = copy.deepcopy(fitted), tiny(kind, random_state=1).fit(TEXTS, targets(kind))
+    network, before = model.model_, model.transform(TEXTS)
+    network.set_weights(other.model_.get_weights())
+    np.testing.assert_array_equal(model.transform(TEXTS), other.transform(TEXTS))
+    assert_same_output(model, pickle.loads(pickle.dumps(model)), TEXTS)
+    model.partial_fit(TEXTS, targets(kind))
+    assert model.model_ is network
+    network.set_weights(fitted.model_.get_weights())
+    np.testing.assert_array_equal(model.transform(TEXTS), before)
+
+
+def test_weights_may_be_memory_mapped_and_read_only(kind, tmp_path):
+    vectors = dict(zip(FILLER, np.eye(len(FILLER)), strict=True))
+    fitted = tiny(kind, embeddings=vectors).fit(TEXTS, targets(kind))
+    joblib.dump(fitted, tmp_path / "model")
+    mapped = joblib.load(tmp_path / "model", mmap_mode="r")
+    assert_same_output(mapped, fitted, TEXTS)
+    assert_same_output(mapped, fitted, TEXTS * 2)
+    assert not any(w.flags.writeable for w in mapped._fitted.runner.weights().values())
+    mapped.partial_fit(TEXTS, targets(kind))
+    assert_same_output(joblib.load(tmp_path / "model"), fitted, TEXTS)
+
+
+FORKED = """
+import multiprocessing, pytest
+from tests.helpers import *
+models = [fit_tiny(kind) for kind in KINDS]
+models[0].model_.head.bias.assign([0, 99])
+
+def child():
+    assert set(models[0].predict(TEXTS)) == {"sea"}
+    for model in models:
+        assert len(model.predict(TEXTS * 2)) == 96 and len(model.explain(TEXTS))
+    for use in (lambda m: m.fit(TEXTS, WHICH), lambda m: m.partial_fit(TEXTS, WHICH),
+                lambda m: m.model_):
+        with pytest.raises(RuntimeError, match="forked.*'spawn'"):
+            use(models[1])
+
+process = multiprocessing.get_context("fork").Process(target=child, daemon=True)
+process.start()
+process.join(60)
+assert process.exitcode == 0
+models[1].fit(TEXTS, WHICH)
+"""
+
+
+def test_a_forked_child_predicts_and_refuses_to_train():
+    run_python("-c", FORKED, OMP_NUM_THREADS="2")
