@@ -1,15 +1,16 @@
 """scikit-learn estimators around Keras attention RNNs, for raw text.
 
-Importing this package does not import TensorFlow; the first fit or prediction does.
+Importing this package does not import TensorFlow; the first fit does.
 """
 
 from sklattn._estimators.autoencoder import AttentionAutoencoder
 from sklattn._estimators.classifier import AttentionClassifier
 from sklattn._estimators.generator import AttentionGenerator
 from sklattn._estimators.regressor import AttentionRegressor
+from sklattn._estimators.saving import load, save
 from sklattn._text.tokenizer import TextTokenizer
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "AttentionAutoencoder",
@@ -17,4 +18,6 @@ __all__ = [
     "AttentionGenerator",
     "AttentionRegressor",
     "TextTokenizer",
+    "load",
+    "save",
 ]

@@ -9,9 +9,19 @@ from importlib.util import find_spec
 _forked_after_start = False
 
 
+def _back_end_has_started() -> bool:
+    """An import alone starts no threads. Neither back end has a public way to tell."""
+    if eager := sys.modules.get("tensorflow.python.eager.context"):
+        context = eager.context_safe()
+        if context is not None and context._initialized:
+            return True
+    bridge = sys.modules.get("jax._src.xla_bridge")
+    return bridge is not None and bool(bridge._backends)
+
+
 def _note_fork() -> None:
     global _forked_after_start
-    _forked_after_start = "tensorflow" in sys.modules or "jax" in sys.modules
+    _forked_after_start = _back_end_has_started()
 
 
 if hasattr(os, "register_at_fork"):
@@ -19,7 +29,7 @@ if hasattr(os, "register_at_fork"):
 
 
 def keras_is_running() -> bool:
-    """Return whether Keras has been started, and still works in this process."""
+    """Return whether Keras has been imported, and still works in this process."""
     return "keras" in sys.modules and not _forked_after_start
 
 

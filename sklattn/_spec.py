@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, fields, replace
 from typing import Any, ClassVar, Self
 
-from sklattn._limits import MAX_VALUES
+from sklattn._limits import MAX_LENGTH, MAX_OUTPUT_LENGTH, MAX_VALUES, MAX_VOCABULARY
 
 #: Per source word: log count, first occurrence, position, log count of the bigram it ends.
 N_SOURCE_STATISTICS = 4
@@ -102,6 +102,14 @@ class Spec:
 
     def check_size(self, steps_in_batch: int) -> None:
         """Refuse sizes that cannot fit in memory, before anything is allocated."""
+        limits = {
+            "max_length": (self.max_length, 1, MAX_LENGTH),
+            "max_output_length": (self.head.max_output_length, 0, MAX_OUTPUT_LENGTH),
+            "n_words": (self.n_words, 1, MAX_VOCABULARY),
+        }
+        for name, (value, least, most) in limits.items():
+            if not least <= value <= most:
+                raise ValueError(f"{name} is {value:,}, and its limits are {least} and {most:,}.")
         width = self.reader.embed_size + self.body.width + self.head.n_components
         sizes = self.reader.sizes(self.n_words) | {
             "hidden_size or embed_size": 12 * self.body.width * width,

@@ -41,6 +41,11 @@ X = ["", "violin", "the unheard violin under a green window", "slow river harbou
 def assert_close(ours, theirs):
     if isinstance(ours, dict):
         assert ours.keys() == theirs.keys()
+        if "real" in ours:  # what stands at a padded step is never read
+            real = ours["real"][..., None]
+            ours, theirs = (
+                side | {"outputs": side["outputs"] * real.astype("f")} for side in (ours, theirs)
+            )
         ours, theirs = [ours[key] for key in ours], [theirs[key] for key in ours]
     if isinstance(ours, list | tuple):
         for pair in zip(ours, theirs, strict=True):
@@ -128,6 +133,15 @@ def test_weights_may_be_memory_mapped_and_read_only(kind, tmp_path):
 FORKED = """
 import multiprocessing, pytest
 from tests.helpers import *
+import sklattn.layers
+
+def in_a_child(work):
+    process = multiprocessing.get_context("fork").Process(target=work, daemon=True)
+    process.start()
+    process.join(120)
+    assert process.exitcode == 0
+
+in_a_child(lambda: fit_tiny("classifier"))  # imported is not yet started
 models = [fit_tiny(kind) for kind in KINDS]
 models[0].model_.head.bias.assign([0, 99])
 
@@ -140,10 +154,7 @@ def child():
         with pytest.raises(RuntimeError, match="forked.*'spawn'"):
             use(models[1])
 
-process = multiprocessing.get_context("fork").Process(target=child, daemon=True)
-process.start()
-process.join(60)
-assert process.exitcode == 0
+in_a_child(child)
 models[1].fit(TEXTS, WHICH)
 """
 

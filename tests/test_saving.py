@@ -10,8 +10,7 @@ import pytest
 
 from sklattn._io import state as saving
 from tests.helpers import KINDS, TEXTS, assert_same_output, fit_tiny, run_python, targets, tiny
-
-RELEASED = sorted(Path(__file__).parent.glob("saved/format*/*.pickle"))
+from tests.released import RELEASED, check
 
 
 def test_every_format_has_a_model_of_each_estimator():
@@ -21,18 +20,9 @@ def test_every_format_has_a_model_of_each_estimator():
         }
 
 
-@pytest.mark.parametrize("path", RELEASED, ids=lambda path: f"{path.parent.name}-{path.stem}")
-def test_a_released_model_gives_its_recorded_output(path):
-    """Never remake these files: a failure here means that users' models have changed."""
-    model = pickle.loads(path.read_bytes())
-    recorded = json.loads(path.with_suffix(".json").read_text())
-    np.testing.assert_allclose(model.transform(recorded["X"]), recorded["transform"], atol=1e-4)
-    predicted = getattr(model, "predict_proba", model.predict)(recorded["X"])
-    if predicted.dtype.kind == "f":
-        np.testing.assert_allclose(predicted, recorded["predict"], atol=1e-4, rtol=1e-4)
-    else:
-        assert predicted.tolist() == recorded["predict"]
-    assert len(model.history_) == model.n_iter_
+@pytest.mark.parametrize("path", RELEASED, ids=lambda path: f"{path.parent.name}-{path.name}")
+def test_a_released_model_gives_its_recorded_output(path, tmp_path):
+    check(path, tmp_path)
 
 
 def test_a_pickle_holds_weights_and_vocabulary_and_no_more(kind):

@@ -75,7 +75,7 @@ class AttentionAutoencoder(BaseAttention):
         Epochs without a lower validation loss before stopping. "auto" is half of the epochs,
         and at least 2.
     mixed_precision : bool, default=False
-        Run the RNNs in bfloat16, for a GPU.
+        Train the RNNs in bfloat16, for a GPU.
     checkpoint_dir : path, default=None
         Save the training's state here after each epoch; the same call resumes from it.
     warm_start : bool, default=False
@@ -107,6 +107,7 @@ class AttentionAutoencoder(BaseAttention):
     (4, 2)
     """
 
+    _task_type = Autoencoding
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = POOLING | {
         "n_components": [COUNT],
         "objective": [StrOptions({"topics", "bag_of_words"})],

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import inspect
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -26,6 +26,7 @@ from sklattn._text.tokenizer import TextTokenizer
 class BaseAttention(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     """Holds the parameters and a `Fitted`. A subclass says what its task is."""
 
+    _task_type: ClassVar[type[Task]]
     warm_start: bool
     history_: pd.DataFrame
     _fitted: Fitted

@@ -76,7 +76,7 @@ class AttentionClassifier(ClassifierMixin, BaseAttention):
         Epochs without a lower validation loss before stopping. "auto" is half of the epochs,
         and at least 2.
     mixed_precision : bool, default=False
-        Run the RNNs in bfloat16, for a GPU.
+        Train the RNNs in bfloat16, for a GPU.
     checkpoint_dir : path, default=None
         Save the training's state here after each epoch; the same call resumes from it.
     warm_start : bool, default=False
@@ -114,6 +114,7 @@ class AttentionClassifier(ClassifierMixin, BaseAttention):
     ['good']
     """
 
+    _task_type = Classification
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = POOLING | {
         "class_weight": [None, Mapping, StrOptions({"balanced"})],
     }

@@ -88,7 +88,7 @@ class AttentionGenerator(BaseAttention):
         Epochs without a lower validation loss before stopping. "auto" is half of the epochs,
         and at least 2.
     mixed_precision : bool, default=False
-        Run the RNNs in bfloat16, for a GPU.
+        Train the RNNs in bfloat16, for a GPU.
     checkpoint_dir : path, default=None
         Save the training's state here after each epoch; the same call resumes from it.
     warm_start : bool, default=False
@@ -122,6 +122,7 @@ class AttentionGenerator(BaseAttention):
     ['New SGW']
     """
 
+    _task_type = Titling
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = SHARED | {
         "attention": ["boolean", StrOptions({"pointer", "additive", "featurewise"})],
         "max_output_length": [Interval(Integral, 1, MAX_OUTPUT_LENGTH, closed="both")],

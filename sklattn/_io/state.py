@@ -43,11 +43,7 @@ def unpack(state: dict[str, Any]) -> dict[str, Any]:
     """Undo `pack`, for this format and every earlier one."""
     state = dict(state)
     version = state.pop("format_version")
-    if version > FORMAT:
-        raise ValueError(
-            f"This model was saved in format {version} by a newer sklattn; this one reads "
-            f"formats up to {FORMAT}. Upgrade sklattn."
-        )
+    check_version(version)
     state = migrations.upgrade(state, version)
     if "_fitted" not in state:
         return state
@@ -56,6 +52,15 @@ def unpack(state: dict[str, Any]) -> dict[str, Any]:
         table = saved["weights"]["embedding/vector_table"]
         state["embeddings"] = dict(zip(saved["reader"]["words"], table[1:], strict=True))
     return state | {"_fitted": _unpack_model(saved), "history_": pd.DataFrame(state["history_"])}
+
+
+def check_version(version: int) -> None:
+    """Refuse a format that is newer than this release."""
+    if version > FORMAT:
+        raise ValueError(
+            f"This model was saved in format {version} by a newer sklattn; this one reads "
+            f"formats up to {FORMAT}. Upgrade sklattn."
+        )
 
 
 def plain_optimizer(optimizer: Any) -> Any:

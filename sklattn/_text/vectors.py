@@ -215,8 +215,10 @@ def _load_hub(repository: str) -> Vectors:
 
 @lru_cache(maxsize=2)
 def _load_tokenizer(definition: str) -> Any:
-    from tokenizers import Tokenizer
-
+    try:
+        from tokenizers import Tokenizer
+    except ImportError as error:
+        raise ImportError("A model with vectors from a hub needs the extra 'hub'.") from error
     whole_words = json.loads(definition) | {"padding": None, "truncation": None}
     tokenizer = Tokenizer.from_str(json.dumps(whole_words))
     # From version 1 on it must be compiled; an install beside transformers may hold version 0.

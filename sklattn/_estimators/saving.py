@@ -1,0 +1,55 @@
+"""Save and load an estimator without pickle."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from typing import Any
+
+from sklearn.utils.validation import check_is_fitted
+
+from sklattn._estimators.autoencoder import AttentionAutoencoder
+from sklattn._estimators.classifier import AttentionClassifier
+from sklattn._estimators.generator import AttentionGenerator
+from sklattn._estimators.regressor import AttentionRegressor
+from sklattn._io import folder
+
+_ESTIMATORS: dict[str, Any] = {
+    kind.__name__: kind
+    for kind in (AttentionAutoencoder, AttentionClassifier, AttentionGenerator, AttentionRegressor)
+}
+
+
+def save(model: Any, path: str | os.PathLike[str]) -> None:
+    """Write a fitted estimator to a folder of JSON and safetensors, with no pickle.
+
+    Parameters
+    ----------
+    model : estimator
+        One of the four attention estimators. A pipeline or a subclass needs ``joblib.dump``.
+    path : path
+        A new or empty folder, or one that holds a model. That model stays whole until
+        the new one is, and other files beside it are left alone.
+    """
+    if type(model) not in _ESTIMATORS.values():
+        raise TypeError(
+            f"sklattn.save(model, path) writes only sklattn's four estimators, and this is a "
+            f"{type(model).__name__}. Save a pipeline, a search or a subclass with joblib.dump."
+        )
+    check_is_fitted(model)
+    folder.write(Path(path).expanduser(), type(model).__name__, model.__getstate__())
+
+
+def load(path: str | os.PathLike[str]) -> Any:
+    """Return the estimator that `save` wrote to the folder `path`.
+
+    It imports and calls nothing that the files name, and does not need TensorFlow.
+    """
+    place = Path(path).expanduser()
+    name, state = folder.read(place)
+    with folder.reading(place / folder.MANIFEST):
+        model = _ESTIMATORS[name]()
+        model.__setstate__(state)
+        if model._fitted.task.kind != model._task_type.kind:
+            raise KeyError("estimator")
+    return model

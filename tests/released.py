@@ -1,0 +1,49 @@
+"""The saved models of every format, and what each must still do. It needs no pytest.
+
+Never remake these files: a failure here means that users' models have changed.
+"""
+
+import json
+import pickle
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+import sklattn
+
+RELEASED = sorted(
+    path for path in Path(__file__).parent.glob("saved/format*/*") if path.suffix != ".json"
+)
+
+
+def check(path, scratch):
+    opened = sklattn.load(path) if path.is_dir() else pickle.loads(path.read_bytes())
+    sklattn.save(opened, scratch)
+    recorded = json.loads(path.with_suffix(".json").read_text())
+    X = recorded["X"]
+    for model in (opened, sklattn.load(scratch)):
+        np.testing.assert_allclose(model.transform(X), recorded["transform"], atol=1e-4)
+        predicted = getattr(model, "predict_proba", model.predict)(X)
+        if predicted.dtype.kind == "f":
+            np.testing.assert_allclose(predicted, recorded["predict"], atol=1e-4, rtol=1e-4)
+        else:
+            assert predicted.tolist() == recorded["predict"]
+        assert len(model.history_) == model.n_iter_ == len(model.history_["phase"])
+        if model.attention:
+            assert set(model.explain(X)["row"]) == set(range(len(X)))
+        y = ["on violin"] * len(X) if hasattr(model, "generate") else model.predict(X)
+        assert np.isfinite(model.score(X, y))
+        if hasattr(model, "generate"):
+            assert model.perplexity(X, y) > 1
+            assert len(model.generate(X, 2, temperature=1.0)) >= len(X)
+    return opened
+
+
+if __name__ == "__main__":
+    for path in RELEASED:
+        with tempfile.TemporaryDirectory() as scratch:
+            check(path, scratch)
+    assert not {"jax", "keras", "scikeras", "tensorflow"} & set(sys.modules)
+    print(f"{len(RELEASED)} saved models ran without Keras, from {Path(sklattn.__file__).parent}")
