@@ -23,11 +23,11 @@ class Request(BaseModel):
 
 @app.post("/predict")
 def predict(request: Request) -> list[dict[str, Any]]:
-    """Return each text's likeliest label, and its probability."""
-    labels = model.classes_.tolist()
+    """Return each text's label, and its probability."""
+    labels, classes = model.predict(request.texts).tolist(), model.classes_.tolist()
     return [
-        {"label": labels[row.argmax()], "probability": float(row.max())}
-        for row in model.predict_proba(request.texts)
+        {"label": label, "probability": float(row[classes.index(label)])}
+        for label, row in zip(labels, model.predict_proba(request.texts), strict=True)
     ]
 
 

@@ -4,9 +4,13 @@ MAX_LENGTH = 20_000
 MAX_OUTPUT_LENGTH = 1_000
 MAX_VOCABULARY = 10_000_000
 MAX_BEAM = 10_000
+MAX_FEATUREWISE_LENGTH = 5_000
+MAX_DECODER_STEPS = 2_000
 
-#: Weights in one network, or values in one batch's largest tensor: 4 GB as float32.
+#: Values in one table, or in all the work on one batch: 4 GB as float32.
 MAX_VALUES = 1_000_000_000
+#: Weights to train. With the optimizer's and the best epoch's, there are about ten copies.
+MAX_WEIGHTS = 100_000_000
 
 #: Fewer held-out rows than this are too few to choose an epoch or a threshold on.
 ENOUGH_HELD_OUT = 100

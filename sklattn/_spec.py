@@ -26,7 +26,7 @@ class ReaderSpec:
     embed_size: int
 
     def sizes(self, n_words: int) -> dict[str, int]:
-        """Return the values in its largest weights, by the parameters that set them."""
+        """Return about how many of its weights train, by the parameters that set them."""
         return {}
 
 
@@ -56,6 +56,11 @@ class Body:
     def attends_before(self) -> bool:
         """Whether the attention weighs the RNN's inputs."""
         return bool(self.attention) and self.attention_position == "before"
+
+    @property
+    def is_featurewise(self) -> bool:
+        """Whether the attention has a matrix of steps by steps."""
+        return (self.attention or "").startswith("featurewise")
 
     @property
     def points(self) -> bool:
@@ -100,8 +105,19 @@ class Spec:
         """Columns that ``transform`` gives."""
         return self.head.n_components or self.pooled_width
 
-    def check_size(self, steps_in_batch: int) -> None:
-        """Refuse sizes that cannot fit in memory, before anything is allocated."""
+    def sizes(self) -> dict[str, int]:
+        """Return about how many weights train, by the parameters that set them."""
+        width = self.reader.embed_size + self.body.width + self.head.n_components
+        sizes = self.reader.sizes(self.n_words) | {
+            "hidden_size or embed_size": 12 * self.body.width * width,
+            "hidden_size, n_components or vocab_size": self.head.n_outputs * self.vector_width,
+        }
+        if self.body.is_featurewise:
+            sizes["max_length, for feature-wise attention"] = self.max_length**2
+        return sizes
+
+    def check_size(self) -> None:
+        """Refuse sizes that no saved model can have, before anything is allocated."""
         limits = {
             "max_length": (self.max_length, 1, MAX_LENGTH),
             "max_output_length": (self.head.max_output_length, 0, MAX_OUTPUT_LENGTH),
@@ -110,15 +126,7 @@ class Spec:
         for name, (value, least, most) in limits.items():
             if not least <= value <= most:
                 raise ValueError(f"{name} is {value:,}, and its limits are {least} and {most:,}.")
-        width = self.reader.embed_size + self.body.width + self.head.n_components
-        sizes = self.reader.sizes(self.n_words) | {
-            "hidden_size or embed_size": 12 * self.body.width * width,
-            "hidden_size, n_components or vocab_size": self.head.n_outputs * width,
-            "batch_size or max_length": 8 * steps_in_batch * width,
-        }
-        if (self.body.attention or "").startswith("featurewise"):
-            sizes["max_length, for feature-wise attention"] = 4 * self.max_length**2
-        for parameters, size in sizes.items():
+        for parameters, size in self.sizes().items():
             if size > MAX_VALUES:
                 raise ValueError(
                     f"This network needs {size:,} values in one place, and the limit is "

@@ -17,7 +17,7 @@ from sklearn.utils import check_scalar
 from sklearn.utils.validation import check_consistent_length, check_is_fitted
 
 from sklattn._text.documents import read_documents
-from sklattn._text.words import is_wordlike, split_words, word_spans
+from sklattn._text.words import RULES, is_wordlike, split_words, word_spans
 from sklattn.metrics import rouge_l
 
 __all__ = ["LeadK", "NearestTitle", "lsa", "tfidf_classifier", "tfidf_regressor"]
@@ -29,11 +29,18 @@ def _texts(X: Any) -> list[str]:
 
 
 def _words(text: str) -> list[str]:
+    """The tokenizer that pipelines saved in format 1 name."""
+    return [word for word in RULES[1].split(text) if is_wordlike(word)]
+
+
+def _words_of_format_2(text: str) -> list[str]:
     return [word for word in split_words(text) if is_wordlike(word)]
 
 
 def _word_tfidf(**options: Any) -> TfidfVectorizer:
-    return TfidfVectorizer(tokenizer=_words, token_pattern=None, sublinear_tf=True, **options)
+    return TfidfVectorizer(
+        tokenizer=_words_of_format_2, token_pattern=None, sublinear_tf=True, **options
+    )
 
 
 def _on_tfidf(model: Any) -> Pipeline:

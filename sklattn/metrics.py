@@ -11,13 +11,15 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+import regex
 from scipy.optimize import linear_sum_assignment
 from sklearn.metrics import make_scorer, normalized_mutual_info_score, silhouette_score
 from sklearn.metrics.cluster import contingency_matrix
 from sklearn.utils.validation import check_consistent_length
 
+from sklattn._pipelines import NOISE, Clustering, label_codes
 from sklattn._text.documents import read_documents
-from sklattn._text.words import has_unspaced_script, metric_words
+from sklattn._text.words import fold, metric_words, space_out
 
 __all__ = [
     "bleu",
@@ -36,12 +38,41 @@ __all__ = [
     "silhouette_scorer",
 ]
 
+_LETTERS = regex.compile(r"[\p{L}\p{M}]+")
+
 
 def _texts(y_true: Any, y_pred: Any) -> tuple[list[str], list[str]]:
-    true = read_documents(y_true, kind="text", name="y_true").joined()
-    predicted = read_documents(y_pred, kind="text", name="y_pred").joined()
+    true, predicted = _one_per_row(y_true, "y_true"), _one_per_row(y_pred, "y_pred")
     check_consistent_length(true, predicted)
     return true, predicted
+
+
+def _one_per_row(texts: Any, name: str) -> list[str]:
+    cells = np.array(texts, dtype=object)
+    nested = cells.ndim == 1 and any(isinstance(cell, list | tuple | np.ndarray) for cell in cells)
+    if nested or cells.size > len(np.atleast_1d(cells)):
+        raise ValueError(
+            f"{name} must hold one string per row, not lists of references or of words. For "
+            "several references call sacrebleu itself; join words with ' '.join."
+        )
+    return read_documents(texts, kind="text", name=name).joined()
+
+
+def _in_one_case(y_true: Any, y_pred: Any) -> tuple[list[str], list[str]]:
+    """Return the texts in small letters, with a word spelled as its reference spells it.
+
+    Lowering alone, as sacrebleu does it, leaves STRASSE and Straße different.
+    """
+
+    def like(true: str, predicted: str) -> str:
+        words = set(_LETTERS.findall(true))
+        spellings = {fold(word): word for word in sorted(words)}
+        return _LETTERS.sub(
+            lambda m: m[0] if m[0] in words else spellings.get(fold(m[0]), m[0]), predicted
+        )
+
+    true, predicted = ([text.lower() for text in texts] for texts in _texts(y_true, y_pred))
+    return true, list(map(like, true, predicted))
 
 
 def _mean_f1(
@@ -91,23 +122,24 @@ def rouge_l(y_true: Any, y_pred: Any) -> float:
 
 
 def bleu(y_true: Any, y_pred: Any) -> float:
-    """Return sacrebleu's corpus BLEU, ignoring case, divided by 100."""
+    """Return sacrebleu's corpus BLEU, ignoring case, divided by 100.
+
+    A character of a script without spaces counts as a word. If no prediction has four
+    words, only the shorter n-grams count, as with sacrebleu's ``effective_order``.
+    """
     from sacrebleu.metrics import BLEU
 
-    true, predicted = _texts(y_true, y_pred)
-    if any(map(has_unspaced_script, true)):
-        true, predicted = (
-            [" ".join(metric_words(t)) for t in texts] for texts in (true, predicted)
-        )
-    return BLEU(lowercase=True, force=True).corpus_score(predicted, [true]).score / 100
+    true, predicted = (list(map(space_out, texts)) for texts in _in_one_case(y_true, y_pred))
+    score = BLEU(force=True, effective_order=True).corpus_score(predicted, [true]).score
+    return round(score / 100, 12)  # a perfect score is off in the last bit
 
 
 def chrf(y_true: Any, y_pred: Any) -> float:
     """Return sacrebleu's corpus chrF, ignoring case, divided by 100."""
     from sacrebleu.metrics import CHRF
 
-    true, predicted = _texts(y_true, y_pred)
-    return CHRF(lowercase=True).corpus_score(predicted, [true]).score / 100
+    true, predicted = _in_one_case(y_true, y_pred)
+    return CHRF().corpus_score(predicted, [true]).score / 100
 
 
 def matched_accuracy(y_true: Any, clusters: Any) -> float:
@@ -116,7 +148,7 @@ def matched_accuracy(y_true: Any, clusters: Any) -> float:
     >>> matched_accuracy(["a", "a", "b", "b"], [1, 1, 0, 1])
     0.75
     """
-    table = contingency_matrix(y_true, clusters)
+    table = contingency_matrix(label_codes(y_true), label_codes(clusters))
     return float(table[linear_sum_assignment(table, maximize=True)].sum() / table.sum())
 
 
@@ -124,14 +156,32 @@ def silhouette_scorer(pipeline: Any, X: Any, y: Any = None) -> float:
     """Return the silhouette of an embed-and-cluster pipeline on X; it needs no labels.
 
     It uses a fixed sample of at most 5,000 rows, and is -1 if all fall in one cluster.
+    A row that the clusterer calls noise counts as 0.
     """
-    vectors = pipeline[:-1].transform(X)
-    rows = np.random.default_rng(0).permutation(vectors.shape[0])[:5000]
-    clusters = np.asarray(pipeline[-1].predict(vectors))[rows]
-    vectors = vectors.iloc[rows] if hasattr(vectors, "iloc") else vectors[rows]
-    if not 1 < len(set(clusters)) < len(rows):
+    found = Clustering.of(pipeline, X)
+    sample = np.random.default_rng(0).permutation(len(found.clusters))[:5000]
+    rows = sample[found.clusters[sample] != NOISE]
+    if not 1 < len(set(found.clusters[rows])) < len(rows):
         return -1.0
-    return float(silhouette_score(vectors, clusters))
+    score = silhouette_score(found.vectors[rows], found.clusters[rows])
+    return float(score) * len(rows) / len(sample)
+
+
+def _clusters(pipeline: Any, X: Any) -> np.ndarray:
+    if hasattr(pipeline, "predict"):
+        return pipeline.predict(X)
+    return Clustering.of(pipeline, X).clusters
+
+
+def nmi_scorer(estimator: Any, X: Any, y_true: Any) -> float:
+    """Return the normalised mutual information of a pipeline's clusters and the labels."""
+    codes = map(label_codes, (y_true, _clusters(estimator, X)))
+    return float(normalized_mutual_info_score(*codes))
+
+
+def matched_accuracy_scorer(estimator: Any, X: Any, y_true: Any) -> float:
+    """Return the `matched_accuracy` of a pipeline's clusters."""
+    return matched_accuracy(y_true, _clusters(estimator, X))
 
 
 rouge_1_scorer = make_scorer(rouge_1)
@@ -139,5 +189,3 @@ rouge_2_scorer = make_scorer(rouge_2)
 rouge_l_scorer = make_scorer(rouge_l)
 bleu_scorer = make_scorer(bleu)
 chrf_scorer = make_scorer(chrf)
-nmi_scorer = make_scorer(normalized_mutual_info_score)
-matched_accuracy_scorer = make_scorer(matched_accuracy)

@@ -14,7 +14,10 @@ from scipy import sparse
 from sklearn.manifold import TSNE
 
 from sklattn import cluster as _cluster
-from sklattn._highlight import Highlight, highlight
+from sklattn._pipelines import NOISE, Clustering, all_steps
+from sklattn._reports.highlight import Highlight, highlight
+from sklattn._reports.keywords import distinctive_words
+from sklattn._reports.words import attention_readings, read_texts
 
 __all__ = [
     "Highlight",
@@ -41,6 +44,17 @@ def _shorten(text: str, width: int) -> str:
     return text if len(text) <= width else text[: width - 1] + "…"
 
 
+def _name(cluster: int) -> str:
+    return "noise" if cluster == NOISE else f"cluster {cluster}"
+
+
+def _history(model: Any) -> Any:
+    trained = [step for step in all_steps(model) if hasattr(step, "history_")]
+    if not trained:
+        raise ValueError("Expected a fitted attention estimator, or a pipeline with one as a step.")
+    return trained[0].history_.query("phase == 'train'")
+
+
 def loss_curves(models: Any, *, ax: Any = None) -> Any:
     """Plot the loss by epoch of one fitted estimator, a list of them or a dict by name.
 
@@ -51,7 +65,7 @@ def loss_curves(models: Any, *, ax: Any = None) -> Any:
         models = {f"model {i}" if len(listed) > 1 else "": m for i, m in enumerate(listed, 1)}
     ax = ax or _new_axes(size=(6.5, 4))
     for name, model in models.items():
-        history = model.history_[model.history_["phase"] == "train"]
+        history = _history(model)
         epochs = np.arange(1, len(history) + 1)
         (line,) = ax.plot(epochs, history["loss"], "--.", label=f"{name} training".strip())
         if history["val_loss"].notna().any():
@@ -72,8 +86,11 @@ def word_clouds(
     `ax` is an array of at least as many axes. For a script that the built-in font
     lacks, such as Chinese, give a `font_path`.
     """
-    words = _cluster.keywords(pipeline, X, n_words)
-    n_clusters = len(pipeline[-1].cluster_centers_)
+    found = Clustering.of(pipeline, X)
+    words = distinctive_words(found.clusters, read_texts(pipeline, X), n_words)
+    n_centres = np.shape(getattr(found.clusterer, "cluster_centers_", ()))[0]
+    clusters = np.union1d(found.clusters, np.arange(n_centres))
+    n_clusters = len(clusters)
     if ax is None:
         columns = min(n_clusters, 4)
         rows = -(-n_clusters // columns)
@@ -84,10 +101,10 @@ def word_clouds(
 
     from wordcloud import WordCloud
 
-    for number, panel in enumerate(axes):
+    for panel in axes:
         panel.set_axis_off()
-        if number < n_clusters:
-            panel.set_title(f"cluster {number}")
+    for number, panel in zip(clusters, axes, strict=False):
+        panel.set_title(_name(number))
         own = words[words["cluster"] == number]
         if len(own):
             cloud = WordCloud(
@@ -104,15 +121,24 @@ def cluster_map(
     pipeline: Any, X: Any, *, n_words: int = 3, max_points: int = 2000, ax: Any = None
 ) -> Any:
     """Draw a t-SNE map of a sample of the rows, with each cluster's keywords on it."""
-    words = _cluster.keywords(pipeline, X, n_words)
-    vectors = pipeline[:-1].transform(X)
-    clusters = np.asarray(pipeline[-1].predict(vectors))
+    if min(np.shape(X)[0] if hasattr(X, "shape") else len(X), max_points) < 2:
+        raise ValueError("A map needs at least two rows, as it shows how they lie to each other.")
+    found = Clustering.of(pipeline, X)
+    vectors, clusters = found.vectors, found.clusters
+    words = distinctive_words(clusters, read_texts(pipeline, X), n_words)
     rows = np.random.default_rng(0).permutation(len(clusters))[:max_points]
     shown = vectors[rows].toarray() if sparse.issparse(vectors) else np.asarray(vectors)[rows]
+    if not np.ptp(shown, axis=0).any():
+        raise ValueError("All rows have the same vector, so there is nothing to map.")
+    shown = np.pad(shown, ((0, 0), (0, max(0, 2 - shown.shape[1]))))  # t-SNE starts from two axes
     points = TSNE(perplexity=min(30, (len(rows) - 1) / 3), random_state=0).fit_transform(shown)
     ax = ax or _new_axes(size=(9, 7))
     for number in np.unique(clusters[rows]):
         own = points[clusters[rows] == number]
+        if number == NOISE:
+            ax.scatter(*own.T, s=4, color="lightgrey", linewidths=0, label="noise")
+            ax.legend()
+            continue
         colour = ax.scatter(*own.T, s=8, alpha=0.7, linewidths=0).get_facecolor()[0]
         # The medoid lies on the cluster even when the map cuts it in pieces.
         middle = own[np.abs(own[:, None] - own).sum(axis=(1, 2)).argmin()]
@@ -150,7 +176,8 @@ def alignment(
     `text` is a string or a table of one row; `title` defaults to the predicted one. A
     long source shows its `max_words` most attended words, with a line at each gap.
     """
-    read = generator.explain([text] if isinstance(text, str) else text, title and [title])
+    reading = attention_readings(generator, [text] if isinstance(text, str) else text)[0]
+    read = reading.step.explain(reading.X, title and [title])
     if read["row"].nunique() != 1:
         raise ValueError("alignment draws one text, which must have a title of at least one word.")
     steps = read.groupby("step")

@@ -37,7 +37,13 @@ def test_a_window_shows_a_stretch_of_each_row(lengths, window):
 
 @given(LENGTHS, st.sampled_from([1, 4, 8]))
 def test_every_row_is_predicted_once(lengths, rungs):
-    for batches in ([*ladder_batches(lengths, 300, 64, rungs)], [*sorted_batches(lengths, 64)]):
+    def most_rows(width):
+        return 64
+
+    for batches in (
+        [*ladder_batches(lengths, 300, most_rows, rungs)],
+        [*sorted_batches(lengths, most_rows)],
+    ):
         assert sorted(np.concatenate([rows for rows, _ in batches])) == list(range(len(lengths)))
         assert all(lengths[rows].max() <= width <= 300 for rows, width in batches)
         assert all(len(rows) <= 64 for rows, _ in batches)

@@ -119,3 +119,26 @@ def test_verbose_two_prints_titles(capsys):
     tiny("generator", verbose=2).fit(TEXTS, targets("generator"))
     printed = capsys.readouterr().out
     assert printed.count("true:  On ") == printed.count("model: ") >= 4
+
+
+def test_each_stretch_is_spelled_as_at_the_place_that_it_is_copied_from():
+    source = read_documents(["so the Web-Site and the web site of US and us"])
+    for place, title in [(2, "Web"), (7, "web"), (10, "US"), (12, "us")]:
+        words = split_words(title)
+        speller = Speller(source, 0, 50, words, {}, set())
+        assert speller.write(words, False, attention=lambda p=place: np.eye(13)[[p]]) == title
+
+
+def test_a_repeat_that_the_source_has_can_be_copied():
+    random = np.random.default_rng(0)
+
+    def name():
+        a, b, c, d = (f"n{n}" for n in random.choice(5000, 4, replace=False))
+        return f"{a}-to-{b} and {c}-to-{d}"
+
+    names = [name() for _ in range(400)]
+    sizes = {"embed_size": 16, "hidden_size": 16, "max_output_length": 12, "vocab_size": 16}
+    model = tiny("generator", epochs=8, no_repeat_ngram_size=3, **sizes)
+    model.fit([f"called {name} here" for name in names], names)
+    wanted = "text-to-speech and image-to-video"
+    assert model.predict([f"called {wanted} here"])[0] == wanted

@@ -1,14 +1,16 @@
 """Text as users have it, on every estimator."""
 
 import tracemalloc
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
 from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.utils import get_tags
 
-from tests.helpers import TEXTS, WHICH, assert_same_output, targets, tiny
+from tests.helpers import TEXTS, WHICH, assert_same_output, fit_tiny, targets, tiny
 
 CONTAINERS = [
     tuple,
@@ -82,12 +84,17 @@ def test_a_huge_string_costs_no_more_than_its_start(fitted):
         ([text.encode() for text in TEXTS], "bytes.*decode"),
         (iter(TEXTS), "list"),
         ([text.split() for text in TEXTS], "join"),
+        ([{"text": text} for text in TEXTS], "dict.*DataFrame"),
+        (pd.Series([{"text": text} for text in TEXTS]), "dict.*DataFrame"),
+        (pd.DataFrame({"a": TEXTS, "b": [{"c": 1}] * len(TEXTS)}), "dict.*DataFrame"),
+        ([SimpleNamespace(text=text) for text in TEXTS], "SimpleNamespace"),
+        ([set(text.split()) for text in TEXTS], "set"),
         ([], "no rows"),
         ([""] * len(TEXTS), "empty"),
         (np.full((len(TEXTS), 3), -1), "Negative"),
         (np.full((len(TEXTS), 3), 2**31), "limit"),
     ],
-    ids=range(10),
+    ids=range(15),
 )
 def test_bad_X_says_what_to_do(kind, X, message):
     model = tiny(kind)
@@ -145,3 +152,16 @@ def test_one_warning_gives_the_share_and_the_parameter(kind):
     with pytest.warns(UserWarning, match=r"100% .* max_length.*\d+% .* vocab_size") as caught:
         tiny(kind, max_length=3, vocab_size=3).fit(TEXTS, targets(kind))
     assert sum("max_length" in str(warning.message) for warning in caught) == 1
+
+
+def test_the_tag_allows_nan_and_so_do_ids():
+    ids = fit_tiny("classifier").tokenizer_.transform(TEXTS)
+    gaps = np.where(ids, ids, np.nan)  # as a DataFrame pads ragged rows
+    model = tiny("classifier").fit(gaps, WHICH)
+    assert get_tags(model).input_tags.allow_nan
+    assert_same_output(model, tiny("classifier").fit(ids, WHICH), gaps, ids)
+
+
+def test_a_zero_among_categories_keeps_its_column():
+    X = np.array([[0, 3], [3, 0]])[WHICH]
+    assert tiny("classifier", epochs=12).fit(X, WHICH).score(X, WHICH) == 1

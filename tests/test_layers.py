@@ -9,6 +9,7 @@ from sklattn.layers import FeaturewiseAttention, QueryAttention, WeightedAverage
 # isort: split
 import keras
 
+from sklattn._backend import startup
 from sklattn._backend.optimizer import LazyAdam
 from sklattn._networks.rnn import FusedLSTM
 
@@ -138,3 +139,17 @@ def test_lazy_adam_is_adam_on_the_rows_that_a_batch_uses():
         results.append(model.get_weights())
     for a, b in zip(*results, strict=True):
         np.testing.assert_allclose(a, b, atol=1e-4)
+
+
+@pytest.mark.skipif(not startup.IS_TENSORFLOW, reason="JAX has no sparse gradients")
+def test_lazy_adam_leaves_the_rows_that_a_batch_does_not_use():
+    moved = {}
+    for cls in (LazyAdam, keras.optimizers.Adam):
+        table = keras.layers.Embedding(5, 2)
+        model = keras.Sequential([keras.Input((2,), dtype="int32"), table, keras.layers.Dense(1)])
+        model.compile(cls(0.1), "mse")
+        model.train_on_batch(np.array([[1, 2]]), np.ones((1, 2, 1)))
+        before = table.get_weights()[0]
+        model.train_on_batch(np.array([[2, 3]]), np.ones((1, 2, 1)))
+        moved[cls] = np.flatnonzero((table.get_weights()[0] != before).any(axis=1)).tolist()
+    assert moved == {LazyAdam: [2, 3], keras.optimizers.Adam: [1, 2, 3]}

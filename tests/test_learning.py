@@ -8,8 +8,7 @@ from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_rand_score
 
 from sklattn import AttentionAutoencoder, AttentionClassifier
-from sklattn._model import calibration
-from tests.helpers import KEYWORDS, KINDS, TEXTS, WHICH, planted, targets, tiny
+from tests.helpers import KEYWORDS, KINDS, TEXTS, planted, targets, tiny
 
 X, K = planted(200, seed=1)
 NEW_X, NEW_K = planted(100, seed=2)
@@ -73,22 +72,6 @@ def test_several_regression_targets_of_any_scale():
     assert tiny("regressor", epochs=15, dropout=0.1).fit(X, y).score(X, y) > 0.7
 
 
-@pytest.mark.parametrize(
-    "labels",
-    [
-        [False, True],
-        [-1.0, 7.0],
-        np.array([3, 4], object),
-        np.array([1, "a"], object),
-        pd.to_datetime(["2020", "2021"]),
-    ],
-    ids=["bool", "float", "object", "mixed", "dates"],
-)
-def test_labels_of_any_type(labels):
-    y = pd.Series(labels).iloc[WHICH]
-    assert set(pd.Series(tiny("classifier").fit(TEXTS, y).predict(TEXTS))) <= set(y)
-
-
 def test_a_class_with_a_single_row():
     model = tiny("classifier").fit([*TEXTS, "lonely"], [*targets("classifier"), "rare"])
     assert model.classes_.tolist() == ["music", "rare", "sea"]
@@ -106,10 +89,3 @@ def test_class_weight_moves_the_probabilities():
     assert plain + 0.1 < balanced < heavy - 0.1
     with pytest.raises(ValueError, match="class_weight"):
         tiny("classifier", class_weight={"typo": 2}).fit(X, y)
-
-
-def test_temperature_undoes_overconfidence():
-    random = np.random.default_rng(0)
-    logits = random.normal(size=(5000, 3))
-    labels = (logits + random.gumbel(size=logits.shape)).argmax(axis=1)
-    assert calibration.temperature(3 * logits, labels, np.ones(5000)) == pytest.approx(3, rel=0.1)

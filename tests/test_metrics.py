@@ -85,3 +85,38 @@ def test_docstrings():
     assert "K-Means clustering." in set(docs["title"])
     with pytest.raises(ValueError, match="not an installed package"):
         load_docstrings(["no_such_package"])
+
+
+TITLE_METRICS = [metrics.rouge_1, metrics.rouge_l, metrics.bleu, metrics.chrf]
+
+
+@pytest.mark.parametrize("metric", TITLE_METRICS)
+@pytest.mark.parametrize(
+    ("true", "predicted"),
+    [
+        ("Tea", "Tea"),
+        ("green tea pot", "green tea pot"),
+        ("a method of making tea", "a method of making tea"),
+        ("İade talebi", "iade talebi"),
+        ("Große Straße", "GROSSE STRASSE"),
+        ("οδός", "ΟΔΟΣ"),
+        ("北京", "北京"),
+    ],
+)
+def test_equal_titles_in_any_case_score_exactly_one(metric, true, predicted):
+    assert metric([true], [predicted]) == 1
+
+
+def test_a_chinese_row_leaves_the_cutting_of_the_others():
+    true, predicted = ["the café’s tea — hot, 3.5 g"], ["the café’s tea — cold, 3.5 g"]
+    with_chinese = metrics.bleu([*true, "北京"], [*predicted, "北京"])
+    assert with_chinese == metrics.bleu([*true, "x y"], [*predicted, "x y"])
+
+
+@pytest.mark.parametrize("metric", TITLE_METRICS)
+@pytest.mark.parametrize(
+    "references", [[["a b", "c d"]], [["a b", "a c"], ["c d", "c e"]], [["a b"], ["c d", "c e"]]]
+)
+def test_lists_of_references_are_refused(metric, references):
+    with pytest.raises(ValueError, match="one string per row"):
+        metric(references, ["a b", "c d"])

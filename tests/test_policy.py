@@ -130,7 +130,7 @@ def test_recalibration_undoes_a_change_of_scale():
 @pytest.mark.parametrize("name", ["classifier", "regressor"])
 def test_calibration_follows_the_weights_that_are_kept(name, monkeypatch):
     def predictions():
-        model = tiny(name, epochs=4).fit(TEXTS, targets(name))
+        model = tiny(name, epochs=12).fit(TEXTS, targets(name))
         return getattr(model, "predict_proba", model.predict)(TEXTS)
 
     def train_meeker(self, phase):

@@ -6,12 +6,16 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.cluster import KMeans
+from sklearn.cluster import DBSCAN, HDBSCAN, AgglomerativeClustering, KMeans
+from sklearn.compose import make_column_transformer
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.mixture import GaussianMixture
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
-from sklattn import cluster, plot
+from sklattn import cluster, metrics, plot
 from sklattn.baselines import lsa
-from tests.helpers import TEXTS, fit_tiny
+from tests.helpers import TEXTS, WHICH, fit_tiny, tiny
 
 BOOKS = pd.DataFrame(
     {
@@ -41,8 +45,89 @@ def test_assignments(shelves):
 def test_summary(shelves):
     stars = cluster.summary(shelves, BOOKS, n_words=3).iloc[shelves.predict(BOOKS)[0]]
     assert stars["size"] == 20
-    assert set(stars["keywords"]) == {"star", "atlas", "astronomy"}
+    assert set(stars["keywords"]) == {"star", "atlas", "Astronomy"}
     assert len(set(stars["exemplars"])) == 3
+
+
+@pytest.mark.filterwarnings("ignore:.*`copy`:FutureWarning")
+@pytest.mark.parametrize(
+    "clusterer",
+    [AgglomerativeClustering(2), HDBSCAN(15), DBSCAN(0.9), GaussianMixture(2, random_state=0)],
+    ids=lambda clusterer: type(clusterer).__name__,
+)
+def test_any_clusterer_gets_every_report(clusterer):
+    pipeline = make_pipeline(make_pipeline(lsa(2)), make_pipeline(clusterer)).fit(BOOKS)
+    table = cluster.summary(pipeline, BOOKS, n_words=3)
+    assert table["size"].tolist() == [20, 20]
+    assert {"star" in words for words in table["keywords"]} == {True, False}
+    assert metrics.silhouette_scorer(pipeline, BOOKS[:36]) > 0.5
+    assert metrics.nmi_scorer(pipeline, BOOKS, np.arange(40) % 2) == pytest.approx(1)
+    assert cluster.spread(pipeline, BOOKS, ["a", "b"] * 20)["n_clusters"].tolist() == [1, 1]
+    assert len(plot.word_clouds(pipeline, BOOKS)) == len(plot.cluster_map(pipeline, BOOKS).texts)
+    plt.close("all")
+
+
+def test_noise_is_a_cluster_of_its_own_name():
+    X = [*BOOKS["Title"], "the 4"]
+    pipeline = make_pipeline(TfidfVectorizer(token_pattern=r"\w+"), DBSCAN(0.3, min_samples=3))
+    assert cluster.assignments(pipeline.fit(X), X).iloc[0][["row", "cluster"]].tolist() == [40, -1]
+    assert plot.word_clouds(pipeline, X)[0].get_title() == "noise"
+    plt.close("all")
+
+
+@pytest.mark.parametrize("reader", [TfidfVectorizer(), lsa(2), tiny("autoencoder")], ids=range(3))
+def test_reports_describe_only_the_columns_that_were_read(reader):
+    X = BOOKS.assign(Shelf=["north", "south"] * 20, Year=[1, 2] * 20)
+    columns = make_column_transformer(
+        (reader, "Title"), (OneHotEncoder(), ["Shelf"]), (StandardScaler(), ["Year"])
+    )
+    pipeline = make_pipeline(columns, KMeans(2, random_state=0)).fit(X)
+    table = cluster.summary(pipeline, X)
+    assert set(table["keywords"].sum()) == {"star", "atlas", "pasta", "book"}
+    assert set(table["exemplars"].sum()) <= set(X["Title"])
+
+
+def test_reports_describe_only_the_words_that_were_read():
+    X = [f"{text} {'so ' * 16} {'unread' * k}" for text, k in zip(TEXTS, WHICH, strict=True)]
+    with pytest.warns(UserWarning, match="max_length"):
+        pipeline = make_pipeline(tiny("autoencoder"), KMeans(2, random_state=0)).fit(X)
+        assert "unread" not in cluster.summary(pipeline, X, n_words=50).to_csv()
+
+
+def test_attention_is_found_inside_a_column_transformer():
+    X = pd.DataFrame({"note": "unread", "text": TEXTS})
+    columns = make_column_transformer((tiny("autoencoder"), ["text"]))
+    pipeline = make_pipeline(columns, AgglomerativeClustering(2)).fit(X)
+    assert set(cluster.attended_words(pipeline, X)["word"]) <= set(" ".join(TEXTS).split())
+    page = Page(plot.highlight(pipeline, X).to_html())
+    assert TEXTS[0] in page.text
+    assert "unread" not in page.text
+    assert plot.loss_curves(pipeline).lines
+    plt.close("all")
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "words"),
+    [
+        ("Maße ΟΔΌΣ", "İade iPhone", {"Maße", "ΟΔΌΣ", "İade", "iPhone"}),
+        ("北京大学", "足球比赛", {"北京", "大学", "足球", "比赛"}),
+        ("กินข้าว", "ภาษาไทย", {"กิน", "ข้าว", "ภาษา", "ไทย"}),
+    ],
+)
+def test_keywords_are_words_as_they_were_written(first, second, words):
+    X = [first, second] * 5
+    pipeline = make_pipeline(lsa(2), KMeans(2, random_state=0)).fit(X)
+    assert set(cluster.keywords(pipeline, X)["word"]) == words
+    model = tiny("classifier").fit(X, [0, 1] * 5)
+    assert set(cluster.attended_words(model, X)["word"]) == words
+
+
+def test_reports_that_cannot_be_made_say_why(shelves):
+    numbers = np.random.default_rng(0).random((9, 2))
+    with pytest.raises(ValueError, match="reads no text"):
+        cluster.summary(make_pipeline(StandardScaler(), KMeans(2)).fit(numbers), numbers)
+    with pytest.raises(ValueError, match="at least two rows"):
+        plot.cluster_map(shelves, BOOKS[:1])
 
 
 def test_spread_against_chance(shelves):

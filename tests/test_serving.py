@@ -17,14 +17,14 @@ def test_every_saved_model_runs_without_importing_keras():
     assert "without Keras" in run_python("-m", "tests.released").stdout
 
 
-def test_lite_lacks_only_what_training_needs():
+def test_lite_lacks_only_what_serving_does_not_need():
     full, lite = (
         set(tomllib.loads((folder / "pyproject.toml").read_text())["project"]["dependencies"])
         for folder in (ROOT, ROOT / "lite")
     )
     assert lite < full
     names = {requirement.split(">")[0].split("=")[0] for requirement in full - lite}
-    assert names == {"keras", "scikeras", "tensorflow", "tqdm"}
+    assert names == {"icu4py", "keras", "scikeras", "tensorflow", "tqdm"}
 
 
 @pytest.fixture

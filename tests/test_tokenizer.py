@@ -1,3 +1,5 @@
+import pickle
+import sys
 import unicodedata
 
 import numpy as np
@@ -8,6 +10,7 @@ from hypothesis import strategies as st
 from sklattn import TextTokenizer
 from sklattn._text import words
 from sklattn._text.words import fold, split_words, word_spans
+from tests.helpers import ROOT, run_python
 
 
 @pytest.mark.parametrize(
@@ -22,6 +25,9 @@ from sklattn._text.words import fold, split_words, word_spans
         ("佳能EF镜头", ["佳", "能", "ef", "镜", "头"]),
         ("東京のタワー", ["東", "京", "の", "タワー"]),
         ("กินข้าว", ["กิ", "น", "ข้", "า", "ว"]),
+        ("ខ្មែរភាសា", ["ខ្មែ", "រ", "ភា", "សា"]),
+        ("ကမ္ဘာကြီး", ["က", "မ္ဘာ", "ကြီး"]),
+        ("🇩🇪🇫🇷🇮", ["🇩🇪", "🇫🇷", "🇮"]),
         ("اللغة العربية", ["اللغة", "العربية"]),
         ("Java™ a\ud800", ["java", "™", "a", "\ufffd"]),
     ],
@@ -75,4 +81,46 @@ def test_vocabulary_keeps_the_words_of_most_rows():
 @given(st.lists(st.sampled_from([*"aC1_'.,+#- \r\n\x1f\x7f~!/", "++", "x" * 63, "7" * 64])))
 def test_the_shortcut_for_ascii_cuts_as_the_rules_do(pieces):
     text = "".join(pieces).lower()
-    assert word_spans(text) == [match.span() for match in words._WORD.finditer(text)]
+    assert word_spans(text) == [match.span() for match in words.RULES[2]._word.finditer(text)]
+
+
+def test_letter_case_makes_no_difference_in_any_script():
+    cased = [c for c in map(chr, range(sys.maxunicode)) if c.isalpha() and c.upper() != c.lower()]
+    assert len(cased) > 2500
+    assert [c for c in cased if len({fold(c), fold(c.upper()), fold(c.lower())}) > 1] == []
+    for a, b in [("İADE", "iade"), ("ILIK", "ılık"), ("ΟΔΟΣ", "οδός"), ("MASSE", "Maße")]:
+        assert split_words(a) == split_words(b)
+
+
+def test_the_newest_rules_leave_no_character_to_the_version_of_regex():
+    rules = words.RULES[words.NEWEST_RULES]
+    for pattern in (rules._word, rules._non_ascii, words._METRIC_WORD, words._UNSPACED_CHARACTER):
+        assert r"\X" not in pattern.pattern
+
+
+@given(st.text("aİıß 🇩🇪ខ្មែကမ္ဘ\u200d\u0301👍🏽"))
+def test_format_1_cuts_by_its_own_rules(text):
+    released = words.WordRules(r"\X", str.casefold)
+    assert words.RULES[1].split(text) == released.split(text)
+    assert words.RULES[1].spans(text) == released.spans(text)
+
+
+def test_a_model_of_format_1_keeps_its_rules():
+    model = pickle.loads((ROOT / "tests/saved/format1/classifier.pickle").read_bytes())
+    assert model.tokenizer_.tokenize("ılık")[0][0] == "ılık"
+    assert not np.array_equal(*model.transform(["ılık", "ilik"]))
+    assert TextTokenizer().fit(["ılık"]).tokenize("ılık")[0][0] == "ilik"
+
+
+FLAGS = """
+import resource
+from sklattn._text.words import RULES, metric_words, space_out
+resource.setrlimit(resource.RLIMIT_CPU, (60, 60))  # a quadratic search would take hours
+text = "\\U0001f1e9\\U0001f1ea" * 100_000
+print(*(len(cut(text)) for rules in RULES.values() for cut in (rules.split, rules.spans)))
+metric_words(text), space_out(text)
+"""
+
+
+def test_a_long_run_of_flags_is_cut_in_one_pass():
+    assert set(run_python("-c", FLAGS).stdout.split()) == {"100000"}

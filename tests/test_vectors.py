@@ -1,6 +1,10 @@
+import bz2
 import gzip
+import io
 import json
+import lzma
 import pickle
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +15,7 @@ from safetensors.numpy import save_file
 
 from sklattn._text import vectors
 from sklattn._text.vectors import load_vectors
+from sklattn._text.words import split_words
 from tests.helpers import ROOT, TEXTS, WHICH, assert_same_output, targets, tiny
 
 WORDS = {"violin": [1, 0, 0.5], "Harbour": [0, 1, -2], "école": [3, 2, 1], "1984": [0, 0, 1]}
@@ -23,6 +28,10 @@ FILES = {
     "word2vec.txt": b"4 3\n" + GLOVE,
     "fasttext.vec": b"4 3\n" + GLOVE.replace(b"\n", b" \n"),
     "word2vec.bin": BINARY,
+    "text.bin": GLOVE,
+    "text-with-a-header.bin": b"4 3\n" + GLOVE,
+    "binary.txt": BINARY,
+    "blank-line.vec": b"\n4 3\n" + GLOVE,
     "binary-without-a-suffix": BINARY,
     "windows.txt": b"\xef\xbb\xbf4 3\r\n" + GLOVE.replace(b"\n", b"\r\n\r\n").replace(b" ", b"\t"),
 }
@@ -35,11 +44,17 @@ def write(path, data):
     return path
 
 
+def zipped(*contents):
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        for number, content in enumerate(contents):
+            archive.writestr(f"{number}.txt", content)
+    return buffer.getvalue()
+
+
 @pytest.mark.parametrize("name", FILES)
-@pytest.mark.parametrize("zipped", [False, True])
-def test_every_format_gives_the_same_table(tmp_path, name, zipped):
-    data = gzip.compress(FILES[name]) if zipped else FILES[name]
-    loaded = load_vectors(write(tmp_path / (name + ".gz" * zipped), data))
+@pytest.mark.parametrize("pack", [bytes, gzip.compress, bz2.compress, lzma.compress, zipped])
+def test_every_format_gives_the_same_table(tmp_path, name, pack):
+    loaded = load_vectors(write(tmp_path / name, pack(FILES[name])))
     assert loaded.index.words == ["violin", "harbour", "école", "1984"]
     np.testing.assert_array_equal(loaded.table[1:], list(WORDS.values()))
 
@@ -57,14 +72,57 @@ def test_every_format_gives_the_same_table(tmp_path, name, zipped):
         ("a.txt.gz", gzip.compress(GLOVE)[:-12], "truncated"),
         ("a.bin", b"99999999 99999999\n", "limit"),
         ("a.txt", b"", "no vectors"),
+        ("a.txt", b"0.1 0.2 0.3\n-1 2e-3 4\n", "numbers without words"),
+        ("a.txt", b"2 2\n0.1 0.2 0.3\n0.5 1 4\n", "numbers without words"),
+        ("a.bin", (793712314).to_bytes(4, "little") + bytes(99), "fastText.*[.]vec"),
+        ("a.kv", pickle.dumps(WORDS), "gensim.*KeyedVectors.load"),
+        ("a.zip", zipped(GLOVE, GLOVE), "0.txt.*1.txt.*Unzip"),
+        ("a.zip", zipped(GLOVE)[:-30], "damaged"),
+        ("a.bz2", bz2.compress(GLOVE)[:-9], "truncated"),
+        ("a.txt", GLOVE.decode().encode("utf-16"), "UTF-16"),
     ],
-    ids=range(10),
+    ids=range(18),
 )
 def test_a_broken_file_names_the_line(tmp_path, name, data, message):
     with pytest.raises(ValueError, match=message):
         load_vectors(write(tmp_path / name, data))
 
 
+@pytest.mark.parametrize("word", [b"caf\xe9", b"", b" "])
+@pytest.mark.parametrize("binary", [False, True])
+def test_one_odd_entry_costs_only_itself(tmp_path, word, binary):
+    numbers = np.ones(3, "<f4").tobytes() if binary else b"1 1 1"
+    if binary and word == b" ":
+        word, numbers = b"nan", np.full(3, np.nan, "<f4").tobytes()
+    content = b"5 3\n" + word + b" " + numbers + b"\n" + (BINARY[4:] if binary else GLOVE)
+    with pytest.warns(UserWarning, match="left out 1 entries"):
+        loaded = load_vectors(write(tmp_path / "v", content))
+    np.testing.assert_array_equal(loaded.table[1:], list(WORDS.values()))
+
+
+def test_words_with_spaces_as_glove_has_them(tmp_path):
+    content = GLOVE + "at home 1 1 1\n. . . 2 2 2\n\xa0 3 3 3\n".encode()
+    assert load_vectors(write(tmp_path / "v", content)).table[-3:, 0].tolist() == [1, 2, 3]
+
+
+@pytest.mark.parametrize(
+    ("written", "listed"),
+    [
+        ("l'école", "école"),
+        ("dell'arte", "arte"),
+        ("harbour's", "harbour"),
+        ("İstanbul'da", "istanbul"),
+        ("학교에서", "학교"),
+        ("والكتاب", "كتاب"),
+        ("ובבית", "בית"),
+    ],
+)
+def test_a_word_finds_its_vector_without_the_small_words_on_it(written, listed):
+    index = load_vectors({"l": [1], "s": [2], "da": [3], "dell": [4], listed: [5]}).index
+    assert index.rows(["", "", *split_words(written), "other"])[2:, 0].tolist() == [5, 0]
+
+
+@pytest.mark.filterwarnings("ignore:.*left out")
 @given(st.sampled_from(list(FILES)), st.integers(0, 90), st.integers(0, 9), st.binary(max_size=9))
 def test_a_mutated_file_loads_or_gets_our_error(tmp_path_factory, name, at, cut, noise):
     path = write(
@@ -81,7 +139,7 @@ def test_a_mutated_file_loads_or_gets_our_error(tmp_path_factory, name, at, cut,
 
 def test_a_file_is_parsed_once_until_it_changes(tmp_path):
     path = write(tmp_path / "glove.txt", GLOVE)
-    assert load_vectors(path) is load_vectors(str(path))
+    assert load_vectors(path).table is load_vectors(str(path)).table
     assert "new" in load_vectors(write(path, GLOVE + b"new 1 1 1\n")).index.words
 
 
@@ -111,7 +169,20 @@ def test_a_word_unseen_in_training_uses_its_vector():
     assert port > cello + 0.2
 
 
-def test_hub_pieces_ignore_padding_truncation_and_unknowns(tmp_path, monkeypatch):
+EYE = np.eye(3, dtype=np.float16)
+SHARED_ROWS = {
+    "embeddings": EYE[1:] / 2,
+    "mapping": np.array([0, 0, 1]),
+    "weights": np.full(3, 2.0),
+}
+
+
+@pytest.mark.parametrize(
+    "tensors",
+    [{"wte.weight": EYE}, {"model.embeddings.tok_embeddings.weight": EYE}, SHARED_ROWS],
+    ids=["gpt2", "modernbert", "model2vec"],
+)
+def test_hub_pieces_ignore_padding_truncation_and_unknowns(tmp_path, monkeypatch, tensors):
     pieces = {"type": "WordPiece", "unk_token": "[UNK]", "continuing_subword_prefix": "##"}
     pieces |= {"max_input_chars_per_word": 99, "vocab": {"[UNK]": 0, "violin": 1, "##s": 2}}
     padding = {"strategy": {"Fixed": 4}, "direction": "Right", "pad_to_multiple_of": None}
@@ -124,9 +195,16 @@ def test_hub_pieces_ignore_padding_truncation_and_unknowns(tmp_path, monkeypatch
         "padding": padding | {"pad_id": 1, "pad_type_id": 0, "pad_token": "violin"},
     }
     (tmp_path / "tokenizer.json").write_text(json.dumps(definition))
-    save_file({"wte.weight": np.eye(3, dtype=np.float16)}, tmp_path / "model.safetensors")
-    monkeypatch.setattr("huggingface_hub.hf_hub_download", lambda _, name: tmp_path / name)
-    loaded = load_vectors("hf://test/three-pieces")
+    save_file(tensors, tmp_path / "model.safetensors")
+    asked = set()
+
+    def download(repository, name, revision=None):
+        asked.add((repository, revision))
+        return tmp_path / name
+
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", download)
+    loaded = load_vectors(f"hf://test/three-pieces@refs/pr/{tmp_path.name}")
+    assert asked == {("test/three-pieces", f"refs/pr/{tmp_path.name}")}
     rows = loaded.index.rows(["", "", "violin", "violins", "harbour"])[2:]
     assert loaded.table[rows].sum(axis=1).tolist() == [[0, 1, 0], [0, 1, 1], [0, 0, 0]]
 
@@ -155,5 +233,5 @@ def test_real_files():
         "glove.6B.50d.top100k.txt.gz",
     ]
     assert [load_vectors(Path(REAL, name)).table.shape[1] for name in files] == [5, 10, 10, 50]
-    with pytest.raises(ValueError, match="UTF-8"):
-        load_vectors(REAL / "pang_lee_polarity_fasttext.vec")
+    with pytest.warns(UserWarning, match="left out.*UTF-8"):
+        assert len(load_vectors(REAL / "pang_lee_polarity_fasttext.vec").table) > 1600

@@ -22,6 +22,11 @@ def embedding_bag(table: keras.Variable, rows: Tensor, weights: Tensor) -> Tenso
     weights = tf.reshape(weights, [-1, shape[2]])
     used = tf.where(weights != 0)
     distinct, position = tf.unique(tf.gather_nd(tf.reshape(rows, [-1, shape[2]]), used), tf.int64)
+    if startup.has_gpu():  # where the sparse product below has no deterministic kernel
+        found = tf.gather(tf.gather(table.value, distinct), position)
+        scaled = found * tf.gather_nd(weights, used)[:, None]
+        sums = tf.math.unsorted_segment_sum(scaled, used[:, 0], shape[0] * shape[1])
+        return tf.reshape(sums, [shape[0], shape[1], table.shape[1]])
     sums = tf.raw_ops.SparseTensorDenseMatMul(
         a_indices=tf.stack([used[:, 0], position], axis=1),
         a_values=tf.gather_nd(weights, used),
@@ -99,3 +104,8 @@ def fused_lstm(
         cell_clip=-1.0,
     )
     return result.h[-1], tf.transpose(result.h, [1, 0, 2]), [result.h[-1], result.cs[-1]]
+
+
+def takes_bfloat16(rnn_type: str) -> bool:
+    """Return whether such an RNN can run in bfloat16. JAX's cuDNN LSTM knows only float32."""
+    return IS_TENSORFLOW or rnn_type != "lstm" or not startup.has_gpu()

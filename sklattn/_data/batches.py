@@ -14,7 +14,6 @@ import numpy as np
 
 #: A batch of no rows would cost as much as this many rows.
 _BATCH_COST = 12
-_STEPS_PER_INFERENCE_BATCH = 8192
 
 
 def round_up(value: int, steps_per_doubling: int = 1) -> int:
@@ -79,9 +78,9 @@ class Batches:
 
 
 def ladder_batches(
-    lengths: np.ndarray, max_length: int, max_rows: int, rungs: int
+    lengths: np.ndarray, max_length: int, most_rows: Callable[[int], int], rungs: int
 ) -> Iterator[tuple[np.ndarray, int]]:
-    """Yield the rows and the width of each batch for prediction.
+    """Yield the rows and the width of each batch, which has at most ``most_rows(width)``.
 
     A row's width follows from its own length, so its neighbours do not change its sums.
     """
@@ -89,21 +88,19 @@ def ladder_batches(
     for row, length in enumerate(lengths.tolist()):
         by_width[min(round_up(max(length, 4), rungs), max_length)].append(row)
     for width, rows in by_width.items():
-        size = _rows_per_batch(width, max_rows)
+        size = most_rows(width)
         for start in range(0, len(rows), size):
             yield np.array(rows[start : start + size]), width
 
 
-def sorted_batches(lengths: np.ndarray, max_rows: int) -> Iterator[tuple[np.ndarray, int]]:
+def sorted_batches(
+    lengths: np.ndarray, most_rows: Callable[[int], int]
+) -> Iterator[tuple[np.ndarray, int]]:
     """Yield the same, in the fewest steps: a batch grows until its padding costs as a new one."""
     order = np.argsort(-lengths, kind="stable")
     while len(order):
         width = int(lengths[order[0]])
-        padding = np.cumsum(width - lengths[order[: _rows_per_batch(width, max_rows)]])
+        padding = np.cumsum(width - lengths[order[: most_rows(width)]])
         size = np.searchsorted(padding, _BATCH_COST * width, side="right")
         yield order[:size], width
         order = order[size:]
-
-
-def _rows_per_batch(width: int, max_rows: int) -> int:
-    return min(max_rows, round_up(max(_STEPS_PER_INFERENCE_BATCH // width, 8)))

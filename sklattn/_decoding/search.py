@@ -9,6 +9,10 @@ import numpy as np
 
 from sklattn._text.corpus import END
 
+_FEW_BEAMS = 32
+#: Samples that draw a token at once, which takes several sorted copies of their rows.
+_SAMPLES_AT_ONCE = 256
+
 #: ``step(rows, prefixes, parents)`` returns the next token's probabilities, of shape
 #: (rows, beams, tokens). `rows` numbers the rows that are not done, `prefixes` is
 #: (rows, beams, length so far), and ``parents[r, b]`` is the beam of the previous call
@@ -23,7 +27,8 @@ Hypothesis = tuple[float, list[int]]
 class Rules:
     """What a sequence may be, and how it is scored.
 
-    `forced` is (rows, steps): the tokens that each row must start with, then 0.
+    `forced` is (rows, steps): the tokens that each row must start with, then 0. `sources` is
+    (rows, steps) too: an n-gram may repeat within a stretch that is copied from there.
     """
 
     max_length: int
@@ -31,6 +36,7 @@ class Rules:
     no_repeat_ngram_size: int = 0
     length_penalty: float = 0.0
     forced: np.ndarray | None = None
+    sources: np.ndarray | None = None
 
     def apply(self, p: np.ndarray, rows: np.ndarray, prefixes: np.ndarray) -> np.ndarray:
         """Set what may not follow `prefixes` to 0, in place."""
@@ -39,7 +45,9 @@ class Rules:
             ngrams = np.lib.stride_tricks.sliding_window_view(prefixes, n, axis=2)
             repeats = (ngrams[..., :-1] == prefixes[:, :, None, length - n + 1 :]).all(axis=-1)
             row, beam, at = np.nonzero(repeats)
-            p[row, beam, ngrams[row, beam, at, -1]] = 0
+            tokens = ngrams[row, beam, at, -1]
+            banned = ~self._is_copy(rows[row], prefixes[row, beam], at, tokens)
+            p[row[banned], beam[banned], tokens[banned]] = 0
         if length < self.min_length:  # a sequence with no other way on may still end
             p[p[..., 1:].max(axis=-1) > 0, END] = 0
         if self.forced is not None and length < self.forced.shape[1]:
@@ -47,6 +55,24 @@ class Rules:
             p[tokens > 0] = 0
             p[tokens > 0, :, tokens[tokens > 0]] = 1
         return p
+
+    def _is_copy(
+        self, rows: np.ndarray, prefixes: np.ndarray, starts: np.ndarray, tokens: np.ndarray
+    ) -> np.ndarray:
+        """Return whether each prefix, from its start on and with its token, is in its source."""
+        found = np.zeros(len(rows), dtype=bool)
+        if self.sources is None:
+            return found
+        # Follow each place of the token backwards, for as long as the prefix agrees.
+        which, place = np.nonzero(self.sources[rows] == tokens[:, None])
+        for step in range(prefixes.shape[1] - 1, -1, -1):
+            place = place - 1
+            agrees = (place >= 0) & (self.sources[rows[which], place] == prefixes[which, step])
+            which, place = which[agrees], place[agrees]
+            if not len(which):
+                break
+            found[which[starts[which] == step]] = True
+        return found
 
     def score(self, log_p: float, steps: int) -> float:
         """Return the score of a sequence that took `steps` steps, its end included."""
@@ -67,10 +93,10 @@ def beam_search(step: Step, n_rows: int, beam_size: int, rules: Rules) -> list[l
 
     def finish(chosen: np.ndarray, log_p: np.ndarray, steps: int) -> None:
         for at, beam in zip(*np.nonzero(chosen & (log_p > -np.inf)), strict=True):
-            ended = found[rows[at]]
-            ended.append((rules.score(log_p[at, beam], steps), prefixes[at, beam].tolist()))
-            ended.sort(key=lambda hypothesis: -hypothesis[0])
-            del ended[beam_size:]
+            score = rules.score(log_p[at, beam], steps)
+            found[rows[at]].append((score, prefixes[at, beam].tolist()))
+        for row in rows[chosen.any(axis=1)]:
+            found[row] = sorted(found[row], key=lambda hypothesis: -hypothesis[0])[:beam_size]
 
     def can_improve(row: int, total: float, steps: int) -> bool:
         bar = found[row][-1][0] if len(found[row]) == beam_size else -np.inf
@@ -80,15 +106,18 @@ def beam_search(step: Step, n_rows: int, beam_size: int, rules: Rules) -> list[l
         p = rules.apply(step(rows, prefixes, parents), rows, prefixes)
         ends = _log(p[..., END]) + totals
         p[..., END] = 0
-        # Only each beam's best tokens can go on, so only they need a logarithm.
-        tokens, shares = _top(p.reshape(totals.size, -1), min(beam_size, p.shape[2]))
+        shares = p.reshape(totals.size, -1)
+        tokens = np.broadcast_to(np.arange(shares.shape[1]), shares.shape)
+        if beam_size <= min(_FEW_BEAMS, shares.shape[1]):  # spare the others a logarithm
+            tokens, shares = _top(shares, beam_size)
         candidates = _log(shares) + totals.reshape(-1, 1)
         best, totals = _top(candidates.reshape(len(rows), -1), beam_size)
         # An end counts if it is among the step's best candidates, ends included.
         bar = np.sort(np.concatenate([totals, ends], axis=1), axis=1)[:, -beam_size, None]
         finish(ends >= bar, ends, steps)
         parents = best // tokens.shape[1]
-        chosen = np.take_along_axis(tokens.reshape(len(rows), -1), best, axis=1)
+        beams = np.arange(len(rows))[:, None] * beam_size + parents
+        chosen = tokens[beams, best % tokens.shape[1]]
         extended = np.take_along_axis(prefixes, parents[..., None], axis=1)
         prefixes = np.concatenate([extended, chosen[..., None]], axis=2)
         live = [can_improve(row, totals[i, 0], steps) for i, row in enumerate(rows.tolist())]
@@ -105,10 +134,15 @@ def _log(p: np.ndarray) -> np.ndarray:
 
 
 def _top(values: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
-    """Return the places and values of each row's `k` largest, and overwrite them.
+    """Return the places and values of each row's `k` largest, and maybe overwrite them.
 
     For the usual few beams, repeated maxima are much faster than a partition.
     """
+    if k > _FEW_BEAMS:
+        places = np.argpartition(values, -k, axis=1)[:, -k:]
+        largest = np.take_along_axis(values, places, axis=1)
+        order = np.argsort(-largest, axis=1)
+        return np.take_along_axis(places, order, 1), np.take_along_axis(largest, order, 1)
     rows = np.arange(len(values))
     places, largest = np.empty((len(values), k), np.int64), np.empty((len(values), k), values.dtype)
     for i in range(k):
@@ -132,20 +166,15 @@ def sample(
     totals, steps = np.zeros((n_rows, n_samples)), np.zeros((n_rows, n_samples), dtype=int)
     live = np.ones((n_rows, n_samples), dtype=bool)
     for draw in draws.transpose(2, 0, 1):
-        log_p = _log(rules.apply(step(rows, prefixes, parents), rows, prefixes)).astype(np.float64)
-        log_p[~live, END] = 0
-        order = np.argsort(-log_p, axis=-1, kind="stable")
-        ranked = np.take_along_axis(log_p, order, axis=-1)
-        mass = np.exp((ranked - ranked[..., :1]) / temperature).cumsum(axis=-1)
-        n_kept = (mass < top_p * mass[..., -1:]).sum(axis=-1, keepdims=True)
-        rank = (mass < draw[..., None] * np.take_along_axis(mass, n_kept, -1)).sum(
-            -1, keepdims=True
-        )
-        tokens = np.take_along_axis(order, rank, axis=-1) * live[..., None]
-        totals += np.take_along_axis(log_p, tokens, axis=-1)[..., 0]
+        p = rules.apply(step(rows, prefixes, parents), rows, prefixes)
+        tokens, waiting = np.zeros_like(parents), np.argwhere(live)
+        for start in range(0, len(waiting), _SAMPLES_AT_ONCE):
+            some = tuple(waiting[start : start + _SAMPLES_AT_ONCE].T)
+            tokens[some], log_p = _draw(p[some], draw[some], temperature, top_p)
+            totals[some] += log_p
         steps += live
-        live &= tokens[..., 0] != END
-        prefixes = np.concatenate([prefixes, tokens], axis=2)
+        live &= tokens != END
+        prefixes = np.concatenate([prefixes, tokens[..., None]], axis=2)
         if not live.any():
             break
     return [
@@ -155,3 +184,16 @@ def sample(
         )
         for row in zip(totals, steps, prefixes, strict=True)
     ]
+
+
+def _draw(
+    p: np.ndarray, draws: np.ndarray, temperature: float, top_p: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return a token for each row of `p`, and its log-probability."""
+    log_p, rows = _log(p).astype(np.float64), np.arange(len(p))
+    order = np.argsort(-log_p, axis=1, kind="stable")
+    ranked = np.take_along_axis(log_p, order, axis=1)
+    mass = np.exp((ranked - ranked[:, :1]) / temperature).cumsum(axis=1)
+    n_kept = (mass < top_p * mass[:, -1:]).sum(axis=1)
+    rank = (mass < (draws * mass[rows, n_kept])[:, None]).sum(axis=1)
+    return order[rows, rank], ranked[rows, rank]

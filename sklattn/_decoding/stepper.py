@@ -4,12 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
+from sklattn import _memory
 from sklattn._data.pairs import Pairs
 from sklattn._decoding.search import Hypothesis, Rules, Step
 from sklattn._runtime.engine import Engine
+from sklattn._spec import N_LINKS
 from sklattn._text.copying import last_links
 from sklattn._text.corpus import END, UNKNOWN
 
@@ -29,10 +32,16 @@ def find_titles(
     The first `n_writable` codes of `pairs` must be the ids of the network's output.
     """
     text, words = pairs.text, pairs.titles.words
-    max_rows = max(8, _HYPOTHESES_PER_BATCH // beams)
-    for rows, width in engine.batches(text.corpus.lengths, max_rows):
+    max_rows = max(1, _HYPOTHESES_PER_BATCH // beams)
+    cost = partial(_memory.values_to_search, text.spec, beams=beams)
+    _memory.refuse_past_limit(
+        cost(int(text.corpus.lengths.max())), "beam_size, n_best or max_length"
+    )
+    for rows, width in engine.batches(text.corpus.lengths, max_rows, cost):
         stepper = _Stepper(pairs, engine, engine.fill(rows), width, n_writable, beams)
-        found = search(stepper, rows, replace(rules, forced=stepper.forced))
+        found = search(
+            stepper, rows, replace(rules, forced=stepper.forced, sources=stepper.copy_tokens)
+        )
         for row, codes, hypotheses in zip(rows, stepper.codes, found, strict=False):
             yield row, [(score, [words[c] for c in codes[t]]) for score, t in hypotheses]
 
@@ -59,6 +68,7 @@ class _Stepper:
         self.running = np.arange(len(rows))  # the rows that `memory` holds
         self.state = [np.repeat(part, beams, axis=0) for part in map(np.asarray, state)]
         self.source = pairs.text.corpus.padded(rows, width)
+        self.links = np.zeros((len(rows), beams, width * pairs.points, N_LINKS), dtype=bool)
         start = pairs.title_codes(rows, int(pairs.n_title_words[rows].max()))
         own = np.concatenate([self.source, start], axis=1)
         self.codes = np.concatenate([np.tile(np.arange(n_writable), (len(rows), 1)), own], axis=1)
@@ -75,7 +85,9 @@ class _Stepper:
             titles = np.zeros((n_rows, beams, 1), dtype=int)
         inputs = self.pairs.text.lookup(titles[..., -1], "title_")
         if self.pairs.points:
-            inputs["links"] = last_links(self.source[rows], titles, self.pairs.stems)
+            earlier = self.links[rows[:, None], parents]
+            inputs["links"] = last_links(self.source[rows], titles, self.pairs.stems, earlier)
+            self.links[rows] = inputs["links"]
         emitted = self._advance(rows, inputs, parents)
 
         p = np.empty((n_rows, beams, self.codes.shape[1]), dtype=np.float32)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import inspect
 from dataclasses import replace
 from typing import Any, ClassVar, Self
@@ -15,11 +16,12 @@ from sklearn.utils.validation import check_consistent_length
 from sklattn._data.dataset import Dataset
 from sklattn._data.encoded import Encoded
 from sklattn._fitting.fit import fit
+from sklattn._fitting.outcome import Interrupted, Outcome
 from sklattn._fitting.settings import Settings
 from sklattn._io import state as saved_state
 from sklattn._model.fitted import Fitted
 from sklattn._model.task import Task
-from sklattn._text.documents import Documents, declare_input_tags, read_input
+from sklattn._text.documents import Cutting, Documents, declare_input_tags, read_input
 from sklattn._text.tokenizer import TextTokenizer
 
 
@@ -38,7 +40,8 @@ class BaseAttention(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
     def fit(self, X: Any, y: Any) -> Self:
         """Train on X, which is text, a table of text columns or token ids.
 
-        A call that raises leaves the estimator as it was.
+        A call that raises leaves the estimator as it was. After Ctrl-C in training, the
+        ``KeyboardInterrupt`` has an attribute ``estimator``, with the best weights so far.
         """
         return self._fit(X, y, incremental=False)
 
@@ -63,16 +66,22 @@ class BaseAttention(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
             )
         task, targets = self._read_task(y, documents, earlier.task if earlier else None, **options)
         check_consistent_length(documents.cells, targets)
-        settings = Settings.of(self._parameters())
-        outcome = fit(Dataset(documents, targets), task, settings, earlier, incremental)
+        data, settings = Dataset(documents, targets), Settings.of(self._parameters())
         before = self.history_.to_dict("records") if continues and incremental else []
-        draft._fitted, draft.embedding_coverage_ = outcome.model, outcome.embedding_coverage
-        draft.history_ = pd.DataFrame(
-            before + outcome.history or {"loss": [], "val_loss": [], "phase": []}
-        )
-        draft.n_iter_ = len(draft.history_)
+        try:
+            draft._take(fit(data, task, settings, earlier, incremental, len(before)), before)
+        except Interrupted as stopped:
+            draft._take(stopped.outcome, before)
+            stopped.interrupt.__dict__["estimator"] = draft
+            raise stopped.interrupt from None
         self.__dict__ = draft.__dict__
         return self
+
+    def _take(self, outcome: Outcome, before: list[dict[str, Any]]) -> None:
+        self._fitted, self.embedding_coverage_ = outcome.model, outcome.embedding_coverage
+        history = before + outcome.history
+        self.history_ = pd.DataFrame(history or {"loss": [], "val_loss": [], "phase": []})
+        self.n_iter_ = len(history)
 
     def transform(self, X: Any) -> np.ndarray:
         """Return one float32 vector per row of X."""
@@ -109,6 +118,10 @@ class BaseAttention(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
             )
         return self._fitted
 
+    @property
+    def _cutting(self) -> Cutting:
+        return self._model.tokenizer._cutting
+
     def _read(self, X: Any) -> Encoded:
         """Check and encode X for a fitted estimator."""
         return self._model.read(read_input(self, X, reset=False))
@@ -133,6 +146,19 @@ class BaseAttention(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         tags = declare_input_tags(super().__sklearn_tags__())
         tags.transformer_tags.preserves_dtype = []
         return tags
+
+    def __copy__(self) -> Self:
+        """Unlike a saved model, a copy keeps the callbacks, the optimizer and the embeddings."""
+        twin = object.__new__(type(self))
+        twin.__dict__ = self.__dict__.copy()
+        if self.__sklearn_is_fitted__():  # partial_fit changes a runner in place
+            twin._fitted = replace(self._fitted, runner=copy.copy(self._fitted.runner))
+        return twin
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        twin = memo[id(self)] = object.__new__(type(self))
+        twin.__dict__ = copy.deepcopy(self.__dict__, memo)
+        return twin
 
     def __getstate__(self) -> dict[str, Any]:
         return saved_state.pack(self.__dict__)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, ClassVar, Self
@@ -102,8 +103,9 @@ class AttentionClassifier(ClassifierMixin, BaseAttention):
     classes_ : ndarray of shape (n_classes,)
         The labels; for multi-label targets, the column numbers.
     threshold_ : float
-        The probability above which a label of a multi-label target is predicted: the
-        best for micro-F1 if 100 or more rows were held out, and otherwise 0.5.
+        The probability above which the second of two classes, or a label of a multi-label
+        target, is predicted. It is 0.5, or for multi-label targets with 100 or more held-out
+        rows the best for micro-F1. You can assign to it.
 
     Examples
     --------
@@ -186,7 +188,7 @@ class AttentionClassifier(ClassifierMixin, BaseAttention):
         Give all `classes` in the first call, unless its chunk holds every one. The
         optimizer keeps its state, and new words join the vocabulary until it is full.
         """
-        return self._fit(X, y, incremental=True, classes=classes)
+        return self._fit(X, y, incremental=True, classes=classes, counts_on=True)
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Return probabilities of shape (n_rows, n_classes), calibrated on the held-out rows."""
@@ -195,6 +197,10 @@ class AttentionClassifier(ClassifierMixin, BaseAttention):
     def predict(self, X: Any) -> np.ndarray:
         """Return one label per row, or a 0/1 matrix for multi-label targets."""
         return self._model.task.labels(self.predict_proba(X))
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return the accuracy. A row with several labels counts if all are right."""
+        return self._model.task.score(y, self.predict(X), sample_weight)
 
     @property
     def classes_(self) -> np.ndarray:
@@ -212,12 +218,23 @@ class AttentionClassifier(ClassifierMixin, BaseAttention):
 
     @threshold_.setter
     def threshold_(self, threshold: float) -> None:
+        if len(self.classes_) > 2 and self._model.task.indicator_dtype is None:
+            warnings.warn(
+                "threshold_ has no effect among three or more classes: predict takes the "
+                "likeliest. Compare predict_proba with your threshold instead.",
+                stacklevel=2,
+            )
         self._fitted = replace(self._model, task=replace(self._model.task, threshold=threshold))
 
     def _read_task(
-        self, y: Any, documents: Documents, earlier: Any, classes: Any = None
+        self,
+        y: Any,
+        documents: Documents,
+        earlier: Any,
+        classes: Any = None,
+        counts_on: bool = False,
     ) -> tuple[Classification, np.ndarray]:
-        return Classification.read(y, earlier, classes)
+        return Classification.read(y, earlier, classes, counts_on)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

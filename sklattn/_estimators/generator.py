@@ -41,7 +41,8 @@ class AttentionGenerator(BaseAttention):
         A title's log-probability is divided by its length to this power, so higher favours
         longer titles.
     no_repeat_ngram_size : int, default=2
-        No run of this many words occurs twice in a title; 0 allows any.
+        No run of this many words occurs twice in a title, except in a stretch that is copied
+        from the source; 0 allows any.
     rnn_type : {"lstm", "gru"}, default="lstm"
         The recurrent cell. The LSTM is the faster one on a CPU.
     bidirectional : bool, default=True
@@ -241,7 +242,7 @@ class AttentionGenerator(BaseAttention):
         n_rows = len(writer.sources)
         if prefix is not None:
             given = [prefix] * n_rows if isinstance(prefix, str) else prefix
-            starts = read_documents(given, kind="text", name="prefix")
+            starts = read_documents(given, kind="text", name="prefix").cut_like(writer.sources)
             check_consistent_length(writer.sources.cells, starts.cells)
         if temperature is None and top_p is None:
             decoding = replace(decoding, beam_size=max(n_best, self.beam_size))

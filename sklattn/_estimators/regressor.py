@@ -170,6 +170,10 @@ class AttentionRegressor(RegressorMixin, BaseAttention):
         """Return predictions of shape (n_rows,) or (n_rows, n_targets), as y was in ``fit``."""
         return self._model.task.numbers(self._model.outputs(self._read(X)))
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return R², as the mean over the targets."""
+        return self._model.task.score(y, self.predict(X), sample_weight)
+
     def _read_task(self, y: Any, documents: Documents, earlier: Any) -> tuple[Regression, Any]:
         return Regression.read(y, earlier)
 

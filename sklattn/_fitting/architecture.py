@@ -28,11 +28,11 @@ def new_model(lesson: Lesson, corpus: Corpus, will_grow: bool) -> Fitted:
     """
     settings, documents = lesson.settings, lesson.data.documents
     tokenizer = TextTokenizer(vocab_size=settings.vocab_size, max_length=settings.max_length)
-    tokenizer._start(documents.kind, documents.cells.shape[1])
+    tokenizer._start(documents)
     task = lesson.learn_words(tokenizer, corpus, None)
     n_words = int(settings.vocab_size)
-    if not (will_grow or lesson.fills_vocabulary):  # round sizes let folds share one trace
-        n_words = min(n_words, round_up(max(len(tokenizer.vocabulary_), 256)))
+    if not will_grow:  # round sizes let the folds of a search share one trace
+        n_words = min(n_words, round_up(max(len(tokenizer.vocabulary_), lesson.least_words)))
     reader, reader_fields, pretrained = choose_reader(settings.parameters).start(
         settings.parameters,
         lesson.wishes(n_words),
@@ -52,12 +52,18 @@ def continued_model(lesson: Lesson, corpus: Corpus, earlier: Fitted) -> Fitted:
     task = lesson.learn_words(tokenizer, corpus, spec.n_words)
     old, asked = spec.flat(), _chosen(lesson) | {"task": lesson.head(spec.n_words)["task"]}
     changed = [name for name in asked if name in old and asked[name] != old[name]]
-    if fixed := [name for name in changed if name not in _FREE]:
+    fixed = [name for name in changed if name not in _FREE]
+    fixed += earlier.reader.changed(lesson.settings.parameters)
+    if lesson.settings.vocab_size != tokenizer.vocab_size:
+        fixed.append("vocab_size")
+    if fixed:
         raise ValueError(
             f"The network was fitted with another {', '.join(fixed)}, so its training "
             "cannot continue. Change that back, or fit with warm_start=False."
         )
-    runner = Runner(spec.updated(asked), earlier.runner.weights()) if changed else earlier.runner
+    runner, converted = earlier.runner, lesson.converted_weights(earlier)
+    if changed or converted:
+        runner = Runner(spec.updated(asked), runner.weights() | converted)
     return Fitted(tokenizer, earlier.reader, runner, task, earlier.scorers)
 
 

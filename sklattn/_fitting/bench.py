@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import copy
 import gc
 import threading
 from collections import OrderedDict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -24,11 +25,31 @@ _idle_lock = threading.Lock()
 class Bench:
     """A network in training, with its traced steps."""
 
-    def __init__(self, model: Network) -> None:
+    def __init__(self, model: Network, optimizer: Any = None) -> None:
         self.model = model
-        self.train_step = stepper(model, training=True)
-        self.test_step = stepper(model, training=False)
+        #: The parameter that the optimizer was made from, and the rate that it was last given.
+        self.optimizer, self.rate = optimizer, 0.0
+        #: The copies of callbacks whose training has begun.
+        self.begun: list[Any] = []
+        self._copies: list[tuple[Any, Any]] = []
+        self._trace_anew()
+
+    def _trace_anew(self) -> None:
+        self.train_step = stepper(self.model, training=True)
+        self.test_step = stepper(self.model, training=False)
         self._first_values: list[np.ndarray | None] = []
+
+    def renew(self, optimizer: Any) -> None:
+        """Drop the optimizer, so that the next training compiles one from `optimizer`."""
+        self.optimizer, self.rate, self.model.compiled = optimizer, 0.0, False
+        self._trace_anew()
+
+    def copies_of(self, callbacks: Sequence[Any]) -> list[Any]:
+        """Return a copy of each callback: the same one for as long as it stays in the list."""
+        known = {id(original): copied for original, copied in self._copies}
+        copies = copy.deepcopy(list(callbacks), known)
+        self._copies = list(zip(callbacks, copies, strict=True))
+        return copies
 
     def build_optimizer(self) -> None:
         """Make the variables of the compiled model's optimizer, and note how they start."""
@@ -74,10 +95,12 @@ def on_a_copy(network: Network, reusable: bool) -> Iterator[Bench]:
 
 
 @contextmanager
-def in_place(network: Network) -> Iterator[Bench]:
-    """Lend `network` itself, which keeps its optimizer and its trace. A failure is undone."""
+def in_place(network: Network, optimizer: Any) -> Iterator[Bench]:
+    """Lend `network` itself, which keeps its bench while `optimizer` stays. A failure is undone."""
     before = [variable.numpy() for variable in network.trainable_weights]
-    network.bench = network.bench or Bench(network)
+    network.bench = network.bench or Bench(network, optimizer)
+    if network.bench.optimizer != optimizer:
+        network.bench.renew(optimizer)
     try:
         yield network.bench
     except BaseException:

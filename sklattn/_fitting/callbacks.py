@@ -6,6 +6,7 @@ import json
 import math
 import os
 import tempfile
+import zipfile
 from collections.abc import Callable
 from numbers import Real
 from pathlib import Path
@@ -51,8 +52,15 @@ class Keeper(keras.callbacks.Callback):
         self.validates, self.patience, self.checkpoint = validates, patience, checkpoint
         self.history: list[dict[str, float]] = []
         self.best: list[np.ndarray] = []
-        self.best_epoch = -1
-        self.diverged = self.interrupted = self.stopped_by_callback = self.finished = False
+        self.best_epoch = -1  # its place in `history`
+        self.epochs_to_best = 0
+        self.interrupt: KeyboardInterrupt | None = None
+        self.diverged = self.stopped_by_callback = self.finished = False
+
+    @property
+    def cut_short(self) -> bool:
+        """Whether a fault or the user ended the training."""
+        return self.diverged or self.interrupt is not None
 
     def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
         if not math.isfinite(logs["loss"]):
@@ -73,6 +81,7 @@ class Keeper(keras.callbacks.Callback):
             or losses[1] < self.history[self.best_epoch]["val_loss"]
         ):
             self.best, self.best_epoch = weights, len(self.history) - 1
+            self.epochs_to_best = epoch + 1
         elif self.patience and len(self.history) - 1 - self.best_epoch >= self.patience:
             self.model.stop_training = True
         self.finished = bool(self.model.stop_training)
@@ -81,7 +90,7 @@ class Keeper(keras.callbacks.Callback):
 
     def restore(self, model: keras.Model) -> None:
         """Put the best weights back. Without `patience`, a whole run keeps its last ones."""
-        if not (self.patience or self.diverged or self.interrupted or self.stopped_by_callback):
+        if not (self.patience or self.cut_short or self.stopped_by_callback):
             return
         for variable, value in zip(model.trainable_weights, self.best, strict=bool(self.best)):
             variable.assign(value)
@@ -90,16 +99,22 @@ class Keeper(keras.callbacks.Callback):
         """Continue from the checkpoint, if there is one."""
         if not (self.checkpoint and self.checkpoint.exists()):
             return
-        with np.load(self.checkpoint) as saved:
-            self.__dict__.update(json.loads(saved["progress"].item()))
-            self.best = [saved[f"best{i}"] for i in range(len(model.trainable_weights))]
-            for i, variable in enumerate(_changing_state(model)):
-                variable.assign(saved[f"state{i}"])
+        try:
+            with self.checkpoint.open("rb") as file, np.load(file) as saved:
+                self.__dict__.update(json.loads(saved["progress"].item()))
+                self.best = [saved[f"best{i}"] for i in range(len(model.trainable_weights))]
+                for i, variable in enumerate(_changing_state(model)):
+                    variable.assign(saved[f"state{i}"])
+        except (EOFError, KeyError, NotImplementedError, OSError, ValueError, zipfile.BadZipFile):
+            raise ValueError(
+                f"The checkpoint {self.checkpoint} is damaged or unreadable. Delete it to train "
+                "from the start."
+            ) from None
 
     def _save(self, path: Path) -> None:
         arrays: dict[str, Any] = {f"best{i}": value for i, value in enumerate(self.best)}
         arrays |= {f"state{i}": v.numpy() for i, v in enumerate(_changing_state(self.model))}
-        names = ("history", "best_epoch", "finished", "stopped_by_callback")
+        names = ("history", "best_epoch", "epochs_to_best", "finished", "stopped_by_callback")
         arrays["progress"] = json.dumps({name: getattr(self, name) for name in names})
         with tempfile.TemporaryDirectory(dir=path.parent, prefix=".writing-") as folder:
             with open(Path(folder, path.name), "wb") as file:
@@ -119,10 +134,10 @@ class Progress(keras.callbacks.Callback):
     """One bar for a whole phase, with the losses and the time left."""
 
     def __init__(
-        self, name: str, steps: int, epochs: int, done: int, report: Callable[[Any], str] | None
+        self, name: str, steps: int, epochs: range, report: Callable[[Any], str] | None
     ) -> None:
         super().__init__()
-        self.bar = tqdm(total=epochs * steps, initial=done * steps, unit="batch")
+        self.bar = tqdm(total=len(epochs) * steps, unit="batch")
         self.name, self.report = name, report
         self._losses: dict[str, str] = {}
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import warnings
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import joblib
 import numpy as np
@@ -15,17 +14,17 @@ from sklattn._data.batches import Batches
 from sklattn._data.encoded import Encoded
 from sklattn._data.split import split_rows
 from sklattn._fitting.lesson import Lesson
+from sklattn._fitting.outcome import Interrupted, Outcome
 from sklattn._fitting.policy import Policy, choose_policy
 from sklattn._fitting.settings import by_size
 from sklattn._fitting.trainer import Phase, training
 from sklattn._io.state import plain_optimizer
+from sklattn._model import coverage
 from sklattn._model.fitted import Fitted
 from sklattn._model.runner import Runner
 from sklattn._model.scorers import SCORERS
 from sklattn._model.task import Calibrated
 from sklattn._networks import Network, build_network
-
-History = list[dict[str, Any]]
 
 #: Two models' outputs are compared on at most this many rows.
 _COMPARED_ROWS = 1000
@@ -65,8 +64,8 @@ class Course:
             few_shapes=startup.FEW_SHAPES,
         )
 
-    def run(self) -> tuple[Fitted, History]:
-        """Return the trained model, and a record of each epoch."""
+    def run(self, epochs_done: int) -> Outcome:
+        """Train. An incremental fit numbers its epoch after the `epochs_done` before it."""
         settings, (rows, held) = self.settings, self._split()
         epochs = 1 if self.incremental else by_size(settings.epochs, len(rows), self.lesson.epochs)
         policy = choose_policy(
@@ -78,28 +77,29 @@ class Course:
             cheap=len(self.text.corpus.codes) <= self.lesson.retrain_words,
         )
         first = self._first_phase(rows, held, epochs, policy)
+        if self.incremental:
+            first = replace(first, first_epoch=epochs_done, epochs=epochs_done + 1)
         with training(self.network, settings, self.incremental) as trainer:
             went = trainer.train(first)
             model = self._calibrated(self._snapshot(trainer.model, rows), held)
-            cut_short = went.diverged or went.interrupted
-            if policy.second_phase and not (
-                cut_short or (went.stopped_by_callback and policy.yields)
-            ):
+            yielded = went.stopped_by_callback and policy.yields
+            if policy.second_phase and not (went.cut_short or yielded):
+                second = self._top_up(rows, held)
                 if policy.second_phase == "refit":
                     trainer.model.set_weights(self.network.get_weights())
-                    length = policy.refit_epochs(epochs, went.best_epoch + 1)
-                    went = trainer.train(
-                        Phase("refit", self.every_row, length, report=first.report)
-                    )
-                else:
-                    went = trainer.train(self._top_up(rows, held))
-                if not (went.diverged or went.interrupted or went.stopped_by_callback):
+                    length = policy.refit_epochs(epochs, went.epochs_to_best or epochs)
+                    second = Phase("refit", self.every_row, length, report=first.report)
+                went = trainer.train(second)
+                if not (went.cut_short or went.stopped_by_callback):
                     kept = self._snapshot(trainer.model, self.every_row.rows)
                     model = self._recalibrated(kept, model, rows)
+            outcome = Outcome(model, trainer.history, coverage.pretrained_share(self.text))
+            if went.interrupt:
+                raise Interrupted(outcome, went.interrupt)
         if self.incremental:  # the network lives on, with its optimizer, and a user may hold it
             self.model.runner.adopt(self.network)
-            model = replace(model, runner=self.model.runner)
-        return model, trainer.history
+            return replace(outcome, model=replace(model, runner=self.model.runner))
+        return outcome
 
     def _network(self, new: bool) -> Network:
         """Return the network to train, with the weights that it starts from."""
@@ -159,7 +159,7 @@ class Course:
         parameters["optimizer"] = plain_optimizer(self.settings.optimizer)
         data = [joblib.hash(batch) for batch in replace(self.every_row, window=None).epoch(0)]
         network = self.model.spec.flat(), self.network.named_weights()
-        folder = Path(self.settings.checkpoint_dir)
+        folder = Path(self.settings.checkpoint_dir).expanduser()
         folder.mkdir(parents=True, exist_ok=True)
         return folder / f"{joblib.hash([parameters, network, rows, self.seed, data])}.npz"
 

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 from sklattn._data.dataset import Dataset
 from sklattn._fitting.architecture import continued_model, new_model
 from sklattn._fitting.autoencoding import AutoencodingLesson
 from sklattn._fitting.lesson import Lesson
+from sklattn._fitting.outcome import Outcome
 from sklattn._fitting.settings import Settings, by_size
 from sklattn._fitting.supervised import LabelLesson, NumberLesson
 from sklattn._fitting.titling import TitleLesson
+from sklattn._memory import check_training
 from sklattn._model import coverage
 from sklattn._model.fitted import Fitted, tokenize
 from sklattn._model.task import Task
@@ -24,41 +24,34 @@ _LESSONS: dict[str, type[Lesson]] = {
 }
 
 
-@dataclass(frozen=True)
-class Outcome:
-    """A fitted model, and how its training went."""
-
-    model: Fitted
-    history: list[dict[str, float | str]]
-    embedding_coverage: float
-
-
 def fit(
     data: Dataset,
     task: Task,
     settings: Settings,
     earlier: Fitted | None = None,
     incremental: bool = False,
+    epochs_done: int = 0,
 ) -> Outcome:
     """Train a new model, or go on from an `earlier` one.
 
-    If `incremental`, it trains for one epoch, and the optimizer lives on in the network.
+    If `incremental`, it trains one more epoch than `epochs_done`, and the optimizer lives on.
     """
     require_keras("Training")
     lesson = _LESSONS[task.kind](data, task, settings)
     corpus = tokenize(data.documents, earlier.spec.max_length if earlier else settings.max_length)
     if earlier:
         model = continued_model(lesson, corpus, earlier)
-    elif corpus.empty.all() and data.documents.kind == "text":
+    elif corpus.empty.all() and (data.documents.kind == "text" or len(corpus) > 1):
         raise ValueError("Every text in X is empty or missing, so there is nothing to learn.")
     else:
         model = new_model(lesson, corpus, will_grow=incremental or settings.warm_start)
     batch_size = by_size(settings.batch_size, len(corpus), lesson.batch_sizes)
-    model.spec.check_size(min(batch_size, len(corpus)) * int(corpus.lengths.max()))
+    longest = lesson.longest(model.spec, corpus)
+    check_training(model.spec, min(batch_size, len(corpus)), *longest)
     text = model.encode(corpus)
     coverage.warn_if_unread(text, settings.vocab_size)
 
     from sklattn._fitting.course import Course  # starts Keras, so it waits for all the checks
 
     course = Course(lesson, model, text, batch_size, new=earlier is None, incremental=incremental)
-    return Outcome(*course.run(), coverage.pretrained_share(text))
+    return course.run(epochs_done)

@@ -13,6 +13,7 @@ from sklattn._data.encoded import Encoded
 from sklattn._fitting.settings import Settings
 from sklattn._model.fitted import Fitted
 from sklattn._readers.base import Wishes
+from sklattn._spec import Spec
 from sklattn._text.corpus import Corpus
 from sklattn._text.tokenizer import TextTokenizer
 
@@ -43,8 +44,8 @@ class Lesson:
     batch_sizes: ClassVar[dict[int, int]] = {200: 16, 8_000: 64, 200_000: 128}
     #: Up to this many words, held-out rows are won back by training again on all rows.
     retrain_words: ClassVar[int] = 0
-    #: Whether the network has a row for every id up to ``vocab_size``, however few are used.
-    fills_vocabulary: ClassVar[bool] = False
+    #: Ids that a network has room for, however few words there are, if ``vocab_size`` allows.
+    least_words: ClassVar[int] = 256
 
     def __init__(self, data: Dataset, task: Any, settings: Settings) -> None:
         self.data, self.task, self.settings = data, task, settings
@@ -62,6 +63,14 @@ class Lesson:
         tokenizer.min_count = min_count(len(corpus))
         tokenizer._learn(corpus.words, corpus.document_frequency(), size)
         return self.task
+
+    def converted_weights(self, earlier: Fitted) -> dict[str, np.ndarray]:
+        """Return the weights that must change for `earlier` to answer the same under this task."""
+        return {}
+
+    def longest(self, spec: Spec, corpus: Corpus) -> tuple[int, int]:
+        """Return the most steps that a row trains on, and the most of a title."""
+        return int(corpus.lengths.max()), 0
 
     def head(self, n_words: int) -> dict[str, Any]:
         """Return the fields of the spec's head that are not parameters."""

@@ -52,12 +52,15 @@ class LabelLesson(_SupervisedLesson):
         return self._examples(text, weights, targets, np.log(mass / mass.mean() + 0.05))
 
     def _row_weights(self) -> np.ndarray:
-        """Weigh each row by its class, or by the mean over its labels, to a mean of 1."""
+        """Weigh each row by its class, or by the mean over its labels.
+
+        The weights have a mean of 1 over all rows so far, not over each chunk.
+        """
         given, targets = self.settings.parameters["class_weight"], self.data.targets
+        counts = self.task.counts
         if given is None:
             return np.ones(len(targets), dtype=np.float32)
         if isinstance(given, str):
-            counts = np.bincount(targets) if targets.ndim == 1 else targets.sum(axis=0)
             by_class = counts.mean() / np.maximum(counts, 1)
         else:
             labels = self.task.classes.tolist()
@@ -65,14 +68,14 @@ class LabelLesson(_SupervisedLesson):
             if set(given) - set(labels) and set(labels) - set(given):
                 raise ValueError(f"class_weight names {list(given)}, but the classes are {labels}.")
             by_class = np.array([given.get(label, 1.0) for label in labels], dtype=float)
-        if targets.ndim == 1:
-            weights = by_class[targets]
-        else:
-            n_labels = targets.sum(axis=1)
-            weights = np.where(n_labels, targets @ by_class / np.maximum(n_labels, 1), 1)
-        if not (np.isfinite(by_class).all() and by_class.min() >= 0 and weights.any()):
+        mean = counts @ by_class / counts.sum() if counts.any() else 1.0
+        if not (np.isfinite(by_class).all() and by_class.min() >= 0 and mean > 0):
             raise ValueError("class_weight must be finite, not negative, and not 0 for all rows.")
-        return (weights / weights.mean()).astype(np.float32)
+        if targets.ndim == 1:
+            return (by_class[targets] / mean).astype(np.float32)
+        n_labels = targets.sum(axis=1)
+        weights = np.where(n_labels, targets @ by_class / np.maximum(n_labels, 1), 1)
+        return (weights / mean).astype(np.float32)
 
 
 class NumberLesson(_SupervisedLesson):
@@ -87,3 +90,12 @@ class NumberLesson(_SupervisedLesson):
         ranks = np.argsort(np.argsort(self.data.targets[:, 0], kind="stable"))
         strata = ranks * min(5, 1 + len(ranks) // 20) // len(ranks)
         return self._examples(text, np.ones(len(ranks), dtype=np.float32), strata, None)
+
+    def converted_weights(self, earlier: Fitted) -> dict[str, np.ndarray]:
+        if np.array_equal(self.task.scale, earlier.task.scale):
+            return {}
+        (factor, shift), weights = self.task.conversion(earlier.task), earlier.runner.weights()
+        return {
+            "head/kernel": (weights["head/kernel"] * factor).astype(np.float32),
+            "head/bias": (weights["head/bias"] * factor + shift).astype(np.float32),
+        }

@@ -13,7 +13,7 @@ from sklattn._model.fitted import Fitted
 from sklattn._model.titling import Titling
 from sklattn._model.writer import Decoding, Writer, pair_up
 from sklattn._readers.base import Wishes
-from sklattn._spec import fields_of
+from sklattn._spec import Spec, fields_of
 from sklattn._text.corpus import Corpus
 from sklattn._text.spelling import learn_spellings
 from sklattn._text.tokenizer import TextTokenizer
@@ -28,7 +28,7 @@ class TitleLesson(Lesson):
     best_attention: ClassVar[str] = "pointer"
     epochs: ClassVar[dict[int, int]] = {200: 25, 1_000: 6, 30_000: 5, 200_000: 2}
     batch_sizes: ClassVar[dict[int, int]] = {200: 8, 2_000: 16, 30_000: 32, 200_000: 64}
-    fills_vocabulary: ClassVar[bool] = True
+    least_words: ClassVar[int] = 16_384  # leaves room for the words of a later fine-tuning
 
     def learn_words(self, tokenizer: TextTokenizer, corpus: Corpus, size: int | None) -> Titling:
         """Give the first ids to the words of titles, which are the ones to be written."""
@@ -45,6 +45,10 @@ class TitleLesson(Lesson):
             return self.task
         usual = learn_spellings(sources, titles, settings.max_length, tokenizer.vocabulary_)
         return replace(self.task, spellings=usual | self.task.spellings)
+
+    def longest(self, spec: Spec, corpus: Corpus) -> tuple[int, int]:
+        titles = self.data.targets.words(spec.head.max_output_length)
+        return int(corpus.lengths.max()), max(map(len, titles)) + 1
 
     def head(self, n_words: int) -> dict[str, Any]:
         n_outputs = min(n_words, _POINTER_OUTPUTS) if self.attention == "pointer" else n_words

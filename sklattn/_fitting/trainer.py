@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 import math
 import warnings
 from collections.abc import Callable, Iterator
@@ -19,7 +18,9 @@ from sklattn._backend.optimizer import LazyAdam
 from sklattn._data.batches import Batches
 from sklattn._fitting.bench import Bench, in_place, on_a_copy
 from sklattn._fitting.callbacks import Keeper, Progress, Schedule
+from sklattn._fitting.guests import Guests
 from sklattn._fitting.settings import Settings
+from sklattn._io.state import plain_optimizer
 from sklattn._networks import Network
 from sklattn._networks.models import reported_loss
 
@@ -34,6 +35,7 @@ class Phase:
     name: str
     batches: Batches
     epochs: int
+    first_epoch: int = 0
     validation: Batches | None = None
     patience: int | None = None
     rate_share: float = 1.0  # of learning_rate
@@ -91,7 +93,7 @@ class _Wrapper(BaseWrapper):
 
 
 class Trainer:
-    """Takes `model` through the phases of one fit, which the user's callbacks see as one."""
+    """Takes `model` through the phases of one fit."""
 
     def __init__(self, bench: Bench, settings: Settings, incremental: bool) -> None:
         self.model, self._bench = bench.model, bench
@@ -100,74 +102,74 @@ class Trainer:
             self.model,
             optimizer=self.model.optimizer if self.model.compiled else _optimizer(settings),
             loss=reported_loss,
-            callbacks=copy.deepcopy(list(settings.callbacks or ())),
+            callbacks=bench.copies_of(settings.callbacks or ()),
             warm_start=True,
         )
         self._wrapper.initialize(_PLACEHOLDER, _PLACEHOLDER)._ensure_compiled_model()
         bench.build_optimizer()
-        self._guests: list[keras.callbacks.Callback] = self._wrapper._fit_callbacks
+        self.guests = Guests(self._wrapper._fit_callbacks, bench.begun)
         self.history: list[dict[str, Any]] = []
 
     def train(self, phase: Phase) -> Keeper:
         """Run `phase`, leave its best weights in the model, and return how it went."""
-        model, settings = self.model, self._settings
+        model, settings, steps = self.model, self._settings, len(phase.batches)
         if not self._incremental:
             self._bench.reset_optimizer()
         keeper = Keeper(phase.validation is not None, phase.patience, phase.checkpoint)
         keeper.resume(model)
-        first = phase.epochs if keeper.finished else len(keeper.history)
+        first = phase.epochs if keeper.finished else phase.first_epoch + len(keeper.history)
+        rate = settings.learning_rate * phase.rate_share
+        by_name = isinstance(settings.optimizer, str)
+        # Between calls of partial_fit, a rate that a callback has set stands.
+        if by_name and not (self._incremental and rate == self._bench.rate):
+            model.optimizer.learning_rate = self._bench.rate = rate
+        if phase.name == "train":
+            resumed = self.guests.begin(model, epochs=phase.epochs, steps=steps, verbose=0)
+            if resumed and by_name:  # the backup holds the rate that the schedule had reached
+                model.optimizer.learning_rate = rate
+            first = max(first, resumed)
         with ExitStack() as cleanup:
-            callbacks = [*self._guests, keeper]
-            if isinstance(settings.optimizer, str):
-                model.optimizer.learning_rate = rate = settings.learning_rate * phase.rate_share
-                if not self._incremental:
-                    callbacks.append(Schedule(rate, len(phase.batches), phase.epochs))
+            callbacks = [*self.guests.present, keeper]
+            if by_name and not self._incremental:
+                callbacks.append(Schedule(rate, steps, phase.epochs))
             if settings.verbose:
-                progress = Progress(
-                    phase.name, len(phase.batches), phase.epochs, first, phase.report
-                )
+                progress = Progress(phase.name, steps, range(first, phase.epochs), phase.report)
                 cleanup.callback(progress.bar.close)
                 callbacks.append(progress)
             hooks = keras.callbacks.CallbackList(
-                callbacks, model=model, epochs=phase.epochs, steps=len(phase.batches), verbose=0
+                callbacks, model=model, epochs=phase.epochs, steps=steps, verbose=0
             )
             model.stop_training = False
             work = {"bench": self._bench, "phase": phase, "hooks": hooks}
             try:
-                if phase.name == "train":
-                    hooks.on_train_begin()
                 self._wrapper.fit(_PLACEHOLDER, _PLACEHOLDER, initial_epoch=first, **work)
-            except KeyboardInterrupt:
-                keeper.interrupted = True
+            except KeyboardInterrupt as interrupt:  # raised again once the best weights are safe
+                keeper.interrupt = interrupt
         self.history += [epoch | {"phase": phase.name} for epoch in keeper.history]
-        # No later phase holds rows out, so a callback that follows their loss is done.
-        self.dismiss([g for g in self._guests if str(getattr(g, "monitor", "")).startswith("val_")])
+        if keeper.interrupt is None:
+            self.guests.end_phase(keeper.history[-1] if keeper.history else {})
         _settle(model, keeper, phase)
         return keeper
-
-    def dismiss(self, guests: list[keras.callbacks.Callback] | None = None) -> None:
-        """Tell some of the user's callbacks, or all that remain, that the training is over."""
-        last = self.history[-1] if self.history else {}
-        for guest in list(self._guests) if guests is None else guests:
-            guest.on_train_end({name: value for name, value in last.items() if name != "phase"})
-            self._guests.remove(guest)
 
 
 @contextmanager
 def training(network: Network, settings: Settings, incremental: bool) -> Iterator[Trainer]:
     """Lend a trainer whose model has the weights of `network`, which gets the trained ones.
 
-    With `incremental`, the optimizer lives on in `network`, and its rate is constant.
+    With `incremental`, the optimizer and the callbacks live on in `network`.
     """
-    reusable = settings.optimizer == "adam" and not settings.callbacks
-    with in_place(network) if incremental else on_a_copy(network, reusable) as bench:
+    if incremental:
+        lent = in_place(network, plain_optimizer(settings.optimizer))
+    else:
+        lent = on_a_copy(network, reusable=settings.optimizer == "adam" and not settings.callbacks)
+    with lent as bench:
         trainer = Trainer(bench, settings, incremental)
         yield trainer
-        trainer.dismiss()
+        trainer.guests.end()
 
 
 def _settle(model: Network, keeper: Keeper, phase: Phase) -> None:
-    """Keep the best weights, and say so if the training did not end as planned."""
+    """Keep the best weights, and say so if the training diverged."""
     advice = "Lower learning_rate, or check the optimizer and callbacks."
     if keeper.diverged and not keeper.best and phase.name == "train":
         raise ValueError(f"The loss became NaN or diverged in the first epoch. {advice}")
@@ -176,8 +178,6 @@ def _settle(model: Network, keeper: Keeper, phase: Phase) -> None:
         warnings.warn(
             f"The loss became NaN or diverged; keeping the best weights. {advice}", stacklevel=2
         )
-    elif keeper.interrupted:
-        warnings.warn("Training was interrupted; keeping the best weights so far.", stacklevel=2)
 
 
 def _optimizer(settings: Settings) -> keras.optimizers.Optimizer:

@@ -77,7 +77,7 @@ def read(folder: Path) -> tuple[str, dict[str, Any]]:
     check_version(version)
     with reading(path):
         spec = spec_from_plain(typed_json.decode(saved["_fitted"]["spec"], {}))
-        spec.check_size(0)
+        spec.check_size()
     with reading(weights_path):
         tensors = safetensors.numpy.load_file(weights_path)
         prefix = "/_fitted/weights/"

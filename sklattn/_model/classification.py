@@ -6,13 +6,12 @@ from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
-import pandas as pd
-from scipy import sparse, special
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_array, column_or_1d
+from scipy import special
+from sklearn.utils.validation import check_consistent_length
 
 from sklattn._limits import ENOUGH_HELD_OUT
 from sklattn._model import calibration
+from sklattn._model.labels import distinct, places, read_labels
 from sklattn._model.task import Calibrated
 from sklattn._runtime.ops import softmax
 
@@ -27,44 +26,46 @@ class Classification(Calibrated):
     indicator_dtype: str | None = None
     temperature: float = 1.0
     threshold: float = 0.5
+    #: The training rows of each class: those of one ``fit``, and of each ``partial_fit`` since.
+    counts: np.ndarray | None = None
 
     @classmethod
-    def read(cls, y: Any, earlier: Self | None, classes: Any = None) -> tuple[Self, np.ndarray]:
-        """Return the task, which is `earlier` if there is one, and the targets."""
-        if isinstance(y, list | tuple) and pd.isna(np.array(y, dtype=object)).any():
-            y = np.array(y, dtype=object)  # beside strings, NaN would become "nan"
-        y = np.asarray(y.toarray() if sparse.issparse(y) else y)
-        if pd.isna(y).any():
-            raise ValueError("Input y contains NaN or None. Drop or label those rows.")
-        if y.ndim == 2 and y.shape[1] > 1:
+    def read(
+        cls, y: Any, earlier: Self | None, classes: Any = None, incremental: bool = False
+    ) -> tuple[Self, np.ndarray]:
+        """Return the task, which continues `earlier` if there is one, and the targets."""
+        y = read_labels(y)
+        if y.ndim == 2:
             dtype = y.dtype.str if y.dtype != object else "int64"
             task = earlier or cls(np.arange(y.shape[1]), dtype)
-            return task, task._indicators(y)
-        y = column_or_1d(y, warn=True)
-        if y.dtype == object and pd.api.types.infer_dtype(y) in ("integer", "floating", "boolean"):
-            y = np.array(y.tolist())
-        if y.dtype.kind == "f":
-            check_classification_targets(check_array(y, ensure_2d=False, input_name="y"))
-        task = earlier or cls(_distinct(y if classes is None else np.asarray(classes)))
-        if len(task.classes) < 2:
-            raise ValueError("y holds only one class, and a classifier needs two or more.")
-        return task, task._codes(y)
+            targets = task._indicators(y)
+            counts = targets.sum(axis=0, dtype=np.int64)
+        else:
+            named = distinct(y if classes is None else read_labels(classes, "classes"))
+            task = earlier or cls(named)
+            if len(task.classes) < 2:
+                raise ValueError("y holds only one class, and a classifier needs two or more.")
+            if classes is not None and sorted(places(named, task.classes)) != task._codes:
+                raise ValueError(
+                    f"`classes={classes!r}` is not the same as on the last call to partial_fit, "
+                    f"which had {task.classes!r}."
+                )
+            targets = places(y, task.classes)
+            if (targets < 0).any():
+                raise ValueError(
+                    f"y holds the label {y[targets < 0].tolist()[0]!r}, which is not in classes_. "
+                    "Name every label in the first call: partial_fit(X, y, classes=...)."
+                )
+            counts = np.bincount(targets, minlength=len(task.classes))
+        if incremental and task.counts is not None:
+            counts = counts + task.counts
+        return replace(task, counts=counts), targets
 
-    def _codes(self, y: np.ndarray) -> np.ndarray:
-        codes = pd.Index(self.classes).get_indexer(pd.Index(y))
-        if (codes < 0).any():
-            raise ValueError(
-                f"y holds the label {y[codes < 0].tolist()[0]!r}, which is not in classes_. "
-                "Name every label in the first call: partial_fit(X, y, classes=...)."
-            )
-        return codes.astype(np.int32)
+    @property
+    def _codes(self) -> list[int]:
+        return list(range(len(self.classes)))
 
     def _indicators(self, y: np.ndarray) -> np.ndarray:
-        if not ((y == 0) | (y == 1)).all():
-            raise ValueError(
-                "A y of several columns must hold only 0 and 1, one column per label, "
-                "as MultiLabelBinarizer gives."
-            )
         if y.shape[1] != len(self.classes):
             raise ValueError(f"y has {y.shape[1]} labels, but was fitted with {len(self.classes)}.")
         return y.astype(np.float32)
@@ -91,14 +92,21 @@ class Classification(Calibrated):
 
     def labels(self, probabilities: np.ndarray) -> np.ndarray:
         """Return one label per row, or a 0/1 matrix."""
-        if self.indicator_dtype is None:
-            return self.classes[probabilities.argmax(axis=1)]
-        return (probabilities > self.threshold).astype(self.indicator_dtype)
+        if self.indicator_dtype is not None:
+            return (probabilities > self.threshold).astype(self.indicator_dtype)
+        if len(self.classes) == 2:
+            return self.classes[(probabilities[:, 1] > self.threshold).astype(int)]
+        return self.classes[probabilities.argmax(axis=1)]
 
-
-def _distinct(labels: np.ndarray) -> np.ndarray:
-    """Return the distinct labels, sorted if they can be compared."""
-    try:
-        return np.unique(labels)
-    except TypeError:
-        return pd.unique(labels)
+    def score(self, y: Any, predicted: np.ndarray, sample_weight: Any) -> float:
+        """Return the share of rows that are wholly right, for any y that `read` takes."""
+        y = read_labels(y)
+        check_consistent_length(y, predicted, sample_weight)
+        if y.shape != predicted.shape:
+            raise ValueError(f"y has the shape {y.shape}, but the predictions {predicted.shape}.")
+        if y.ndim == 2:
+            return float(np.average((y == predicted).all(axis=1), weights=sample_weight))
+        true, kinds = places(y, self.classes), {isinstance(a[0], str) for a in (y, self.classes)}
+        if len(kinds) > 1 and (true < 0).all():
+            raise ValueError(f"y holds labels like {y[0]!r}, but classes_ is {self.classes!r}.")
+        return float(np.average(true == places(predicted, self.classes), weights=sample_weight))

@@ -6,10 +6,14 @@ from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from sklearn.metrics import r2_score
 from sklearn.utils.validation import check_array
 
 from sklattn._model import calibration
-from sklattn._model.task import Calibrated
+from sklattn._model.task import Calibrated, read_present
+
+#: Later targets that are this many standard deviations off, as a whole, widen the scale.
+_FAR = 4
 
 
 @dataclass(frozen=True)
@@ -19,28 +23,50 @@ class Regression(Calibrated):
     kind: ClassVar[str] = "regression"
     flat: bool  # whether y had one dimension
     mean: np.ndarray
-    scale: np.ndarray
+    scale: np.ndarray  # 0 while a column has been constant
     slope: np.ndarray
     offset: np.ndarray
+    #: The unit that durations or dates are counted in, such as "s".
+    time_unit: str | None = None
 
     @classmethod
     def read(cls, y: Any, earlier: Self | None) -> tuple[Self, np.ndarray]:
-        """Return the task, which is `earlier` if there is one, and the targets."""
-        y = check_array(y, ensure_2d=False, dtype=np.float64, input_name="y")
+        """Return the task, which continues `earlier` if there is one, and the targets."""
+        y, unit = _as_numbers(y, earlier.time_unit if earlier else None)
         columns = y.reshape(len(y), -1)
-        spread = columns.std(axis=0)
-        task = earlier or cls(
-            flat=y.ndim == 1,
-            mean=columns.mean(axis=0),
-            scale=np.where(spread > 0, spread, 1.0),
-            slope=np.ones_like(spread),
-            offset=np.zeros_like(spread),
-        )
-        if columns.shape[1] != len(task.mean):
+        size = _magnitude(columns)
+        mean, scale = (columns / size).mean(axis=0), (columns / size).std(axis=0)
+        scale[np.ptp(columns / size, axis=0) < 1e-15] = 0  # all the rest would be rounding
+        ones = np.ones_like(mean)
+        task = cls(y.ndim == 1, mean * size, scale * size, ones, 0 * ones, unit)
+        if earlier:
+            task = earlier._widened(task)
+        size = _magnitude(np.vstack([columns, task.mean]))
+        spread = np.where(task.scale > 0, task.scale / size, np.inf)
+        return task, ((columns / size - task.mean / size) / spread).astype(np.float32)
+
+    def _widened(self, later: Self) -> Self:
+        """Return this task, with a scale that takes in `later` targets too."""
+        if len(later.mean) != len(self.mean):
             raise ValueError(
-                f"y has {columns.shape[1]} targets, but was fitted with {len(task.mean)}."
+                f"y has {len(later.mean)} targets, but was fitted with {len(self.mean)}."
             )
-        return task, ((columns - task.mean) / task.scale).astype(np.float32)
+        half_gap = later.mean / 2 - self.mean / 2
+        far = np.hypot(later.scale / 2, half_gap) / _FAR > self.scale / 2
+        both = np.hypot(np.hypot(self.scale / 2**0.5, later.scale / 2**0.5), half_gap)
+        return replace(
+            self,
+            mean=np.where(far, self.mean + half_gap, self.mean),
+            scale=np.where(far, both, self.scale),
+        )
+
+    def conversion(self, earlier: Self) -> tuple[np.ndarray, np.ndarray]:
+        """Return the factor and the shift that put `earlier` outputs on this task's scale."""
+        same = self.scale == earlier.scale
+        scale = np.where(same, 1, self.scale)
+        factor = np.where(same, 1, earlier.scale / scale)
+        shift = (earlier.mean - self.mean) / scale + self.offset * (factor - 1)
+        return factor, shift / self.slope
 
     def calibrated(self, outputs: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> Self:
         slope, offset = calibration.line(outputs, targets)
@@ -56,3 +82,25 @@ class Regression(Calibrated):
         """Return predictions in the units and the shape of y."""
         predictions = (outputs * self.slope + self.offset) * self.scale + self.mean
         return predictions[:, 0] if self.flat else predictions
+
+    def score(self, y: Any, predicted: np.ndarray, sample_weight: Any) -> float:
+        """Return R², for any y that `read` takes."""
+        true = _as_numbers(y, self.time_unit)[0]
+        size = _magnitude(true.reshape(len(true), -1))
+        true, predicted = (values.reshape(len(values), -1) for values in (true, predicted))
+        return float(r2_score(true / size, predicted / size, sample_weight=sample_weight))
+
+
+def _as_numbers(y: Any, unit: str | None) -> tuple[np.ndarray, str | None]:
+    """Return y as floats, and the unit of time that they count, which is `unit` if given."""
+    values = read_present(y)
+    if values.dtype.kind in "mM":
+        unit = unit or np.datetime_data(values.dtype)[0]
+        values = (values - np.zeros((), values.dtype)) / np.array(1, f"m8[{unit}]")
+    with np.errstate(over="ignore", invalid="ignore"):  # the check adds the values up
+        return check_array(values, ensure_2d=False, dtype=np.float64, input_name="y"), unit
+
+
+def _magnitude(columns: np.ndarray) -> np.ndarray:
+    """Return a power of two near each column's largest value, so that squares stay in range."""
+    return np.ldexp(0.5, np.frexp(np.abs(columns).max(axis=0))[1])

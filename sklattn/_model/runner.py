@@ -34,6 +34,10 @@ class Runner:
         self._network: Any = None
         self._on_gpu: Any = None
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy has the weights alone, and makes its own engines and Keras model."""
+        return Runner, (self.spec, self.weights())
+
     def network(self) -> Any:
         """Return the Keras model. Call `adopt` after changing its weights."""
         with _building:

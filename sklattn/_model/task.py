@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
+import pandas as pd
+from scipy import sparse
 
 
 @dataclass(frozen=True)
@@ -29,3 +31,21 @@ class Calibrated(Task):
     def recalibrated(self, before: np.ndarray, after: np.ndarray) -> Self:
         """Return the calibration for new weights, which turn the outputs `before` into `after`."""
         raise NotImplementedError
+
+
+def read_present(y: Any, name: str = "y") -> np.ndarray:
+    """Return y as an array, and refuse a missing value of any type."""
+    try:
+        values = np.asarray(y.toarray() if sparse.issparse(y) else y)
+    except ValueError:  # rows of different lengths
+        values = np.fromiter(y, dtype=object)
+    # Beside strings, NaN has become "nan".
+    missing = pd.isna(np.array(y, dtype=object) if values.dtype.kind in "SU" else values)
+    if np.ma.isMaskedArray(y):
+        missing |= np.ma.getmaskarray(y)
+    if np.any(missing):
+        raise ValueError(
+            f"Input {name} contains NaN or another missing value, the first in row "
+            f"{np.argwhere(np.atleast_1d(missing))[0, 0]}. Drop those rows, or fill them in."
+        )
+    return values

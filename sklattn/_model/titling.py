@@ -42,6 +42,7 @@ def read_titles(y: Any, sources: Documents, required: bool = True) -> Documents:
         values = np.asarray(y)
         y = values[:, None] if values.ndim == 1 else values
     titles = read_documents(y, kind="text" if sources.kind == "text" else None, name="y")
+    titles = titles.cut_like(sources)
     check_consistent_length(sources.cells, titles.cells)
     if required and titles.kind == "text":
         missing = [row for row, words in enumerate(titles.words(1)) if not words]

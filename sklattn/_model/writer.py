@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -113,7 +114,7 @@ class Writer:
     def perplexity(self, titles: Documents) -> float:
         """Return the perplexity of `titles`, per word and end of title."""
         pairs, total = pair_up(self.model, self.corpus, titles, self.engine.few_shapes), 0.0
-        for rows, log_p in self.engine.run("call", pairs.inputs, self.corpus.lengths):
+        for rows, log_p in self._judge("call", pairs):
             total += log_p[pairs.real_steps(rows, log_p.shape[1])].sum(dtype=np.float64)
         return float(np.exp(-total / pairs.n_steps.sum()))
 
@@ -122,7 +123,7 @@ class Writer:
         spec, corpus = self.model.spec, self.corpus
         pairs = pair_up(self.model, corpus, titles, self.engine.few_shapes)
         parts: list[Any] = [None] * len(corpus)
-        for rows, judged in self.engine.run("judge", pairs.inputs, corpus.lengths):
+        for rows, judged in self._judge("judge", pairs):
             for row, weights, copied in zip(rows, judged["weights"], judged["copied"], strict=True):
                 written = [word[3] for word in titles.locate(row, spec.head.max_output_length)]
                 step, word = np.indices((len(written), corpus.lengths[row])).reshape(2, -1)
@@ -134,6 +135,9 @@ class Writer:
         result.insert(2, "output_token", pd.Series(output, dtype=object))
         return result.assign(weight=weight.astype(float), copied=copied.astype(float))
 
+    def _judge(self, method: str, pairs: Pairs) -> Iterator[tuple[np.ndarray, Any]]:
+        return self.engine.run(method, pairs.inputs, self.corpus.lengths, int(pairs.n_steps.max()))
+
     def _spell(
         self, row: int, titles: list[list[str]], starts: Documents | None = None
     ) -> list[str]:
@@ -143,4 +147,21 @@ class Writer:
         used, vocabulary = set().union(*titles), self.model.tokenizer.vocabulary_
         speller = Speller(self.sources, row, limit, used, task.spellings, vocabulary)
         start = "" if starts is None else starts[[row]].joined()[0].strip()
-        return [speller.write(words, task.capitalise, start) for words in titles]
+        return [
+            speller.write(words, task.capitalise, start, self._attention(row, words))
+            for words in titles
+        ]
+
+    def _attention(self, row: int, title: list[str]) -> Callable[[], np.ndarray] | None:
+        """Return what finds the weights of shape (title, source), if the model can copy."""
+
+        @cache
+        def weights() -> np.ndarray:
+            codes = self.corpus.codes[self.corpus.offsets[row] : self.corpus.offsets[row + 1]]
+            source = Corpus.build([[self.corpus.words[code] for code in codes]])
+            coded = Corpus.build([title], known=source.words)
+            text = self.model.encode(source.recoded(coded.words))
+            judged = self.model.engine(text).run("judge", Pairs(text, coded).inputs, source.lengths)
+            return next(judged)[1]["weights"][0]
+
+        return weights if self.model.spec.body.points else None

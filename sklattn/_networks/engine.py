@@ -23,7 +23,7 @@ class KerasEngine(Engine):
         return tracing.compiled(self.network, method)
 
     def fill(self, rows: np.ndarray) -> np.ndarray:
-        return np.resize(rows, round_up(max(len(rows), 8))) if self.few_shapes else rows
+        return np.resize(rows, round_up(len(rows))) if self.few_shapes else rows
 
     def as_tensors(self, arrays: Any) -> Any:
         return tracing.as_tensors(arrays)

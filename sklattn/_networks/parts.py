@@ -10,6 +10,7 @@ import keras
 import numpy as np
 from keras import initializers
 
+from sklattn._backend.kernels import takes_bfloat16
 from sklattn._networks import attention, ops
 from sklattn._networks.rnn import FusedLSTM, Reader
 from sklattn._passes import attention as formulas
@@ -83,6 +84,7 @@ class KerasParts(Parts):
     def rnn(self, name: str, n_in: int, units: int) -> Any:
         """Return an RNN that meets cuDNN's conditions and is never given a mask."""
         body = self.spec.body
+        mixed = body.mixed_precision and takes_bfloat16(body.rnn_type)
         layer = (FusedLSTM if body.rnn_type == "lstm" else keras.layers.GRU)(
             units,
             return_sequences=True,
@@ -90,7 +92,7 @@ class KerasParts(Parts):
             kernel_initializer=initializers.GlorotUniform(self._seed()),
             recurrent_initializer=initializers.Orthogonal(seed=self._seed()),
             seed=self._seed(),
-            dtype="mixed_bfloat16" if body.mixed_precision else "float32",
+            dtype="mixed_bfloat16" if mixed else "float32",
             name=name,
         )
         return self._build(layer, n_in)

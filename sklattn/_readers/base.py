@@ -49,6 +49,10 @@ class WordReader:
         """
         raise NotImplementedError
 
+    def changed(self, parameters: Mapping[str, Any]) -> list[str]:
+        """Return those of the parameters that ask for another reader than this one."""
+        return []
+
     def encode(self, corpus: Corpus, ids: np.ndarray, spec: Spec) -> Encoded:
         """Return `corpus`, whose codes have those `ids`, ready for the layer."""
         return Encoded(corpus, ids, spec)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Any, ClassVar, Self
@@ -39,11 +40,10 @@ class TableSpec(ReaderSpec):
     word_dropout: float = 0.0
 
     def sizes(self, n_words: int) -> dict[str, int]:
-        n_vectors, width = self.vectors_shape or (0, 0)
-        return {
-            "vocab_size or embed_size": (n_words + self.n_buckets) * self.embed_size,
-            "the size of embeddings": (n_vectors - 1) * width,
-        }
+        sizes = {"vocab_size or embed_size": (n_words + self.n_buckets) * self.embed_size}
+        if self.vectors_shape and not self.freeze_embeddings:
+            sizes["the size of embeddings, or freeze them"] = math.prod(self.vectors_shape)
+        return sizes
 
 
 def _table_spec(spec: Spec) -> TableSpec:
@@ -171,6 +171,11 @@ class Table(WordReader):
         fields["vectors_shape"] = vectors.table.shape
         fields["vectors_scale"] = _VECTORS_SPREAD / (float(vectors.table[1:10_000].std()) or 1.0)
         return cls(vectors.index), fields, {"vector_table": vectors.table}
+
+    def changed(self, parameters: Mapping[str, Any]) -> list[str]:
+        asked = parameters["embeddings"]
+        same = asked is None or (self.index is not None and self.index.is_from(asked))
+        return [] if same else ["embeddings"]
 
     def encode(self, corpus: Corpus, ids: np.ndarray, spec: Spec) -> Encoded:
         return TableRows(corpus, ids, spec, self.index)

@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from sklattn._data.batches import ladder_batches, sorted_batches
+from sklattn import _memory
+from sklattn._data.batches import ladder_batches, round_up, sorted_batches
 from sklattn._spec import Spec
+
+_STEPS_PER_BATCH = 8192
 
 #: Makes the inputs of some rows, padded to a width.
 MakeInputs = Callable[[np.ndarray, int], Any]
@@ -42,18 +46,28 @@ class Engine:
         """Return `rows`, repeated up to a number that the network can run on."""
         return rows
 
-    def batches(self, lengths: np.ndarray, max_rows: int) -> Iterator[tuple[np.ndarray, int]]:
-        """Yield the rows and the width of each batch."""
+    def batches(
+        self, lengths: np.ndarray, max_rows: int, cost: Callable[[int], int]
+    ) -> Iterator[tuple[np.ndarray, int]]:
+        """Yield the rows and the width of each batch. A row takes ``cost(width)`` values."""
+
+        def most_rows(width: int) -> int:
+            by_steps = round_up(max(_STEPS_PER_BATCH // width, 8))
+            return max(1, min(max_rows, by_steps, _memory.BATCH_VALUES // cost(width)))
+
         if self.steady:
-            return ladder_batches(lengths, self.spec.max_length, max_rows, self.rungs)
-        return sorted_batches(lengths, max_rows)
+            return ladder_batches(lengths, self.spec.max_length, most_rows, self.rungs)
+        return sorted_batches(lengths, most_rows)
 
     def run(
-        self, method: str, inputs: MakeInputs, lengths: np.ndarray
+        self, method: str, inputs: MakeInputs, lengths: np.ndarray, title_steps: int = 0
     ) -> Iterator[tuple[np.ndarray, Any]]:
         """Yield the rows of each batch and the method's result: an array or a dict of them."""
         function = self.function(method)
-        for rows, width in self.batches(lengths, self.max_rows):
+        cost = partial(_memory.values_per_row, self.spec, title_steps=title_steps)
+        if title_steps:
+            _memory.refuse_past_limit(cost(int(lengths.max())), "the titles' length or max_length")
+        for rows, width in self.batches(lengths, self.max_rows, cost):
             result = function(inputs(self.fill(rows), width))
             if isinstance(result, dict):
                 yield rows, {key: np.asarray(result[key])[: len(rows)] for key in result}

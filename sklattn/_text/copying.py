@@ -51,14 +51,16 @@ def links(source: np.ndarray, title: np.ndarray, stems: np.ndarray) -> np.ndarra
     return _stack(same, before, used, stem_used)
 
 
-def last_links(source: np.ndarray, titles: np.ndarray, stems: np.ndarray) -> np.ndarray:
-    """Return `links` for only the whole of each of `titles` (rows, beams, title steps >= 1)."""
-    flat = titles.reshape(len(titles), -1)
-    shape = (*titles.shape, source.shape[1])
-    same = _matches(source, flat).reshape(shape)
-    stemmed = _matches(stems[source], stems[flat] * (flat > 0)).reshape(shape)
-    before = same[:, :, -2] if titles.shape[2] > 1 else np.zeros_like(same[:, :, -1])
-    return _stack(same[:, :, -1], before, same.max(axis=2), stemmed.max(axis=2))
+def last_links(
+    source: np.ndarray, titles: np.ndarray, stems: np.ndarray, earlier: np.ndarray
+) -> np.ndarray:
+    """Return `links` for only the whole of each of `titles` (rows, beams, title steps >= 1).
+
+    `earlier` is the result for the titles without their last words, or all false.
+    """
+    last = titles[..., -1]
+    same, stemmed = _matches(source, last), _matches(stems[source], stems[last] * (last > 0))
+    return _stack(same, earlier[..., 0], same | earlier[..., 4], stemmed | earlier[..., 5])
 
 
 def _stack(last: np.ndarray, before: np.ndarray, used: np.ndarray, stem: np.ndarray) -> np.ndarray:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from numbers import Number
 from typing import Any, Literal
 
 import numpy as np
@@ -13,11 +14,20 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_array, validate_data
 
 from sklattn._limits import MAX_VOCABULARY
-from sklattn._text.words import split_words, word_spans
+from sklattn._text.words import NEWEST_RULES, RULES
 
 Kind = Literal["text", "ids"]
 
 _NUMBERS = ("integer", "floating", "mixed-integer-float", "complex")
+
+
+@dataclass(frozen=True)
+class Cutting:
+    """How rows become words. A model keeps the way that it was fitted with."""
+
+    word_rules: int = NEWEST_RULES
+    #: Whether the id 0 is a category like any other, rather than padding.
+    keeps_zeros: bool = False
 
 
 @dataclass(frozen=True)
@@ -30,32 +40,37 @@ class Documents:
     cells: np.ndarray
     kind: Kind
     names: list[Any]
+    cutting: Cutting = field(default_factory=Cutting)
 
     def __len__(self) -> int:
         return len(self.cells)
 
     def __getitem__(self, rows: Any) -> Documents:
-        return Documents(self.cells[rows], self.kind, self.names)
+        return replace(self, cells=self.cells[rows])
 
     def words(self, limit: int | None) -> Iterator[list[str]]:
         """Yield each row's first `limit` words, the columns one after another."""
+        split_words = RULES[self.cutting.word_rules].split
         for row in self.cells:
             if self.kind == "ids":
-                yield [str(value) for value in row[row > 0][:limit].tolist()]
+                yield [str(value) for value in row[self._places(row)[:limit]].tolist()]
             elif len(row) == 1:
                 yield split_words(row[0], limit)
             else:
                 yield [word for cell in row for word in split_words(cell, limit)][:limit]
 
+    def _places(self, ids: np.ndarray) -> np.ndarray:
+        return np.arange(len(ids)) if self.cutting.keeps_zeros else np.flatnonzero(ids)
+
     def locate(self, row: int, limit: int) -> list[tuple[int, int, int, str]]:
         """Return ``(column, start, end, spelling)`` for each of a row's words."""
         cells = self.cells[row]
         if self.kind == "ids":
-            return [(0, i, i + 1, str(cells[i])) for i in np.flatnonzero(cells)[:limit]]
+            return [(0, i, i + 1, str(cells[i])) for i in self._places(cells)[:limit]]
         return [
             (column, start, end, cell[start:end])
             for column, cell in enumerate(cells)
-            for start, end in word_spans(cell, limit)
+            for start, end in RULES[self.cutting.word_rules].spans(cell, limit)
         ][:limit]
 
     def tokens(self, limit: int) -> pd.DataFrame:
@@ -72,6 +87,14 @@ class Documents:
         several = self.kind == "text" and len(self.names) > 1
         return tokens if several else tokens.drop(columns="column")
 
+    def with_cutting(self, cutting: Cutting) -> Documents:
+        """Return these rows, to be cut into words in that way."""
+        return Documents(self.cells, self.kind, self.names, cutting)
+
+    def cut_like(self, other: Documents) -> Documents:
+        """Return these rows, to be cut into words by the rules of `other`."""
+        return self.with_cutting(Cutting(other.cutting.word_rules))
+
     def joined(self) -> list[str]:
         """Return one string per row."""
         if self.kind == "ids":
@@ -83,7 +106,7 @@ def read_documents(X: Any, *, kind: Kind | None = None, name: str = "X") -> Docu
     """Read X as text or as ids. `kind` is what a fitted estimator expects."""
     cells = _as_array(X, name)
     names = list(getattr(X, "columns", range(cells.shape[1] if cells.ndim == 2 else 1)))
-    numeric = _is_numeric(cells)
+    numeric = _is_numeric(cells, skip_missing=kind == "ids")
     if numeric and kind == "text":
         # A batch in which every title is a year, or missing, is typed as numbers.
         is_matrix = cells.ndim == 2 and not isinstance(names[0], str)
@@ -96,6 +119,7 @@ def read_documents(X: Any, *, kind: Kind | None = None, name: str = "X") -> Docu
             f"{name} holds text, but the estimator was fitted on token ids. "
             "Encode the text as in fit, or fit again on text."
         )
+    _refuse_objects(cells.reshape(len(cells), -1), name)
     texts = np.empty(cells.size, dtype=object)
     texts[:] = [_as_text(cell, name) for cell in cells.ravel()]
     return Documents(texts.reshape(len(cells), -1), "text", names)
@@ -106,6 +130,10 @@ def read_input(estimator: BaseEstimator, X: Any, *, reset: bool) -> Documents:
     documents = read_documents(X, kind=None if reset else estimator._input_kind)
     if reset:
         estimator._input_kind = documents.kind
+        cutting = Cutting(keeps_zeros=documents.kind == "ids" and not _is_padded(documents.cells))
+    else:
+        cutting = estimator._cutting
+    documents = documents.with_cutting(cutting)
     # A single column may come with or without a name, in fit and after it.
     named = hasattr(X, "columns") and len(X.columns) > 0
     single = not reset and documents.cells.shape[1] == estimator.n_features_in_ == 1
@@ -115,8 +143,15 @@ def read_input(estimator: BaseEstimator, X: Any, *, reset: bool) -> Documents:
     return documents
 
 
+def _is_padded(ids: np.ndarray) -> bool:
+    """Return whether the zeros all stand on the right of their rows, or all on the left."""
+    steps = np.diff((ids > 0).astype(np.int8), axis=1)
+    return not ((steps > 0).any() and (steps < 0).any())
+
+
 def declare_input_tags(tags: Any) -> Any:
-    """Tell scikit-learn that X is text or a matrix of non-negative ids."""
+    """Tell scikit-learn that X is text or a matrix of non-negative ids, with or without gaps."""
+    tags.input_tags.allow_nan = True
     tags.input_tags.string = True
     tags.input_tags.categorical = True
     tags.input_tags.positive_only = True
@@ -138,6 +173,8 @@ def _as_array(X: Any, name: str) -> np.ndarray:
         )
     # Without dtype=object, NumPy would pad every string to the longest one.
     cells = np.array(X, dtype=object) if isinstance(X, list | tuple) else np.asarray(X)
+    if np.ma.isMaskedArray(X):
+        cells = np.where(np.ma.getmaskarray(X), np.array(np.nan, dtype=object), cells)
     if cells.ndim not in (1, 2):
         raise ValueError(
             f"{name} must be a sequence of texts, a table of text columns or a matrix "
@@ -150,10 +187,10 @@ def _as_array(X: Any, name: str) -> np.ndarray:
     return cells
 
 
-def _is_numeric(cells: np.ndarray) -> bool:
+def _is_numeric(cells: np.ndarray, skip_missing: bool) -> bool:
     if cells.dtype != object:
         return cells.dtype.kind in "iufc"
-    return pd.api.types.infer_dtype(cells.ravel(), skipna=False) in _NUMBERS
+    return pd.api.types.infer_dtype(cells.ravel(), skipna=skip_missing) in _NUMBERS
 
 
 def _as_ids(cells: np.ndarray, name: str) -> np.ndarray:
@@ -163,6 +200,8 @@ def _as_ids(cells: np.ndarray, name: str) -> np.ndarray:
             "per text: Reshape your data with reshape(1, -1) for a single text. To read "
             "numbers as text, convert them with astype(str)."
         )
+    if cells.dtype.kind in "fO":  # a missing id is padding
+        cells = np.where(pd.isna(cells), 0, cells)
     ids = check_array(cells, input_name=name)
     advice = "Token ids are whole numbers from 0 (padding); for other features pass raw text."
     if ids.min() < 0:
@@ -174,6 +213,28 @@ def _as_ids(cells: np.ndarray, name: str) -> np.ndarray:
             f"{name} holds the id {int(ids.max())}; the limit is {MAX_VOCABULARY - 1:,}."
         )
     return ids.astype(np.int32)
+
+
+def _refuse_objects(table: np.ndarray, name: str) -> None:
+    """Refuse records and other objects, which would be read as their ``repr``.
+
+    In a table of several columns, an odd one among other values passes as it prints.
+    """
+    for column in table.T if table.dtype.kind in "OV" else ():
+        objects = [cell for cell in column if type(cell) is not str and _has_no_text(cell)]
+        if objects and (table.shape[1] == 1 or 2 * len(objects) >= pd.notna(column).sum()):
+            raise TypeError(
+                f"{name} holds objects of type {type(objects[0]).__name__}, not text. Pass "
+                f"records as a table of their text fields: pandas.DataFrame({name})[['text']]."
+            )
+
+
+def _has_no_text(cell: Any) -> bool:
+    if isinstance(cell, Mapping | Set | np.void):
+        return True
+    others = (Number, list, tuple)  # a list gets its own advice
+    has_own_text = type(cell).__str__ is not object.__str__ or isinstance(cell, others)
+    return not (has_own_text or cell is None or cell is pd.NA)
 
 
 def _as_text(cell: Any, name: str) -> str:

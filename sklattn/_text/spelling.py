@@ -3,32 +3,45 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Container, Iterator
+from collections.abc import Callable, Container, Iterator
+from typing import NamedTuple
+
+import numpy as np
 
 from sklattn._text.documents import Documents
-from sklattn._text.words import needs_space, word_spans
+from sklattn._text.words import RULES, needs_space
 
 #: Rows that are enough to see how the words of a vocabulary are spelled.
 _SAMPLE = 5000
 
 
-def _occurrences(
-    documents: Documents, row: int, limit: int, wanted: Container[str]
-) -> Iterator[tuple[str, str, str, bool, bool]]:
-    """Yield each place of a `wanted` word in a row.
+class _Place(NamedTuple):
+    """A word at one place in a text."""
 
-    That is the word before, the word, its spelling, and whether it opens a sentence
-    and follows a space.
-    """
-    words = next(documents[[row]].words(limit))
-    previous, where = "", (-1, 0)
-    for word, (column, start, end, spelling) in zip(
-        words, documents.locate(row, limit), strict=True
-    ):
-        if word in wanted:
-            opens = previous in ".!?" or column != where[0]
-            yield previous, word, spelling, opens, (column, start) != where
-        previous, where = word, (column, end)
+    spelling: str
+    opens: bool  # whether it is the first of a sentence
+    gap: str  # what stands between it and the word before
+
+
+def _places(
+    documents: Documents, row: int, limit: int, wanted: Container[str]
+) -> Iterator[tuple[int, str, _Place]]:
+    """Yield the position, the word and the place of each `wanted` word in a row."""
+    words, located = next(documents[[row]].words(limit)), documents.locate(row, limit)
+    for position, word in enumerate(words):
+        if word not in wanted:
+            continue
+        column, start, _, spelling = located[position]
+        if position == 0 or located[position - 1][0] != column:
+            yield position, word, _Place(spelling, True, " ")
+            continue
+        gap = documents.cells[row, column][located[position - 1][2] : start]
+        plain = gap if set(gap) <= {"-"} else " "
+        yield position, word, _Place(spelling, words[position - 1] in ".!?", plain)
+
+
+def _lower(word: str) -> str:
+    return word.replace("İ", "i").lower()
 
 
 def learn_spellings(
@@ -45,10 +58,10 @@ def learn_spellings(
         for row in range(0, len(documents), 1 + len(documents) // _SAMPLE):
             if documents.cells[row, 0][:1000].isupper():
                 continue
-            for _, word, spelling, opens, _ in _occurrences(documents, row, limit, vocabulary):
+            for _, word, (spelling, opens, _) in _places(documents, row, limit, vocabulary):
                 if word not in settled:
                     styled = (opens or documents is titles) and spelling.istitle()
-                    seen[word][spelling.lower() if styled else spelling] += 1
+                    seen[word][_lower(spelling) if styled else spelling] += 1
     usual = {word: counts.most_common(1)[0][0] for word, counts in seen.items()}
     return {word: spelling for word, spelling in usual.items() if spelling != word}
 
@@ -65,30 +78,68 @@ class Speller:
         usual: dict[str, str],
         vocabulary: Container[str],
     ) -> None:
-        self.usual = usual
-        self.spellings: dict[str, str] = {}
-        self.spaces: dict[tuple[str, str], bool] = {}
-        opening: dict[str, str] = {}
-        for previous, word, spelling, opens, spaced in _occurrences(sources, row, limit, words):
-            if opens and spelling.istitle():  # the capital may be the sentence's alone
-                common = word in vocabulary
-                opening.setdefault(word, usual.get(word, spelling.lower()) if common else spelling)
-            else:
-                self.spellings.setdefault(word, spelling)
-            self.spaces.setdefault((previous, word), spaced)
-        self.spellings = opening | self.spellings
+        self._usual, self._vocabulary = usual, vocabulary
+        self._rules = RULES[sources.cutting.word_rules]
+        self._at: dict[int, _Place] = {}
+        self._positions: dict[str, list[int]] = defaultdict(list)
+        for position, word, place in _places(sources, row, limit, words):
+            self._at[position] = place
+            self._positions[word].append(position)
 
-    def write(self, words: list[str], capitalise: bool, start: str = "") -> str:
+    def write(
+        self,
+        words: list[str],
+        capitalise: bool,
+        start: str = "",
+        attention: Callable[[], np.ndarray] | None = None,
+    ) -> str:
         """Join `words`, the first of which may be given as the text `start`.
 
-        Neighbours in the source keep the space, or the lack of one, between them.
+        A stretch of the source is spelled and spaced as it is there. Where it could come
+        from places that differ, ``attention()`` of shape (words, source) decides.
         """
-        spelled = [self.spellings.get(word) or self.usual.get(word, word) for word in words]
+        spelled: list[str] = []
+        gaps: list[str] = []
+        while len(spelled) < len(words):
+            done = len(spelled)
+            stretches = self._longest_stretches(words[done:])
+            written = {position: self._copy(words[done:], position, n) for position, n in stretches}
+            if attention and len(set(written.values())) > 1:
+                weights, n = attention()[done:], stretches[0][1]
+                position = max(written, key=lambda p: np.trace(weights[:n, p : p + n]))
+                stretches = [(position, n)]
+            if not stretches:
+                spelled.append(self._usual.get(words[done], words[done]))
+            else:
+                position, n = stretches[0]
+                spelled += written[position][0]
+                if done == 0 and capitalise and self._at[position].spelling.istitle():
+                    spelled[0] = self._at[position].spelling
+            gaps.append(" " if done and needs_space(spelled[done - 1], spelled[done]) else "")
+            gaps += written[position][1] if stretches else ()
         if capitalise and spelled and spelled[0].islower():
             spelled[0] = spelled[0].capitalize()
-        spans = word_spans(start, len(words))
-        parts = [start[: spans[-1][1]]] if spans else spelled[:1]
-        for i in range(max(len(spans), 1), len(words)):
-            usual_space = needs_space(spelled[i - 1], spelled[i])
-            parts += [" " * self.spaces.get((words[i - 1], words[i]), usual_space), spelled[i]]
-        return "".join(parts)
+        given = self._rules.spans(start, len(words))
+        rest = zip(gaps[len(given) :], spelled[len(given) :], strict=True)
+        return (start[: given[-1][1]] if given else "") + "".join(map("".join, rest))
+
+    def _longest_stretches(self, words: list[str]) -> list[tuple[int, int]]:
+        """Return the position and length of each longest stretch that `words` start with."""
+        positions, n = self._positions[words[0]], 1
+        while n < len(words) and (
+            longer := [p for p in positions if p + n in self._positions[words[n]]]
+        ):
+            positions, n = longer, n + 1
+        return [(position, n) for position in sorted(positions, key=lambda p: self._at[p].opens)]
+
+    def _copy(self, words: list[str], position: int, n: int) -> tuple[tuple[str, ...], ...]:
+        """Return the spellings of `n` words from `position` on, and the gaps between them."""
+        places = [self._at[position + i] for i in range(n)]
+        first, word = places[0].spelling, words[0]
+        if places[0].opens and first.istitle():  # the capital may be the sentence's alone
+            inside = [self._at[p].spelling for p in self._positions[word] if not self._at[p].opens]
+            if inside:
+                first = first if first in inside else _lower(first)
+            elif word in self._vocabulary:
+                first = self._usual.get(word, _lower(first))
+        return (first, *(p.spelling for p in places[1:])), tuple(p.gap for p in places[1:])

@@ -12,8 +12,14 @@ from sklearn.utils.validation import check_array, check_is_fitted
 
 from sklattn._limits import MAX_LENGTH, MAX_VOCABULARY
 from sklattn._text.corpus import PAD, RESERVED, UNKNOWN, Corpus
-from sklattn._text.documents import declare_input_tags, read_documents, read_input
-from sklattn._text.words import join_words, split_words, word_spans
+from sklattn._text.documents import (
+    Cutting,
+    Documents,
+    declare_input_tags,
+    read_documents,
+    read_input,
+)
+from sklattn._text.words import RULES, join_words
 
 
 class TextTokenizer(TransformerMixin, BaseEstimator):
@@ -62,8 +68,9 @@ class TextTokenizer(TransformerMixin, BaseEstimator):
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn the vocabulary from the rows of X; y is ignored."""
         self._validate_params()
-        corpus = Corpus.build(read_input(self, X, reset=True).words(self.max_length))
-        return self._start()._learn(corpus.words, corpus.document_frequency())
+        documents = read_input(self, X, reset=True)
+        corpus = Corpus.build(documents.words(self.max_length))
+        return self._start(documents)._learn(corpus.words, corpus.document_frequency())
 
     def transform(self, X: Any) -> np.ndarray:
         """Return int32 ids of shape (n_rows, max_length), padded on the right."""
@@ -84,7 +91,8 @@ class TextTokenizer(TransformerMixin, BaseEstimator):
 
     def tokenize(self, text: str) -> list[tuple[str, int, int]]:
         """Return ``(word, start, end)`` for each token; ``text[start:end]`` spells it."""
-        words, spans = split_words(text, self.max_length), word_spans(text, self.max_length)
+        rules = RULES[self._cutting.word_rules]
+        words, spans = rules.split(text, self.max_length), rules.spans(text, self.max_length)
         return [(word, *span) for word, span in zip(words, spans, strict=True)]
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
@@ -92,10 +100,16 @@ class TextTokenizer(TransformerMixin, BaseEstimator):
         check_is_fitted(self, "vocabulary_")
         return np.array([f"token{i}" for i in range(self.max_length)], dtype=object)
 
-    def _start(self, kind: str | None = None, n_columns: int = 1) -> Self:
-        """Empty the vocabulary. An estimator passes what its own X was like."""
-        if kind is not None:
-            self._input_kind, self.n_features_in_ = kind, n_columns
+    @property
+    def _cutting(self) -> Cutting:
+        if not hasattr(self, "vocabulary_"):
+            return Cutting()
+        return Cutting(**getattr(self, "_fitted_cutting", {"word_rules": 1}))  # none in format 1
+
+    def _start(self, documents: Documents) -> Self:
+        """Empty the vocabulary, and note what the training rows are like."""
+        self._input_kind, self.n_features_in_ = documents.kind, documents.cells.shape[1]
+        self._fitted_cutting = dict(vars(documents.cutting))
         self.vocabulary_ = {word: i for i, word in enumerate(RESERVED)}
         return self
 

@@ -2,30 +2,32 @@
 
 from __future__ import annotations
 
-import gzip
 import json
 import os
-import re
-import zlib
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property, lru_cache
-from io import BufferedIOBase
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from safetensors import safe_open
 
+from sklattn import _hub
 from sklattn._limits import MAX_VALUES
 from sklattn._text.corpus import RESERVED
+from sklattn._text.stems import stems
+from sklattn._text.vector_files import Record, read_records
 from sklattn._text.words import fold
 
-_HUB = "hf://"
 _MAX_PIECES = 6
-_TOKEN_TABLES = ("word_embeddings.weight", "embed_tokens.weight", "wte.weight", "shared.weight")
-_HEADER = re.compile(rb"(?:\xef\xbb\xbf)?\s*(\d{1,12})[ \t]+(\d{1,12})\s*")
-_CONTROL_BYTES = re.compile(rb"[\x00-\x08\x0e-\x1a]")
+#: How the names of token tables end.
+_TOKEN_TABLES = (
+    *("word_embeddings.weight", "tok_embeddings.weight", "embed_tokens.weight"),
+    *("wte.weight", "shared.weight"),
+)
+#: The whole names of model2vec's and sentence-transformers' static tables.
+_STATIC_TABLES = ("embeddings", "embedding.weight")
 
 
 @dataclass(frozen=True)
@@ -37,11 +39,15 @@ class VectorIndex:
 
     words: list[str]
     tokenizer: str | None = None
+    #: Whether a word that is not listed is looked up by its stem.
+    by_stems: bool = False
+    #: The path or the address that the vectors came from, or "" for a mapping.
+    origin: str | None = None
 
     def rows(self, words: list[str]) -> np.ndarray:
         """Return int32 rows of shape (len(words), pieces) for a corpus's words."""
         if self.tokenizer is None:
-            rows = np.array([[self._row.get(word, 0)] for word in words], dtype=np.int32)
+            rows = np.array([[self._find(word)] for word in words], dtype=np.int32)
         else:
             rows = np.zeros((len(words), _MAX_PIECES), dtype=np.int32)
             tokenizer = _load_tokenizer(self.tokenizer)
@@ -53,6 +59,15 @@ class VectorIndex:
                 row[: len(known)] = known
         rows[: len(RESERVED)] = 0
         return rows
+
+    def _find(self, word: str) -> int:
+        if word in self._row or not self.by_stems:
+            return self._row.get(word, 0)
+        return next((self._row[stem] for stem in stems(word) if stem in self._row), 0)
+
+    def is_from(self, source: Any) -> bool:
+        """Return whether `source`, a value of ``embeddings``, could have given these vectors."""
+        return self.origin in (None, _origin(source))
 
     def state(self) -> dict[str, Any]:
         """Return the arguments that make an equal index."""
@@ -71,146 +86,77 @@ class Vectors:
     table: np.ndarray
 
 
+def _origin(source: Any) -> str:
+    return os.fspath(source) if isinstance(source, str | os.PathLike) else ""
+
+
 def load_vectors(source: Any) -> Vectors:
     """Load what a user gave as ``embeddings``. Files and hub models are cached."""
-    if isinstance(source, str) and source.startswith(_HUB):
-        return _load_hub(source.removeprefix(_HUB))
-    if isinstance(source, str | os.PathLike):
-        path = Path(source).expanduser().resolve()
-        if not path.is_file():
-            raise FileNotFoundError(
-                f"embeddings={os.fspath(source)!r} is not a file. Give a GloVe, word2vec or "
-                f"fastText file, a mapping, or a hub model as '{_HUB}owner/model'."
-            )
-        status = path.stat()
-        return _load_file(path, status.st_mtime_ns, status.st_size)
-    words = source.index_to_key if hasattr(source, "index_to_key") else source  # gensim
-    return _collect("embeddings", ((f"word {w!r}", str(w), source[w]) for w in words))
+    origin = _origin(source)
+    if origin.startswith(_hub.PREFIX):
+        return _load_hub(origin)
+    if not isinstance(source, str | os.PathLike):
+        return _collect("embeddings", _read_mapping(source), origin)
+    path = Path(source).expanduser().resolve()
+    if not path.is_file():
+        raise FileNotFoundError(
+            f"embeddings={origin!r} is not a file. Give a GloVe, word2vec or fastText file, a "
+            f"mapping, or a hub model as '{_hub.PREFIX}owner/model'."
+        )
+    status = path.stat()
+    vectors = _load_file(path, status.st_mtime_ns, status.st_size)
+    return replace(vectors, index=replace(vectors.index, origin=origin))
 
 
-def _collect(name: str, records: Iterable[tuple[str, str, Any]]) -> Vectors:
-    """Check and stack ``(place, word, values)``. The first spelling of a word wins."""
-    found: dict[str, np.ndarray] = {}
+def _read_mapping(source: Any) -> Iterator[Record]:
     width = 0
-    for place, word, values in records:
+    for word in source.index_to_key if hasattr(source, "index_to_key") else source:  # gensim
+        where = f"embeddings, word {word!r}"
         try:
             with np.errstate(over="ignore"):
-                vector = np.array(values, dtype=np.float32)
+                vector = np.array(source[word], dtype=np.float32)
         except (TypeError, ValueError) as error:
-            raise ValueError(f"{name}, {place}: a value is not a number ({error}).") from None
+            raise ValueError(f"{where}: a value is not a number ({error}).") from None
         width = width or vector.size
         if vector.shape != (width,) or not width:
-            raise ValueError(
-                f"{name}, {place}: expected a word and {width or 'its'} numbers, separated by "
-                f"spaces, but found {vector.size} numbers. Is it ragged or truncated?"
-            )
+            raise ValueError(f"{where}: expected {width or 'some'} numbers. Is it ragged?")
         if not np.isfinite(vector).all():
-            raise ValueError(f"{name}, {place}: a value is NaN or infinite.")
+            raise ValueError(f"{where}: a value is NaN or infinite.")
+        yield str(word), vector
+
+
+def _collect(name: str, records: Iterable[Record], origin: str | None) -> Vectors:
+    """Stack the records' vectors. The first spelling of a word wins."""
+    found: dict[str, np.ndarray] = {}
+    for word, vector in records:
         found.setdefault(fold(word), vector)
-        if len(found) * width > MAX_VALUES:
+        if len(found) * len(vector) > MAX_VALUES:
             raise ValueError(f"{name} holds more than the limit of {MAX_VALUES:,} values.")
     if not found:
         raise ValueError(f"{name} holds no vectors.")
-    table = np.stack([np.zeros(width, dtype=np.float32), *found.values()])
-    return Vectors(VectorIndex(list(found)), table)
+    table = np.stack([np.zeros_like(vector), *found.values()])
+    return Vectors(VectorIndex(list(found), by_stems=True, origin=origin), table)
 
 
 @lru_cache(maxsize=2)
 def _load_file(path: Path, *_version: int) -> Vectors:
-    try:
-        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
-            return _collect(path.name, _read_records(path.name, file))
-    except (EOFError, gzip.BadGzipFile, zlib.error) as error:
-        raise ValueError(f"{path.name} is truncated or is not gzip: {error}") from None
-
-
-def _read_records(name: str, file: BufferedIOBase) -> Iterator[tuple[str, str, Any]]:
-    """Yield the records of any format, and hold a file to what its header promises."""
-    first = file.readline()
-    header = _HEADER.fullmatch(first)
-    if header is None:
-        yield from _read_text(name, chain([first], file), first_line=1, width=0)
-        return
-    count, width = int(header[1]), int(header[2])
-    if count * width > MAX_VALUES or width > MAX_VALUES:
-        raise ValueError(f"{name}, line 1: the header is past the limit of {MAX_VALUES:,} values.")
-    is_binary = _CONTROL_BYTES.search(file.read(4096)) or ".bin" in name.lower()[-7:]
-    file.seek(len(first))
-    records = _read_binary(name, file, width) if is_binary else _read_text(name, file, 2, width)
-    n_read = 0
-    for place, word, values in records:
-        if len(values) != width:
-            raise ValueError(
-                f"{name}, {place}: the header promises {width} numbers, but there are "
-                f"{len(values)}. Is it ragged or truncated?"
-            )
-        n_read += 1
-        yield place, word, values
-    if n_read < count:
-        raise ValueError(
-            f"{name} is truncated after line {n_read + 1}: its header promises {count} "
-            f"vectors, but it holds {n_read}."
-        )
-
-
-def _read_text(
-    name: str, lines: Iterable[bytes], first_line: int, width: int
-) -> Iterator[tuple[str, str, Any]]:
-    for number, line in enumerate(lines, start=first_line):
-        place = f"line {number}"
-        # Split as bytes: a no-break space may be part of a word, or all of it.
-        fields = line.removeprefix(b"\xef\xbb\xbf").split()
-        if not fields:
-            continue
-        width = width or len(fields) - 1
-        # GloVe's largest file has words with spaces in them, such as "at name@domain.com".
-        end = 1
-        while len(fields) - end > width and not _is_number(fields[end]):
-            end += 1
-        yield place, _decode(name, place, b" ".join(fields[:end])), fields[end:]
-
-
-def _read_binary(name: str, file: BufferedIOBase, width: int) -> Iterator[tuple[str, str, Any]]:
-    number = 1
-    while word := b"".join(iter(lambda: file.read(1).replace(b" ", b""), b"")).strip():
-        number += 1
-        place, data = f"line {number}", file.read(4 * width)
-        yield place, _decode(name, place, word), np.frombuffer(data, "<f4", len(data) // 4)
-
-
-def _is_number(field: bytes) -> bool:
-    try:
-        float(field)
-    except ValueError:
-        return False
-    return True
-
-
-def _decode(name: str, place: str, word: bytes) -> str:
-    try:
-        return word.decode()
-    except UnicodeDecodeError:
-        raise ValueError(
-            f"{name}, {place}: the word {word[:30]!r} is not valid UTF-8. Convert the file "
-            "to UTF-8; a gzipped file's name must end in .gz."
-        ) from None
+    return _collect(path.name, read_records(path), None)
 
 
 @lru_cache(maxsize=2)
-def _load_hub(repository: str) -> Vectors:
-    try:
-        from huggingface_hub import hf_hub_download
-        from safetensors import safe_open
-    except ImportError as error:
-        raise ImportError(f"embeddings='{_HUB}...' needs sklattn's extra 'hub'.") from error
-    tokenizer = Path(hf_hub_download(repository, "tokenizer.json")).read_text(encoding="utf-8")
-    with safe_open(hf_hub_download(repository, "model.safetensors"), "numpy") as tensors:
+def _load_hub(address: str) -> Vectors:
+    tokenizer = _hub.download(address, "tokenizer.json").read_text(encoding="utf-8")
+    with safe_open(_hub.download(address, "model.safetensors"), "numpy") as tensors:
         names = tensors.keys()
-        tables = [name for name in names if name.endswith(_TOKEN_TABLES) or name == "embeddings"]
+        tables = [name for name in names if name.endswith(_TOKEN_TABLES) or name in _STATIC_TABLES]
         if not tables:
-            raise ValueError(f"{_HUB}{repository} has no token table in model.safetensors.")
+            raise ValueError(f"{address} has no token table in model.safetensors.")
         table = tensors.get_tensor(tables[0]).astype(np.float32)
-    return Vectors(VectorIndex([], tokenizer), np.pad(table, ((1, 0), (0, 0))))
+        if "mapping" in names:  # model2vec lets tokens share a row, and weighs each token
+            table = table[tensors.get_tensor("mapping")]
+        if "weights" in names:
+            table *= tensors.get_tensor("weights").astype(np.float32)[:, None]
+    return Vectors(VectorIndex([], tokenizer, origin=address), np.pad(table, ((1, 0), (0, 0))))
 
 
 @lru_cache(maxsize=2)

@@ -1,13 +1,14 @@
 """Cut a string into normalised words, with or without their offsets.
 
-These rules are part of the saved format: changing them changes what a saved
-model predicts, so a change needs a new format version.
+These rules are part of the saved format: a model keeps those that it was fitted with,
+so a change needs a new entry in `RULES`.
 """
 
 from __future__ import annotations
 
 import re
 import unicodedata
+from collections.abc import Callable
 from functools import lru_cache
 from itertools import pairwise
 
@@ -20,17 +21,26 @@ MAX_WORD = 64
 _NO_SPACES = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー"
 
 _LETTER = rf"[[\p{{L}}\p{{M}}\p{{N}}_]--[{_NO_SPACES}]]"
-_WORD = regex.compile(
-    rf"""
+#: What a reader takes for one character. ``\X`` would change with the version of ``regex``.
+_CHARACTER = r"""(?:
+    (?: [\U0001f1e6-\U0001f1ff]{2} | (?s:.) )            # a flag, or any base
+    (?: [\p{M}\u200c\u200d\u0e33\u0eb3\uff9e\uff9f]      # marks and joiners
+      | [\u1160-\u11ff\ud7b0-\ud7ff]                     # the rest of a Hangul syllable
+      | [\U0001f3fb-\U0001f3ff\U000e0020-\U000e007f]     # an emoji's skin tone or region
+      | (?<=\u200d) [\u2190-\u2bff\U0001f000-\U0001faff] # an emoji joined to another
+      | (?<=[\u1039\u17d2]) [\u1000-\u102a\u1780-\u17b3] # a stacked Burmese or Khmer letter
+    ){0,64}
+)"""
+#: Format 1 used ``\X``, which counts back over all the flags before each flag.
+_CHARACTER_OF_FORMAT_1 = r"(?:[\U0001f1e6-\U0001f1ff]{2}(?=[\U0001f1e6-\U0001f1ff])|\X)"
+_WORD = rf"""
     -{{2,}}(*SKIP)(*FAIL)                      # a typed dash only separates
     | {_LETTER}{{1,{MAX_WORD}}}
       (?: '{_LETTER}{{1,{MAX_WORD}}} | (?<=\d)[.,]\d{_LETTER}{{0,{MAX_WORD}}} ){{0,4}}
       (?: (?<=\p{{L}})(?:\+\+|\#)(?!{_LETTER}) )?   # C++, C#
     | [\p{{Katakana}}ー]{{1,{MAX_WORD}}}
-    | (?![\s\p{{Cc}}])\X                       # any other character, emoji included
-    """,
-    regex.V1 | regex.VERBOSE,
-)
+    | (?![\s\p{{Cc}}])                         # any other character, emoji included
+    """
 #: The same rules for folded ASCII text, which the standard library runs four times as fast.
 _ASCII_WORD = re.compile(
     rf"""
@@ -42,8 +52,13 @@ _ASCII_WORD = re.compile(
     """,
     re.ASCII | re.VERBOSE,
 )
-_METRIC_WORD = regex.compile(rf"[{_LETTER}--_]+|(?=[\p{{L}}\p{{N}}])\X", regex.V1)
-_NON_ASCII_CLUSTER = regex.compile(r"(?=[!-~]?[^\x00-\x7f])\X")
+_FLAGS = regex.V1 | regex.VERBOSE
+_METRIC_WORD = regex.compile(rf"[{_LETTER}--_]+|(?=[\p{{L}}\p{{N}}]){_CHARACTER}", _FLAGS)
+_UNSPACED_CHARACTER = regex.compile(rf"(?=[{_NO_SPACES}\u3001-\u303f]){_CHARACTER}", _FLAGS)
+#: What only a small letter carries: the dot of the Turkish i, and Greek accents.
+_MARKS_OF_SMALL_LETTERS = regex.compile(
+    r"(?<=[ij]\p{M}*)\u0307|(?<=\p{Greek}\p{M}*)[\u0300\u0301\u0313\u0314\u0342]"
+)
 _INVISIBLE = regex.compile(r"\p{Default_Ignorable_Code_Point}")
 _UNSPACED = regex.compile(rf"[{_NO_SPACES}]")
 _FULL_WIDTH = r"\u3000-\u303f\uff01-\uff0f\uff1a-\uff1f"  # punctuation that carries its own space
@@ -52,53 +67,78 @@ _BINDS_RIGHT = regex.compile(rf"[-/\p{{Ps}}\p{{Pi}}\p{{Sc}}{_FULL_WIDTH}]$")
 _PLAIN = str.maketrans("\u2018\u2019\u02bc\u201c\u201d\u2010", "'''\"\"-")
 
 
-@lru_cache(maxsize=16384)
-def _fold_cluster(cluster: str) -> str:
-    category = unicodedata.category(cluster[0])
-    if category == "Cs":  # a lone surrogate cannot be encoded, hashed or printed
-        return "\ufffd"
-    if category == "So":  # NFKC would glue a trade mark to its word as "tm"
-        return cluster.replace("\ufe0f", "").rstrip("\u200c\u200d")
-    visible = unicodedata.normalize("NFKC", _INVISIBLE.sub("", cluster))
-    return unicodedata.normalize("NFKC", visible.casefold()).translate(_PLAIN)
+def _without_case(text: str) -> str:
+    """Go by the capitals, which Turkish's dotless and dotted i share with other languages' i."""
+    apart = unicodedata.normalize("NFD", text.upper().casefold().upper().casefold())
+    return _MARKS_OF_SMALL_LETTERS.sub("", apart)
 
 
-def fold(text: str) -> str:
-    """Remove differences of case, composition, width and invisible characters."""
-    if text.isascii():
-        return text.lower()
-    return _NON_ASCII_CLUSTER.sub(lambda match: _fold_cluster(match[0]), text).lower()
+class WordRules:
+    """One version of the rules: what a `character` is, and how to drop its letter case."""
+
+    def __init__(self, character: str, without_case: Callable[[str], str]) -> None:
+        self._word = regex.compile(_WORD + character, _FLAGS)
+        self._non_ascii = regex.compile(rf"(?=[!-~]?[^\x00-\x7f]){character}", _FLAGS)
+        self._without_case = without_case
+        self._fold_character = lru_cache(maxsize=16384)(self._fold_one)
+
+    def _fold_one(self, character: str) -> str:
+        category = unicodedata.category(character[0])
+        if category == "Cs":  # a lone surrogate cannot be encoded, hashed or printed
+            return "\ufffd"
+        if category == "So":  # NFKC would glue a trade mark to its word as "tm"
+            return character.replace("\ufe0f", "").rstrip("\u200c\u200d")
+        visible = unicodedata.normalize("NFKC", _INVISIBLE.sub("", character))
+        return unicodedata.normalize("NFKC", self._without_case(visible)).translate(_PLAIN)
+
+    def fold(self, text: str) -> str:
+        """Remove differences of case, composition, width and invisible characters."""
+        if text.isascii():
+            return text.lower()
+        return self._non_ascii.sub(lambda match: self._fold_character(match[0]), text).lower()
+
+    def split(self, text: str, limit: int | None = None) -> list[str]:
+        """Return the first `limit` normalised words of `text`."""
+        if limit is not None:
+            text = text[: limit * MAX_WORD]
+        if text.isascii():
+            return _ASCII_WORD.findall(text.lower())[:limit]
+        return self._word.findall(self.fold(text))[:limit]
+
+    def spans(self, text: str, limit: int | None = None) -> list[tuple[int, int]]:
+        """Return ``(start, end)`` in `text` of each word that `split` gives."""
+        if limit is not None:
+            text = text[: limit * MAX_WORD]
+        if text.isascii():
+            return [match.span() for match in _ASCII_WORD.finditer(text.lower())][:limit]
+        spans = [match.span() for match in self._word.finditer(self.fold(text))][:limit]
+        origins: list[tuple[int, int]] = []  # where each folded character came from
+        done = 0
+        for match in self._non_ascii.finditer(text):
+            origins += [(i, i + 1) for i in range(done, match.start())]
+            origins += [match.span()] * len(self._fold_character(match[0]))
+            done = match.end()
+        origins += [(i, i + 1) for i in range(done, len(text))]
+        return [(origins[start][0], origins[end - 1][1]) for start, end in spans]
 
 
-def split_words(text: str, limit: int | None = None) -> list[str]:
-    """Return the first `limit` normalised words of `text`."""
-    if limit is not None:
-        text = text[: limit * MAX_WORD]
-    if text.isascii():
-        return _ASCII_WORD.findall(text.lower())[:limit]
-    return _WORD.findall(fold(text))[:limit]
-
-
-def word_spans(text: str, limit: int | None = None) -> list[tuple[int, int]]:
-    """Return ``(start, end)`` in `text` of each word that `split_words` gives."""
-    if limit is not None:
-        text = text[: limit * MAX_WORD]
-    if text.isascii():
-        return [match.span() for match in _ASCII_WORD.finditer(text.lower())][:limit]
-    spans = [match.span() for match in _WORD.finditer(fold(text))][:limit]
-    origins: list[tuple[int, int]] = []  # where each folded character came from
-    done = 0
-    for match in _NON_ASCII_CLUSTER.finditer(text):
-        origins += [(i, i + 1) for i in range(done, match.start())]
-        origins += [match.span()] * len(_fold_cluster(match[0]))
-        done = match.end()
-    origins += [(i, i + 1) for i in range(done, len(text))]
-    return [(origins[start][0], origins[end - 1][1]) for start, end in spans]
+#: By the saved format that brought them.
+RULES = {
+    1: WordRules(_CHARACTER_OF_FORMAT_1, str.casefold),
+    2: WordRules(_CHARACTER, _without_case),
+}
+NEWEST_RULES = max(RULES)
+fold, split_words, word_spans = RULES[2].fold, RULES[2].split, RULES[2].spans
 
 
 def metric_words(text: str) -> list[str]:
     """Return the runs of letters and digits in `text`, which is what ROUGE compares."""
     return _METRIC_WORD.findall(fold(text))
+
+
+def space_out(text: str) -> str:
+    """Put spaces around each character of a script that is written without them."""
+    return _UNSPACED_CHARACTER.sub(r" \g<0> ", text)
 
 
 def has_unspaced_script(text: str) -> bool:

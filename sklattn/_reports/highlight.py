@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 import regex
 
-from sklattn._text.documents import read_documents
+from sklattn._pipelines import Clustering, Reading, steps_of
+from sklattn._reports.words import attention_readings
 
 #: Characters shown past the last word that the model read.
 _UNREAD = 60
@@ -56,7 +57,7 @@ class Highlight:
             "<title>Attention</title>\n"
             '<body style="font-family:sans-serif;max-width:50em;margin:1.5em">\n'
         )
-        Path(path).write_text(f"{page}{self.to_html()}\n", encoding="utf-8")
+        Path(path).expanduser().write_text(f"{page}{self.to_html()}\n", encoding="utf-8")
 
     def _repr_html_(self) -> str:
         return self.to_html()
@@ -77,12 +78,25 @@ class Highlight:
 def highlight(estimator: Any, X: Any) -> Highlight:
     """Return the texts of X shaded by attention, each with its prediction.
 
-    `estimator` is an attention estimator, or a pipeline that starts with one. The
+    `estimator` is an attention estimator, or a pipeline that holds one. The
     darkest word of each text is its most attended. A generator's attention is
     averaged over its title.
     """
-    read = (estimator[0] if hasattr(estimator, "steps") else estimator).explain(X)
-    documents = read_documents(X, kind=None if isinstance(X, np.ndarray) else "text")
+    parts = [_pieces(reading) for reading in attention_readings(estimator, X)]
+    rows = []
+    for label, *columns in zip(_labels(estimator, X, len(parts[0])), *parts, strict=True):
+        pieces: list[Piece] = []
+        for column in (column for part in columns for column in part):
+            pieces += [(" | " if pieces else "", 0.0), *column]
+        rows.append(
+            (_printable(label), [(_printable(text), shade) for text, shade in pieces if text])
+        )
+    return Highlight(rows)
+
+
+def _pieces(reading: Reading) -> list[list[list[Piece]]]:
+    """Return the pieces of each column that is not empty, for each row."""
+    read, documents = reading.step.explain(reading.X), reading.documents()
     if documents.kind == "ids":
         raise ValueError("highlight shows text; for token ids, use explain.")
     if "column" not in read:
@@ -91,17 +105,14 @@ def highlight(estimator: Any, X: Any) -> Highlight:
     shades: dict[tuple[int, Any], list[tuple[int, int, float]]] = {}
     for (row, column, *span), shade in (weights / weights.groupby("row").transform("max")).items():
         shades.setdefault((row, column), []).append((span[0], span[1], shade))
-    rows = []
-    for row, label in enumerate(_labels(estimator, X, len(documents))):
-        pieces: list[Piece] = []
-        for column, text in zip(documents.names, documents.cells[row], strict=True):
-            if pieces and text:
-                pieces.append((" | ", 0.0))
-            pieces += _cut(text, shades.get((row, column), []))
-        rows.append(
-            (_printable(label), [(_printable(text), shade) for text, shade in pieces if text])
-        )
-    return Highlight(rows)
+    return [
+        [
+            _cut(text, shades.get((row, column), []))
+            for column, text in zip(documents.names, cells, strict=True)
+            if text
+        ]
+        for row, cells in enumerate(documents.cells)
+    ]
 
 
 def _cut(text: str, spans: list[tuple[int, int, float]]) -> list[Piece]:
@@ -113,7 +124,11 @@ def _cut(text: str, spans: list[tuple[int, int, float]]) -> list[Piece]:
 
 
 def _labels(estimator: Any, X: Any, n_rows: int) -> list[str]:
-    if hasattr(estimator, "objective"):  # an autoencoder's prediction is a whole vocabulary
+    last = steps_of(estimator)[-1]
+    if hasattr(last, "fit_predict") and not hasattr(last, "predict"):
+        return list(map(str, Clustering.of(estimator, X).clusters))
+    # An autoencoder's prediction is a whole vocabulary.
+    if (hasattr(last, "n_components") and hasattr(last, "explain")) or not hasattr(last, "predict"):
         return [""] * n_rows
     predictions = np.asarray(estimator.predict(X))
     if predictions.ndim == 2 and hasattr(estimator, "classes_"):

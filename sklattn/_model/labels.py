@@ -1,0 +1,69 @@
+"""A user's labels, as an array that keeps their type."""
+
+from __future__ import annotations
+
+from enum import Enum
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_array, column_or_1d
+
+from sklattn._model.task import read_present
+
+_BINARIZE = "sklearn.preprocessing.MultiLabelBinarizer().fit_transform(y)"
+
+
+def read_labels(y: Any, name: str = "y") -> np.ndarray:
+    """Return one label per row, or a 0/1 matrix with a column per label."""
+    if isinstance(y, list | tuple) and y and _would_become_text(y):
+        y = np.fromiter(y, dtype=object, count=len(y))
+    y = read_present(y, name)
+    if y.ndim == 2 and y.shape[1] > 1:
+        if not ((y == 0) | (y == 1)).all():
+            raise ValueError(
+                f"A {name} of several columns must hold only 0 and 1, one column per label, "
+                f"as {_BINARIZE} gives."
+            )
+        return y
+    y = column_or_1d(y, warn=True)
+    if y.dtype == object:
+        if _holds_collections(y):
+            raise ValueError(
+                f"{name} holds a list of labels for each row. Turn those into a 0/1 matrix with "
+                f"{_BINARIZE}, or rows of 0 and 1 into one with numpy.stack(y)."
+            )
+        if pd.api.types.infer_dtype(y) in ("integer", "floating", "boolean"):
+            y = np.array(y.tolist())
+    if y.dtype.kind == "f":
+        check_classification_targets(check_array(y, ensure_2d=False, input_name=name))
+    return y
+
+
+def _would_become_text(labels: list[Any] | tuple[Any, ...]) -> bool:
+    """NumPy would write a number among strings as its digits, and an enum as part of its name."""
+    kinds = set(map(type, labels))
+    text = {kind for kind in kinds if issubclass(kind, str | bytes)}
+    return bool(text) and (text != kinds or any(issubclass(kind, Enum) for kind in kinds))
+
+
+def _holds_collections(y: np.ndarray) -> bool:
+    """A tuple can be a label, if all have the same length."""
+    lengths = {len(label) for label in y if isinstance(label, tuple)}
+    return len(lengths) > 1 or any(isinstance(label, list | set | np.ndarray) for label in y)
+
+
+def distinct(labels: np.ndarray) -> np.ndarray:
+    """Return the distinct labels, sorted if they can be compared."""
+    try:
+        return np.unique(labels)
+    except TypeError:
+        return pd.unique(labels)
+
+
+def places(labels: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    """Return where each of `labels` stands in `classes`, or -1."""
+    known, asked = (pd.Index(a, dtype=object, tupleize_cols=False) for a in (classes, labels))
+    place = {label: code for code, label in enumerate(known)}
+    return np.array([place.get(label, -1) for label in asked], dtype=np.int32)

@@ -1,0 +1,1 @@
+"""What the public tables and pictures are made from."""

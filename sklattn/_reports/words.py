@@ -1,0 +1,106 @@
+"""The words that a model read, as a person would count and spell them."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import pandas as pd
+import regex
+
+from sklattn._pipelines import Reading, readings
+from sklattn._text.words import has_unspaced_script, word_spans
+
+#: The most words of a text that a report looks at.
+_MAX_WORDS = 1000
+
+
+def read_texts(pipeline: Any, X: Any) -> list[str]:
+    """Return for each row the text that `pipeline` reads: its columns, up to its length."""
+    columns: dict[tuple[str, ...], None] = {}  # two steps may read the same column
+    for reading in readings(pipeline, X):
+        limit = min(getattr(reading.step, "max_length", None) or _MAX_WORDS, _MAX_WORDS)
+        columns[tuple(_up_to(reading, limit))] = None
+    if not columns:
+        raise ValueError(
+            "This report names clusters by their words, but the pipeline reads no text from X. "
+            "Give it the whole pipeline, from the raw text on, and that text."
+        )
+    return [" ".join(filter(None, row)) for row in zip(*columns, strict=True)]
+
+
+def _up_to(reading: Reading, limit: int) -> Iterator[str]:
+    documents = reading.documents()
+    for row, words in enumerate(documents.words(limit + 1)):
+        cells = documents.cells[row]
+        if documents.kind == "ids":
+            yield " ".join(words[:limit])
+        elif len(words) <= limit:
+            yield " ".join(filter(None, cells))
+        else:
+            column, _, end, _ = documents.locate(row, limit)[-1]
+            yield " ".join(filter(None, [*cells[:column], cells[column][:end] + "…"]))
+
+
+def written_spans(text: str) -> list[tuple[int, int]]:
+    """Return where each word of `text` stands.
+
+    A model reads a script without spaces by characters. ICU's dictionaries join those into words.
+    """
+    spans = word_spans(text)
+    if not has_unspaced_script(text):
+        return spans
+    starts, joined = _dictionary_starts(text), spans[:1]
+    for start, end in spans[1:]:
+        before = text[slice(*joined[-1])]
+        both = has_unspaced_script(before) and has_unspaced_script(text[start:end])
+        if both and joined[-1][1] == start and start not in starts:
+            start = joined.pop()[0]
+        joined.append((start, end))
+    return joined
+
+
+def _dictionary_starts(text: str) -> set[int]:
+    try:
+        from icu4py.breakers import WordBreaker
+    except ImportError as error:
+        raise ImportError("Reports on scripts without spaces need the package icu4py.") from error
+    starts, place = set(), 0
+    for word in WordBreaker(regex.sub(r"\p{Cs}|\0", " ", text), "und"):
+        starts.add(place)
+        place += len(word)
+    return starts
+
+
+def usual_spelling(spellings: Iterable[str]) -> str:
+    """Return the commonest of a word's `spellings`; of equals, one in small letters."""
+    counts = Counter(spellings)
+    return max(counts, key=lambda spelling: (counts[spelling], spelling.islower()))
+
+
+def attention_readings(estimator: Any, X: Any) -> list[Reading]:
+    """Return the attention estimators in `estimator`, each with the X that reaches it."""
+    found = [r for r in readings(estimator, X) if hasattr(r.step, "explain")]
+    if not found:
+        raise ValueError(
+            "Expected a fitted attention estimator, or a pipeline in which one reads the text."
+        )
+    return found
+
+
+def attention_by_word(reading: Reading) -> pd.DataFrame:
+    """Return ``row``, ``token``, ``weight`` and its ``excess`` over an even share, by word."""
+    read, documents = reading.step.explain(reading.X), reading.documents()
+    read["excess"] = read["weight"] - 1 / read.groupby("row")["weight"].transform("size")
+    if not read["token"].map(has_unspaced_script).any():
+        return read
+    place = {name: number for number, name in enumerate(documents.names)}
+    read["column"] = read["column"].map(place) if "column" in read else 0
+    words = []
+    for (row, column), tokens in read.groupby(["row", "column"]):
+        text = documents.cells[row, column][: tokens["end"].max()]
+        for start, end in written_spans(text):
+            own = tokens.loc[tokens["start"].between(start, end - 1), ["weight", "excess"]]
+            words.append((row, text[start:end], *own.sum()))
+    return pd.DataFrame(words, columns=["row", "token", "weight", "excess"])

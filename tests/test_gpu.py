@@ -1,0 +1,85 @@
+"""What a GPU needs, checked on a CPU that reports one."""
+
+import numpy as np
+import pytest
+
+from sklattn._backend import kernels, startup
+from tests.helpers import TEXTS, WHICH, fit_tiny, run_python, tiny
+from tests.scripted import keras
+
+
+@pytest.mark.parametrize("rnn_type", ["lstm", "gru"])
+def test_networks_meet_the_conditions_of_cudnn(kind, rnn_type, monkeypatch):
+    model = fit_tiny(kind, rnn_type=rnn_type)
+    rnns = [
+        layer for layer in model.model_._flatten_layers() if isinstance(layer, keras.layers.RNN)
+    ]
+    assert len(rnns) >= 2
+    for rnn in rnns:
+        assert (rnn.activation.__name__, rnn.recurrent_activation.__name__) == ("tanh", "sigmoid")
+        assert rnn.use_bias
+        assert rnn.use_cudnn == "auto"
+        assert not (rnn.recurrent_dropout or rnn.unroll)
+        assert getattr(rnn, "reset_after", True)
+    # With a GPU in sight, each RNN must ask Keras for cuDNN, with no mask.
+    asked = []
+
+    def cudnn(*args, **kwargs):
+        asked.append(args[-1])
+        raise NotImplementedError
+
+    monkeypatch.setattr(startup, "has_gpu", lambda: True)
+    monkeypatch.setattr(keras.src.backend.rnn, rnn_type, cudnn)
+    model.model_.vector(model._read(TEXTS).inputs(np.arange(2), 12))
+    assert asked == [None, None]
+
+
+def test_recurrent_dropout_warns_on_a_gpu(monkeypatch):
+    monkeypatch.setattr(startup, "has_gpu", lambda: True)
+    with pytest.warns(UserWarning, match="recurrent_dropout.*cuDNN"):
+        tiny("classifier", recurrent_dropout=0.1, early_stopping=False).fit(TEXTS, WHICH)
+
+
+@pytest.mark.skipif(not startup.IS_TENSORFLOW, reason="JAX has one form for all devices")
+def test_the_embedding_on_a_gpu_is_the_same_without_the_sparse_product(monkeypatch):
+    import tensorflow as tf
+
+    random = np.random.default_rng(0)
+    table = keras.Variable(random.normal(size=(9, 4)).astype("float32"))
+    rows = random.integers(0, 9, (3, 5, 6)).astype("int32")
+    weights = (random.random(rows.shape) * (rows > 2)).astype("float32")
+
+    def trace():
+        @tf.function
+        def step():
+            with tf.GradientTape() as tape:
+                sums = kernels.embedding_bag(table, tf.constant(rows), tf.constant(weights))
+                loss = tf.reduce_sum(sums**2)
+            return sums, tf.convert_to_tensor(tape.gradient(loss, table.value))
+
+        return step(), {op.type for op in step.get_concrete_function().graph.get_operations()}
+
+    on_cpu, cpu_operations = trace()
+    monkeypatch.setattr(startup, "has_gpu", lambda: True)
+    on_gpu, gpu_operations = trace()
+    assert "SparseTensorDenseMatMul" in cpu_operations - gpu_operations
+    for a, b in zip(on_cpu, on_gpu, strict=True):
+        np.testing.assert_allclose(a, b, atol=1e-4)
+
+
+JAX_WITH_A_GPU = """
+from sklattn._backend import startup
+from sklattn._networks import build_network
+from tests.helpers import *
+import pickle
+spec = pickle.load(open("tests/saved/format1/classifier.pickle", "rb"))._fitted.spec
+startup.has_gpu = lambda: True
+for rnn_type in ("lstm", "gru"):
+    network = build_network(spec.updated({"mixed_precision": True, "rnn_type": rnn_type}))
+    print(*{layer.compute_dtype for layer in network._flatten_layers() if hasattr(layer, "cell")})
+"""
+
+
+def test_jax_keeps_an_lstm_in_float32_on_a_gpu():
+    printed = run_python("-c", JAX_WITH_A_GPU, KERAS_BACKEND="jax").stdout
+    assert printed.split() == ["float32", "bfloat16"]
