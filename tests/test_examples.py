@@ -1,4 +1,5 @@
 import csv
+import gzip
 
 import joblib
 import pandas as pd
@@ -42,6 +43,27 @@ def test_a_bad_csv_names_the_cause(tmp_path, content, message):
     (tmp_path / "a.csv").write_bytes(content)
     with pytest.raises(SystemExit, match=message):
         read_columns(tmp_path / "a.csv", ["Title", "Subjects"])
+
+
+@pytest.mark.parametrize("cell", ['12" pizza', '"Pasta', 'Pasta"', '"Fresh" pasta', '"'])
+def test_a_lone_quote_in_a_tab_separated_file_is_text(tmp_path, cell):
+    rows = [[cell, "Cooking"], ["Stars", "Sky"], [cell, "Italy"]]
+    (tmp_path / "a.tsv").write_text("\n".join(map("\t".join, [["Title", "Subjects"], *rows])))
+    assert read_columns(tmp_path / "a.tsv", ["Title", "Subjects"]).to_numpy().tolist() == rows
+
+
+def test_a_quote_that_swallows_rows_is_named(tmp_path):
+    (tmp_path / "a.csv").write_text('Title;Subjects\n"Pasta;Cooking\nStars;Sky\n12";Pizza\n')
+    with pytest.raises(SystemExit, match=r"line 2.*quote"):
+        read_columns(tmp_path / "a.csv", ["Title", "Subjects"])
+
+
+def test_a_damaged_gzip_file_is_named(tmp_path):
+    whole = gzip.compress(CLEAN.encode())
+    for content in (whole[:-9], whole[:12] + bytes(9) + whole[21:], CLEAN.encode()):
+        (tmp_path / "a.csv.gz").write_bytes(content)
+        with pytest.raises(SystemExit, match=r"a\.csv\.gz"):
+            read_columns(tmp_path / "a.csv.gz", ["Title", "Subjects"])
 
 
 def test_written_text_is_no_formula(tmp_path):
