@@ -1,4 +1,7 @@
-"""An attention layer in a Keras model of your own, on numbers, tuned through SciKeras."""
+"""An attention layer in a Keras model of your own, on numbers, tuned through SciKeras.
+
+SciKeras's classifier does not work with scikit-learn 1.6, so this needs 1.7 or later.
+"""
 
 import keras
 import numpy as np

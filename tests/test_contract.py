@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn
 from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.cluster import KMeans
@@ -42,6 +43,8 @@ def test_pipeline_column_transformer_and_union(kind, fitted):
 
 def test_set_output_keeps_the_index(kind):
     X = pd.Series(TEXTS, index=range(100, 100 + len(TEXTS)))
+    if sklearn.__version__.startswith("1.6"):  # which keeps only a table's index
+        X = X.to_frame()
     model = tiny(kind).set_output(transform="pandas").fit(X, targets(kind))
     frame = pickle.loads(pickle.dumps(model)).transform(X)
     assert frame.index.equals(X.index)

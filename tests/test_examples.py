@@ -4,6 +4,7 @@ import gzip
 import joblib
 import pandas as pd
 import pytest
+import sklearn
 
 from examples._tables import read_columns, write_csv
 from tests.helpers import TEXTS, run_python, targets
@@ -104,5 +105,6 @@ def test_grid_search(run_example, tmp_path):
     assert "NaN" not in printed
 
 
+@pytest.mark.skipif(sklearn.__version__.startswith("1.6"), reason="SciKeras's classifier fails")
 def test_numeric_sequences():
     assert float(run_python("examples/numeric_sequences.py").stdout.split()[-1]) > 0.9

@@ -29,7 +29,8 @@ def test_networks_meet_the_conditions_of_cudnn(kind, rnn_type, monkeypatch):
         raise NotImplementedError
 
     monkeypatch.setattr(startup, "has_gpu", lambda: True)
-    monkeypatch.setattr(keras.src.backend.rnn, rnn_type, cudnn)
+    backend = keras.src.backend
+    monkeypatch.setattr(backend if callable(backend.rnn) else backend.rnn, rnn_type, cudnn)
     model.model_.vector(model._read(TEXTS).inputs(np.arange(2), 12))
     assert asked == [None, None]
 

@@ -137,7 +137,8 @@ class Progress(keras.callbacks.Callback):
         self, name: str, steps: int, epochs: range, report: Callable[[Any], str] | None
     ) -> None:
         super().__init__()
-        self.bar = tqdm(total=len(epochs) * steps, unit="batch")
+        layout = "{l_bar}{bar}| [{elapsed}<{remaining}{postfix}]"  # fits 80 columns
+        self.bar = tqdm(total=len(epochs) * steps, bar_format=layout)
         self.name, self.report = name, report
         self._losses: dict[str, str] = {}
 

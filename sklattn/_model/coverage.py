@@ -9,6 +9,9 @@ import numpy as np
 from sklattn._data.encoded import Encoded
 from sklattn._text.corpus import UNKNOWN
 
+#: Among fewer, many unknown words are no sign of a fault.
+_ENOUGH_WORDS = 50
+
 
 def _counts(text: Encoded) -> np.ndarray:
     counts = np.bincount(text.corpus.codes, minlength=len(text.corpus.words))
@@ -26,6 +29,8 @@ def pretrained_share(text: Encoded) -> float:
 
 def warn_if_unread(text: Encoded, vocab_size: int) -> None:
     """Warn once if much of the text is cut off or unknown."""
+    if len(text.corpus.codes) < _ENOUGH_WORDS and not text.corpus.n_truncated:
+        return
     corpus, counts, problems = text.corpus, _counts(text), []
     known = text.ids != UNKNOWN
     if text.vectors is not None:
@@ -36,7 +41,7 @@ def warn_if_unread(text: Encoded, vocab_size: int) -> None:
             f"{cut:.0%} of the texts are cut at max_length={text.spec.max_length}; "
             "fit with a higher max_length to read more of them."
         )
-    if unknown > 0.5 and counts.sum() >= 50:
+    if unknown > 0.5 and counts.sum() >= _ENOUGH_WORDS:
         problems.append(
             f"{unknown:.0%} of the words are unknown; fit with a higher vocab_size "
             f"(now {vocab_size}), or on more text of this kind."

@@ -33,10 +33,8 @@ Array = np.ndarray
 sum: Any = np.add.reduce
 max: Any = np.maximum.reduce
 
-
-def rows_per_product(n_rows: int) -> int:
-    """Return how many of `n_rows` go into one matrix product."""
-    return n_rows
+#: Whether each row of a batch has a matrix product of its own.
+BY_ROW = False
 
 
 def matmul(left: Array, right: Array) -> Array:

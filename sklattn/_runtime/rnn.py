@@ -19,7 +19,7 @@ _ONE, _TWO, _MINUS_TWO = (np.array(value, dtype=np.float32) for value in (1, 2, 
 
 def _lstm_gates(kernel: Array, recurrent: Array, bias: Array) -> list[Array]:
     input_gate, forget, candidate, output = np.split(np.vstack([kernel, recurrent, bias]), 4, 1)
-    return [-input_gate, -forget, -2 * candidate, -output]
+    return [-output, -input_gate, -forget, -2 * candidate]
 
 
 def _gru_gates(kernel: Array, recurrent: Array, bias: Array) -> list[Array]:
@@ -32,7 +32,7 @@ def _gru_gates(kernel: Array, recurrent: Array, bias: Array) -> list[Array]:
 
 def _run_lstm(joined: Array, weights: Array, states: Array, memory: Array) -> None:
     gates, spare = np.empty((4, *memory.shape), np.float32), np.empty_like(memory)
-    input_gate, forget, candidate, output = gates  # each is 1 / its sigmoid
+    output, input_gate, forget, candidate = gates  # each is 1 / its sigmoid
     for step, state in zip(joined, states, strict=False):
         np.matmul(step, weights, gates)
         np.exp(gates, gates)
@@ -65,6 +65,35 @@ def _run_gru(joined: Array, weights: Array, states: Array, state: Array) -> None
         saved[...] = state
 
 
+def _run_lstm_by_row(inputs: Array, of_input: Array, bias: Array, of_state: Array) -> Array:
+    """Run LSTMs on `inputs` of shape (RNNs, rows, steps, features), for very few rows.
+
+    There a call of NumPy costs more than its arithmetic, so the calls are few and on flat
+    arrays, and each step reads only the state's weights. The gates' order is `_lstm_gates`'s.
+    """
+    n_rnns, n_rows, n_steps, _ = inputs.shape
+    shape = n_rnns, n_rows, 1, of_state.shape[-1]
+    given = np.empty((n_steps, 4, n_rnns, n_rows, shape[-1]), np.float32)
+    np.matmul(inputs, of_input, given.transpose(1, 2, 3, 0, 4))
+    given += bias
+    states, work = np.zeros((n_steps + 1, *shape), np.float32), np.zeros((5, *shape), np.float32)
+    gates, (output, new, old, candidate, memory) = work[:4], work.reshape(5, -1)
+    flat, scales, values = gates.ravel(), work[1:3].ravel(), work[3:].ravel()
+    steps = given.reshape(n_steps, -1), states, states.reshape(n_steps + 1, -1)[1:]
+    for step, state, next_state in zip(*steps, strict=False):
+        np.matmul(state, of_state, gates)
+        np.add(flat, step, flat)
+        np.exp(flat, flat)
+        np.add(flat, _ONE, flat)
+        np.divide(_TWO, candidate, candidate)
+        np.subtract(candidate, _ONE, candidate)
+        np.divide(values, scales, scales)
+        np.add(new, old, memory)
+        np.tanh(memory, new)
+        np.divide(new, output, next_state)
+    return states[1:, :, :, 0].transpose(1, 2, 0, 3)
+
+
 class Stack:
     """RNNs of one shape that advance together. Each has Keras's three weights."""
 
@@ -87,7 +116,7 @@ class Stack:
         joined[0, :, :, n_in:-1], joined[..., -1] = state[0] if state else 0, 1
         last = np.empty((n_rnns, n_rows, self.units), np.float32)
         last[...] = state[-1] if state else 0
-        group = self.ops.rows_per_product(n_rows)
+        group = 1 if self.ops.BY_ROW else n_rows
         grouped = joined.reshape(n_steps + 1, n_rnns, -1, group, joined.shape[-1])
         run = _run_lstm if self.is_lstm else _run_gru
         with np.errstate(over="ignore", under="ignore"):  # infinity makes a gate 0, as it should
@@ -114,13 +143,25 @@ class TextRNN(Stack):
 
     def __call__(self, embedded: Array, real: Array, training: bool = False) -> tuple[Array, Array]:
         """Return the outputs at each step, and each direction's last real output."""
+        if len(real) == 1 and real[0, -1]:  # no padding, so views do for all the indexing
+            both = self._outputs([embedded, embedded[:, ::-1]][: self._weights.shape[1]])
+            outputs = np.concatenate([both[0], *both[1:, :, ::-1]], axis=-1)
+            return outputs, both[:, 0, -1].reshape(1, -1)
         ends, rows = np.add.reduce(real, axis=1) - 1, np.arange(len(real))
         if self._weights.shape[1] == 1:
-            outputs = self.run([embedded])[0][0]
+            outputs = self._outputs([embedded])[0]
             return outputs, outputs[rows, ends]
         # Each row backwards from its end. The padding wraps around, and stays last.
         mirrored = rows[:, None], ends[:, None] - np.arange(real.shape[1])
-        both = self.run([embedded, embedded[mirrored]])[0]
+        both = self._outputs([embedded, embedded[mirrored]])
         outputs = np.empty((*real.shape, 2 * self.units), np.float32)
         outputs[..., : self.units], outputs[..., self.units :][mirrored] = both
         return outputs, np.concatenate(both[:, rows, ends], axis=-1)
+
+    def _outputs(self, inputs: list[Array]) -> Array:
+        if not (self.is_lstm and self.ops.BY_ROW):
+            return self.run(inputs)[0]
+        weights, n_in = self._weights, inputs[0].shape[-1]
+        parts = weights[..., :n_in, :], weights[..., -1, :], weights[..., n_in:-1, :]
+        with np.errstate(over="ignore", under="ignore"):
+            return _run_lstm_by_row(np.array(inputs), *parts)

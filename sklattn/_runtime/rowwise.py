@@ -10,9 +10,7 @@ import numpy as np
 
 from sklattn._runtime.ops import *  # noqa: F403
 
-
-def rows_per_product(n_rows: int) -> int:  # type: ignore[no-redef]
-    return 1
+BY_ROW = True
 
 
 def matmul(left: np.ndarray, right: np.ndarray) -> np.ndarray:  # type: ignore[no-redef]

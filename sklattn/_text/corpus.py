@@ -61,6 +61,8 @@ class Corpus:
 
     def padded(self, rows: np.ndarray, width: int) -> np.ndarray:
         """Return the codes of `rows` as a matrix of `width` columns, padded on the right."""
+        if len(self) == len(rows) == 1 and width == len(self.codes):
+            return self.codes[None]
         steps = np.arange(width)
         real = steps < self.lengths[rows, None]
         return self.codes[(self.offsets[rows, None] + steps) * real] * real

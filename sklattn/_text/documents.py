@@ -104,6 +104,8 @@ class Documents:
 
 def read_documents(X: Any, *, kind: Kind | None = None, name: str = "X") -> Documents:
     """Read X as text or as ids. `kind` is what a fitted estimator expects."""
+    if type(X) is list and kind != "ids" and set(map(type, X)) == {str}:  # as a server gives it
+        return Documents(np.array(X, dtype=object)[:, None], "text", [0])
     cells = _as_array(X, name)
     names = list(getattr(X, "columns", range(cells.shape[1] if cells.ndim == 2 else 1)))
     numeric = _is_numeric(cells, skip_missing=kind == "ids")
@@ -139,6 +141,8 @@ def read_input(estimator: BaseEstimator, X: Any, *, reset: bool) -> Documents:
     single = not reset and documents.cells.shape[1] == estimator.n_features_in_ == 1
     if single and not (named and hasattr(estimator, "feature_names_in_")):
         return documents
+    if named and not isinstance(X, pd.DataFrame):  # scikit-learn 1.6 misses a polars table's names
+        X = pd.DataFrame(columns=documents.names)
     validate_data(estimator, X if named else documents.cells, reset=reset, skip_check_array=True)
     return documents
 
