@@ -6,6 +6,7 @@ MAX_VOCABULARY = 10_000_000
 MAX_BEAM = 10_000
 MAX_FEATUREWISE_LENGTH = 5_000
 MAX_DECODER_STEPS = 2_000
+MAX_SIDE_COLUMNS = 1_000
 
 #: Values in one table, or in all the work on one batch: 4 GB as float32.
 MAX_VALUES = 1_000_000_000

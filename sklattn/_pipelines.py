@@ -19,6 +19,7 @@ from sklearn.utils import _safe_indexing
 from sklearn.utils.extmath import row_norms
 
 from sklattn._text.documents import Documents, read_documents
+from sklattn._text.tables import split_table
 
 NOISE = -1
 
@@ -50,7 +51,11 @@ class Reading:
 
     def documents(self) -> Documents:
         """Return the rows, to be cut into words as the step cuts them if it is ours."""
-        documents = read_documents(self.X, kind=getattr(self.step, "_input_kind", "text"))
+        kind: Any = getattr(self.step, "_input_kind", "text")
+        if places := getattr(self.step, "_side_places", None):
+            documents = split_table(self.X, places, kind)
+        else:
+            documents = read_documents(self.X, kind=kind)
         return documents.with_cutting(getattr(self.step, "_cutting", documents.cutting))
 
 

@@ -76,6 +76,7 @@ class Head:
     n_outputs: int
     n_components: int = 0
     max_output_length: int = 0
+    n_side: int = 0  # features of the side columns, which it reads after the pooled vector
 
 
 @dataclass(frozen=True)
@@ -103,7 +104,7 @@ class Spec:
     @property
     def vector_width(self) -> int:
         """Columns that ``transform`` gives."""
-        return self.head.n_components or self.pooled_width
+        return self.head.n_components or self.pooled_width + self.head.n_side
 
     def sizes(self) -> dict[str, int]:
         """Return about how many weights train, by the parameters that set them."""

@@ -30,6 +30,10 @@ def check(path, scratch):
             np.testing.assert_allclose(predicted, recorded["predict"], atol=1e-4, rtol=1e-4)
         else:
             assert predicted.tolist() == recorded["predict"]
+        if "score_samples" in recorded:
+            np.testing.assert_allclose(model.score_samples(X), recorded["score_samples"], atol=1e-3)
+        if getattr(model, "linear", False):
+            assert model.explain(X, target="predicted")["contribution"].any()
         assert len(model.history_) == model.n_iter_ == len(model.history_["phase"])
         if model.attention:
             assert set(model.explain(X)["row"]) == set(range(len(X)))

@@ -58,5 +58,5 @@ def test_the_multi_label_threshold_serves_micro_f1():
 
 def test_the_regressors_line_undoes_a_wrong_scale():
     targets = np.random.default_rng(0).normal(size=(2000, 1))
-    slope, offset = calibration.line(targets / 2 + 1, targets)
+    slope, offset = calibration.line(targets / 2 + 1, targets, np.ones(2000))
     assert (slope[0], offset[0]) == pytest.approx((2, -2), rel=0.05)

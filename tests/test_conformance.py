@@ -3,11 +3,8 @@
 import inspect
 import os
 import re
-from functools import partial
 
-import numpy as np
 import pytest
-from sklearn.datasets import make_blobs
 from sklearn.utils import estimator_checks, get_tags
 
 import sklattn
@@ -31,22 +28,8 @@ ESTIMATORS = [
 ]
 
 
-def blobs_as_ids(*args, **kwargs):
-    X, y = make_blobs(*args, **kwargs)
-    return np.round(X - X.min()).astype(int), y
-
-
-def name_of(check):
-    return name_of(check.func) if isinstance(check, partial) else check.__name__
-
-
 @estimator_checks.parametrize_with_checks(ESTIMATORS)
-def test_scikit_learn_check(estimator, check, monkeypatch):
-    if name_of(check) == "check_class_weight_classifiers":
-        # Alone among the checks, this one ignores the input tags. See docs/input.md.
-        with pytest.raises(ValueError, match="Negative values in data"):
-            check(estimator)
-        monkeypatch.setattr(estimator_checks, "make_blobs", blobs_as_ids)
+def test_scikit_learn_check(estimator, check):
     check(estimator)
 
 

@@ -14,6 +14,7 @@ from sklattn._fitting.settings import Settings
 from sklattn._model import scorers
 from sklattn._model.classification import Classification
 from sklattn._model.regression import Regression
+from sklattn._model.scorer import Scorer
 from sklattn._passes.parts import Block
 from sklattn._spec import ReaderSpec
 from sklattn._text.documents import read_documents
@@ -88,30 +89,25 @@ def test_a_new_word_reader_needs_one_line(kind, monkeypatch):
     assert_same_output(model, pickle.loads(pickle.dumps(model)), TEXTS)
 
 
-class Votes(scorers.Scorer):
+@dataclass(frozen=True)
+class Votes(Scorer):
     """Each word votes for the classes that it was seen with."""
 
     kind = "votes"
-
-    def __init__(self, votes):
-        self.votes = votes
+    votes: np.ndarray
 
     @classmethod
-    def suits(cls, parameters):
-        return True
+    def fit(cls, rows, head, seed):
+        votes, corpus = np.full((997, head.n_outputs), 0.01), rows.corpus
+        np.add.at(votes, (corpus.hashes[corpus.codes] % 997, rows.targets[corpus.rows]), 1)
+        return cls(np.log(votes / votes.sum(axis=1, keepdims=True)))
 
-    @classmethod
-    def fit(cls, text, targets, weights, rows):
-        votes = np.zeros((text.spec.n_words, targets.max() + 1))
-        np.add.at(votes, (text.ids[text.corpus.padded(rows, 16)], targets[rows, None]), 1)
-        return cls(np.log((votes + 0.01) / (votes + 0.01).sum(axis=1, keepdims=True)))
-
-    def scores(self, text, rows):
-        return self.votes[text.ids[text.corpus.padded(rows, 16)]].sum(axis=1)
+    def scores(self, corpus):
+        return np.add.reduceat(self.votes[corpus.hashes[corpus.codes] % 997], corpus.offsets[:-1])
 
 
-def test_a_second_scorer_needs_one_line():
-    untrained = tiny("classifier", learning_rate=1e-9)
+def test_a_further_scorer_needs_one_line():
+    untrained = tiny("classifier", learning_rate=1e-9, linear=False)
     assert untrained.fit(TEXTS, WHICH).score(TEXTS, WHICH) < 0.8
     scorers.SCORERS.append(Votes)
     try:

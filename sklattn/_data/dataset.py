@@ -2,15 +2,52 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
+import numpy as np
+
+from sklattn._text.corpus import Corpus
 from sklattn._text.documents import Documents
 
 
 @dataclass(frozen=True)
 class Dataset:
-    """Texts, with their targets as the task has encoded them."""
+    """Texts, with their targets as the task has encoded them, and the user's weights."""
 
     documents: Documents
     targets: Any = None
+    weights: Any = None
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """Tokenised rows of a classifier or a regressor. The weights include those of the classes."""
+
+    corpus: Corpus
+    targets: np.ndarray
+    weights: np.ndarray
+    #: A number for each row, equal for rows of one class or of similar targets.
+    strata: np.ndarray
+    are_ids: bool = False
+
+    def __len__(self) -> int:
+        return len(self.targets)
+
+    def __getitem__(self, rows: np.ndarray) -> Self:
+        return replace(
+            self,
+            corpus=self.corpus.take(rows),
+            targets=self.targets[rows],
+            weights=self.weights[rows],
+            strata=self.strata[rows],
+        )
+
+    def at_most(self, n_words: float, seed: int) -> Self:
+        """Return a sample of about `n_words` running words, in which each stratum has a row."""
+        if len(self.corpus.codes) <= n_words:
+            return self
+        order = np.random.default_rng(seed).permutation(len(self))
+        kept = np.cumsum(self.corpus.lengths[order]) <= n_words
+        kept[np.unique(self.strata[order], return_index=True)[1]] = True
+        return self[np.sort(order[kept])]

@@ -24,6 +24,8 @@ class Encoded:
         """Return the network's inputs for `rows`, padded to `width` steps."""
         codes = self.corpus.padded(rows, width)
         inputs = self.lookup(codes)
+        if self.corpus.side is not None:
+            inputs["side"] = self.corpus.side[rows]
         if self.spec.body.points:
             inputs["statistics"] = source_statistics(codes)
         return inputs

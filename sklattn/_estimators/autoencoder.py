@@ -7,10 +7,10 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from sklearn.utils._param_validation import StrOptions
 
+from sklattn._data.dataset import Dataset
 from sklattn._estimators.base import BaseAttention
 from sklattn._estimators.parameters import COUNT, POOLING
 from sklattn._model.autoencoding import Autoencoding, hidden_word_score, word_probabilities
-from sklattn._text.documents import Documents
 
 
 class AttentionAutoencoder(BaseAttention):
@@ -196,5 +196,5 @@ class AttentionAutoencoder(BaseAttention):
         """
         return hidden_word_score(self._model, self._read(X))
 
-    def _read_task(self, y: Any, documents: Documents, earlier: Any) -> tuple[Autoencoding, None]:
+    def _read_task(self, y: Any, data: Dataset, earlier: Any) -> tuple[Autoencoding, None]:
         return Autoencoding(), None

@@ -15,6 +15,7 @@ from sklearn.utils.validation import check_consistent_length
 
 from sklattn._data.dataset import Dataset
 from sklattn._data.encoded import Encoded
+from sklattn._data.weighting import read_weights
 from sklattn._fitting.fit import fit
 from sklattn._fitting.outcome import Interrupted, Outcome
 from sklattn._fitting.settings import Settings
@@ -33,9 +34,16 @@ class BaseAttention(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
     history_: pd.DataFrame
     _fitted: Fitted
 
-    def _read_task(self, y: Any, documents: Documents, earlier: Any) -> tuple[Task, Any]:
+    def _read_task(self, y: Any, data: Dataset, earlier: Any) -> tuple[Task, Any]:
         """Return the task, which continues an `earlier` one if there is one, and its targets."""
         raise NotImplementedError
+
+    def _documents(self, X: Any, reset: bool) -> Documents:
+        """Read X, and record or check its columns."""
+        return read_input(self, X, reset=reset)
+
+    def _check_continuation(self, X: Any) -> None:
+        """Refuse to go on training if the parameters would now read X in another way."""
 
     def fit(self, X: Any, y: Any) -> Self:
         """Train on X, which is text, a table of text columns or token ids.
@@ -53,20 +61,25 @@ class BaseAttention(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         """
         return self._fit(X, y, incremental=True)
 
-    def _fit(self, X: Any, y: Any, incremental: bool, **options: Any) -> Self:
+    def _fit(
+        self, X: Any, y: Any, incremental: bool, sample_weight: Any = None, **options: Any
+    ) -> Self:
         self._validate_params()
         continues = self.__sklearn_is_fitted__() and (incremental or self.warm_start)
         earlier = self._fitted if continues else None
         draft = object.__new__(type(self))  # takes the changes until the fit has succeeded
         draft.__dict__ = self.__dict__.copy()
-        documents = read_input(draft, X, reset=not continues)
+        documents = draft._documents(X, reset=not continues)
+        if continues:
+            self._check_continuation(X)
         if y is None and self.__sklearn_tags__().target_tags.required:
             raise ValueError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None."
             )
-        task, targets = self._read_task(y, documents, earlier.task if earlier else None, **options)
+        data = Dataset(documents, weights=read_weights(sample_weight, len(documents)))
+        task, targets = self._read_task(y, data, earlier.task if earlier else None, **options)
         check_consistent_length(documents.cells, targets)
-        data, settings = Dataset(documents, targets), Settings.of(self._parameters())
+        data, settings = replace(data, targets=targets), Settings.of(self._parameters())
         before = self.history_.to_dict("records") if continues and incremental else []
         try:
             draft._take(fit(data, task, settings, earlier, incremental, len(before)), before)
@@ -94,7 +107,7 @@ class BaseAttention(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         and ``weight``, and ``column`` if X has several. ``start:end`` slices the
         original string, and a row's weights sum to 1. An empty text has one empty token.
         """
-        return self._model.attention(read_input(self, X, reset=False))
+        return self._model.attention(self._documents(X, reset=False))
 
     @property
     def model_(self) -> Any:
@@ -124,12 +137,12 @@ class BaseAttention(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
 
     def _read(self, X: Any) -> Encoded:
         """Check and encode X for a fitted estimator."""
-        return self._model.read(read_input(self, X, reset=False))
+        return self._model.read(self._documents(X, reset=False))
 
     @classmethod
     def _defaults(cls) -> dict[str, Any]:
         """Return the defaults of our own estimator, of which a subclass may take only some."""
-        ours = [kind for kind in cls.__mro__ if BaseAttention in kind.__bases__][-1]
+        ours = [kind for kind in cls.__mro__ if "_task_type" in vars(kind)][-1]
         return {name: p.default for name, p in inspect.signature(ours).parameters.items()}
 
     def _parameters(self) -> dict[str, Any]:

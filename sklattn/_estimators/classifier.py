@@ -11,13 +11,14 @@ import numpy as np
 from sklearn.base import ClassifierMixin
 from sklearn.utils._param_validation import StrOptions
 
-from sklattn._estimators.base import BaseAttention
-from sklattn._estimators.parameters import POOLING
+from sklattn._data.dataset import Dataset
+from sklattn._estimators.parameters import SUPERVISED
+from sklattn._estimators.supervised import SupervisedAttention
+from sklattn._model import novelty
 from sklattn._model.classification import Classification
-from sklattn._text.documents import Documents
 
 
-class AttentionClassifier(ClassifierMixin, BaseAttention):
+class AttentionClassifier(ClassifierMixin, SupervisedAttention):
     """Classify raw text with an attention RNN: binary, multiclass or multi-label.
 
     y is one label per row, or a 0/1 matrix with a column per label.
@@ -29,6 +30,11 @@ class AttentionClassifier(ClassifierMixin, BaseAttention):
         over time.
     attention_position : {"after", "before"}, default="after"
         Whether the attention weighs the RNN's outputs or its inputs.
+    linear : bool or "auto", default="auto"
+        Mix a linear model over the TF-IDF of words, pairs and character n-grams into the
+        outputs. "auto" leaves it out if the held-out rows give it no share.
+    side_columns : list of str or int, default=None
+        The names or positions of columns of X that hold numbers or categories, not text.
     class_weight : dict or "balanced", default=None
         Weights of the classes in the loss, as in scikit-learn.
     rnn_type : {"lstm", "gru"}, default="lstm"
@@ -81,7 +87,7 @@ class AttentionClassifier(ClassifierMixin, BaseAttention):
     checkpoint_dir : path, default=None
         Save the training's state here after each epoch; the same call resumes from it.
     warm_start : bool, default=False
-        Let ``fit`` continue from the fitted weights.
+        Let ``fit`` continue from the fitted model, and take new labels.
     verbose : int, default=0
         1 shows a progress bar.
     random_state : int or RandomState, default=None
@@ -95,11 +101,16 @@ class AttentionClassifier(ClassifierMixin, BaseAttention):
         The vocabulary.
     history_ : DataFrame
         One row for every epoch that ran, with ``loss``, ``val_loss`` (NaN if no rows were held
-        out) and ``phase``: "train", then perhaps "refit" or "top-up".
+        out) and ``phase``: "train", then perhaps "refit" or "top-up". A small
+        update has one row, with the phase "update".
     n_iter_ : int
         Epochs run, in all phases.
     embedding_coverage_ : float
         The share of the training text's words that have a pretrained vector.
+    linear_share_ : float
+        The linear part's share of the outputs, from 0 to 0.9. The network has the rest.
+    intercept_ : ndarray of shape (n_classes,)
+        What the contributions of ``explain(X, target=)`` leave out.
     classes_ : ndarray of shape (n_classes,)
         The labels; for multi-label targets, the column numbers.
     threshold_ : float
@@ -117,7 +128,7 @@ class AttentionClassifier(ClassifierMixin, BaseAttention):
     """
 
     _task_type = Classification
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = POOLING | {
+    _parameter_constraints: ClassVar[dict[str, list[Any]]] = SUPERVISED | {
         "class_weight": [None, Mapping, StrOptions({"balanced"})],
     }
 
@@ -126,6 +137,8 @@ class AttentionClassifier(ClassifierMixin, BaseAttention):
         *,
         attention: bool | str = True,
         attention_position: str = "after",
+        linear: bool | str = "auto",
+        side_columns: Any = None,
         class_weight: Any = None,
         rnn_type: str = "lstm",
         bidirectional: bool = True,
@@ -155,6 +168,8 @@ class AttentionClassifier(ClassifierMixin, BaseAttention):
     ) -> None:
         self.attention = attention
         self.attention_position = attention_position
+        self.linear = linear
+        self.side_columns = side_columns
         self.class_weight = class_weight
         self.rnn_type = rnn_type
         self.bidirectional = bidirectional
@@ -182,13 +197,13 @@ class AttentionClassifier(ClassifierMixin, BaseAttention):
         self.verbose = verbose
         self.random_state = random_state
 
-    def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:
-        """Train for one epoch on one chunk of rows.
+    def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
+        """Learn from one chunk of rows: for one epoch, or by a small update of a fitted model.
 
         Give all `classes` in the first call, unless its chunk holds every one. The
         optimizer keeps its state, and new words join the vocabulary until it is full.
         """
-        return self._fit(X, y, incremental=True, classes=classes, counts_on=True)
+        return self._fit(X, y, True, sample_weight, classes=classes, counts_on=True)
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Return probabilities of shape (n_rows, n_classes), calibrated on the held-out rows."""
@@ -197,6 +212,14 @@ class AttentionClassifier(ClassifierMixin, BaseAttention):
     def predict(self, X: Any) -> np.ndarray:
         """Return one label per row, or a 0/1 matrix for multi-label targets."""
         return self._model.task.labels(self.predict_proba(X))
+
+    def score_samples(self, X: Any) -> np.ndarray:
+        """Return how much each row is like the training rows, from 0 to 1.
+
+        It is the share of known rows that score lower, so a threshold of 0.05 turns away
+        about 5% of them.
+        """
+        return novelty.familiarity(self._model, self._read(X))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the accuracy. A row with several labels counts if all are right."""
@@ -229,12 +252,12 @@ class AttentionClassifier(ClassifierMixin, BaseAttention):
     def _read_task(
         self,
         y: Any,
-        documents: Documents,
+        data: Dataset,
         earlier: Any,
         classes: Any = None,
         counts_on: bool = False,
     ) -> tuple[Classification, np.ndarray]:
-        return Classification.read(y, earlier, classes, counts_on)
+        return Classification.read(y, earlier, data.weights, classes, counts_on)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -12,6 +12,7 @@ from sklearn.utils import check_scalar
 from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.validation import check_consistent_length, check_random_state
 
+from sklattn._data.dataset import Dataset
 from sklattn._estimators.base import BaseAttention
 from sklattn._estimators.parameters import SHARED
 from sklattn._limits import MAX_BEAM, MAX_OUTPUT_LENGTH
@@ -287,8 +288,8 @@ class AttentionGenerator(BaseAttention):
         self._validate_params()  # these parameters may have changed since fit
         return Decoding(**fields_of(Decoding, vars(self)))
 
-    def _read_task(self, y: Any, documents: Documents, earlier: Any) -> tuple[Titling, Documents]:
-        return Titling.read(y, documents, earlier)
+    def _read_task(self, y: Any, data: Dataset, earlier: Any) -> tuple[Titling, Documents]:
+        return Titling.read(y, data.documents, earlier)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -47,3 +47,8 @@ POOLING = SHARED | {
     "attention": ["boolean", StrOptions({"weighted_average", "featurewise", "featurewise_shared"})],
     "attention_position": [StrOptions({"after", "before"})],
 }
+
+SUPERVISED = POOLING | {
+    "linear": ["boolean", AUTO],
+    "side_columns": [None, str, Integral, "array-like"],
+}

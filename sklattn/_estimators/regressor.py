@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import RegressorMixin
 
-from sklattn._estimators.base import BaseAttention
-from sklattn._estimators.parameters import POOLING
+from sklattn._data.dataset import Dataset
+from sklattn._estimators.parameters import SUPERVISED
+from sklattn._estimators.supervised import SupervisedAttention
 from sklattn._model.regression import Regression
-from sklattn._text.documents import Documents
 
 
-class AttentionRegressor(RegressorMixin, BaseAttention):
+class AttentionRegressor(RegressorMixin, SupervisedAttention):
     """Predict one or several numbers from raw text with an attention RNN.
 
     The targets are standardised for training, so their scale does not matter.
@@ -25,6 +25,11 @@ class AttentionRegressor(RegressorMixin, BaseAttention):
         over time.
     attention_position : {"after", "before"}, default="after"
         Whether the attention weighs the RNN's outputs or its inputs.
+    linear : bool or "auto", default="auto"
+        Mix a linear model over the TF-IDF of words, pairs and character n-grams into the
+        outputs. "auto" leaves it out if the held-out rows give it no share.
+    side_columns : list of str or int, default=None
+        The names or positions of columns of X that hold numbers or categories, not text.
     rnn_type : {"lstm", "gru"}, default="lstm"
         The recurrent cell. The LSTM is the faster one on a CPU.
     bidirectional : bool, default=True
@@ -75,7 +80,7 @@ class AttentionRegressor(RegressorMixin, BaseAttention):
     checkpoint_dir : path, default=None
         Save the training's state here after each epoch; the same call resumes from it.
     warm_start : bool, default=False
-        Let ``fit`` continue from the fitted weights.
+        Let ``fit`` continue from the fitted model.
     verbose : int, default=0
         1 shows a progress bar.
     random_state : int or RandomState, default=None
@@ -89,11 +94,16 @@ class AttentionRegressor(RegressorMixin, BaseAttention):
         The vocabulary.
     history_ : DataFrame
         One row for every epoch that ran, with ``loss``, ``val_loss`` (NaN if no rows were held
-        out) and ``phase``: "train", then perhaps "refit" or "top-up".
+        out) and ``phase``: "train", then perhaps "refit" or "top-up". A small
+        update has one row, with the phase "update".
     n_iter_ : int
         Epochs run, in all phases.
     embedding_coverage_ : float
         The share of the training text's words that have a pretrained vector.
+    linear_share_ : float
+        The linear part's share of the outputs, from 0 to 0.9. The network has the rest.
+    intercept_ : ndarray of shape (n_targets,)
+        What the contributions of ``explain(X, target=)`` leave out.
 
     Examples
     --------
@@ -105,13 +115,15 @@ class AttentionRegressor(RegressorMixin, BaseAttention):
     """
 
     _task_type = Regression
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = POOLING
+    _parameter_constraints: ClassVar[dict[str, list[Any]]] = SUPERVISED
 
     def __init__(
         self,
         *,
         attention: bool | str = True,
         attention_position: str = "after",
+        linear: bool | str = "auto",
+        side_columns: Any = None,
         rnn_type: str = "lstm",
         bidirectional: bool = True,
         embed_size: int = 64,
@@ -140,6 +152,8 @@ class AttentionRegressor(RegressorMixin, BaseAttention):
     ) -> None:
         self.attention = attention
         self.attention_position = attention_position
+        self.linear = linear
+        self.side_columns = side_columns
         self.rnn_type = rnn_type
         self.bidirectional = bidirectional
         self.embed_size = embed_size
@@ -166,6 +180,14 @@ class AttentionRegressor(RegressorMixin, BaseAttention):
         self.verbose = verbose
         self.random_state = random_state
 
+    def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Learn from one chunk of rows: for one epoch, or by a small update of a fitted model.
+
+        The optimizer keeps its state between calls, and new words join the
+        vocabulary until it holds ``vocab_size``.
+        """
+        return self._fit(X, y, incremental=True, sample_weight=sample_weight)
+
     def predict(self, X: Any) -> np.ndarray:
         """Return predictions of shape (n_rows,) or (n_rows, n_targets), as y was in ``fit``."""
         return self._model.task.numbers(self._model.outputs(self._read(X)))
@@ -174,8 +196,8 @@ class AttentionRegressor(RegressorMixin, BaseAttention):
         """Return R², as the mean over the targets."""
         return self._model.task.score(y, self.predict(X), sample_weight)
 
-    def _read_task(self, y: Any, documents: Documents, earlier: Any) -> tuple[Regression, Any]:
-        return Regression.read(y, earlier)
+    def _read_task(self, y: Any, data: Dataset, earlier: Any) -> tuple[Regression, Any]:
+        return Regression.read(y, earlier, data.weights)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

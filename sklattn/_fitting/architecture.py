@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 import copy
+from collections.abc import Mapping
+from dataclasses import replace
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from sklattn._data.batches import round_up
+from sklattn._data.side import SideColumns
 from sklattn._fitting.lesson import Lesson
 from sklattn._model.fitted import Fitted
 from sklattn._model.runner import Runner
+from sklattn._model.scorers import SCORERS
 from sklattn._readers import choose_reader
 from sklattn._spec import Spec
 from sklattn._text.corpus import Corpus
@@ -40,10 +44,11 @@ def new_model(lesson: Lesson, corpus: Corpus, will_grow: bool) -> Fitted:
         None if will_grow else len(corpus.codes),
     )
     fields = _chosen(lesson) | reader_fields | lesson.head(n_words) | {"n_words": n_words}
+    side = None if documents.side is None else SideColumns.of(documents.side)
+    fields["n_side"] = len(side.owners) if side else 0
     weights = {f"embedding/{name}": values for name, values in pretrained.items()}
-    return Fitted(
-        tokenizer, reader, Runner(Spec.from_flat(fields, reader.spec_type), weights), task
-    )
+    runner = Runner(Spec.from_flat(fields, reader.spec_type), weights)
+    return Fitted(tokenizer, reader, runner, task, side=side)
 
 
 def continued_model(lesson: Lesson, corpus: Corpus, earlier: Fitted) -> Fitted:
@@ -56,15 +61,25 @@ def continued_model(lesson: Lesson, corpus: Corpus, earlier: Fitted) -> Fitted:
     fixed += earlier.reader.changed(lesson.settings.parameters)
     if lesson.settings.vocab_size != tokenizer.vocab_size:
         fixed.append("vocab_size")
+    fixed += _changed_scorers(lesson.settings.parameters, earlier)
     if fixed:
         raise ValueError(
             f"The network was fitted with another {', '.join(fixed)}, so its training "
             "cannot continue. Change that back, or fit with warm_start=False."
         )
-    runner, converted = earlier.runner, lesson.converted_weights(earlier)
-    if changed or converted:
-        runner = Runner(spec.updated(asked), runner.weights() | converted)
-    return Fitted(tokenizer, earlier.reader, runner, task, earlier.scorers)
+    model = replace(lesson.converted(earlier), tokenizer=tokenizer, task=task)
+    if not changed:
+        return model
+    return replace(model, runner=Runner(model.spec.updated(asked), model.runner.weights()))
+
+
+def _changed_scorers(parameters: Mapping[str, Any], earlier: Fitted) -> list[str]:
+    """Return the scorers that are asked for and missing, or the reverse."""
+    if earlier.memory is None:  # its scorers are still to be fitted
+        return []
+    has = {scorer.kind for scorer in earlier.scorers}
+    kinds = (scorer.kind for scorer in SCORERS)
+    return [kind for kind in kinds if parameters.get(kind, "auto") not in ("auto", kind in has)]
 
 
 def _chosen(lesson: Lesson) -> dict[str, Any]:

@@ -13,6 +13,7 @@ from sklattn._backend import startup
 from sklattn._data.batches import Batches
 from sklattn._data.encoded import Encoded
 from sklattn._data.split import split_rows
+from sklattn._fitting.assembly import Assembly
 from sklattn._fitting.lesson import Lesson
 from sklattn._fitting.outcome import Interrupted, Outcome
 from sklattn._fitting.policy import Policy, choose_policy
@@ -22,12 +23,7 @@ from sklattn._io.state import plain_optimizer
 from sklattn._model import coverage
 from sklattn._model.fitted import Fitted
 from sklattn._model.runner import Runner
-from sklattn._model.scorers import SCORERS
-from sklattn._model.task import Calibrated
 from sklattn._networks import Network, build_network
-
-#: Two models' outputs are compared on at most this many rows.
-_COMPARED_ROWS = 1000
 
 
 class Course:
@@ -75,24 +71,36 @@ class Course:
             epochs=epochs,
             n_held=len(held),
             cheap=len(self.text.corpus.codes) <= self.lesson.retrain_words,
+            alone=not settings.parameters.get("linear"),
         )
+        labelled = self.examples.labelled
+        assembly = labelled and Assembly(labelled, settings.parameters, self.seed, self.incremental)
         first = self._first_phase(rows, held, epochs, policy)
         if self.incremental:
             first = replace(first, first_epoch=epochs_done, epochs=epochs_done + 1)
         with training(self.network, settings, self.incremental) as trainer:
             went = trainer.train(first)
-            model = self._calibrated(self._snapshot(trainer.model, rows), held)
-            yielded = went.stopped_by_callback and policy.yields
-            if policy.second_phase and not (went.cut_short or yielded):
-                second = self._top_up(rows, held)
-                if policy.second_phase == "refit":
-                    trainer.model.set_weights(self.network.get_weights())
-                    length = policy.refit_epochs(epochs, went.epochs_to_best or epochs)
-                    second = Phase("refit", self.every_row, length, report=first.report)
-                went = trainer.train(second)
-                if not (went.cut_short or went.stopped_by_callback):
-                    kept = self._snapshot(trainer.model, self.every_row.rows)
-                    model = self._recalibrated(kept, model, rows)
+            model = self._snapshot(trainer.model)
+            try:
+                if assembly:
+                    model = (
+                        assembly.calibrated(model, held)
+                        if went.interrupt
+                        else assembly.first(model, rows, held)
+                    )
+                yielded = went.stopped_by_callback and policy.yields
+                if policy.second_phase and not (went.cut_short or yielded):
+                    second = self._top_up(rows, held)
+                    if policy.second_phase == "refit":
+                        trainer.model.set_weights(self.network.get_weights())
+                        length = policy.refit_epochs(epochs, went.epochs_to_best or epochs)
+                        second = Phase("refit", self.every_row, length, report=first.report)
+                    went = trainer.train(second)
+                    if not (went.cut_short or went.stopped_by_callback):
+                        kept = self._snapshot(trainer.model)
+                        model = assembly.final(kept, model, rows) if assembly else kept
+            except KeyboardInterrupt as interrupt:  # between the phases
+                went.interrupt = interrupt
             outcome = Outcome(model, trainer.history, coverage.pretrained_share(self.text))
             if went.interrupt:
                 raise Interrupted(outcome, went.interrupt)
@@ -115,6 +123,10 @@ class Course:
             network.assign({f"embedding/{name}": values for name, values in first.items()})
             if self.examples.bias is not None:
                 network.assign({"head/bias": self.examples.bias})
+            if model.spec.head.n_side:  # a category that training never met adds nothing
+                kernel = own["head/kernel"].copy()
+                kernel[model.spec.pooled_width :] = 0
+                network.assign({"head/kernel": kernel})
         return network
 
     def _split(self) -> tuple[np.ndarray, np.ndarray]:
@@ -139,16 +151,13 @@ class Course:
             phase = replace(phase, validation=validation, patience=policy.patience)
         if report and self.settings.verbose > 1:
             shown = held if len(held) else rows
-            return replace(phase, report=lambda net: report(self._snapshot(net, shown), shown))
+            return replace(phase, report=lambda net: report(self._snapshot(net), shown))
         return phase
 
     def _top_up(self, rows: np.ndarray, held: np.ndarray) -> Phase:
         """Learn briefly from the held-out rows, mixed with others so that nothing is forgotten."""
-        mixed = np.concatenate([held, self._sample(rows, len(held))])
+        mixed = np.append(held, np.random.default_rng(self.seed).permutation(rows)[: len(held)])
         return Phase("top-up", replace(self.every_row, rows=mixed), epochs=2, rate_share=1 / 3)
-
-    def _sample(self, rows: np.ndarray, size: int) -> np.ndarray:
-        return np.random.default_rng(self.seed).permutation(rows)[:size]
 
     def _checkpoint(self, rows: np.ndarray) -> Path | None:
         """Name a file by all that the result depends on, so that no other fit picks it up."""
@@ -163,27 +172,6 @@ class Course:
         folder.mkdir(parents=True, exist_ok=True)
         return folder / f"{joblib.hash([parameters, network, rows, self.seed, data])}.npz"
 
-    def _snapshot(self, network: Network, rows: np.ndarray) -> Fitted:
-        """Return the model with the weights of `network`, and with scorers fitted on `rows`."""
-        model, weights = self.model, self.examples.weights
-        runner = Runner(model.spec, network.named_weights())
-        if weights is None:
-            return replace(model, runner=runner)
-        wanted = [kind for kind in SCORERS if kind.suits(self.settings.parameters)]
-        scorers = [kind.fit(self.text, self.lesson.data.targets, weights, rows) for kind in wanted]
-        return replace(model, runner=runner, scorers=tuple(scorers))
-
-    def _calibrated(self, model: Fitted, held: np.ndarray) -> Fitted:
-        weights = self.examples.weights
-        if weights is None or not (len(held) and isinstance(model.task, Calibrated)):
-            return model
-        outputs, targets = model.outputs(self.text, held), self.lesson.data.targets[held]
-        return replace(model, task=model.task.calibrated(outputs, targets, weights[held]))
-
-    def _recalibrated(self, kept: Fitted, first: Fitted, rows: np.ndarray) -> Fitted:
-        """Calibrate `kept`, which has seen every row, against `first` on `rows` that both saw."""
-        if not isinstance(first.task, Calibrated):
-            return kept
-        shown = self._sample(rows, _COMPARED_ROWS)
-        outputs = first.outputs(self.text, shown), kept.outputs(self.text, shown)
-        return replace(kept, task=first.task.recalibrated(*outputs))
+    def _snapshot(self, network: Network) -> Fitted:
+        """Return the model with the weights of `network`."""
+        return replace(self.model, runner=Runner(self.model.spec, network.named_weights()))

@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
+import math
+from dataclasses import replace
+
 from sklattn._data.dataset import Dataset
+from sklattn._fitting import update
 from sklattn._fitting.architecture import continued_model, new_model
 from sklattn._fitting.autoencoding import AutoencodingLesson
 from sklattn._fitting.lesson import Lesson
@@ -13,7 +17,8 @@ from sklattn._fitting.titling import TitleLesson
 from sklattn._memory import check_training
 from sklattn._model import coverage
 from sklattn._model.fitted import Fitted, tokenize
-from sklattn._model.task import Task
+from sklattn._model.runner import Runner
+from sklattn._model.task import Calibrated, Task
 from sklattn._process import require_keras
 
 _LESSONS: dict[str, type[Lesson]] = {
@@ -37,21 +42,38 @@ def fit(
     If `incremental`, it trains one more epoch than `epochs_done`, and the optimizer lives on.
     """
     require_keras("Training")
-    lesson = _LESSONS[task.kind](data, task, settings)
     corpus = tokenize(data.documents, earlier.spec.max_length if earlier else settings.max_length)
+    nothing = corpus.empty.all() and data.documents.side is None
+    nothing &= data.documents.kind == "text" or len(corpus) > 1
+    data, corpus = _LESSONS[task.kind].prepared(data, corpus, earlier.side if earlier else None)
+    lesson = _LESSONS[task.kind](data, task, settings)
     if earlier:
         model = continued_model(lesson, corpus, earlier)
-    elif corpus.empty.all() and (data.documents.kind == "text" or len(corpus) > 1):
+    elif nothing:
         raise ValueError("Every text in X is empty or missing, so there is nothing to learn.")
     else:
         model = new_model(lesson, corpus, will_grow=incremental or settings.warm_start)
     batch_size = by_size(settings.batch_size, len(corpus), lesson.batch_sizes)
     longest = lesson.longest(model.spec, corpus)
     check_training(model.spec, min(batch_size, len(corpus)), *longest)
-    text = model.encode(corpus)
+    text = model.encode(corpus, data.documents.side)
     coverage.warn_if_unread(text, settings.vocab_size)
+    if earlier and isinstance(task, Calibrated):
+        rows = lesson.examples(model, text, 0, new=False, few_shapes=False).labelled
+        if rows and update.is_due(model, rows):
+            model, loss = update.updated(_reading_as(earlier, model), rows)
+            history = [{"loss": loss, "val_loss": math.nan, "phase": "update"}]
+            return Outcome(model, history, coverage.pretrained_share(text))
 
     from sklattn._fitting.course import Course  # starts Keras, so it waits for all the checks
 
     course = Course(lesson, model, text, batch_size, new=earlier is None, incremental=incremental)
     return course.run(epochs_done)
+
+
+def _reading_as(earlier: Fitted, model: Fitted) -> Fitted:
+    """Return `model`, in which the new words, which will not train, read as they did `earlier`."""
+    new = slice(len(earlier.tokenizer.vocabulary_), len(model.tokenizer.vocabulary_))
+    weights = model.runner.weights()
+    runner = Runner(model.spec, weights | model.reader.with_new_words(weights, new))
+    return replace(model, runner=runner)

@@ -8,8 +8,9 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from sklattn._data.dataset import Dataset
+from sklattn._data.dataset import Dataset, Labelled
 from sklattn._data.encoded import Encoded
+from sklattn._data.side import SideColumns
 from sklattn._fitting.settings import Settings
 from sklattn._model.fitted import Fitted
 from sklattn._readers.base import Wishes
@@ -27,8 +28,8 @@ class Examples:
     bias: np.ndarray | None = None
     #: Rows of each stratum are held out in proportion.
     strata: np.ndarray | None = None
-    #: Each row's weight, for the scorers and the calibration.
-    weights: np.ndarray | None = None
+    #: The same rows, for the scorers, the calibration and the memory.
+    labelled: Labelled | None = None
     #: The most steps of a row that one epoch trains on.
     window: int | None = None
     #: Describes a model's work on some rows, after each epoch at ``verbose=2``.
@@ -50,6 +51,13 @@ class Lesson:
     def __init__(self, data: Dataset, task: Any, settings: Settings) -> None:
         self.data, self.task, self.settings = data, task, settings
 
+    @classmethod
+    def prepared(
+        cls, data: Dataset, corpus: Corpus, side: SideColumns | None
+    ) -> tuple[Dataset, Corpus]:
+        """Return the rows to train on, for a model that reads its side columns as `side` does."""
+        return data, corpus
+
     @property
     def attention(self) -> str | None:
         """The attention's name."""
@@ -64,9 +72,9 @@ class Lesson:
         tokenizer._learn(corpus.words, corpus.document_frequency(), size)
         return self.task
 
-    def converted_weights(self, earlier: Fitted) -> dict[str, np.ndarray]:
-        """Return the weights that must change for `earlier` to answer the same under this task."""
-        return {}
+    def converted(self, earlier: Fitted) -> Fitted:
+        """Return `earlier`, changed so that it answers the same under this task."""
+        return earlier
 
     def longest(self, spec: Spec, corpus: Corpus) -> tuple[int, int]:
         """Return the most steps that a row trains on, and the most of a title."""

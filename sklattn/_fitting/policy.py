@@ -33,10 +33,12 @@ def choose_policy(
     epochs: int,
     n_held: int,
     cheap: bool,
+    alone: bool = True,
 ) -> Policy:
     """Return the policy for an estimator's parameters.
 
-    `n_held` rows are held out, and `cheap` says that training twice costs little.
+    `n_held` rows are held out, and `cheap` says that training twice costs little. Unless the
+    network is `alone`, a linear part learns the held-out rows in full.
     """
     if not n_held:
         return Policy(patience=None)
@@ -44,7 +46,7 @@ def choose_policy(
     enough, automatic = n_held >= ENOUGH_HELD_OUT, refit == "auto"
     if not refit or (automatic and early_stopping != "auto"):
         return Policy(waits)
-    if automatic and not cheap:
+    if automatic and not (cheap and (alone or not enough)):
         return Policy(waits, "top-up" if enough else None)
     # So few rows would often choose a barely trained network, unless the user says how to stop.
     trusted = enough or patience != "auto"

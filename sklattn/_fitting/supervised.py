@@ -2,19 +2,45 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
 from scipy import special
 
+from sklattn._data.dataset import Dataset, Labelled
 from sklattn._data.encoded import Encoded
+from sklattn._data.side import SideColumns, tidied
+from sklattn._data.weighting import in_fixed_order
 from sklattn._fitting.lesson import Examples, Lesson
 from sklattn._model.fitted import Fitted
+from sklattn._model.runner import Runner
 from sklattn._readers.base import Wishes
+from sklattn._text.corpus import Corpus
 
 
 class _SupervisedLesson(Lesson):
     retrain_words: ClassVar[int] = 300_000
+
+    @classmethod
+    def prepared(
+        cls, data: Dataset, corpus: Corpus, side: SideColumns | None
+    ) -> tuple[Dataset, Corpus]:
+        if (table := data.documents.side) is not None:
+            data = replace(data, documents=replace(data.documents, side=tidied(table, side)))
+        return in_fixed_order(data, corpus)
+
+    def converted(self, earlier: Fitted) -> Fitted:
+        if (conversion := self.task.conversion(earlier.task)) is None:
+            return earlier
+        (matrix, shift), weights = conversion, earlier.runner.weights()
+        head = {
+            "head/kernel": (weights["head/kernel"] @ matrix).astype(np.float32),
+            "head/bias": (weights["head/bias"] @ matrix + shift).astype(np.float32),
+        }
+        runner = Runner(earlier.spec.updated({"n_outputs": len(shift)}), weights | head)
+        scorers = tuple(scorer.converted(matrix, shift) for scorer in earlier.scorers)
+        return replace(earlier, runner=runner, scorers=scorers)
 
     def wishes(self, n_words: int) -> Wishes:
         return Wishes(feature_dropout=0.6, word_dropout=0.1)
@@ -30,7 +56,8 @@ class _SupervisedLesson(Lesson):
         body, is_text = text.spec.body, self.data.documents.kind == "text"
         anywhere = body.attention in ("weighted_average", None) and not body.attends_before
         window = max(200, text.spec.max_length // 5) if anywhere and is_text else None
-        return Examples(make, bias, strata, weights, window)
+        labelled = Labelled(text.corpus, self.data.targets, weights, strata, not is_text)
+        return Examples(make, bias, strata, labelled, window)
 
 
 class LabelLesson(_SupervisedLesson):
@@ -43,13 +70,20 @@ class LabelLesson(_SupervisedLesson):
     def examples(
         self, model: Fitted, text: Encoded, seed: int, new: bool, few_shapes: bool
     ) -> Examples:
-        targets, weights = self.data.targets, self._row_weights()
+        targets = self.data.targets
+        weights = (self._row_weights() * self.data.weights).astype(np.float32)
         if targets.ndim == 2:
             share = (targets.sum(axis=0) + 1) / (len(targets) + 2)
             rarest_label = (targets / share).argmax(axis=1)
             return self._examples(text, weights, rarest_label, special.logit(share))
         mass = np.bincount(targets, weights, len(self.task.classes))  # each class's share of loss
         return self._examples(text, weights, targets, np.log(mass / mass.mean() + 0.05))
+
+    def converted(self, earlier: Fitted) -> Fitted:
+        model = super().converted(earlier)
+        if model is earlier or model.memory is None:
+            return model
+        return replace(model, memory=model.memory.relabelled(self.task.codes_of(earlier.task)))
 
     def _row_weights(self) -> np.ndarray:
         """Weigh each row by its class, or by the mean over its labels.
@@ -61,7 +95,7 @@ class LabelLesson(_SupervisedLesson):
         if given is None:
             return np.ones(len(targets), dtype=np.float32)
         if isinstance(given, str):
-            by_class = counts.mean() / np.maximum(counts, 1)
+            by_class = counts.mean() / np.where(counts > 0, counts, counts.mean() or 1)
         else:
             labels = self.task.classes.tolist()
             # As in scikit-learn, a fold may lack a class, if all that it has are weighted.
@@ -89,13 +123,4 @@ class NumberLesson(_SupervisedLesson):
     ) -> Examples:
         ranks = np.argsort(np.argsort(self.data.targets[:, 0], kind="stable"))
         strata = ranks * min(5, 1 + len(ranks) // 20) // len(ranks)
-        return self._examples(text, np.ones(len(ranks), dtype=np.float32), strata, None)
-
-    def converted_weights(self, earlier: Fitted) -> dict[str, np.ndarray]:
-        if np.array_equal(self.task.scale, earlier.task.scale):
-            return {}
-        (factor, shift), weights = self.task.conversion(earlier.task), earlier.runner.weights()
-        return {
-            "head/kernel": (weights["head/kernel"] * factor).astype(np.float32),
-            "head/bias": (weights["head/bias"] * factor + shift).astype(np.float32),
-        }
+        return self._examples(text, self.data.weights.astype(np.float32), strata, None)

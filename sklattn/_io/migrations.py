@@ -35,7 +35,11 @@ def _from_format_1(state: State) -> State:
         "reader": state.pop("_vector_index") or {},
         "task": _task_of_format_1(state, runner["spec"]["task"]),
         "scorers": {},
+        "side": None,
+        "memory": None,
     }
+    if state["_fitted"]["task"]["kind"] in ("classification", "regression"):
+        state["linear"] = False
     return state
 
 

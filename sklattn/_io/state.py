@@ -7,10 +7,12 @@ from typing import Any
 
 import pandas as pd
 
+from sklattn._data.side import SideColumns
 from sklattn._io import migrations
 from sklattn._model.autoencoding import Autoencoding
 from sklattn._model.classification import Classification
 from sklattn._model.fitted import Fitted
+from sklattn._model.memory import Memory
 from sklattn._model.regression import Regression
 from sklattn._model.runner import Runner
 from sklattn._model.scorers import SCORERS
@@ -80,6 +82,8 @@ def _pack_model(model: Fitted) -> dict[str, Any]:
         "reader": model.reader.state(),
         "task": {"kind": model.task.kind} | vars(model.task),
         "scorers": {scorer.kind: scorer.state() for scorer in model.scorers},
+        "side": model.side and [model.side.categories, model.side.quantiles],
+        "memory": model.memory and model.memory.state(),
     }
 
 
@@ -93,5 +97,7 @@ def _unpack_model(saved: dict[str, Any]) -> Fitted:
         reader_named(spec.reader.kind).from_state(saved["reader"]),
         Runner(spec, dict(saved["weights"])),
         _TASKS[task.pop("kind")](**task),
-        tuple(scorers[kind](**state) for kind, state in saved["scorers"].items()),
+        tuple(scorers[kind].from_state(state) for kind, state in saved["scorers"].items()),
+        saved["side"] and SideColumns(*saved["side"]),
+        saved["memory"] and Memory.from_state(saved["memory"]),
     )

@@ -16,9 +16,11 @@ from sklattn._limits import MAX_VALUES
 
 Tensors = dict[str, np.ndarray]
 
+_AS_TENSORS = (np.float32, np.int32, np.uint32)
+
 
 def encode(value: Any, name: str, tensors: Tensors) -> Any:
-    """Return `value` for ``json.dumps``. Its float32 arrays go to `tensors`, under their path.
+    """Return `value` for ``json.dumps``. Its 32-bit arrays go to `tensors`, under their path.
 
     A value of another type than JSON's becomes ``{"$type": content}``.
     """
@@ -29,7 +31,7 @@ def encode(value: Any, name: str, tensors: Tensors) -> Any:
         return [encode(item, name, tensors) for item in value]
     if isinstance(value, Mapping) and all(type(k) is str and k[:1] != "$" for k in value):
         return {key: encode(item, f"{name}/{key}", tensors) for key, item in value.items()}
-    if isinstance(value, np.ndarray) and value.dtype == np.float32 and value.ndim:
+    if isinstance(value, np.ndarray) and value.dtype in _AS_TENSORS and value.ndim:
         place = name if name not in tensors else f"{name}/{len(tensors)}"
         tensors[place] = np.ascontiguousarray(value)
         return {"$tensor": place}

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import warnings
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
@@ -11,9 +13,13 @@ from sklearn.utils.validation import check_consistent_length
 
 from sklattn._limits import ENOUGH_HELD_OUT
 from sklattn._model import calibration
-from sklattn._model.labels import distinct, places, read_labels
+from sklattn._model.labels import distinct, places, read_labels, with_more
 from sklattn._model.task import Calibrated
 from sklattn._runtime.ops import softmax
+
+#: An update makes the right class lead by this many logits.
+_MARGIN = 5.5
+_ADD_LABELS = "To add a label, use set_params(warm_start=True).fit(X, y)."
 
 
 @dataclass(frozen=True)
@@ -26,55 +32,105 @@ class Classification(Calibrated):
     indicator_dtype: str | None = None
     temperature: float = 1.0
     threshold: float = 0.5
-    #: The training rows of each class: those of one ``fit``, and of each ``partial_fit`` since.
+    #: The weight of each class's rows: those of one ``fit``, and of each ``partial_fit`` since.
     counts: np.ndarray | None = None
 
     @classmethod
     def read(
-        cls, y: Any, earlier: Self | None, classes: Any = None, incremental: bool = False
+        cls,
+        y: Any,
+        earlier: Self | None,
+        weights: Any = None,
+        classes: Any = None,
+        incremental: bool = False,
     ) -> tuple[Self, np.ndarray]:
-        """Return the task, which continues `earlier` if there is one, and the targets."""
+        """Return the task, which continues `earlier` if there is one, and the targets.
+
+        Unless `incremental`, it takes new labels.
+        """
         y = read_labels(y)
+        weights = np.ones(len(y)) if weights is None else weights
+        check_consistent_length(y, weights)
+        if earlier and (y.ndim == 2) != (earlier.indicator_dtype is not None):
+            fitted = "several labels" if y.ndim == 1 else "one label"
+            raise ValueError(f"This model was fitted with {fitted} for each row, unlike this y.")
         if y.ndim == 2:
-            dtype = y.dtype.str if y.dtype != object else "int64"
-            task = earlier or cls(np.arange(y.shape[1]), dtype)
-            targets = task._indicators(y)
-            counts = targets.sum(axis=0, dtype=np.int64)
+            task, targets = cls._read_indicators(y, earlier, incremental), y.astype(np.float32)
+            counts = weights @ targets
         else:
-            named = distinct(y if classes is None else read_labels(classes, "classes"))
-            task = earlier or cls(named)
-            if len(task.classes) < 2:
-                raise ValueError("y holds only one class, and a classifier needs two or more.")
-            if classes is not None and sorted(places(named, task.classes)) != task._codes:
-                raise ValueError(
-                    f"`classes={classes!r}` is not the same as on the last call to partial_fit, "
-                    f"which had {task.classes!r}."
-                )
+            task = cls._read_classes(y, earlier, classes, incremental)
             targets = places(y, task.classes)
-            if (targets < 0).any():
-                raise ValueError(
-                    f"y holds the label {y[targets < 0].tolist()[0]!r}, which is not in classes_. "
-                    "Name every label in the first call: partial_fit(X, y, classes=...)."
-                )
-            counts = np.bincount(targets, minlength=len(task.classes))
+            counts = np.bincount(targets, weights, len(task.classes))
         if incremental and task.counts is not None:
             counts = counts + task.counts
         return replace(task, counts=counts), targets
+
+    @classmethod
+    def _read_classes(cls, y: np.ndarray, earlier: Self | None, classes: Any, fixed: bool) -> Self:
+        named = distinct(y if classes is None else read_labels(classes, "classes"))
+        task = earlier or cls(named)
+        if len(task.classes) < 2:
+            raise ValueError("y holds only one class, and a classifier needs two or more.")
+        if classes is not None and sorted(places(named, task.classes)) != task._codes:
+            raise ValueError(
+                f"`classes={classes!r}` is not the same as on the last call to partial_fit, "
+                f"which had {task.classes!r}. {_ADD_LABELS}"
+            )
+        new = y[places(y, task.classes) < 0]
+        if len(new) and fixed:
+            raise ValueError(
+                f"y holds the label {new.tolist()[0]!r}, which is not in classes_. {_ADD_LABELS} "
+                "Or name every label in the first call: partial_fit(X, y, classes=...)."
+            )
+        return replace(task, classes=with_more(task.classes, distinct(new))) if len(new) else task
+
+    @classmethod
+    def _read_indicators(cls, y: np.ndarray, earlier: Self | None, fixed: bool) -> Self:
+        classes = np.arange(y.shape[1])
+        task = earlier or cls(classes, y.dtype.str if y.dtype != object else "int64")
+        problem = f"y has {y.shape[1]} labels, but was fitted with {len(task.classes)}."
+        if y.shape[1] == len(task.classes):
+            return task
+        if y.shape[1] < len(task.classes) or fixed:
+            raise ValueError(f"{problem} {_ADD_LABELS * (y.shape[1] > len(task.classes))}".strip())
+        warnings.warn(f"{problem} The last columns are taken as the new labels.", stacklevel=2)
+        return replace(task, classes=classes)
 
     @property
     def _codes(self) -> list[int]:
         return list(range(len(self.classes)))
 
-    def _indicators(self, y: np.ndarray) -> np.ndarray:
-        if y.shape[1] != len(self.classes):
-            raise ValueError(f"y has {y.shape[1]} labels, but was fitted with {len(self.classes)}.")
-        return y.astype(np.float32)
+    def conversion(self, earlier: Self) -> tuple[np.ndarray, np.ndarray] | None:
+        """A new class starts below the mean of the others, and a new label as unlikely."""
+        if len(self.classes) == len(earlier.classes):
+            return None
+        matrix = (self.codes_of(earlier)[:, None] == self._codes).astype(float)
+        new = ~matrix.any(axis=0)
+        if self.indicator_dtype is None:
+            matrix[:, new] = 1 / len(matrix)
+        return matrix, new * self.temperature * (-1.0 if self.indicator_dtype is None else -3.0)
+
+    def codes_of(self, earlier: Self) -> np.ndarray:
+        """Return where the classes of an `earlier` task stand in this one."""
+        if self.indicator_dtype is not None:
+            return np.arange(len(earlier.classes))
+        return places(earlier.classes, self.classes)
+
+    def place(self, target: Any) -> int | None:
+        """Return the class that ``explain`` is asked about, or None for the predicted one."""
+        asked = np.fromiter([target], dtype=object)
+        if isinstance(target, Hashable) and (code := places(asked, self.classes)[0]) >= 0:
+            return int(code)
+        if isinstance(target, str) and target == "predicted":
+            return None
+        raise ValueError(f'target={target!r} is neither "predicted" nor one of {self.classes!r}.')
 
     def calibrated(self, outputs: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> Self:
         task = replace(self, temperature=calibration.temperature(outputs, targets, weights))
         if self.indicator_dtype is None or len(targets) < ENOUGH_HELD_OUT:
             return task
-        return replace(task, threshold=calibration.threshold(task.probabilities(outputs), targets))
+        probabilities = task.probabilities(outputs)
+        return replace(task, threshold=calibration.threshold(probabilities, targets, weights))
 
     def recalibrated(self, before: np.ndarray, after: np.ndarray) -> Self:
         if self.indicator_dtype is None:  # a softmax ignores what a row's logits share
@@ -82,6 +138,33 @@ class Classification(Calibrated):
         return replace(
             self, temperature=self.temperature * float(calibration.growth(before, after))
         )
+
+    def loss(self, outputs: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> float:
+        return calibration.log_loss(outputs / self.temperature, targets, weights)
+
+    def shortfall(self, outputs: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        margin = _MARGIN * self.temperature
+        if self.indicator_dtype is not None:
+            signs = 2 * targets - 1
+            return signs * np.maximum(margin / 2 - signs * outputs, 0)
+        right = np.arange(len(targets)), targets
+        excess = outputs - outputs[right][:, None] + margin
+        excess[right] = 0
+        rise = excess.max(axis=1) / 2  # the right class and its rivals go half way each
+        change = -np.maximum(excess - rise[:, None], 0)
+        change[right] = rise
+        return change
+
+    def values(self, outputs: np.ndarray) -> np.ndarray:
+        """One label's logits are centred, as a softmax ignores what they share."""
+        shared = outputs.mean(axis=1, keepdims=True) if self.indicator_dtype is None else 0
+        return (outputs - shared) / self.temperature
+
+    def readout(self, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        matrix = (np.array(self._codes)[:, None] == chosen).astype(np.float32)
+        if self.indicator_dtype is None:
+            matrix -= 1 / len(matrix)
+        return matrix, np.full(len(chosen), 1 / self.temperature)
 
     def probabilities(self, outputs: np.ndarray) -> np.ndarray:
         """Return a probability for each class."""
@@ -94,9 +177,13 @@ class Classification(Calibrated):
         """Return one label per row, or a 0/1 matrix."""
         if self.indicator_dtype is not None:
             return (probabilities > self.threshold).astype(self.indicator_dtype)
-        if len(self.classes) == 2:
-            return self.classes[(probabilities[:, 1] > self.threshold).astype(int)]
-        return self.classes[probabilities.argmax(axis=1)]
+        return self.classes[self.first_choice(probabilities)]
+
+    def first_choice(self, probabilities: np.ndarray) -> np.ndarray:
+        """Return the code of each row's predicted class, or of its likeliest label."""
+        if len(self.classes) == 2 and self.indicator_dtype is None:
+            return (probabilities[:, 1] > self.threshold).astype(int)
+        return probabilities.argmax(axis=1)
 
     def score(self, y: Any, predicted: np.ndarray, sample_weight: Any) -> float:
         """Return the share of rows that are wholly right, for any y that `read` takes."""

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import Generic, TypeVar
 
 import numpy as np
 import pandas as pd
 
 from sklattn._data.encoded import Encoded
+from sklattn._data.side import SideColumns
 from sklattn._model import coverage
+from sklattn._model.memory import Memory
 from sklattn._model.runner import Runner
-from sklattn._model.scorers import Scorer
+from sklattn._model.scorer import Scorer
 from sklattn._model.task import Task
 from sklattn._readers import WordReader
 from sklattn._runtime.engine import Engine
@@ -37,19 +40,28 @@ class Fitted(Generic[T]):
     runner: Runner
     task: T
     scorers: tuple[Scorer, ...] = ()
+    side: SideColumns | None = None
+    memory: Memory | None = None
 
     @property
     def spec(self) -> Spec:
         """The network's architecture."""
         return self.runner.spec
 
-    def encode(self, corpus: Corpus) -> Encoded:
-        """Return `corpus` ready for the network."""
+    @property
+    def network_share(self) -> float:
+        """The part of the outputs that comes from the network."""
+        return 1 - sum(scorer.share for scorer in self.scorers)
+
+    def encode(self, corpus: Corpus, side: pd.DataFrame | None = None) -> Encoded:
+        """Return `corpus`, with these `side` columns, ready for the network."""
+        if self.side is not None and side is not None:
+            corpus = replace(corpus, side=self.side.features(side))
         return self.reader.encode(corpus, self.tokenizer._ids(corpus.words), self.spec)
 
     def read(self, documents: Documents) -> Encoded:
         """Return `documents` ready for the network, and warn if much of them is lost."""
-        text = self.encode(tokenize(documents, self.spec.max_length))
+        text = self.encode(tokenize(documents, self.spec.max_length), documents.side)
         coverage.warn_if_unread(text, self.tokenizer.vocab_size)
         return text
 
@@ -61,16 +73,25 @@ class Fitted(Generic[T]):
         """Return one vector per row."""
         return self.engine(text).collect("vector", text.inputs, text.corpus.lengths)
 
-    def outputs(self, text: Encoded, rows: np.ndarray | None = None) -> np.ndarray:
-        """Return the uncalibrated logits or standardised numbers of all rows, or of some."""
-        chosen = np.arange(len(text.corpus)) if rows is None else rows
-        outputs = self.engine(text).collect(
-            "call",
-            lambda batch, width: text.inputs(chosen[batch], width),
-            text.corpus.lengths[chosen],
-        )
-        scores = (scorer.scores(text, chosen) for scorer in self.scorers)
-        return sum(scores, outputs.astype(np.float64))
+    def network_outputs(self, text: Encoded) -> np.ndarray:
+        """Return what the network alone gives."""
+        return self.engine(text).collect("call", text.inputs, text.corpus.lengths)
+
+    def outputs(self, text: Encoded) -> np.ndarray:
+        """Return the uncalibrated logits or standardised numbers."""
+        return self._mixed(self.network_outputs(text), text.corpus)
+
+    def outputs_from(self, vectors: np.ndarray, corpus: Corpus) -> np.ndarray:
+        """Return the same for rows whose `vectors` are known."""
+        weights = self.runner.weights()
+        network = vectors.astype(np.float64) @ weights["head/kernel"] + weights["head/bias"]
+        return self._mixed(network, corpus)
+
+    def _mixed(self, network: np.ndarray, corpus: Corpus) -> np.ndarray:
+        outputs = np.multiply(network, self.network_share, dtype=np.float64)
+        for scorer in self.scorers:
+            outputs += scorer.share * scorer.scores(corpus)
+        return outputs
 
     def require_attention(self) -> None:
         """Refuse to explain without attention."""
@@ -83,10 +104,20 @@ class Fitted(Generic[T]):
     def attention(self, documents: Documents) -> pd.DataFrame:
         """Return each word's place and its ``weight``."""
         self.require_attention()
-        text = self.read(documents)
-        corpus, weights = text.corpus, np.empty(len(text.corpus.codes))
-        for rows, result in self.engine(text).run("attend", text.inputs, corpus.lengths):
+        weights = self.attention_weights(self.read(documents))
+        return documents.tokens(self.spec.max_length).assign(weight=weights)
+
+    def attention_weights(self, text: Encoded) -> np.ndarray:
+        """Return each token's share of its row's attention."""
+        return self.by_token(text, "attend", lambda rows, weights: weights)
+
+    def by_token(
+        self, text: Encoded, method: str, by_step: Callable[[np.ndarray, np.ndarray], np.ndarray]
+    ) -> np.ndarray:
+        """Return a number for each token: `by_step` of each batch's rows and `method`'s result."""
+        corpus, values = text.corpus, np.empty(len(text.corpus.codes))
+        for rows, result in self.engine(text).run(method, text.inputs, corpus.lengths):
             steps = np.arange(result.shape[1])
             real = steps < corpus.lengths[rows, None]
-            weights[(corpus.offsets[rows, None] + steps)[real]] = result[real]
-        return documents.tokens(self.spec.max_length).assign(weight=weights)
+            values[(corpus.offsets[rows, None] + steps)[real]] = by_step(rows, result)[real]
+        return values

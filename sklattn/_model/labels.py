@@ -62,6 +62,26 @@ def distinct(labels: np.ndarray) -> np.ndarray:
         return pd.unique(labels)
 
 
+def with_more(classes: np.ndarray, new: np.ndarray) -> np.ndarray:
+    """Return `classes` with some `new` labels of the same kind."""
+    if (
+        len({isinstance(label, str) for label in (*classes, *new)}) > 1
+        and classes.dtype != new.dtype
+    ):
+        raise ValueError(
+            f"y holds the new label {new.tolist()[0]!r}, but classes_ holds labels of another "
+            f"type, such as {classes.tolist()[0]!r}. Convert y to that type."
+        )
+    spellings = {label.strip().casefold(): label for label in classes if isinstance(label, str)}
+    for label in new:
+        if isinstance(label, str) and (twin := spellings.get(label.strip().casefold())):
+            raise ValueError(
+                f"The new label {str(label)!r} differs from the class {str(twin)!r} only in letter "
+                "case or spaces. Spell it the same, or give it a name of its own."
+            )
+    return distinct(np.concatenate([classes, new]))
+
+
 def places(labels: np.ndarray, classes: np.ndarray) -> np.ndarray:
     """Return where each of `labels` stands in `classes`, or -1."""
     known, asked = (pd.Index(a, dtype=object, tupleize_cols=False) for a in (classes, labels))

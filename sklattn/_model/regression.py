@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from numbers import Integral
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.metrics import r2_score
-from sklearn.utils.validation import check_array
+from sklearn.utils.validation import check_array, check_consistent_length
 
 from sklattn._model import calibration
 from sklattn._model.task import Calibrated, read_present
@@ -30,12 +31,16 @@ class Regression(Calibrated):
     time_unit: str | None = None
 
     @classmethod
-    def read(cls, y: Any, earlier: Self | None) -> tuple[Self, np.ndarray]:
+    def read(cls, y: Any, earlier: Self | None, weights: Any = None) -> tuple[Self, np.ndarray]:
         """Return the task, which continues `earlier` if there is one, and the targets."""
         y, unit = _as_numbers(y, earlier.time_unit if earlier else None)
         columns = y.reshape(len(y), -1)
+        if weights is not None:
+            check_consistent_length(y, weights)
+            columns = np.where(weights[:, None] > 0, columns, columns[weights.argmax()])
         size = _magnitude(columns)
-        mean, scale = (columns / size).mean(axis=0), (columns / size).std(axis=0)
+        mean = np.average(columns / size, axis=0, weights=weights)
+        scale = np.sqrt(np.average((columns / size - mean) ** 2, axis=0, weights=weights))
         scale[np.ptp(columns / size, axis=0) < 1e-15] = 0  # all the rest would be rounding
         ones = np.ones_like(mean)
         task = cls(y.ndim == 1, mean * size, scale * size, ones, 0 * ones, unit)
@@ -60,16 +65,17 @@ class Regression(Calibrated):
             scale=np.where(far, both, self.scale),
         )
 
-    def conversion(self, earlier: Self) -> tuple[np.ndarray, np.ndarray]:
-        """Return the factor and the shift that put `earlier` outputs on this task's scale."""
+    def conversion(self, earlier: Self) -> tuple[np.ndarray, np.ndarray] | None:
         same = self.scale == earlier.scale
+        if same.all():
+            return None
         scale = np.where(same, 1, self.scale)
         factor = np.where(same, 1, earlier.scale / scale)
         shift = (earlier.mean - self.mean) / scale + self.offset * (factor - 1)
-        return factor, shift / self.slope
+        return np.diag(factor), shift / self.slope
 
     def calibrated(self, outputs: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> Self:
-        slope, offset = calibration.line(outputs, targets)
+        slope, offset = calibration.line(outputs, targets, weights)
         return replace(self, slope=slope, offset=offset)
 
     def recalibrated(self, before: np.ndarray, after: np.ndarray) -> Self:
@@ -78,9 +84,35 @@ class Regression(Calibrated):
         offset = self.offset + self.slope * means[0] - slope * means[1]
         return replace(self, slope=slope, offset=offset)
 
+    def loss(self, outputs: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> float:
+        squares = (outputs * self.slope + self.offset - targets) ** 2
+        return float(np.mean(weights @ squares) / len(weights))
+
+    def surprise(self, loss: float) -> float:
+        return float(np.log(loss + 1e-3) / 2)
+
+    def shortfall(self, outputs: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        return (targets - self.offset) / self.slope - outputs
+
+    def values(self, outputs: np.ndarray) -> np.ndarray:
+        return (outputs * self.slope + self.offset) * self.scale + self.mean
+
+    def readout(self, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        matrix = np.arange(len(self.mean))[:, None] == chosen
+        return matrix.astype(np.float32), (self.slope * self.scale)[chosen]
+
+    def place(self, target: Any) -> int:
+        """Return the output that ``explain`` is asked about."""
+        n = len(self.mean)
+        if isinstance(target, str) and target == "predicted" and n == 1:
+            return 0
+        if isinstance(target, Integral) and not isinstance(target, bool) and 0 <= int(target) < n:
+            return int(target)
+        raise ValueError(f"target={target!r} is not the index of an output: they are 0 to {n - 1}.")
+
     def numbers(self, outputs: np.ndarray) -> np.ndarray:
         """Return predictions in the units and the shape of y."""
-        predictions = (outputs * self.slope + self.offset) * self.scale + self.mean
+        predictions = self.values(outputs)
         return predictions[:, 0] if self.flat else predictions
 
     def score(self, y: Any, predicted: np.ndarray, sample_weight: Any) -> float:

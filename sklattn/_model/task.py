@@ -32,6 +32,33 @@ class Calibrated(Task):
         """Return the calibration for new weights, which turn the outputs `before` into `after`."""
         raise NotImplementedError
 
+    def loss(self, outputs: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> float:
+        """Return the rows' log loss, or their mean squared error."""
+        raise NotImplementedError
+
+    def surprise(self, loss: float) -> float:
+        """Return a row's negative log likelihood at that `loss`, up to a constant."""
+        return loss
+
+    def shortfall(self, outputs: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        """Return the least change of `outputs` that would make each row safely right."""
+        raise NotImplementedError
+
+    def values(self, outputs: np.ndarray) -> np.ndarray:
+        """Return the calibrated logits, or the predictions in the units of y."""
+        raise NotImplementedError
+
+    def readout(self, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return a matrix and factors: the `chosen` `values` grow by outputs @ matrix * factors."""
+        raise NotImplementedError
+
+    def conversion(self, earlier: Self) -> tuple[np.ndarray, np.ndarray] | None:
+        """Return the matrix and the shift that turn `earlier` outputs into this task's.
+
+        Return None if they need no change.
+        """
+        raise NotImplementedError
+
 
 def read_present(y: Any, name: str = "y") -> np.ndarray:
     """Return y as an array, and refuse a missing value of any type."""

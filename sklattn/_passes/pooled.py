@@ -10,6 +10,8 @@ from sklattn._passes.parts import Inputs, Parts, Tensor
 
 #: Slows the attention, which would otherwise settle on rare words that it has memorised.
 _ATTENTION_GAIN = 0.5
+#: Lets the few features of side columns learn as fast as the many pooled ones.
+SIDE_GAIN = 4.0
 
 
 class Pooled(Pass):
@@ -27,7 +29,9 @@ class Pooled(Pass):
             self.attention = parts.attention(formula, "attention", width, **options)
 
     def pool(self, inputs: Inputs, training: bool = False) -> Inputs:
-        """Return the ``vector``, the ``steps`` that it pools and the attention's ``weights``."""
+        """Return the ``vector``, the ``steps`` that it pools, the attention's ``weights``, and the
+        ``scale`` by which their weighted sum has become the vector.
+        """
         ops, body, plain = self.ops, self.spec.body, self.spec.plain_pooling
         real = inputs["words"][..., 0] > 0
         steps, weights = self.drop(self.embedding(inputs, training=training), training), None
@@ -45,9 +49,11 @@ class Pooled(Pass):
                 vector, weights = self.attention(steps, mask=real)
             else:
                 vector = ops.max(ops.where(real[..., None], steps, -1e30), axis=1)
+        scale = None
         if not plain:  # an average shrinks as the text grows
-            vector = vector * ops.rsqrt(ops.mean(vector * vector, axis=-1, keepdims=True) + 1e-6)
-        return {"vector": vector, "steps": steps, "weights": weights}
+            scale = ops.rsqrt(ops.mean(vector * vector, axis=-1, keepdims=True) + 1e-6)
+            vector = vector * scale
+        return {"vector": vector, "steps": steps, "weights": weights, "scale": scale}
 
     def vector(self, inputs: Inputs) -> Tensor:
         """Return what ``transform`` gives."""
@@ -68,12 +74,25 @@ class Pooled(Pass):
 
 
 class Supervised(Pooled):
-    """One linear layer on the pooled vector."""
+    """One linear layer on the pooled vector and the side columns."""
 
     def add_layers(self, parts: Parts) -> None:
         super().add_layers(parts)
         spec = self.spec
-        self.head = parts.dense("head", spec.pooled_width, spec.head.n_outputs, penalised=True)
+        self.head = parts.dense("head", spec.vector_width, spec.head.n_outputs, penalised=True)
+
+    def vector(self, inputs: Inputs, training: bool = False) -> Tensor:
+        vector = self.drop(self.pool(inputs, training)["vector"], training)
+        if self.spec.head.n_side:
+            return self.ops.concatenate([vector, inputs["side"] * SIDE_GAIN], axis=-1)
+        return vector
 
     def call(self, inputs: Inputs, training: bool = False) -> Tensor:
-        return self.head(self.drop(self.pool(inputs, training)["vector"], training))
+        return self.head(self.vector(inputs, training))
+
+    def terms(self, inputs: Inputs) -> Tensor:
+        """Return each step's term of the pooled vector, of shape (batch, steps, features)."""
+        pooled = self.pool(inputs)
+        weights = pooled["weights"]
+        weights = weights if len(weights.shape) == 3 else weights[..., None]
+        return pooled["steps"] * weights * pooled["scale"][:, None]

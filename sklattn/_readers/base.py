@@ -61,6 +61,10 @@ class WordReader:
         """Return those of a new layer's `weights` that the training text can improve."""
         return {}
 
+    def with_new_words(self, weights: Weights, ids: slice) -> Weights:
+        """Return the weights that must change for new `ids` to read as unknown words did."""
+        return {}
+
     def state(self) -> dict[str, Any]:
         """Return plain data from which `from_state` makes an equal reader."""
         return {}

@@ -15,8 +15,8 @@ from sklattn._passes.parts import Block, Inputs, Parts, Tensor
 from sklattn._readers.base import Weights, Wishes, WordReader
 from sklattn._spec import ReaderSpec, Spec
 from sklattn._text.cooccurrence import word_vectors
-from sklattn._text.corpus import PAD, RESERVED, Corpus
-from sklattn._text.hashes import joint_hashes, ngram_hashes, word_hashes
+from sklattn._text.corpus import PAD, RESERVED, UNKNOWN, Corpus
+from sklattn._text.hashes import joint_hashes, word_hashes
 from sklattn._text.vectors import VectorIndex, load_vectors
 
 _MAX_BUCKETS = 65536
@@ -61,10 +61,10 @@ class TableRows(Encoded):
         words, self._table = corpus.words, _table_spec(spec)
         if index is not None:
             self.vectors, self.by_step = index.rows(words), ("words", "vectors")
-        self._hashes = word_hashes(words)
+        self._hashes = corpus.hashes
         hashes: np.ndarray = np.zeros((len(words), 0), dtype=np.int64)
         if self._table.subwords == "ngrams":
-            hashes = ngram_hashes(words)
+            hashes = corpus.ngrams
         elif self._table.subwords == "suffix":
             hashes = word_hashes(words, slice(-3, None))[:, None]
         self._subwords = self._buckets(hashes) * (hashes > 0)
@@ -189,6 +189,11 @@ class Table(WordReader):
         table = weights["word_table"].copy()
         table[: len(vectors)] += vectors / _TABLE_GAIN
         return {"word_table": table}
+
+    def with_new_words(self, weights: Weights, ids: slice) -> Weights:
+        table = weights["embedding/word_table"].copy()
+        table[ids] = table[UNKNOWN]
+        return {"embedding/word_table": table}
 
     def state(self) -> dict[str, Any]:
         return {} if self.index is None else self.index.state()

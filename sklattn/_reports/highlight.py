@@ -1,4 +1,4 @@
-"""Texts shaded by attention, as HTML or for a terminal."""
+"""Texts shaded by attention or by contribution, as HTML or for a terminal."""
 
 from __future__ import annotations
 
@@ -13,13 +13,15 @@ import regex
 
 from sklattn._pipelines import Clustering, Reading, steps_of
 from sklattn._reports.words import attention_readings
+from sklattn._text.documents import as_text
 
 #: Characters shown past the last word that the model read.
 _UNREAD = 60
 _CONTROL = regex.compile(r"(?![\n\t])[\p{Cc}\p{Cs}]")
 
-#: A stretch of text and its shade, from 0 to 1.
+#: A stretch of text and its shade, from -1 to 1.
 Piece = tuple[str, float]
+_ORANGE, _BLUE = "255,120,0", "30,130,255"
 
 
 @dataclass(frozen=True, repr=False)
@@ -34,7 +36,8 @@ class Highlight:
         for label, pieces in self._rows:
             # A translucent shade keeps the page's own text colour readable, light or dark.
             text = "".join(
-                f'<span style="background:rgba(255,120,0,{0.65 * shade:.2f});border-radius:3px">'
+                f'<span style="background:rgba({_ORANGE if shade > 0 else _BLUE},'
+                f'{0.65 * abs(shade):.2f});border-radius:3px">'
                 f"{html.escape(piece)}</span>"
                 if shade
                 else html.escape(piece)
@@ -64,10 +67,12 @@ class Highlight:
 
     def __repr__(self) -> str:
         def paint(piece: str, shade: float) -> str:
-            if shade < 0.1:
+            if abs(shade) < 0.1:
                 return piece
-            green, blue = round(245 - 105 * shade), round(225 * (1 - shade))
-            return f"\x1b[30;48;2;255;{green};{blue}m{piece}\x1b[0m"
+            red, green, blue = 255, round(245 - 105 * shade), round(225 * (1 - shade))
+            if shade < 0:
+                red, green, blue = round(225 + 145 * shade), round(240 + 75 * shade), 255
+            return f"\x1b[30;48;2;{red};{green};{blue}m{piece}\x1b[0m"
 
         return "\n".join(
             (f"[{label}] " if label else "") + "".join(paint(*piece) for piece in pieces)
@@ -75,37 +80,47 @@ class Highlight:
         )
 
 
-def highlight(estimator: Any, X: Any) -> Highlight:
+def highlight(estimator: Any, X: Any, *, target: Any = None) -> Highlight:
     """Return the texts of X shaded by attention, each with its prediction.
 
     `estimator` is an attention estimator, or a pipeline that holds one. The
     darkest word of each text is its most attended. A generator's attention is
     averaged over its title.
+
+    With a `target`, as in a classifier's or a regressor's ``explain``, words and side columns
+    that speak for it are orange, and those against it are blue.
     """
-    parts = [_pieces(reading) for reading in attention_readings(estimator, X)]
+    parts = [_pieces(reading, target) for reading in attention_readings(estimator, X)]
     rows = []
     for label, *columns in zip(_labels(estimator, X, len(parts[0])), *parts, strict=True):
         pieces: list[Piece] = []
         for column in (column for part in columns for column in part):
             pieces += [(" | " if pieces else "", 0.0), *column]
+        if target is not None:
+            label += f" (orange for {'it' if str(target) == 'predicted' else target}, blue against)"
         rows.append(
             (_printable(label), [(_printable(text), shade) for text, shade in pieces if text])
         )
     return Highlight(rows)
 
 
-def _pieces(reading: Reading) -> list[list[list[Piece]]]:
+def _pieces(reading: Reading, target: Any) -> list[list[list[Piece]]]:
     """Return the pieces of each column that is not empty, for each row."""
-    read, documents = reading.step.explain(reading.X), reading.documents()
+    step, documents = reading.step, reading.documents()
     if documents.kind == "ids":
         raise ValueError("highlight shows text; for token ids, use explain.")
+    if target is not None and not hasattr(step, "side_columns"):
+        raise ValueError(f"target needs a classifier or a regressor, not {type(step).__name__}.")
+    read = step.explain(reading.X) if target is None else step.explain(reading.X, target=target)
     if "column" not in read:
-        read["column"] = documents.names[0]
-    weights = read.groupby(["row", "column", "start", "end"], sort=False)["weight"].mean()
+        read["column"] = documents.names[0] if documents.names else None
+    places = read.groupby(["row", "column", "start", "end"], sort=False)
+    values = places["weight" if target is None else "contribution"].mean()
+    values /= values.abs().groupby("row").transform("max")
     shades: dict[tuple[int, Any], list[tuple[int, int, float]]] = {}
-    for (row, column, *span), shade in (weights / weights.groupby("row").transform("max")).items():
+    for (row, column, *span), shade in values.fillna(0).items():
         shades.setdefault((row, column), []).append((span[0], span[1], shade))
-    return [
+    rows = [
         [
             _cut(text, shades.get((row, column), []))
             for column, text in zip(documents.names, cells, strict=True)
@@ -113,6 +128,12 @@ def _pieces(reading: Reading) -> list[list[list[Piece]]]:
         ]
         for row, cells in enumerate(documents.cells)
     ]
+    if target is not None and documents.side is not None:
+        for name, cells in documents.side.items():
+            for row, cell in enumerate(cells):
+                shown = f"{name}: {as_text(cell, 'X') or 'missing'}"
+                rows[row].append([(shown, shades[row, name][0][2])])
+    return rows
 
 
 def _cut(text: str, spans: list[tuple[int, int, float]]) -> list[Piece]:

@@ -4,19 +4,23 @@ from __future__ import annotations
 
 from array import array
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import count
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
+
+from sklattn._text.hashes import ngram_hashes, word_hashes
 
 #: Codes and ids share their first two values.
 PAD, UNKNOWN = 0, 1
 #: In a title, padding's value stands for the end.
 END = PAD
 RESERVED = ("<pad>", "<unk>")
+_WORDS_PER_PART = 100_000
 
 
 @dataclass(frozen=True)
@@ -32,6 +36,8 @@ class Corpus:
     codes: np.ndarray
     offsets: np.ndarray
     n_truncated: int = 0
+    #: A row of features for each row, from its side columns.
+    side: np.ndarray | None = None
 
     @classmethod
     def build(
@@ -55,6 +61,26 @@ class Corpus:
         return self.offsets[1:] - self.offsets[:-1]
 
     @property
+    def rows(self) -> np.ndarray:
+        """The row of each token."""
+        return np.arange(len(self)).repeat(self.lengths)
+
+    @property
+    def steps(self) -> np.ndarray:
+        """Each token's place in its row."""
+        return np.arange(len(self.codes)) - self.offsets[:-1].repeat(self.lengths)
+
+    @cached_property
+    def hashes(self) -> np.ndarray:
+        """A hash of each code's word."""
+        return word_hashes(self.words)
+
+    @cached_property
+    def ngrams(self) -> np.ndarray:
+        """The hashes of each code's character n-grams."""
+        return ngram_hashes(self.words)
+
+    @property
     def empty(self) -> np.ndarray:
         """Whether each row had no word."""
         return self.codes[self.offsets[:-1]] == UNKNOWN
@@ -66,6 +92,26 @@ class Corpus:
         steps = np.arange(width)
         real = steps < self.lengths[rows, None]
         return self.codes[(self.offsets[rows, None] + steps) * real] * real
+
+    def take(self, rows: np.ndarray) -> Corpus:
+        """Return what `build` would have made of `rows` alone."""
+        lengths, reserved = self.lengths[rows], np.arange(len(RESERVED))
+        offsets = np.append(0, np.cumsum(lengths))
+        tokens = np.arange(offsets[-1]) + (self.offsets[rows] - offsets[:-1]).repeat(lengths)
+        codes, old = pd.factorize(np.append(reserved, self.codes[tokens]))
+        return Corpus(
+            [self.words[code] for code in old.tolist()],
+            codes[len(reserved) :].astype(np.int32),
+            offsets,
+            round(self.n_truncated * len(rows) / len(self)),
+            None if self.side is None else self.side[rows],
+        )
+
+    def parts(self) -> Iterator[tuple[np.ndarray, Corpus]]:
+        """Yield runs of rows, and their corpus, that are small enough to work on at once."""
+        ends = np.flatnonzero(np.diff(self.offsets[:-1] // _WORDS_PER_PART)) + 1
+        for rows in np.split(np.arange(len(self)), ends):
+            yield rows, self.take(rows) if len(ends) else self
 
     def recoded(self, known: Sequence[str]) -> Corpus:
         """Return the same rows, with the first codes for the words in `known`."""
@@ -88,7 +134,9 @@ class Corpus:
         return np.bincount(self.counts().indices, minlength=len(self.words))
 
     def duplicate_groups(self) -> np.ndarray:
-        """Return one number per row, equal for rows of the same words."""
+        """Return one number per row, equal for rows of the same words and side features."""
         groups: dict[bytes, int] = {}
         rows = np.split(self.codes, self.offsets[1:-1])
-        return np.array([groups.setdefault(row.tobytes(), len(groups)) for row in rows])
+        sides = [b""] * len(rows) if self.side is None else map(np.ndarray.tobytes, self.side)
+        keys = (row.tobytes() + side for row, side in zip(rows, sides, strict=True))
+        return np.array([groups.setdefault(key, len(groups)) for key in keys])

@@ -41,12 +41,15 @@ class Documents:
     kind: Kind
     names: list[Any]
     cutting: Cutting = field(default_factory=Cutting)
+    #: The columns of numbers and categories, if there are any.
+    side: pd.DataFrame | None = None
 
     def __len__(self) -> int:
         return len(self.cells)
 
     def __getitem__(self, rows: Any) -> Documents:
-        return replace(self, cells=self.cells[rows])
+        side = None if self.side is None else self.side.iloc[rows]
+        return replace(self, cells=self.cells[rows], side=side)
 
     def words(self, limit: int | None) -> Iterator[list[str]]:
         """Yield each row's first `limit` words, the columns one after another."""
@@ -73,10 +76,11 @@ class Documents:
             for start, end in RULES[self.cutting.word_rules].spans(cell, limit)
         ][:limit]
 
-    def tokens(self, limit: int) -> pd.DataFrame:
+    def tokens(self, limit: int, with_column: bool = False) -> pd.DataFrame:
         """Return where each row's words stand. An empty row has one empty token."""
+        names = self.names if self.names and self.kind == "text" else [None]
         records = [
-            (row, self.names[column], spelling, start, end)
+            (row, names[column], spelling, start, end)
             for row in range(len(self))
             for column, start, end, spelling in self.locate(row, limit) or [(0, 0, 0, "")]
         ]
@@ -84,12 +88,11 @@ class Documents:
             records, columns=["row", "column", "token", "start", "end"], dtype=object
         )
         tokens = tokens.astype({"row": int, "start": int, "end": int})
-        several = self.kind == "text" and len(self.names) > 1
-        return tokens if several else tokens.drop(columns="column")
+        return tokens if with_column or len(names) > 1 else tokens.drop(columns="column")
 
     def with_cutting(self, cutting: Cutting) -> Documents:
         """Return these rows, to be cut into words in that way."""
-        return Documents(self.cells, self.kind, self.names, cutting)
+        return Documents(self.cells, self.kind, self.names, cutting, self.side)
 
     def cut_like(self, other: Documents) -> Documents:
         """Return these rows, to be cut into words by the rules of `other`."""
@@ -106,9 +109,9 @@ def read_documents(X: Any, *, kind: Kind | None = None, name: str = "X") -> Docu
     """Read X as text or as ids. `kind` is what a fitted estimator expects."""
     if type(X) is list and kind != "ids" and set(map(type, X)) == {str}:  # as a server gives it
         return Documents(np.array(X, dtype=object)[:, None], "text", [0])
-    cells = _as_array(X, name)
+    cells = as_array(X, name)
     names = list(getattr(X, "columns", range(cells.shape[1] if cells.ndim == 2 else 1)))
-    numeric = _is_numeric(cells, skip_missing=kind == "ids")
+    numeric = is_numeric(cells, skip_missing=kind == "ids")
     if numeric and kind == "text":
         # A batch in which every title is a year, or missing, is typed as numbers.
         is_matrix = cells.ndim == 2 and not isinstance(names[0], str)
@@ -123,28 +126,38 @@ def read_documents(X: Any, *, kind: Kind | None = None, name: str = "X") -> Docu
         )
     _refuse_objects(cells.reshape(len(cells), -1), name)
     texts = np.empty(cells.size, dtype=object)
-    texts[:] = [_as_text(cell, name) for cell in cells.ravel()]
+    texts[:] = [as_text(cell, name) for cell in cells.ravel()]
     return Documents(texts.reshape(len(cells), -1), "text", names)
 
 
 def read_input(estimator: BaseEstimator, X: Any, *, reset: bool) -> Documents:
     """Read X for an estimator, and record or check its kind and its columns."""
     documents = read_documents(X, kind=None if reset else estimator._input_kind)
-    if reset:
-        estimator._input_kind = documents.kind
-        cutting = Cutting(keeps_zeros=documents.kind == "ids" and not _is_padded(documents.cells))
-    else:
-        cutting = estimator._cutting
-    documents = documents.with_cutting(cutting)
+    check_columns(estimator, X, documents.names, documents.cells, reset=reset)
+    return cut_for(estimator, documents, reset=reset)
+
+
+def cut_for(estimator: BaseEstimator, documents: Documents, *, reset: bool) -> Documents:
+    """Return `documents`, to be cut into words as the estimator does or is about to."""
+    if not reset:
+        return documents.with_cutting(estimator._cutting)
+    estimator._input_kind = documents.kind
+    keeps_zeros = documents.kind == "ids" and not _is_padded(documents.cells)
+    return documents.with_cutting(Cutting(keeps_zeros=keeps_zeros))
+
+
+def check_columns(
+    estimator: BaseEstimator, X: Any, names: list[Any], cells: np.ndarray, *, reset: bool
+) -> None:
+    """Record or check the number and the `names` of the columns of X, which holds `cells`."""
     # A single column may come with or without a name, in fit and after it.
     named = hasattr(X, "columns") and len(X.columns) > 0
-    single = not reset and documents.cells.shape[1] == estimator.n_features_in_ == 1
+    single = not reset and cells.shape[1] == estimator.n_features_in_ == 1
     if single and not (named and hasattr(estimator, "feature_names_in_")):
-        return documents
+        return
     if named and not isinstance(X, pd.DataFrame):  # scikit-learn 1.6 misses a polars table's names
-        X = pd.DataFrame(columns=documents.names)
-    validate_data(estimator, X if named else documents.cells, reset=reset, skip_check_array=True)
-    return documents
+        X = pd.DataFrame(columns=names)
+    validate_data(estimator, X if named else cells, reset=reset, skip_check_array=True)
 
 
 def _is_padded(ids: np.ndarray) -> bool:
@@ -162,7 +175,7 @@ def declare_input_tags(tags: Any) -> Any:
     return tags
 
 
-def _as_array(X: Any, name: str) -> np.ndarray:
+def as_array(X: Any, name: str) -> np.ndarray:
     if sparse.issparse(X):
         raise TypeError(
             f"{name} is a sparse matrix, such as TF-IDF gives. sklattn reads the words "
@@ -191,7 +204,7 @@ def _as_array(X: Any, name: str) -> np.ndarray:
     return cells
 
 
-def _is_numeric(cells: np.ndarray, skip_missing: bool) -> bool:
+def is_numeric(cells: np.ndarray, skip_missing: bool) -> bool:
     if cells.dtype != object:
         return cells.dtype.kind in "iufc"
     return pd.api.types.infer_dtype(cells.ravel(), skipna=skip_missing) in _NUMBERS
@@ -207,7 +220,7 @@ def _as_ids(cells: np.ndarray, name: str) -> np.ndarray:
     if cells.dtype.kind in "fO":  # a missing id is padding
         cells = np.where(pd.isna(cells), 0, cells)
     ids = check_array(cells, input_name=name)
-    advice = "Token ids are whole numbers from 0 (padding); for other features pass raw text."
+    advice = "Token ids are whole numbers from 0 (padding); name other numbers in side_columns."
     if ids.min() < 0:
         raise ValueError(f"Negative values in data passed as {name}. {advice}")
     if ids.dtype.kind == "f" and (ids % 1).any():
@@ -241,7 +254,7 @@ def _has_no_text(cell: Any) -> bool:
     return not (has_own_text or cell is None or cell is pd.NA)
 
 
-def _as_text(cell: Any, name: str) -> str:
+def as_text(cell: Any, name: str) -> str:
     if isinstance(cell, str):
         return str(cell)
     if isinstance(cell, bytes | bytearray):

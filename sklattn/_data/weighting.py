@@ -1,0 +1,55 @@
+"""Make a row's weight mean the same as repeating it."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.utils.validation import _check_sample_weight
+
+from sklattn._data.dataset import Dataset
+from sklattn._text.corpus import Corpus
+
+#: Up to this many rows in all, a weight of 3 is trained on as three rows.
+_COPIES = 1000
+
+
+def read_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
+    """Return a weight for each row."""
+    weights = _check_sample_weight(sample_weight, np.empty((n_rows, 0)), dtype=np.float64)
+    if not np.isfinite(weights).all() or weights.min() < 0:
+        raise ValueError("sample_weight must be finite and not negative.")
+    if not weights.any():
+        raise ValueError("Every sample weight is zero. At least one must be a non-zero number.")
+    return weights
+
+
+def in_fixed_order(data: Dataset, corpus: Corpus) -> tuple[Dataset, Corpus]:
+    """Return rows that depend only on which rows there are, and on the total weight of each.
+
+    Their weights have a mean of 1.
+    """
+    given = read_weights(data.weights, len(corpus))
+    kept = np.flatnonzero(given)
+    _, first, groups = np.unique(
+        _digests(data, corpus)[kept], return_index=True, return_inverse=True
+    )
+    total = np.bincount(groups, given[kept])
+    # One row of great weight would make one batch in an epoch decide, so it is spread again.
+    share = min(1, max(len(total), _COPIES) / total.sum())
+    copies = np.maximum(total * share + 1e-9, 1).astype(int)
+    rows, weights = np.repeat(kept[first], copies), np.repeat(total / copies, copies)
+    data = Dataset(data.documents[rows], data.targets[rows], weights / weights.mean())
+    return data, corpus.take(rows)
+
+
+def _digests(data: Dataset, corpus: Corpus) -> np.ndarray:
+    """Return 64 bits for each row, from its words, its side columns and its targets."""
+    words = pd.util.hash_array(np.array(corpus.words, dtype=object), categorize=False)
+    tokens = pd.util.hash_array(words[corpus.codes] + corpus.steps.astype(np.uint64))
+    parts = [np.add.reduceat(tokens, corpus.offsets[:-1]), data.targets]
+    if data.documents.side is not None:
+        parts.append(data.documents.side)
+    table = pd.concat(map(pd.DataFrame, parts), axis=1)
+    return pd.util.hash_pandas_object(table, index=False).to_numpy()

@@ -1,0 +1,83 @@
+"""What the classifier and the regressor share."""
+
+from __future__ import annotations
+
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from sklattn._estimators.base import BaseAttention
+from sklattn._model import contributions
+from sklattn._model.linear import linear_part
+from sklattn._text.documents import Documents
+from sklattn._text.tables import read_table, side_places
+
+
+class SupervisedAttention(BaseAttention):
+    """Adds row weights, side columns, the linear part and signed explanations."""
+
+    side_columns: Any
+    #: The positions of the side columns in X.
+    _side_places: Any = ()
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Train on X, which is text, a table of text and side columns, token ids or real numbers.
+
+        A `sample_weight` of 3 is the same as the row three times, and 0 as leaving it out.
+
+        A call that raises leaves the estimator as it was. After Ctrl-C in training, the
+        ``KeyboardInterrupt`` has an attribute ``estimator``, with the best weights so far.
+        """
+        return self._fit(X, y, incremental=False, sample_weight=sample_weight)
+
+    def explain(self, X: Any, target: Any = None) -> pd.DataFrame:
+        """Return the attention that each word of X gets, and what it adds to a `target`.
+
+        The columns are ``row`` (the position in X), ``token``, ``start``, ``end``
+        and ``weight``, and ``column`` if X has several. ``start:end`` slices the
+        original string, and a row's weights sum to 1. An empty text has one empty token.
+
+        `target` is a class, ``"predicted"``, or the index of one of a regressor's outputs. It
+        adds a signed ``contribution``, and a line for each side column. A row's contributions
+        plus the target's ``intercept_`` are its calibrated logit, or its prediction.
+        """
+        if target is None:
+            return super().explain(X)
+        model = self._model
+        contributions.require_exact_split(model)
+        place, documents = model.task.place(target), self._documents(X, reset=False)
+        text = model.read(documents)
+        if place is None:
+            targets = model.task.first_choice(model.task.probabilities(model.outputs(text)))
+        else:
+            targets = np.full(len(documents), place)
+        return contributions.contributions(model, documents, text, targets)
+
+    @property
+    def intercept_(self) -> np.ndarray:
+        """For each class or output, what the contributions of ``explain`` leave out."""
+        return contributions.constants(self._model)
+
+    @property
+    def linear_share_(self) -> float:
+        """The linear part's share of the outputs."""
+        linear = linear_part(self._model.scorers)
+        return linear.share if linear else 0.0
+
+    def _documents(self, X: Any, reset: bool) -> Documents:
+        return read_table(self, X, reset=reset)
+
+    def _check_continuation(self, X: Any) -> None:
+        all_numbers = len(self._side_places) == self.n_features_in_
+        asked = [] if self.side_columns is None else side_places(self.side_columns, X)
+        if asked != list(self._side_places) and (asked or not all_numbers):
+            raise ValueError(
+                "The model was fitted with other side_columns, so its training cannot continue. "
+                "Change that back, or fit with warm_start=False."
+            )
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.positive_only = False
+        return tags

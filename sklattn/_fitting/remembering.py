@@ -1,0 +1,81 @@
+"""Add training rows to a model's memory."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+from scipy import sparse
+
+from sklattn._data.dataset import Labelled
+from sklattn._limits import ENOUGH_HELD_OUT
+from sklattn._model import novelty
+from sklattn._model.fitted import Fitted
+from sklattn._model.linear import linear_part, most_features
+from sklattn._model.memory import Memory, Prototypes
+from sklattn._text.tfidf import Tfidf
+
+#: The rows of one call are sampled down to this many running words.
+_ENOUGH_WORDS = 500_000
+_REFERENCE_ROWS = 2000
+_FOLDS = 5
+
+
+def remembered(
+    model: Fitted,
+    seen: Labelled,
+    unseen: Labelled | None,
+    incremental: bool,
+    seed: int,
+    like: Memory | None = None,
+) -> Fitted:
+    """Return `model` with the `seen` rows in its memory.
+
+    Its reference is that of `like`, or comes from the `unseen` rows if they are enough.
+    """
+    rows, earlier = seen.at_most(_ENOUGH_WORDS, seed), model.memory
+    if linear := linear_part(model.scorers):
+        tfidf = linear.tfidf
+    else:
+        tfidf = earlier.tfidf if earlier else Tfidf.empty(rows.are_ids)
+        tfidf = tfidf.extended(rows.corpus, most_features(model.spec.head.n_outputs))
+    vectors = model.vectors(model.encode(rows.corpus))
+    ngrams = tfidf.transform(rows.corpus, with_unseen=True)
+    prototypes = Prototypes.of(vectors, ngrams, rows.strata)
+    prototypes = replace(prototypes, sizes=prototypes.sizes * np.float32(len(seen) / len(rows)))
+    memory = Memory(tfidf, prototypes, len(seen), not incremental, np.zeros((1, 1), np.float32))
+    if earlier:
+        memory = earlier.joined(tfidf, prototypes, len(seen), settled=not incremental)
+    model = replace(model, memory=memory)
+    if model.task.kind != "classification":
+        return model
+    if like:
+        reference = like.reference
+    elif unseen and len(unseen) >= ENOUGH_HELD_OUT:
+        reference = novelty.signs(model, model.encode(unseen.corpus))
+    elif not earlier:
+        reference = _cross_fitted(vectors, ngrams, rows.strata, seed)
+    elif not earlier.settled:  # each chunk is unseen until it is learned
+        before = earlier.tfidf.transform(rows.corpus, with_unseen=True)[:_REFERENCE_ROWS]
+        later = earlier.prototypes.nearest_ngrams(before)[:, None]
+        reference = np.vstack([later, earlier.reference])[: max(len(later), memory.n_rows // 4)]
+    else:
+        return model
+    reference = reference[:_REFERENCE_ROWS].astype(np.float32)
+    return replace(model, memory=replace(memory, reference=reference))
+
+
+def _cross_fitted(
+    vectors: np.ndarray, ngrams: sparse.csr_matrix, strata: np.ndarray, seed: int
+) -> np.ndarray:
+    """Return how near rows are to prototypes of the others. Only n-grams need no training."""
+    order, found = (
+        np.random.default_rng(seed).permutation(len(strata)),
+        [np.zeros(int(len(strata) < 2))],
+    )
+    for fold in np.array_split(order, _FOLDS) if len(strata) > 1 else ():
+        if len(fold) and sum(map(len, found)) < _REFERENCE_ROWS:
+            rest = np.setdiff1d(order, fold)
+            others = Prototypes.of(vectors[rest], ngrams[rest], strata[rest])
+            found.append(others.nearest_ngrams(ngrams[fold[:_REFERENCE_ROWS]]))
+    return np.concatenate(found)[:, None]

@@ -1,0 +1,162 @@
+"""TF-IDF of the words, pairs and character n-grams of a corpus. It is part of the saved format.
+
+A feature is known by its key: a hash, whose lowest bit names one of two blocks. Words and
+pairs are one block. Character n-grams and pairs that skip a word are the other.
+"""
+
+from __future__ import annotations
+
+from typing import Self
+
+import numpy as np
+from scipy import sparse
+
+from sklattn._text.corpus import UNKNOWN, Corpus
+from sklattn._text.hashes import joint_hashes
+
+#: A token's first slots hold its word, then its pairs with the words this far before it.
+PAIR_DISTANCES = (1, 2)
+
+
+def token_keys(corpus: Corpus, are_ids: bool) -> np.ndarray:
+    """Return the keys of each token's features, of shape (tokens, slots). An unused slot is 0."""
+    codes, steps = corpus.codes, corpus.steps
+    hashes = corpus.hashes[codes]
+    # An id's digits mean nothing, but its column may.
+    parts = joint_hashes(hashes, steps)[:, None] if are_ids else corpus.ngrams[codes]
+    keys = np.zeros((len(codes), 3 + parts.shape[1]), dtype=np.uint32)
+    before = np.empty_like(hashes)
+    before[1:] = hashes[:-1]
+    before[corpus.offsets[:-1]] = 1  # the start of the text
+    keys[:, 0] = hashes
+    keys[:, 1] = joint_hashes(before, hashes)
+    keys[2:, 2] = joint_hashes(hashes[:-2], hashes[2:]) * (steps[2:] > 1)
+    keys[:, 3:] = parts
+    used = keys > 0
+    used[codes == UNKNOWN] = False
+    keys <<= 1
+    keys[:, 2:] |= 1
+    keys *= used
+    return keys
+
+
+def _entries(corpus: Corpus, are_ids: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return the key, the row and the count of each feature of each row, in the order of keys."""
+    keys = token_keys(corpus, are_ids)
+    joint = (keys.astype(np.uint64) << 32 | corpus.rows.astype(np.uint64)[:, None])[keys > 0]
+    joint, counts = np.unique(joint, return_counts=True)
+    return (joint >> 32).astype(np.uint32), joint.astype(np.int32), counts
+
+
+class Tfidf:
+    """Column ``i`` is the feature ``keys[i]``, which ``frequency[i]`` of `n_rows` rows held."""
+
+    def __init__(self, keys: np.ndarray, frequency: np.ndarray, n_rows: int, are_ids: bool) -> None:
+        self.keys, self.frequency, self.n_rows, self.are_ids = keys, frequency, n_rows, are_ids
+        # The last place stands for every feature that has no column.
+        self._columns = np.append(np.argsort(keys), -1).astype(np.int32)
+        self._sorted = np.append(keys[self._columns[:-1]], np.uint32(2**32 - 1))
+        self._idf = 1 + np.log((1 + n_rows) / (1 + np.append(frequency, np.float32(0))))
+
+    @classmethod
+    def empty(cls, are_ids: bool) -> Self:
+        """Return one that has seen no row."""
+        return cls(np.zeros(0, np.uint32), np.zeros(0, np.float32), 0, are_ids)
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+    def state(self) -> dict[str, object]:
+        """Return the constructor's arguments."""
+        return {name: value for name, value in vars(self).items() if name[0] != "_"}
+
+    def extended(self, corpus: Corpus, most: int, recount: bool = True) -> Self:
+        """Return a copy that has seen `corpus`, with up to `most` columns. Old columns stay.
+
+        Without `recount`, a row of known features keeps its values.
+        """
+        found = np.concatenate([_entries(part, self.are_ids)[0] for _, part in corpus.parts()])
+        keys, counts = np.unique(found, return_counts=True)
+        columns, frequency = self.columns(keys), self.frequency.copy()
+        frequency[columns[columns >= 0]] += counts[columns >= 0] * recount
+        new = np.flatnonzero(columns < 0)
+        new = np.sort(new[np.argsort(-counts[new], kind="stable")[: max(most - len(self), 0)]])
+        n_rows = self.n_rows + len(corpus) * recount
+        frequency = np.append(frequency, np.minimum(counts[new], n_rows).astype(np.float32))
+        return type(self)(np.append(self.keys, keys[new]), frequency, n_rows, self.are_ids)
+
+    def columns(self, keys: np.ndarray) -> np.ndarray:
+        """Return the column of each key, or -1."""
+        places = self._sorted.searchsorted(keys)
+        return np.where(self._sorted[places] == keys, self._columns[places], -1)
+
+    def _weighed(self, corpus: Corpus, with_unseen: bool = False) -> tuple[np.ndarray, ...]:
+        """Return rows, columns, values and counts. Equal columns stand together."""
+        keys, rows, counts = _entries(corpus, self.are_ids)
+        columns = self.columns(keys)
+        known, blocks = columns >= 0, 2 * rows + (keys & 1)
+        values = (1 + np.log(counts)) * self._idf[columns] * (known | with_unseen)
+        norms = np.sqrt(np.bincount(blocks, values * values))
+        return rows[known], columns[known], values[known] / norms[blocks[known]], counts[known]
+
+    def transform(self, corpus: Corpus, with_unseen: bool = False) -> sparse.csr_matrix:
+        """Return the matrix, in which each block of a row has length 1.
+
+        `with_unseen` lets the features that have no column take their part of that length.
+        """
+        blocks = []
+        for _, part in corpus.parts():
+            rows, columns, values, _ = self._weighed(part, with_unseen)
+            blocks.append(sparse.csr_matrix((values, (rows, columns)), (len(part), len(self))))
+        return sparse.vstack(blocks, format="csr")
+
+    def times(self, corpus: Corpus, matrix: np.ndarray) -> np.ndarray:
+        """Return ``transform(corpus) @ matrix``, and read only the rows of it that are needed."""
+        if len(corpus) == 1:
+            return self._one_times(corpus, matrix)
+        product = np.empty((len(corpus), matrix.shape[1]))
+        for place, part in corpus.parts():
+            rows, columns, values, _ = self._weighed(part)
+            starts = np.flatnonzero(np.diff(columns, prepend=-1))
+            pointers, shape = np.append(starts, len(rows)), (len(part), len(starts))
+            used = sparse.csc_matrix((values, rows, pointers), shape)
+            product[place] = used @ matrix[columns[starts]].astype(np.float64)
+        return product
+
+    def _one_times(self, corpus: Corpus, matrix: np.ndarray) -> np.ndarray:
+        """The same for a server's one row, where each call of NumPy counts."""
+        keys = token_keys(corpus, self.are_ids).ravel()
+        keys.sort()
+        places = self._sorted.searchsorted(keys)
+        places = places[self._sorted[places] == keys]
+        first = places.searchsorted(places)
+        counts = np.bincount(first)
+        (first,) = counts.nonzero()
+        places = places[first]
+        columns, blocks = self._columns[places], self._sorted[places] & 1
+        values = (1 + np.log(counts[first])) * self._idf[columns]
+        values /= np.sqrt(np.bincount(blocks, values * values))[blocks]
+        return (values @ matrix.take(columns, axis=0))[None]
+
+    def by_token(self, corpus: Corpus, matrix: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+        """Split each row's product with its `chosen` column of `matrix` among its tokens.
+
+        A feature's occurrences share its term evenly, and so do the two words of a pair.
+        """
+        result = []
+        for place, part in corpus.parts():
+            rows, columns, values, counts = self._weighed(part)
+            terms = values / counts * matrix[columns, chosen[place][rows]]
+            # Both are in the order of keys, then rows.
+            entries = self.keys[columns].astype(np.uint64) << 32 | rows.astype(np.uint64)
+            keys = token_keys(part, self.are_ids)
+            asked = keys.astype(np.uint64) << 32 | part.rows.astype(np.uint64)[:, None]
+            places = entries.searchsorted(asked)
+            slots = np.append(terms, 0)[places] * (self.columns(keys) >= 0)
+            own = slots.sum(axis=1)
+            for distance in PAIR_DISTANCES:
+                half = slots[:, distance] / 2 * (part.steps >= distance)
+                own -= half
+                own[:-distance] += half[distance:]
+            result.append(own)
+        return np.concatenate(result)

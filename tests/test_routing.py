@@ -1,0 +1,153 @@
+"""A classifier knows what it does not know, and learns on without forgetting."""
+
+import copy
+import pickle
+from functools import cache
+
+import numpy as np
+import pytest
+
+import sklattn
+from tests.helpers import FILLER, ROOT, tiny
+
+INTENTS = np.array("balance card fee loan pin refund transfer wallet".split())
+KNOWN = INTENTS[INTENTS != "loan"]
+
+
+def messages(n, intents=KNOWN, seed=0):
+    """Return texts of filler around two words of their intent, and the intents."""
+    random = np.random.default_rng(seed)
+    labels, texts = np.resize(intents, n), []
+    for label in labels:
+        own = [label, label[::-1], label[1::2] + label[::2]]
+        words = [*random.choice(own, 2), *random.choice(FILLER, random.integers(2, 7))]
+        texts.append(" ".join(random.permutation(words)))
+    return texts, labels
+
+
+@cache
+def _router(n=1400, **options):
+    return tiny("classifier", epochs=4, **options).fit(*messages(n))
+
+
+def router(**options):
+    return copy.deepcopy(_router(**options)).set_params(warm_start=True)
+
+
+TEST = messages(700, seed=1)
+
+
+def streamed():
+    model = tiny("classifier")
+    for seed in range(2, 10):
+        model.partial_fit(*messages(140, seed=seed))
+    return model
+
+
+@pytest.mark.parametrize(
+    "make", [router, streamed, lambda: router(linear=False), lambda: router(n=280)]
+)
+def test_a_threshold_turns_away_its_share_of_known_rows(make):
+    model = make()
+    known = model.score_samples(TEST[0])
+    assert 0.005 < np.mean(known < 0.05) < 0.11
+    assert 0.3 < np.mean(known < 0.5) < 0.65
+    assert (model.score_samples(["hello", "", "что это", "my dog is sick"]) < 0.05).all()
+    assert known.min() >= 0
+    assert known.max() <= 1
+
+
+@pytest.mark.parametrize("method", ["fit", "partial_fit"])
+@pytest.mark.parametrize("n_rows", [30, 1500])
+@pytest.mark.parametrize("linear", [True, False])
+def test_rows_of_two_intents_leave_the_others(method, n_rows, linear):
+    model = router(linear=linear)
+    before, vectors = model.score(*TEST), model.transform(["unheard of"])
+    texts, labels = messages(n_rows, KNOWN[:2], seed=2)
+    getattr(model, method)([f"unheard {text}" for text in texts], labels)
+    assert model.score(*TEST) >= before - 0.02 > 0.9
+    assert model.history_["phase"].iloc[-1] == "update"
+    assert "unheard" in model.tokenizer_.vocabulary_
+    np.testing.assert_array_equal(model.transform(["unheard of"]), vectors)
+
+
+def test_a_saved_model_takes_a_new_intent(tmp_path):
+    sklattn.save(router(), tmp_path)
+    model, new = sklattn.load(tmp_path), messages(100, ["loan"], seed=3)
+    assert np.median(model.score_samples(new[0])) < 0.05
+    with pytest.raises(ValueError, match="warm_start=True"):
+        model.partial_fit(*new)
+    model.fit(*messages(40, ["loan"]))
+    assert model.classes_.tolist() == INTENTS.tolist()
+    assert model.score(*new) > 0.9
+    assert model.score(*TEST) > 0.97
+    assert np.mean(model.score_samples(new[0]) < 0.05) < 0.5
+    assert model.fit(*messages(40, ["fee"])).score(*new) > 0.9
+
+
+def test_an_update_can_overrule_what_was_learned():
+    model, (texts, labels) = router(), TEST
+    model.partial_fit(messages(100, ["fee"], seed=2)[0], ["refund"] * 100)
+    assert model.score(texts, np.where(labels == "fee", "refund", labels)) > 0.95
+
+
+def test_an_update_leaves_a_copy_alone():
+    model = router()
+    before = model.predict_proba(TEST[0])
+    copy.copy(model).fit(*messages(40, ["loan"]))
+    copy.copy(model).partial_fit(messages(40, ["fee"])[0], ["pin"] * 40)
+    np.testing.assert_array_equal(model.predict_proba(TEST[0]), before)
+
+
+def test_many_rows_of_all_intents_train_the_whole_network():
+    model = router().fit(*messages(1000, INTENTS, seed=2))
+    assert model.history_["phase"][0] == "train"
+    assert model.score(*messages(200, INTENTS, seed=3)) > 0.97
+
+
+def test_many_updates_keep_the_memory_bounded(monkeypatch):
+    monkeypatch.setattr("sklattn._model.memory._MAX_PROTOTYPES", 35)
+    model = router()
+    for seed in range(12):
+        model.partial_fit(*messages(21, seed=seed))
+    prototypes = model._fitted.memory.prototypes
+    assert len(prototypes.sizes) <= 70
+    assert prototypes.sizes.sum() == pytest.approx(model._fitted.memory.n_rows)
+    assert model.score(*TEST) > 0.97
+
+
+def test_several_labels_get_a_new_column():
+    def marks(labels, intents):
+        return (labels[:, None] == intents).astype(int)
+
+    (X, y), order = messages(700), np.append(KNOWN, "loan")
+    model = tiny("classifier", warm_start=True, epochs=4).fit(X, marks(y, KNOWN))
+    X, y = messages(40, ["loan"])
+    with pytest.warns(UserWarning, match="last columns"):
+        model.fit(X, marks(y, order))
+    X, y = messages(400, order, seed=4)
+    assert model.score(X, marks(y, order)) > 0.9
+
+
+def test_a_regressor_keeps_what_an_update_does_not_touch():
+    (X, y), place = messages(700), dict(zip(INTENTS, range(8), strict=True))
+    model = tiny("regressor", epochs=6).fit(X, [place[label] for label in y])
+    model.partial_fit(messages(60, ["loan"])[0], [10] * 60)
+    assert model.score(TEST[0], [place[label] for label in TEST[1]]) > 0.8
+    assert model.predict(messages(50, ["loan"], seed=1)[0]).mean() > 8
+
+
+@pytest.mark.parametrize(("label", "message"), [("Fee ", "letter case"), (3, "another type")])
+def test_a_new_label_that_looks_like_a_slip_is_refused(label, message):
+    with pytest.raises(ValueError, match=message):
+        router().fit(["a text"], [label])
+
+
+def test_a_model_of_format_1_takes_a_new_label_but_has_no_memory():
+    model = pickle.loads((ROOT / "tests/saved/format1/classifier.pickle").read_bytes())
+    with pytest.raises(ValueError, match="Fit it again"):
+        model.score_samples(["hello"])
+    old = model.classes_.tolist()
+    model.set_params(warm_start=True).fit(messages(20, ["loan"])[0], ["new"] * 20)
+    assert sorted([*old, "new"]) == model.classes_.tolist()
+    assert "new" in model.predict(messages(20, ["loan"])[0])
