@@ -33,7 +33,9 @@ args.output.mkdir(parents=True, exist_ok=True)
 search = GridSearchCV(
     Pipeline([("model", AttentionClassifier(epochs=args.epochs or "auto", random_state=0))]),
     [
+        {"model__linear": ["auto"]},
         {
+            "model__linear": [False],  # the network alone, so that its own settings show
             "model__attention": [True, False],
             "model__rnn_type": ["gru", "lstm"],
             "model__embed_size": [64, 128],
@@ -57,7 +59,7 @@ results = pd.DataFrame({name: cells[key] for name, key in columns.items()}, inde
 results = results.sort_values("accuracy", ascending=False)
 print(results.round(3).to_string())
 
-figure, ax = plt.subplots(figsize=(8, 4), layout="constrained")
+figure, ax = plt.subplots(figsize=(9, 4), layout="constrained")
 ax.errorbar(results["accuracy"], results.index, xerr=results["std"], fmt="o")
 ax.axvline(results["accuracy"]["TF-IDF"], color="grey", linestyle="--")
 ax.set(xlabel="cross-validated accuracy")

@@ -77,10 +77,10 @@ def test_it_learns_what_the_network_does_not(task, method):
         for one in (model, alone):
             getattr(one, method)(chunk, labels(chunk, K[rows]))
     scores = [one.score(NEW_X, labels(NEW_X, NEW_K)) for one in (model, alone)]
-    assert scores[0] > (0.1 if (task, method) == ("regression", "partial_fit") else 0.85)
+    assert scores[0] > 0.75
     assert scores[0] > scores[1] + 0.25
     assert alone.linear_share_ == 0
-    assert model.linear_share_ > 0.5 if method == "fit" else model.linear_share_ == 0.5
+    assert 0.5 < model.linear_share_ <= 0.9
 
 
 def test_auto_drops_a_linear_part_that_only_harms_and_true_keeps_it(monkeypatch):

@@ -74,14 +74,15 @@ def test_rows_of_two_intents_leave_the_others(method, n_rows, linear):
 def test_a_saved_model_takes_a_new_intent(tmp_path):
     sklattn.save(router(), tmp_path)
     model, new = sklattn.load(tmp_path), messages(100, ["loan"], seed=3)
-    assert np.median(model.score_samples(new[0])) < 0.05
+    strange = model.score_samples(new[0])
+    assert np.median(strange) < 0.05
     with pytest.raises(ValueError, match="warm_start=True"):
         model.partial_fit(*new)
     model.fit(*messages(40, ["loan"]))
     assert model.classes_.tolist() == INTENTS.tolist()
     assert model.score(*new) > 0.9
     assert model.score(*TEST) > 0.97
-    assert np.mean(model.score_samples(new[0]) < 0.05) < 0.5
+    assert (model.score_samples(new[0]) > strange).all()
     assert model.fit(*messages(40, ["fee"])).score(*new) > 0.9
 
 

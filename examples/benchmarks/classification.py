@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import copy
 import sys
 import tempfile
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from _common import MINILM, arguments, read_split, report, seconds
+from _common import MINILM, arguments, read, read_split, report, seconds
 from sklearn.metrics import f1_score, log_loss
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.preprocessing import MultiLabelBinarizer
@@ -19,11 +21,16 @@ from sklearn.svm import LinearSVC
 from sklattn import AttentionClassifier, AttentionRegressor
 from sklattn._text.words import split_words
 from sklattn.baselines import tfidf_classifier, tfidf_regressor
+from sklattn.datasets import load_docstrings
 
 SINGLE_LABEL = ["trec6", "banking77", "mr", "stackoverflow", "thucnews_zh"]
+TUNED_ON = [*SINGLE_LABEL, "sst5", "goemotions", "trec6-300", "mr-300", "imdb"]
+DOCSTRINGS = ["summaries-1500", "docstrings-4000"]
+OTHERS = ["gutenberg", "patents", "seattle-300", "searchsnippets-300", "imdb-300"]
 OURS: dict[str, dict[str, Any]] = {
     "sklattn": {},
-    "no-attention": {"attention": False},
+    "network": {"linear": False},
+    "no-attention": {"attention": False, "linear": False},
     "minilm-table": {"embeddings": f"hf://{MINILM}"},
 }
 
@@ -78,29 +85,69 @@ def calibration(model: AttentionClassifier, X: pd.Series, y: pd.Series) -> dict[
 
 
 def faithfulness(model: AttentionClassifier, X: pd.Series, y: pd.Series) -> dict[str, float]:
-    """Return the accuracy lost by deleting each text's most attended word, or a random one."""
-    read, whole = model.explain(X), model.score(X, y)
+    """Return the accuracy and the predicted class's logit lost by deleting a word of each text."""
+
+    def state(texts: list[str]) -> tuple[float, float]:
+        logits = np.log(model.predict_proba(texts))
+        logits -= logits.mean(axis=1, keepdims=True)
+        return 100 * model.score(texts, y), logits[np.arange(len(texts)), predicted].mean()
+
+    read, predicted = model.explain(X, target="predicted"), model.predict_proba(X).argmax(axis=1)
     words = read[read["token"].map(lambda token: any(map(str.isalnum, token)))]
     choices = {
-        "top word": words.loc[words.groupby("row")["weight"].idxmax()],
-        "random word": words.groupby("row").sample(random_state=0),
+        "strongest": words.loc[words.groupby("row")["contribution"].idxmax()],
+        "attended": words.loc[words.groupby("row")["weight"].idxmax()],
+        "random": words.groupby("row").sample(random_state=0),
     }
-    lost = {}
+    lost, whole = {}, state(X.tolist())
     for name, chosen in choices.items():
         texts = X.tolist()
         for row, start, end in chosen[["row", "start", "end"]].to_numpy():
             texts[row] = f"{texts[row][:start]} {texts[row][end:]}"
-        lost[name] = 100 * (whole - model.score(texts, y))
+        lost[f"{name}: accuracy"], lost[f"{name}: logit"] = np.subtract(whole, state(texts))
     return lost
+
+
+def linear_part(model: Any) -> Any:
+    """Return a copy of `model` in which the linear part has the whole share."""
+    alone, scorers = copy.copy(model), [replace(s, share=1.0) for s in model._fitted.scorers]
+    alone._fitted = replace(model._fitted, scorers=tuple(scorers))
+    return alone
+
+
+def load(data: Path, source: str) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Return the training and the test rows."""
+    if source in ("summaries", "docstrings"):  # as the examples read them
+        table = load_docstrings()
+        start = table["text"].str.split().str[:30].str.join(" ")
+        table = table.assign(text=table["title"] if source == "summaries" else start)
+        table = table.sample(frac=1, random_state=0)
+        return table[:4000], table[4000:]
+    if source == "patents":  # is it among the oldest, middle or newest third?
+        table = read(data, "titles/patent_abstracts").sample(8000, random_state=0)
+        order = table["patent_number"].astype(str).str.zfill(12).rank(method="first")
+        table["label"] = pd.qcut(order, 3, labels=False)
+    elif source in ("gutenberg", "seattle", "searchsnippets"):
+        table = read(data, f"cluster/{source}").sample(frac=1, random_state=0)
+    else:
+        return read_split(data, f"classify/{source}")
+    return table[: len(table) // 2], table[len(table) // 2 :]
+
+
+def score(model: Any, X: pd.Series, y: Any) -> float:
+    if y.ndim == 2:
+        return 100 * f1_score(y, model.predict(X), average="micro")
+    return 100 * model.score(X, y)
 
 
 def results(args: Any) -> Iterator[dict[str, Any]]:
     for data_set in args.sets:
         source, _, n_rows = data_set.partition("-")
-        if not (args.data / f"classify/{source}.csv.gz").exists():
+        try:
+            train, test = load(args.data, source)
+        except FileNotFoundError:
             print(f"Skipping {data_set}, which is not in the data folder.", file=sys.stderr)
             continue
-        train, test = read_split(args.data, f"classify/{source}")
         if n_rows:
             train = train.sample(int(n_rows), random_state=0)
         if data_set == "goemotions":
@@ -114,18 +161,16 @@ def results(args: Any) -> Iterator[dict[str, Any]]:
                 continue
             row = {"set": data_set, "model": name, "seed": seed}
             row["seconds"] = seconds(model.fit, train["text"], y)
-            if data_set == "goemotions":
-                row["score"] = 100 * f1_score(y_test, model.predict(test["text"]), average="micro")
-            else:
-                row["score"] = 100 * model.score(test["text"], y_test)
+            row["score"] = score(model, test["text"], y_test)
+            if name == "sklattn" and model.linear_share_:
+                row["share"] = model.linear_share_
+                row["linear part"] = score(linear_part(model), test["text"], y_test)
             if name == "sklattn" and data_set in SINGLE_LABEL:
-                row |= calibration(model, test["text"], y_test) | faithfulness(
-                    model, test["text"], y_test
-                )
+                row |= calibration(model, test["text"], y_test)
+                row |= faithfulness(model, test["text"], y_test) if seed == 0 else {}
             yield row
 
 
 if __name__ == "__main__":
-    sets = [*SINGLE_LABEL, "sst5", "goemotions", "trec6-300", "mr-300", "imdb"]
-    chosen = arguments(__doc__, sets=sets, models=[*OURS, "tfidf", "fasttext"], seeds=[0, 1, 2])
-    report(results(chosen), ["set", "model"])
+    sets, models = [*TUNED_ON, *DOCSTRINGS, *OTHERS], [*OURS, "tfidf", "fasttext"]
+    report(results(arguments(__doc__, sets=sets, models=models, seeds=[0, 1, 2])), ["set", "model"])

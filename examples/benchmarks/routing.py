@@ -59,6 +59,8 @@ def measure(model: Any, rows: dict[str, Any]) -> dict[str, float]:
         "partial_fit": accuracy(continued(model, rows["update"], "partial_fit")[0], known) - before,
         "update seconds": took,
         "new intent": np.mean([accuracy(one, tests) for one, tests in grown]),
+        "new under 0.05": 100
+        * np.mean([np.mean(one.score_samples(tests["text"]) < 0.05) for one, tests in grown]),
         "old intents": np.mean([accuracy(one, known) for one, _ in grown]) - before,
     }
 

@@ -99,7 +99,7 @@ def on_scikeras(model: AttentionClassifier, shape: Any, **options: Any) -> Keras
 
 def classifier(data: Path) -> Rates:
     X, y = mixed_lengths(data, 2048)
-    model = AttentionClassifier(max_length=200, batch_size=64, random_state=0)
+    model = AttentionClassifier(linear=False, max_length=200, batch_size=64, random_state=0)
     ours = len(X) / second_epoch(model, X, y)
     stock = on_scikeras(model, padded(model, X[:1]).shape[1:]).partial_fit(
         padded(model, X[:64]), y[:64]
@@ -129,7 +129,7 @@ def classifier(data: Path) -> Rates:
 
 def torch(data: Path) -> Rates:
     X, y = mixed_lengths(data, 4096)
-    model = AttentionClassifier(max_length=200, batch_size=64, random_state=0)
+    model = AttentionClassifier(linear=False, max_length=200, batch_size=64, random_state=0)
     model.partial_fit(X[:500], y[:500])
     train = _peers.torch_trainer(model.model_.spec)
 
@@ -163,7 +163,9 @@ def minilm(data: Path) -> Rates:
 def grid(data: Path) -> Rates:
     rows = read_split(data, "classify/mr")[0].sample(300, random_state=0)
     X, y, folds = rows["text"], rows["label"].to_numpy(), KFold(3)
-    model = AttentionClassifier(**ONE_EPOCH | {"epochs": 3, "batch_size": 32, "max_length": 50})
+    model = AttentionClassifier(
+        **ONE_EPOCH | {"epochs": 3, "batch_size": 32, "max_length": 50}, linear=False
+    )
     cells = {"rnn_type": ["lstm", "gru"], "learning_rate": [0.001, 0.003]}
     ours = seconds(GridSearchCV(model, cells, cv=folds, refit=False).fit, X, y)
     inputs = padded(model.fit(X, y), X)

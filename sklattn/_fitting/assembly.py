@@ -10,12 +10,15 @@ import numpy as np
 
 from sklattn._data.dataset import Labelled
 from sklattn._fitting.remembering import remembered
+from sklattn._fitting.settings import by_size
 from sklattn._model.fitted import Fitted
 from sklattn._model.scorer import Scorer
 from sklattn._model.scorers import SCORERS
 
-#: A scorer's share, if no row says otherwise, and the cost in log likelihood of one that is 1 off.
-_USUAL_SHARE, _DOUBT = 0.5, 40.0
+#: A scorer's usual share in %, by the number of rows: a network needs many to earn its own.
+_USUAL_SHARE = {300: 90, 1_500: 75, 8_000: 55}
+#: What a share that is 1 off the usual one costs, in the held-out rows' log likelihood.
+_DOUBT = 40.0
 #: Held-out rows are sampled down to this many running words, and compared rows to a tenth.
 _ENOUGH_WORDS = 300_000
 
@@ -32,15 +35,15 @@ class Assembly:
     def first(self, model: Fitted, rows: np.ndarray, held: np.ndarray) -> Fitted:
         """Complete a model that has trained on `rows`, and tune it on the `held` ones."""
         seen, unseen = self.data[rows], self._sample(held)
-        fresh, scorers = model.memory is None, self._scorers(model, seen)
-        if fresh or unseen:
+        memory, scorers = model.memory, self._scorers(model, seen)
+        if memory and memory.settled and not unseen:
+            model = replace(model, scorers=tuple(scorers))
+        else:
+            usual = by_size("auto", len(self.data) + (memory.n_rows if memory else 0), _USUAL_SHARE)
             model = replace(model, scorers=())
             for scorer in scorers:
-                share = self._share(model, scorer, unseen)
-                if share:
+                if share := self._share(model, scorer, unseen, usual / 100):
                     model = replace(model, scorers=(*model.scorers, replace(scorer, share=share)))
-        else:
-            model = replace(model, scorers=tuple(scorers))
         return remembered(self.calibrated(model, held), seen, unseen, self.incremental, self.seed)
 
     def calibrated(self, model: Fitted, held: np.ndarray) -> Fitted:
@@ -70,10 +73,10 @@ class Assembly:
         kinds = [kind for kind in asked if among is None or kind.kind in among]
         return [kind.fit(rows, model.spec.head, self.seed) for kind in kinds]
 
-    def _share(self, model: Fitted, scorer: Scorer, held: Labelled | None) -> float:
+    def _share(self, model: Fitted, scorer: Scorer, held: Labelled | None, usual: float) -> float:
         """Return the likeliest share. The network keeps at least a tenth."""
         if held is None:
-            return _USUAL_SHARE * model.network_share
+            return usual * model.network_share
         may_go = model.memory is None and self.parameters.get(scorer.kind, "auto") == "auto"
         shares = np.arange(0 if may_go else 1, 10) / 10
         text = model.encode(held.corpus)
@@ -83,6 +86,6 @@ class Assembly:
         def cost(share: float) -> float:
             rows = start + share * step, held.targets, held.weights
             loss = model.task.calibrated(*rows).loss(*rows)
-            return len(held) * model.task.surprise(loss) + _DOUBT * (share - _USUAL_SHARE) ** 2
+            return len(held) * model.task.surprise(loss) + _DOUBT * (share - usual) ** 2
 
         return float(min(shares, key=cost)) * model.network_share

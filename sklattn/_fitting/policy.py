@@ -46,8 +46,10 @@ def choose_policy(
     enough, automatic = n_held >= ENOUGH_HELD_OUT, refit == "auto"
     if not refit or (automatic and early_stopping != "auto"):
         return Policy(waits)
-    if automatic and not (cheap and (alone or not enough)):
-        return Policy(waits, "top-up" if enough else None)
     # So few rows would often choose a barely trained network, unless the user says how to stop.
-    trusted = enough or patience != "auto"
-    return Policy(waits if trusted else None, "refit", yields=automatic)
+    trusted = waits if enough or patience != "auto" else None
+    if automatic and not alone:
+        return Policy(trusted, "top-up")
+    if automatic and not cheap:
+        return Policy(waits, "top-up" if enough else None)
+    return Policy(trusted, "refit", yields=automatic)

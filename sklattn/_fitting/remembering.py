@@ -15,8 +15,8 @@ from sklattn._model.linear import linear_part, most_features
 from sklattn._model.memory import Memory, Prototypes
 from sklattn._text.tfidf import Tfidf
 
-#: The rows of one call are sampled down to this many running words.
-_ENOUGH_WORDS = 500_000
+#: The rows of a fit, and of one chunk, are sampled down to this many running words.
+_FIT_WORDS, _CHUNK_WORDS = 400_000, 20_000
 _REFERENCE_ROWS = 2000
 _FOLDS = 5
 
@@ -33,7 +33,7 @@ def remembered(
 
     Its reference is that of `like`, or comes from the `unseen` rows if they are enough.
     """
-    rows, earlier = seen.at_most(_ENOUGH_WORDS, seed), model.memory
+    rows, earlier = seen.at_most(_CHUNK_WORDS if incremental else _FIT_WORDS, seed), model.memory
     if linear := linear_part(model.scorers):
         tfidf = linear.tfidf
     else:
