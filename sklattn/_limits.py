@@ -15,3 +15,5 @@ MAX_WEIGHTS = 100_000_000
 
 #: Fewer held-out rows than this are too few to choose an epoch or a threshold on.
 ENOUGH_HELD_OUT = 100
+#: Up to this many rows are multiplied one by one, so that each gets the same result among any.
+FEW_ROWS = 64

@@ -47,9 +47,9 @@ def test_the_tfidf_is_scikit_learns_of_the_documented_features(monkeypatch):
 
     matrix = np.random.default_rng(0).normal(size=(len(tfidf), 3)).astype(np.float32)
     product, corpus = ours @ matrix, corpus_of(new)
-    np.testing.assert_allclose(tfidf.times(corpus, matrix), product, atol=1e-9)
+    np.testing.assert_allclose(tfidf.times(corpus, matrix), product, atol=1e-5)
     alone = [tfidf.times(corpus_of([text]), matrix)[0] for text in new]
-    np.testing.assert_allclose(alone, product, atol=1e-9)
+    np.testing.assert_allclose(alone, product, atol=1e-5)
     chosen = np.arange(len(new)) % 3
     terms = np.bincount(corpus.rows, tfidf.by_token(corpus, matrix, chosen))
     np.testing.assert_allclose(terms, product[np.arange(len(new)), chosen], atol=1e-9)

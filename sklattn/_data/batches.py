@@ -77,6 +77,11 @@ class Batches:
             yield inputs, *rest
 
 
+def ladder_width(length: int, max_length: int, rungs: int) -> int:
+    """Return the steps that a row is padded to, whatever its neighbours."""
+    return min(round_up(max(length, 4), rungs), max_length)
+
+
 def ladder_batches(
     lengths: np.ndarray, max_length: int, most_rows: Callable[[int], int], rungs: int
 ) -> Iterator[tuple[np.ndarray, int]]:
@@ -86,7 +91,7 @@ def ladder_batches(
     """
     by_width: dict[int, list[int]] = defaultdict(list)
     for row, length in enumerate(lengths.tolist()):
-        by_width[min(round_up(max(length, 4), rungs), max_length)].append(row)
+        by_width[ladder_width(length, max_length, rungs)].append(row)
     for width, rows in by_width.items():
         size = most_rows(width)
         for start in range(0, len(rows), size):

@@ -10,13 +10,12 @@ from typing import Any
 import numpy as np
 
 from sklattn import _process
+from sklattn._limits import FEW_ROWS
 from sklattn._runtime import ops, rowwise
 from sklattn._runtime.engine import Engine
 from sklattn._runtime.parts import NumpyParts
 from sklattn._spec import Spec
 
-#: Up to this many rows are multiplied one by one.
-_FEW_ROWS = 64
 #: From this many words on, a GPU is worth the transfers.
 _GPU_WORDS = 20_000
 
@@ -71,7 +70,7 @@ class Runner:
 
             if startup.has_gpu():
                 return self.keras_engine()
-        weights, chosen = self.weights(), rowwise if n_rows <= _FEW_ROWS else ops
+        weights, chosen = self.weights(), rowwise if n_rows <= FEW_ROWS else ops
         engines = self._engines
         if chosen not in engines:
             network = NumpyParts(self.spec, weights, chosen).network()

@@ -62,10 +62,8 @@ class TableRows(Encoded):
         if index is not None:
             self.vectors, self.by_step = index.rows(words), ("words", "vectors")
         self._hashes = corpus.hashes
-        hashes: np.ndarray = np.zeros((len(words), 0), dtype=np.int64)
-        if self._table.subwords == "ngrams":
-            hashes = corpus.ngrams
-        elif self._table.subwords == "suffix":
+        hashes = corpus.hash_table[:, 1 : None if self._table.subwords == "ngrams" else 1]
+        if self._table.subwords == "suffix":
             hashes = word_hashes(words, slice(-3, None))[:, None]
         self._subwords = self._buckets(hashes) * (hashes > 0)
         self._subwords[: len(RESERVED)] = PAD
@@ -75,10 +73,10 @@ class TableRows(Encoded):
 
         An unused slot is 0.
         """
-        pairs = np.zeros_like(codes)
+        pairs = np.zeros(codes.shape, np.int32)
         if self._table.n_buckets and self.spec.head.task != "titles":
             hashes = self._hashes[codes]
-            previous = np.zeros_like(hashes)
+            previous = np.zeros(codes.shape, np.int64)
             previous[:, 1:] = hashes[:, :-1]
             pairs = self._buckets(joint_hashes(previous, hashes)) * (codes > 0)
         slots = [self.ids[codes][..., None], pairs[..., None], self._subwords[codes]]

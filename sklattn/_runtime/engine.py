@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 
 from sklattn import _memory
-from sklattn._data.batches import ladder_batches, round_up, sorted_batches
+from sklattn._data.batches import ladder_batches, ladder_width, round_up, sorted_batches
 from sklattn._spec import Spec
 
 _STEPS_PER_BATCH = 8192
+_FIRST_ROW = np.arange(1)
 
 #: Makes the inputs of some rows, padded to a width.
 MakeInputs = Callable[[np.ndarray, int], Any]
@@ -76,6 +77,9 @@ class Engine:
 
     def collect(self, method: str, inputs: MakeInputs, lengths: np.ndarray) -> np.ndarray:
         """Return the method's result for all rows, in their own order."""
+        if len(lengths) == 1 and self.steady and not self.few_shapes:  # a server's usual call
+            width = ladder_width(int(lengths[0]), self.spec.max_length, self.rungs)
+            return np.asarray(self.function(method)(inputs(_FIRST_ROW, width)))
         collected = np.empty((0, 0), dtype=np.float32)
         for rows, result in self.run(method, inputs, lengths):
             if not collected.size:

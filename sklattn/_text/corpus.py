@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from sklattn._text.hashes import ngram_hashes, word_hashes
+from sklattn._text.hashes import hash_table
 
 #: Codes and ids share their first two values.
 PAD, UNKNOWN = 0, 1
@@ -71,14 +71,14 @@ class Corpus:
         return np.arange(len(self.codes)) - self.offsets[:-1].repeat(self.lengths)
 
     @cached_property
+    def hash_table(self) -> np.ndarray:
+        """For each code, the hashes of its word and of its character n-grams."""
+        return hash_table(self.words)
+
+    @property
     def hashes(self) -> np.ndarray:
         """A hash of each code's word."""
-        return word_hashes(self.words)
-
-    @cached_property
-    def ngrams(self) -> np.ndarray:
-        """The hashes of each code's character n-grams."""
-        return ngram_hashes(self.words)
+        return self.hash_table[:, 0].astype(np.int64)
 
     @property
     def empty(self) -> np.ndarray:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from functools import lru_cache
+from typing import Any
 from zlib import crc32
 
 import numpy as np
@@ -16,19 +17,20 @@ def word_hashes(words: list[str], part: slice = slice(None)) -> np.ndarray:
 
 
 @lru_cache(maxsize=65536)
-def _ngram_hashes(word: str) -> bytes:
+def _hashes(word: str) -> bytes:
     marked = f"<{word}>"
     grams = [marked[i : i + n] for n in (3, 4) for i in range(len(marked) - n + 1)]
-    hashes = [crc32(gram.encode()) for gram in grams[:_MAX_NGRAMS]] if len(word) > 1 else []
-    return np.array(hashes + [0] * (_MAX_NGRAMS - len(hashes)), dtype=np.uint32).tobytes()
+    parts = [word, *grams[:_MAX_NGRAMS]] if len(word) > 1 else [word]
+    hashes = [crc32(part.encode()) for part in parts]
+    return np.array(hashes + [0] * (1 + _MAX_NGRAMS - len(hashes)), dtype=np.uint32).tobytes()
 
 
-def ngram_hashes(words: list[str]) -> np.ndarray:
-    """Return a row for each word: the hashes of its character 3- and 4-grams, then zeros."""
-    joined = b"".join(map(_ngram_hashes, words))
-    return np.frombuffer(joined, dtype=np.uint32).reshape(len(words), _MAX_NGRAMS)
+def hash_table(words: list[str]) -> np.ndarray:
+    """Return a row for each word: its hash, those of its character 3- and 4-grams, then zeros."""
+    joined = b"".join(map(_hashes, words))
+    return np.frombuffer(joined, dtype=np.uint32).reshape(len(words), 1 + _MAX_NGRAMS)
 
 
-def joint_hashes(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """Return a hash of each ordered pair of hashes."""
+def joint_hashes(first: Any, second: Any) -> Any:
+    """Return a hash of each ordered pair of hashes, which are integers or int64 arrays."""
     return (first * 1_000_003 + second) % 4_294_967_291

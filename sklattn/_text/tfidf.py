@@ -6,16 +6,19 @@ pairs are one block. Character n-grams and pairs that skip a word are the other.
 
 from __future__ import annotations
 
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
 from scipy import sparse
 
+from sklattn._limits import FEW_ROWS
 from sklattn._text.corpus import UNKNOWN, Corpus
 from sklattn._text.hashes import joint_hashes
 
 #: A token's first slots hold its word, then its pairs with the words this far before it.
 PAIR_DISTANCES = (1, 2)
+_ONE = np.array(1, np.uint32)
 
 
 def token_keys(corpus: Corpus, are_ids: bool) -> np.ndarray:
@@ -23,7 +26,7 @@ def token_keys(corpus: Corpus, are_ids: bool) -> np.ndarray:
     codes, steps = corpus.codes, corpus.steps
     hashes = corpus.hashes[codes]
     # An id's digits mean nothing, but its column may.
-    parts = joint_hashes(hashes, steps)[:, None] if are_ids else corpus.ngrams[codes]
+    parts = joint_hashes(hashes, steps)[:, None] if are_ids else corpus.hash_table[codes, 1:]
     keys = np.zeros((len(codes), 3 + parts.shape[1]), dtype=np.uint32)
     before = np.empty_like(hashes)
     before[1:] = hashes[:-1]
@@ -40,10 +43,25 @@ def token_keys(corpus: Corpus, are_ids: bool) -> np.ndarray:
     return keys
 
 
+def _row_keys(hash_table: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """Return the used keys of one row of text, in fewer calls of NumPy than `token_keys`."""
+    if codes[0] == UNKNOWN:
+        return np.zeros(0, np.uint32)
+    table = hash_table.take(codes, axis=0)
+    words, ngrams = table[:, 0].tolist(), table[:, 1:]
+    pairs = [*map(joint_hashes, [1, *words], words), *map(joint_hashes, words, words[2:])]
+    keys = np.concatenate([np.array(words + pairs, np.uint32), ngrams[ngrams.nonzero()]])
+    keys += keys
+    keys[2 * len(words) :] += _ONE
+    return keys
+
+
 def _entries(corpus: Corpus, are_ids: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return the key, the row and the count of each feature of each row, in the order of keys."""
     keys = token_keys(corpus, are_ids)
-    joint = (keys.astype(np.uint64) << 32 | corpus.rows.astype(np.uint64)[:, None])[keys > 0]
+    used = keys > 0
+    joint = keys[used].astype(np.uint64) << 32
+    joint |= corpus.rows.astype(np.uint64).repeat(np.count_nonzero(used, axis=1))
     joint, counts = np.unique(joint, return_counts=True)
     return (joint >> 32).astype(np.uint32), joint.astype(np.int32), counts
 
@@ -57,6 +75,7 @@ class Tfidf:
         self._columns = np.append(np.argsort(keys), -1).astype(np.int32)
         self._sorted = np.append(keys[self._columns[:-1]], np.uint32(2**32 - 1))
         self._idf = 1 + np.log((1 + n_rows) / (1 + np.append(frequency, np.float32(0))))
+        self._sorted_idf = self._idf[self._columns]
 
     @classmethod
     def empty(cls, are_ids: bool) -> Self:
@@ -112,31 +131,33 @@ class Tfidf:
 
     def times(self, corpus: Corpus, matrix: np.ndarray) -> np.ndarray:
         """Return ``transform(corpus) @ matrix``, and read only the rows of it that are needed."""
-        if len(corpus) == 1:
-            return self._one_times(corpus, matrix)
+        if len(corpus) <= FEW_ROWS and len(self) and not self.are_ids:
+            codes, ends = corpus.codes, pairwise(corpus.offsets.tolist())
+            rows_keys = (_row_keys(corpus.hash_table, codes[start:end]) for start, end in ends)
+            return np.array([self._one_times(keys, matrix) for keys in rows_keys], np.float64)
         product = np.empty((len(corpus), matrix.shape[1]))
         for place, part in corpus.parts():
             rows, columns, values, _ = self._weighed(part)
             starts = np.flatnonzero(np.diff(columns, prepend=-1))
             pointers, shape = np.append(starts, len(rows)), (len(part), len(starts))
-            used = sparse.csc_matrix((values, rows, pointers), shape)
-            product[place] = used @ matrix[columns[starts]].astype(np.float64)
+            used = sparse.csc_matrix((values.astype(np.float32), rows, pointers), shape)
+            product[place] = used @ matrix.take(columns[starts], axis=0)
         return product
 
-    def _one_times(self, corpus: Corpus, matrix: np.ndarray) -> np.ndarray:
-        """The same for a server's one row, where each call of NumPy counts."""
-        keys = token_keys(corpus, self.are_ids).ravel()
+    def _one_times(self, keys: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+        """The same for the `keys` of one row, where each call of NumPy counts."""
         keys.sort()
-        places = self._sorted.searchsorted(keys)
-        places = places[self._sorted[places] == keys]
-        first = places.searchsorted(places)
-        counts = np.bincount(first)
-        (first,) = counts.nonzero()
-        places = places[first]
-        columns, blocks = self._columns[places], self._sorted[places] & 1
-        values = (1 + np.log(counts[first])) * self._idf[columns]
-        values /= np.sqrt(np.bincount(blocks, values * values))[blocks]
-        return (values @ matrix.take(columns, axis=0))[None]
+        counts = keys.searchsorted(keys, "right") - keys.searchsorted(keys)
+        counts, places = counts.astype(np.float32), self._sorted.searchsorted(keys)
+        # Each occurrence of a feature carries its share of the feature's value.
+        values = np.log(counts)
+        values += 1
+        values *= self._sorted_idf.take(places)
+        values *= self._sorted.take(places) == keys
+        shares, blocks = values / counts, keys & _ONE
+        norms = np.sqrt(np.bincount(blocks, values * shares, 2) + 1e-30, dtype=np.float32)
+        shares /= norms.take(blocks)
+        return shares @ matrix.take(self._columns.take(places), axis=0)
 
     def by_token(self, corpus: Corpus, matrix: np.ndarray, chosen: np.ndarray) -> np.ndarray:
         """Split each row's product with its `chosen` column of `matrix` among its tokens.
