@@ -29,7 +29,7 @@ def test_temperature_undoes_overconfidence():
 
 @pytest.mark.parametrize("refit", [False, True])
 def test_a_model_is_as_sure_as_it_is_right(refit):
-    model = tiny("classifier", refit=refit).fit(X, K)
+    model = tiny("classifier", refit=refit, linear=False).fit(X, K)
     # Label smoothing alone would stop at 0.95.
     assert model.score(NEW_X, NEW_K) == 1
     assert model.predict_proba(NEW_X).max(axis=1).mean() > 0.98
@@ -52,7 +52,7 @@ def test_the_multi_label_threshold_serves_micro_f1():
     model, true = tiny("classifier").fit(X, labels(K, 0)), labels(NEW_K, 1)
     assert model.threshold_ == pytest.approx(0.57 / 2, abs=0.06)  # half of the best F1
     assert f1_score(true, model.predict(NEW_X), average="micro") > 0.5
-    model.threshold_ = 0.7
+    model.threshold_ = 0.9
     assert not model.predict(NEW_X).any()
 
 

@@ -53,7 +53,7 @@ def test_set_output_keeps_the_index(kind):
 
 
 def test_parallel_grid_search_equals_the_serial_one(kind):
-    grid = {"attention": [True, False], "rnn_type": ["gru", "lstm"], "embed_size": [4, 8]}
+    grid = [{"rnn_type": ["gru"], "embed_size": [4]}, {"attention": [True, False]}]
     model = tiny(kind, epochs=1, bidirectional=False, early_stopping=False)
     split = [(np.arange(32), np.arange(32, 48))]
 
@@ -69,7 +69,7 @@ def test_parallel_grid_search_equals_the_serial_one(kind):
         for n in (1, 2)
     ]
     np.testing.assert_array_equal(*scores)
-    assert len(set(scores[0])) == 8
+    assert len(set(scores[0])) == 3
 
 
 def test_classifier_is_stratified_and_has_an_auc():

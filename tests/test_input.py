@@ -80,7 +80,7 @@ def test_a_huge_string_costs_no_more_than_its_start(fitted):
     [
         ("one text", r"single string.*\[text\]"),
         (TfidfVectorizer().fit_transform(TEXTS), "sparse.*raw text"),
-        (TfidfVectorizer().fit_transform(TEXTS).toarray(), "fractional.*raw text"),
+        (np.full((len(TEXTS), 2000), 0.5), "(fractional|vectorizer).*raw text"),
         ([text.encode() for text in TEXTS], "bytes.*decode"),
         (iter(TEXTS), "list"),
         ([text.split() for text in TEXTS], "join"),

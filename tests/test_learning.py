@@ -29,7 +29,7 @@ def test_a_keyword_counts_past_the_training_window():
     def lengthen(texts):
         return ["so " * 300 + text for text in texts]
 
-    model = tiny("classifier", max_length=400, epochs=12).fit(lengthen(X), K)
+    model = tiny("classifier", max_length=400, epochs=12, linear=False).fit(lengthen(X), K)
     assert model.score(lengthen(NEW_X), NEW_K) > 0.9
 
 
@@ -69,7 +69,7 @@ def test_multi_label_targets_dense_or_sparse():
 
 def test_several_regression_targets_of_any_scale():
     y = np.c_[1e6 * K, 5 - 1e-3 * K]
-    assert tiny("regressor", epochs=15, dropout=0.1).fit(X, y).score(X, y) > 0.7
+    assert tiny("regressor", epochs=15, dropout=0.1, linear=False).fit(X, y).score(X, y) > 0.7
 
 
 def test_a_class_with_a_single_row():
@@ -77,15 +77,16 @@ def test_a_class_with_a_single_row():
     assert model.classes_.tolist() == ["music", "rare", "sea"]
 
 
-def test_class_weight_moves_the_probabilities():
+@pytest.mark.parametrize(("linear", "step"), [(False, 0.1), (True, 0.03)])
+def test_class_weight_moves_the_probabilities(linear, step):
     y = np.random.default_rng(0).random(len(X)) < 0.15
     plain, balanced, heavy = (
-        tiny("classifier", class_weight=weight, epochs=4)
+        tiny("classifier", class_weight=weight, epochs=4, linear=linear)
         .fit(X, y)
         .predict_proba(NEW_X)[:, 1]
         .mean()
         for weight in (None, "balanced", {True: 100})
     )
-    assert plain + 0.1 < balanced < heavy - 0.1
+    assert plain + step < balanced < heavy - step
     with pytest.raises(ValueError, match="class_weight"):
         tiny("classifier", class_weight={"typo": 2}).fit(X, y)

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from sklattn._fitting.supervised import LabelLesson
+from sklattn._model.linear import Linear
 from tests.helpers import TEXTS, WHICH, planted, targets, tiny
 from tests.scripted import keras
 
@@ -66,7 +67,7 @@ def test_balanced_weights_go_by_all_rows_so_far(monkeypatch):
     )
     model = tiny("classifier", class_weight="balanced")
     model.partial_fit(TEXTS[:40], [0] * 40, classes=[0, 1]).partial_fit(TEXTS[:10], [0, 1] * 5)
-    assert seen[-1][:2] == pytest.approx([50 / (2 * 45), 50 / (2 * 5)])
+    assert np.unique(seen[-1]) == pytest.approx([50 / (2 * 45), 50 / (2 * 5)])
 
 
 @pytest.mark.parametrize("first", [[4.3], [4.3, 4.3001], [0.0], [1e-30, 2e-30]])
@@ -78,7 +79,8 @@ def test_a_regressor_learns_after_a_first_chunk_that_hardly_varies(first):
     assert model.score(TEXTS, 1 + 4 * WHICH) > 0.7
 
 
-def test_a_wider_scale_keeps_what_was_learned():
+def test_a_wider_scale_keeps_what_was_learned(monkeypatch):
+    monkeypatch.setattr(Linear, "updated", lambda self, *_: self)  # it has no learning rate
     model = tiny("regressor").fit(TEXTS, WHICH)
     before = model.predict(TEXTS)
     model.set_params(learning_rate=1e-12).partial_fit(TEXTS, 1000 * WHICH)

@@ -28,6 +28,8 @@ USUAL |= {"n_held": 100, "cheap": True}
         ({"cheap": False}, Policy(5, "top-up")),
         ({"cheap": False, "n_held": 99}, Policy(5)),
         ({"cheap": False, "refit": True}, Policy(5, "refit", yields=False)),
+        ({"alone": False}, Policy(5, "top-up")),
+        ({"alone": False, "n_held": 99}, Policy(None, "top-up")),
         ({"early_stopping": True}, Policy(5)),
         ({"early_stopping": True, "refit": np.True_}, Policy(5, "refit", yields=False)),
         ({"refit": False}, Policy(5)),
@@ -51,8 +53,7 @@ def test_history_has_every_epoch_and_a_watcher_changes_nothing(kind, refit):
     )
     watched = tiny(kind, callbacks=[watcher], **options).fit(X, targets(kind, which))
     assert_same_output(watched, tiny(kind, **options).fit(X, targets(kind, which)), TEXTS)
-    automatic = ["refit"] if kind in ("classifier", "regressor") else ["top-up"] * 2
-    second = {"auto": automatic, True: ["refit"], False: []}[refit]
+    second = {"auto": ["top-up"] * 2, True: ["refit"], False: []}[refit]
     assert watched.history_["phase"].tolist() == ["train", *second]
     assert watched.n_iter_ == 1 + len(second)
     assert [events[0], events[-1]] == ["begin", "end"]
@@ -64,6 +65,7 @@ def test_the_second_phase_learns_the_held_out_rows(name):
     """Each row has a word of its own, whose embedding moves only if that row trains."""
     X = [f"{text} own{i}" for i, text in enumerate(planted(420)[0])]
     options = {"validation_fraction": 0.3, "epochs": 1, "vocab_size": 512, "dropout": 0}
+    options |= {"linear": False} if name == "classifier" else {}  # and so a refit
 
     def n_trained(**more):
         first = []
@@ -110,7 +112,7 @@ def test_a_callback_that_stops_ends_the_fit_with_the_first_weights():
     assert fit(callbacks=[Stop(2)]).n_iter_ == 2
     assert "refit" in set(fit(callbacks=[Stop(2)], refit=True).history_["phase"])
     stopped = fit(callbacks=[Stop(4)])
-    assert stopped.history_["phase"].tolist() == ["train"] * 3 + ["refit"]
+    assert stopped.history_["phase"].tolist() == ["train"] * 3 + ["top-up"]
     assert_same_output(stopped, fit(refit=False), TEXTS)
 
 

@@ -55,7 +55,8 @@ def test_ctrl_c_reaches_the_caller_with_the_best_weights(kind):
 def test_ctrl_c_leaves_an_earlier_model_as_it_was(method, at):
     model = tiny("classifier", batch_size=8).fit(TEXTS, WHICH)
     before = copy.deepcopy(model)
-    model.set_params(callbacks=script(fault=interrupt, at=at)[0])  # 2 is in the second phase
+    callbacks = script(fault=interrupt, at=at)[0]  # 2 is in the second phase
+    model.set_params(callbacks=callbacks, refit=True)
     with pytest.raises(KeyboardInterrupt):
         getattr(model, method)([text + " novel" for text in TEXTS], 1 - WHICH)
     np.testing.assert_array_equal(model.predict_proba(TEXTS), before.predict_proba(TEXTS))
@@ -89,8 +90,8 @@ def test_a_failed_fit_changes_nothing(kind, method):
 
 def test_warm_start_continues_and_refuses_another_architecture(kind):
     model = tiny(kind, warm_start=True, epochs=3).fit(TEXTS, targets(kind))
-    first = model.history_["loss"][0]
-    assert model.fit(TEXTS, targets(kind)).history_["loss"][0] < first
+    first = model.history_["val_loss"][0]
+    assert model.fit(TEXTS, targets(kind)).history_["val_loss"][0] < first
     with pytest.raises(ValueError, match="another embed_size"):
         model.set_params(embed_size=4).fit(TEXTS, targets(kind))
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import warnings
 from dataclasses import replace
 from pathlib import Path
@@ -63,15 +64,19 @@ class Course:
     def run(self, epochs_done: int) -> Outcome:
         """Train. An incremental fit numbers its epoch after the `epochs_done` before it."""
         settings, (rows, held) = self.settings, self._split()
+        cheap = len(self.text.corpus.codes) <= self.lesson.retrain_words
+        alone = not settings.parameters.get("linear")
         epochs = 1 if self.incremental else by_size(settings.epochs, len(rows), self.lesson.epochs)
+        if settings.epochs == "auto" and not (cheap or alone):  # the linear part takes that time
+            epochs = math.ceil(epochs * 0.6)
         policy = choose_policy(
             early_stopping=settings.early_stopping,
             refit=settings.refit,
             patience=settings.patience,
             epochs=epochs,
             n_held=len(held),
-            cheap=len(self.text.corpus.codes) <= self.lesson.retrain_words,
-            alone=not settings.parameters.get("linear"),
+            cheap=cheap,
+            alone=alone,
         )
         labelled = self.examples.labelled
         assembly = labelled and Assembly(labelled, settings.parameters, self.seed, self.incremental)

@@ -220,7 +220,10 @@ def _as_ids(cells: np.ndarray, name: str) -> np.ndarray:
     if cells.dtype.kind in "fO":  # a missing id is padding
         cells = np.where(pd.isna(cells), 0, cells)
     ids = check_array(cells, input_name=name)
-    advice = "Token ids are whole numbers from 0 (padding); name other numbers in side_columns."
+    advice = (
+        "Token ids are whole numbers from 0 (padding). Pass raw text, and give a classifier or "
+        "a regressor other numbers as side_columns."
+    )
     if ids.min() < 0:
         raise ValueError(f"Negative values in data passed as {name}. {advice}")
     if ids.dtype.kind == "f" and (ids % 1).any():
