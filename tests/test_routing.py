@@ -86,10 +86,31 @@ def test_a_saved_model_takes_a_new_intent(tmp_path):
     assert model.fit(*messages(40, ["fee"])).score(*new) > 0.9
 
 
+def test_rows_of_one_noisy_class_do_not_tilt_the_model():
+    def noisy(n, seed):
+        texts, labels = messages(n, KNOWN[:2], seed)
+        return texts, np.where(np.random.default_rng(seed).random(n) < 0.25, labels[::-1], labels)
+
+    model, (X, y) = tiny("classifier", epochs=4).fit(*noisy(2000, 0)), noisy(100, 1)
+    test = messages(400, KNOWN[:2], seed=2)
+    before = model.score(*test)
+    model.partial_fit(np.array(X)[y == "card"], y[y == "card"])
+    assert model.score(*test) > before - 0.1 > 0.7
+
+
 def test_an_update_can_overrule_what_was_learned():
     model, (texts, labels) = router(), TEST
     model.partial_fit(messages(100, ["fee"], seed=2)[0], ["refund"] * 100)
     assert model.score(texts, np.where(labels == "fee", "refund", labels)) > 0.95
+
+
+def test_an_update_in_a_stream_keeps_the_keras_model_and_its_optimizer():
+    model = streamed()
+    network, kernel = model.model_, model.model_.head.kernel.numpy()
+    model.partial_fit(messages(60, ["fee"])[0], ["pin"] * 60).partial_fit(*messages(140))
+    assert model.history_["phase"].tolist()[-2:] == ["update", "train"]
+    assert model.model_ is network
+    assert not np.allclose(network.head.kernel.numpy(), kernel)
 
 
 def test_an_update_leaves_a_copy_alone():

@@ -31,7 +31,7 @@ OURS: dict[str, dict[str, Any]] = {
     "sklattn": {},
     "network": {"linear": False},
     "no-attention": {"attention": False, "linear": False},
-    "minilm-table": {"embeddings": f"hf://{MINILM}"},
+    "minilm-table": {"embeddings": f"hf://{MINILM}", "linear": False},
 }
 
 

@@ -17,7 +17,6 @@ from sklattn._fitting.titling import TitleLesson
 from sklattn._memory import check_training
 from sklattn._model import coverage
 from sklattn._model.fitted import Fitted, tokenize
-from sklattn._model.runner import Runner
 from sklattn._model.task import Calibrated, Task
 from sklattn._process import require_keras
 
@@ -61,7 +60,10 @@ def fit(
     if earlier and isinstance(task, Calibrated):
         rows = lesson.examples(model, text, 0, new=False, few_shapes=False).labelled
         if rows and update.is_due(model, rows):
-            model, loss = update.updated(_reading_as(earlier, model), rows)
+            model, loss = update.updated(model, rows, len(earlier.tokenizer.vocabulary_))
+            if incremental and model.spec == earlier.spec:  # its optimizer and callbacks live on
+                earlier.runner.assign(model.runner.weights())
+                model = replace(model, runner=earlier.runner)
             history = [{"loss": loss, "val_loss": math.nan, "phase": "update"}]
             return Outcome(model, history, coverage.pretrained_share(text))
 
@@ -69,11 +71,3 @@ def fit(
 
     course = Course(lesson, model, text, batch_size, new=earlier is None, incremental=incremental)
     return course.run(epochs_done)
-
-
-def _reading_as(earlier: Fitted, model: Fitted) -> Fitted:
-    """Return `model`, in which the new words, which will not train, read as they did `earlier`."""
-    new = slice(len(earlier.tokenizer.vocabulary_), len(model.tokenizer.vocabulary_))
-    weights = model.runner.weights()
-    runner = Runner(model.spec, weights | model.reader.with_new_words(weights, new))
-    return replace(model, runner=runner)

@@ -22,7 +22,7 @@ from sklattn._model.runner import Runner
 #: The weight of a new row, and of each row that a prototype stands for.
 _PULL, _HOLD = 2.0, 0.15
 #: The weight of the pooled vector beside each of the two blocks of n-grams.
-_VECTOR = 1.0
+_VECTOR = 4.0
 
 
 def is_due(model: Fitted, rows: Labelled) -> bool:
@@ -45,8 +45,14 @@ def is_due(model: Fitted, rows: Labelled) -> bool:
     return bool(shares @ (absent - chance) > 4 * spread)
 
 
-def updated(model: Fitted, rows: Labelled) -> tuple[Fitted, float]:
-    """Return `model` once it has learned `rows`, and its loss on them."""
+def updated(model: Fitted, rows: Labelled, n_old_words: int) -> tuple[Fitted, float]:
+    """Return `model` once it has learned `rows`, and its loss on them.
+
+    The words past `n_old_words` will not train, so they read as unknown words did.
+    """
+    weights, new = model.runner.weights(), slice(n_old_words, len(model.tokenizer.vocabulary_))
+    runner = Runner(model.spec, weights | model.reader.with_new_words(weights, new))
+    model = replace(model, runner=runner)
     linear, memory = linear_part(model.scorers), model.memory
     if memory:
         tfidf = memory.tfidf.extended(rows.corpus, most_features(model.spec.head.n_outputs), False)
@@ -72,7 +78,7 @@ def _nudged(model: Fitted, rows: Labelled, vectors: np.ndarray) -> Fitted:
     if linear:
         anchors = held.widened(len(linear.tfidf)).ngrams
         ngrams = sparse.vstack([linear.tfidf.transform(rows.corpus), anchors], format="csr")
-        gram += (ngrams @ ngrams.T).toarray()
+        gram += (linear.moves(ngrams) @ ngrams.T).toarray()
     pull = np.append(_PULL * rows.weights, _HOLD * held.sizes)
     outputs = model.outputs_from(vectors, rows.corpus)
     amounts = nudge(gram, pull, partial(_shortfall, model, outputs, rows.targets, len(pull)))

@@ -17,8 +17,6 @@ from sklattn._model.labels import distinct, places, read_labels, with_more
 from sklattn._model.task import Calibrated
 from sklattn._runtime.ops import softmax
 
-#: An update makes the right class lead by this many logits.
-_MARGIN = 5.5
 _ADD_LABELS = "To add a label, use set_params(warm_start=True).fit(X, y)."
 
 
@@ -143,10 +141,10 @@ class Classification(Calibrated):
         return calibration.log_loss(outputs / self.temperature, targets, weights)
 
     def shortfall(self, outputs: np.ndarray, targets: np.ndarray) -> np.ndarray:
-        margin = _MARGIN * self.temperature
         if self.indicator_dtype is not None:
             signs = 2 * targets - 1
-            return signs * np.maximum(margin / 2 - signs * outputs, 0)
+            return signs * np.maximum(2 * self.temperature - signs * outputs, 0)
+        margin = (1 + 1.5 * np.log(len(self.classes))) * self.temperature  # more for more rivals
         right = np.arange(len(targets)), targets
         excess = outputs - outputs[right][:, None] + margin
         excess[right] = 0

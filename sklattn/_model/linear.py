@@ -23,6 +23,8 @@ _MARGIN = 4.0
 #: A side feature counts as a block of n-grams of this length.
 _SIDE_SCALE = 0.5
 _RIDGE = 3.0
+#: In further training, an n-gram that this many rows held moves half as far as a new one.
+_COMMON = 40
 _MAX_FEATURES, _MAX_WEIGHTS = 500_000, 16_000_000
 #: A fit samples its rows down to this many running words, and to this many times the outputs.
 _MAX_WORDS, _MAX_WORK = 3_000_000, 100_000_000
@@ -79,15 +81,24 @@ class Linear(Scorer):
             return (gap - change) * (is_number | ((gap - change) * wanted > 0))
 
         pull = rows.weights / (_RIDGE if is_number else 1)
-        amounts = nudge((X @ X.T).toarray() + 1, pull, shortfall)
-        self.add(X[:, : len(self.tfidf)], amounts)
-        self.side_weights[:] += X[:, len(self.tfidf) :].T @ amounts * _SIDE_SCALE
-        self.bias[:] += amounts.sum(axis=0)
+        n, freedom = len(self.tfidf), 1 / (1 + self.tfidf.n_rows / _COMMON)  # of what all rows have
+        ngrams, side = X[:, :n], X[:, n:].toarray()
+        gram = (self.moves(ngrams) @ ngrams.T).toarray() + freedom * (side @ side.T + 1)
+        amounts = nudge(gram, pull, shortfall)
+        self.add(ngrams, amounts)
+        self.side_weights[:] += freedom * _SIDE_SCALE * side.T @ amounts
+        self.bias[:] += freedom * amounts.sum(axis=0)
 
-    def add(self, X: sparse.csr_matrix, amounts: np.ndarray) -> None:
-        """Add `amounts` of each row of X to the weights, in place."""
-        used = np.unique(X.indices)
-        self.weights[used] += X[:, used].T @ amounts
+    def moves(self, ngrams: sparse.csr_matrix) -> sparse.csr_matrix:
+        """Return how each row moves the weights: the less, the more rows held an n-gram."""
+        moves = ngrams.copy()
+        moves.data /= 1 + self.tfidf.frequency[moves.indices] / _COMMON
+        return moves
+
+    def add(self, ngrams: sparse.csr_matrix, amounts: np.ndarray) -> None:
+        """Add `amounts` of each row's `moves` to the weights, in place."""
+        used = np.unique(ngrams.indices)
+        self.weights[used] += self.moves(ngrams)[:, used].T @ amounts
 
     def converted(self, matrix: np.ndarray, shift: np.ndarray) -> Self:
         matrix = matrix.astype(np.float32)

@@ -49,6 +49,12 @@ class Runner:
         self._network = network
         self._weights, self._engines = network.named_weights(), {}
 
+    def assign(self, weights: dict[str, np.ndarray]) -> None:
+        """Take these weights, in the Keras model too if there is one."""
+        if self._network is not None:
+            self._network.assign(weights)
+        self._weights, self._engines = weights, {}
+
     def lend(self) -> Any:
         """Return the Keras model to a user, who may change its weights at any time."""
         _process.require_keras("model_")
