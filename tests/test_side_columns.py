@@ -76,6 +76,14 @@ def test_they_are_saved_and_learn_on(tmp_path):
         loaded.set_params(side_columns=["amount"]).partial_fit(X, Y)
 
 
+def test_a_flag_reads_the_same_in_any_spelling(tmp_path):
+    flags = X.assign(channel=X["channel"] == "web")
+    sklattn.save(tiny("regressor", side_columns=X.columns[::2]).fit(flags, Y), tmp_path)
+    loaded, flag = sklattn.load(tmp_path), flags["channel"]
+    for spelled in (flag.astype(int), flag.astype("boolean"), flag.astype(str).str.upper()):
+        assert_same_output(loaded, loaded, flags, flags.assign(channel=spelled))
+
+
 def test_a_matrix_of_real_numbers_is_side_columns_alone():
     numbers = np.random.default_rng(0).normal(size=(400, 3))
     y = np.abs(numbers[:, 1]) > 0.7

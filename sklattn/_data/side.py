@@ -24,6 +24,7 @@ from sklattn._text.documents import as_text
 _MAX_CATEGORIES = 256
 _QUANTILES = 101
 _KNOTS = 5
+_TRUTHS = {"false": "0", "true": "1"}
 #: A number further from the mean than this many standard deviations counts as this far.
 _FAR = 20
 
@@ -128,7 +129,7 @@ def _parsed(column: pd.Series) -> tuple[pd.Series, np.ndarray]:
     """Return the values as floats, and those that are neither a number nor missing."""
     if pd.api.types.is_numeric_dtype(column):
         return column.astype(np.float64), np.zeros(0)
-    texts = _categories(column)
+    texts = np.array([_TRUTHS.get(text, text) for text in _categories(column)], dtype=object)
     numbers = pd.Series(pd.to_numeric(texts, errors="coerce"), dtype=np.float64)
     return numbers, texts[numbers.isna().to_numpy() & (texts != "") & (texts != "nan")]
 
@@ -140,7 +141,7 @@ def _holds_numbers(column: pd.Series) -> bool:
             f"The side column {column.name!r} holds dates or times. Turn them into numbers or "
             "categories, such as the hour or the day of the week."
         )
-    if pd.api.types.infer_dtype(column) in ("categorical", "boolean"):
+    if isinstance(column.dtype, pd.CategoricalDtype):
         return False
     numbers, odd = _parsed(column)
     return bool(numbers.count() >= len(odd))

@@ -30,6 +30,8 @@ def pack(attributes: dict[str, Any]) -> dict[str, Any]:
     """Return the saved form of an estimator's attributes."""
     state: dict[str, Any] = attributes | {"format_version": FORMAT}
     state["optimizer"] = plain_optimizer(state["optimizer"])
+    if isinstance(state.get("side_columns"), pd.Index | pd.Series | range):
+        state["side_columns"] = list(state["side_columns"])
     if "_fitted" not in state:
         return state
     state["_fitted"] = _pack_model(state["_fitted"])
