@@ -23,7 +23,7 @@ model.predict(texts[:1])
 result = {"answered": time.time()}
 seconds(texts)
 result["all"] = statistics.median(seconds(texts) for _ in range(3))
-result["one"] = statistics.median(seconds([text]) for text in texts[:300])
+result["one"] = statistics.median(seconds([text]) for text in texts[: len(texts) // 10])
 # Not getrusage, whose peak a child inherits from its parent.
 result["memory"] = int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) / 1024
 print(json.dumps(result))

@@ -63,6 +63,7 @@ def turns(args: argparse.Namespace, python: Path, work: Path) -> Iterator[dict[s
     for data_set, column, name, parameters, n_rows in jobs:
         train, test = read_split(args.data, data_set)
         X, y = train["text"][:n_rows], train[column][:n_rows]
+        test = test[:500] if n_rows else test
         (work / "texts").write_text(json.dumps(test["text"].tolist()))
         sklattn.save(getattr(sklattn, name)(random_state=0, **parameters).fit(X, y), work / name)
         sides = {"lite": (python, work / name, ONE_CORE)}
