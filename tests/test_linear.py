@@ -108,6 +108,13 @@ def test_many_rows_and_features_are_cut_to_the_limits(monkeypatch):
     assert model.score(NEW_X, NEW_K) > 0.95
 
 
+def test_past_the_solvers_limit_every_row_is_still_learned(monkeypatch):
+    monkeypatch.setattr(linear, "_SVM_WORK", 100)
+    model = tiny("classifier", **IDLE).fit(*planted(600))
+    assert model._fitted.scorers[0].tfidf.n_rows == model._fitted.memory.n_rows
+    assert model.score(NEW_X, NEW_K) > 0.95
+
+
 def test_it_is_saved(tmp_path):
     model = tiny("classifier", **IDLE).fit(TEXTS, WHICH)
     sklattn.save(model, tmp_path)

@@ -28,6 +28,8 @@ _COMMON = 40
 _MAX_FEATURES, _MAX_WEIGHTS = 500_000, 16_000_000
 #: A fit samples its rows down to this many running words, and to this many times the outputs.
 _MAX_WORDS, _MAX_WORK = 3_000_000, 100_000_000
+#: Past this many words times outputs, the solvers learn a tenth of it, and `updated` the rest.
+_SVM_WORK = 12_000_000
 
 
 def most_features(n_outputs: int) -> int:
@@ -48,11 +50,22 @@ class Linear(Scorer):
     @classmethod
     def fit(cls, rows: Labelled, head: Head, seed: int) -> Self:
         rows = rows.at_most(min(_MAX_WORDS, _MAX_WORK / head.n_outputs), seed)
+        if len(rows.corpus.codes) * head.n_outputs <= _SVM_WORK:
+            return cls._solved(rows, head, seed)
+        # Each output's SVM reads every row many times, while `updated` serves all outputs at once.
+        order = np.random.default_rng(seed).permutation(len(rows))
+        first = max(1, len(rows) * _SVM_WORK // (10 * len(rows.corpus.codes) * head.n_outputs))
+        return cls._solved(rows[order[:first]], head, seed).updated(rows[order[first:]], head)
+
+    @classmethod
+    def _solved(cls, rows: Labelled, head: Head, seed: int) -> Self:
         tfidf = Tfidf.empty(rows.are_ids).extended(rows.corpus, most_features(head.n_outputs))
         X = _features(tfidf, rows.corpus)
         weights = np.zeros((X.shape[1] + 1, head.n_outputs), dtype=np.float32)
         for output, y in enumerate(_wanted(rows, head).T):
-            if not (X.nnz and rows.weights.any() and np.ptp(y[rows.weights > 0])):
+            if head.task == "multiclass" and (output, head.n_outputs) == (1, 2):
+                weights[:, 1] = -weights[:, 0]
+            elif not (X.nnz and rows.weights.any() and np.ptp(y[rows.weights > 0])):
                 weights[-1, output] = np.average(y, weights=rows.weights + 1e-12)
             elif head.task == "regression":
                 weights[:, output] = _ridge(X, y, rows.weights)

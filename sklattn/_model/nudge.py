@@ -15,7 +15,7 @@ _ROUNDS = 10
 
 def blocks(n_rows: int) -> list[np.ndarray]:
     """Return the rows of each call."""
-    return np.array_split(np.arange(n_rows), -(-n_rows // BLOCK))
+    return np.array_split(np.arange(n_rows), -(-n_rows // BLOCK)) if n_rows else []
 
 
 def nudge(gram: np.ndarray, pull: np.ndarray, shortfall: Callable[[Any], np.ndarray]) -> np.ndarray:
