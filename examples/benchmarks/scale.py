@@ -37,7 +37,7 @@ def thirty_fits(data: Path) -> list[dict[str, Any]]:
     for fit in range(30):
         sample = reviews.sample(500, random_state=fit)
         # Another size each time, so that no fit can reuse the trace of an earlier one.
-        model = AttentionClassifier(epochs=2, max_length=100 + fit, random_state=fit)
+        model = AttentionClassifier(epochs=2, max_length=100 + fit, linear=False, random_state=fit)
         taken = seconds(model.fit, sample["text"], sample["label"])
         work = f"fits {fit // 10 * 10 + 1} to {fit // 10 * 10 + 10}"
         rows.append({"work": work, "fit seconds": taken, "peak GB": peak_gigabytes()})
