@@ -29,7 +29,7 @@ def read_table(estimator: BaseEstimator, X: Any, *, reset: bool) -> Documents:
     if not estimator._side_places:
         return read_input(estimator, X, reset=reset)
     table = _as_frame(X)
-    check_columns(estimator, X, list(table.columns), table[:1].to_numpy(), reset=reset)
+    check_columns(estimator, X, list(table.columns), table.iloc[:1].to_numpy(), reset=reset)
     documents = split_table(table, estimator._side_places, None if reset else estimator._input_kind)
     return cut_for(estimator, documents, reset=reset)
 
