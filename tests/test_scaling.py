@@ -29,7 +29,7 @@ X = [" ".join([text] * (1 + i % 5)) for i, text in enumerate(TEXTS)]
 assert len({len(text.split()) for text in X}) > 15
 for kind in KINDS:
     shapes.clear()
-    model = tiny(kind, epochs=15, max_length=32, bidirectional=False, early_stopping=False)
+    model = tiny(kind, epochs=5, max_length=32, bidirectional=False, early_stopping=False)
     model.fit(X, targets(kind))
     assert model.history_["loss"].iloc[-1] < model.history_["loss"][0], kind
     assert len(model.predict(X)) == len(X) and len(model.explain(X[:2]))

@@ -90,8 +90,10 @@ def test_a_failed_fit_changes_nothing(kind, method):
 
 def test_warm_start_continues_and_refuses_another_architecture(kind):
     model = tiny(kind, warm_start=True, epochs=3).fit(TEXTS, targets(kind))
-    first = model.history_["val_loss"][0]
-    assert model.fit(TEXTS, targets(kind)).history_["val_loss"][0] < first
+    first = model.transform(TEXTS)
+    model.set_params(learning_rate=1e-9).fit(TEXTS, targets(kind))
+    np.testing.assert_allclose(model.transform(TEXTS), first, atol=1e-4)
+    assert model.history_["phase"][0] == "train"
     with pytest.raises(ValueError, match="another embed_size"):
         model.set_params(embed_size=4).fit(TEXTS, targets(kind))
 

@@ -164,7 +164,7 @@ def test_every_estimator_takes_vectors_and_saves_them(kind, freeze, tmp_path):
 
 def test_a_word_unseen_in_training_uses_its_vector():
     mapping = {"violin": [9, 0], "cello": [9, 0], "harbour": [0, 9], "port": [0, 9], "the": [1, 1]}
-    model = tiny("classifier", embeddings=mapping, epochs=25).fit(TEXTS, WHICH)
+    model = tiny("classifier", embeddings=mapping, epochs=25, linear=False).fit(TEXTS, WHICH)
     cello, port = model.predict_proba(["the slow cello", "the slow port"])[:, 1]
     assert port > cello + 0.2
 
