@@ -12,6 +12,8 @@ MAX_SIDE_COLUMNS = 1_000
 MAX_VALUES = 1_000_000_000
 #: Weights to train. With the optimizer's and the best epoch's, there are about ten copies.
 MAX_WEIGHTS = 100_000_000
+#: The states of a frozen encoder that one process keeps in memory.
+MAX_CACHED_BYTES = 2_500_000_000
 
 #: Fewer held-out rows than this are too few to choose an epoch or a threshold on.
 ENOUGH_HELD_OUT = 100

@@ -27,6 +27,7 @@ def values_per_row(spec: Spec, steps: int, title_steps: int = 0) -> int:
     if head.task == "bag_of_words":
         steps += spec.max_length  # the decoder's
     total = 6 * steps * width + 3 * head.n_outputs + title_steps * _per_query(spec, steps)
+    total += spec.reader.values_per_row(steps)
     if head.task == "titles" and body.attention == "featurewise":
         total += 4 * title_steps**2 * body.hidden_size
     return total
@@ -47,6 +48,11 @@ def _per_query(spec: Spec, steps: int) -> int:
     per_step = {"pointer": 16, "additive": 2 * spec.body.hidden_size + 4}
     attention = steps * per_step.get(spec.body.attention or "", 1)
     return attention + 2 * spec.head.n_outputs + 30 * spec.body.hidden_size
+
+
+def rows_in_training(spec: Spec, steps: int, title_steps: int) -> int:
+    """Return the most rows of that size that a batch can train on, and at least 1."""
+    return max(1, MAX_VALUES // (_IN_TRAINING * values_per_row(spec, steps, title_steps)))
 
 
 def check_training(spec: Spec, n_rows: int, steps: int, title_steps: int) -> None:

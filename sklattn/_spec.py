@@ -29,6 +29,30 @@ class ReaderSpec:
         """Return about how many of its weights train, by the parameters that set them."""
         return {}
 
+    def values_per_row(self, steps: int) -> int:
+        """Return the values that it holds for a row, beside the vectors that it gives."""
+        return 0
+
+    @property
+    def wide_features(self) -> int:
+        """The size of the ``states`` and the ``gist`` that its layer's ``read`` adds, if any."""
+        return 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Stack:
+    """The layers of a pretrained encoder."""
+
+    N_DISTANCES: ClassVar[int] = 32
+    state_width: int
+    inner_width: int
+    n_layers: int
+    n_heads: int
+    activation: str
+    epsilon: float
+    #: Whether the attention has a bias for the distance between two tokens.
+    by_distance: bool
+
 
 @dataclass(frozen=True)
 class Body:
@@ -99,7 +123,18 @@ class Spec:
     @property
     def pooled_width(self) -> int:
         """Features in the pooled vector."""
-        return self.body.width + (0 if self.plain_pooling else self.reader.embed_size)
+        return self.attended_width + self.gist_width
+
+    @property
+    def attended_width(self) -> int:
+        """Features of each step that is pooled."""
+        beside = self.reader.embed_size + self.reader.wide_features
+        return self.body.width + (0 if self.plain_pooling else beside)
+
+    @property
+    def gist_width(self) -> int:
+        """Features of an encoder's mean state, which joins the pooled vector."""
+        return 0 if self.head.task in ("bag_of_words", "titles") else self.reader.wide_features
 
     @property
     def vector_width(self) -> int:

@@ -15,7 +15,7 @@ from sklattn._model import scorers
 from sklattn._model.classification import Classification
 from sklattn._model.regression import Regression
 from sklattn._model.scorer import Scorer
-from sklattn._passes.parts import Block
+from sklattn._passes.parts import WordLayer
 from sklattn._spec import ReaderSpec
 from sklattn._text.documents import read_documents
 from tests.helpers import TEXTS, WHICH, assert_same_output, fit_tiny, targets, tiny
@@ -59,7 +59,7 @@ class OneHotSpec(ReaderSpec):
     kind = "one-hot"
 
 
-class OneHotLayer(Block):
+class OneHotLayer(WordLayer):
     def add_layers(self, parts):
         self.n_words = parts.spec.n_words
         self.dense = parts.dense("forward", self.n_words, parts.spec.reader.embed_size)

@@ -13,6 +13,7 @@ from sklattn._model import runner
 from sklattn._model.writer import pair_up
 from sklattn._networks import build_network
 from sklattn._networks.engine import KerasEngine
+from sklattn._readers.table import WordEmbedding
 from sklattn._runtime import ops, rowwise
 from sklattn._runtime.parts import NumpyParts
 from sklattn._text.documents import read_documents
@@ -80,7 +81,7 @@ def test_both_runtimes_agree_over_the_whole_grid(name, shape):
         for method in methods:
             expected = getattr(keras_network, method)(inputs)
             for operations in (ops, rowwise):
-                network = NumpyParts(spec, weights, operations).network()
+                network = NumpyParts(spec, weights, operations).network(WordEmbedding)
                 assert_close(getattr(network, method)(inputs), expected)
 
 

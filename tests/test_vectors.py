@@ -198,7 +198,7 @@ def test_hub_pieces_ignore_padding_truncation_and_unknowns(tmp_path, monkeypatch
     save_file(tensors, tmp_path / "model.safetensors")
     asked = set()
 
-    def download(repository, name, revision=None):
+    def download(repository, name, revision, tqdm_class):
         asked.add((repository, revision))
         return tmp_path / name
 

@@ -6,18 +6,29 @@ import argparse
 import sys
 import time
 from collections.abc import Callable, Iterable
+from functools import cache
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
+from sklearn.preprocessing import normalize
+
+from sklattn import AttentionClassifier
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
+E5 = "intfloat/e5-small-v2"
+MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
 
-def arguments(description: str | None, **choices: Iterable[Any]) -> argparse.Namespace:
+def arguments(
+    description: str | None, with_cache: bool = False, **choices: Iterable[Any]
+) -> argparse.Namespace:
     """Parse the data folder, and for each of `choices` an option that picks some of them."""
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("data", type=Path, help="the folder that docs/benchmarks.md describes")
+    if with_cache:
+        parser.add_argument("--cache", help="a folder that keeps the encoders' states between runs")
     for name, values in choices.items():
         listed = list(values)
         parser.add_argument(
@@ -35,6 +46,19 @@ def read_split(data: Path, name: str) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Read the training and the test rows of one data set."""
     table = read(data, name)
     return table[table["split"] == "train"], table[table["split"] == "test"]
+
+
+@cache
+def minilm_reader(folder: str | None) -> AttentionClassifier:
+    """Return a model that is of use only for its encoder."""
+    sizes = {"embed_size": 1, "hidden_size": 1, "epochs": 1, "early_stopping": False}
+    model = AttentionClassifier(encoder=f"hf://{MINILM}", encoder_cache=folder, **sizes)
+    return model.fit(["a", "b"], [0, 1])
+
+
+def mean_states(texts: Iterable[str], cache: str | None = None) -> np.ndarray:
+    """Return sentence-transformers' vectors for MiniLM, from the states that sklattn has cached."""
+    return normalize(minilm_reader(cache)._read(list(texts)).gists())
 
 
 def seconds(function: Callable[..., Any], *args: Any, **kwargs: Any) -> float:

@@ -1,4 +1,4 @@
-"""NMI of KMeans on the autoencoder's vectors, beside the reference objective and LSA."""
+"""NMI of KMeans on the autoencoder's vectors, beside the reference objective, LSA and MiniLM."""
 
 from __future__ import annotations
 
@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from _common import MINILM, arguments, read, report, seconds
+from _common import MINILM, arguments, mean_states, read, report, seconds
 from sklearn.cluster import KMeans
 from sklearn.metrics import normalized_mutual_info_score
+from sklearn.preprocessing import FunctionTransformer
 
 from sklattn import AttentionAutoencoder
 from sklattn.baselines import lsa
@@ -18,20 +19,25 @@ OURS: dict[str, dict[str, Any]] = {
     "sklattn": {},
     "no-attention": {"attention": False},
     "minilm-table": {"embeddings": f"hf://{MINILM}"},
+    "encoder": {"encoder": f"hf://{MINILM}"},
     "reference": REFERENCE,
     "reference-no-attention": REFERENCE | {"attention": False},
 }
+
+
+def make(name: str, cache: str | None) -> Any:
+    if name in OURS:
+        return AttentionAutoencoder(random_state=0, encoder_cache=cache, **OURS[name])
+    if name == "minilm-mean":
+        return FunctionTransformer(mean_states, kw_args={"cache": cache})
+    return lsa(stop_words="english")
 
 
 def results(args: Any) -> Iterator[dict[str, Any]]:
     for name in args.models:
         for data_set in args.sets:
             table = read(args.data, f"cluster/{data_set}")
-            model = (
-                AttentionAutoencoder(random_state=0, **OURS[name])
-                if name in OURS
-                else lsa(stop_words="english")
-            )
+            model = make(name, args.cache)
             taken = seconds(model.fit, table["text"])
             vectors, labels = model.transform(table["text"]), table["label"].to_numpy()
             found = [
@@ -45,5 +51,6 @@ def results(args: Any) -> Iterator[dict[str, Any]]:
 
 if __name__ == "__main__":
     sets = ["seattle", "gutenberg", "stackoverflow", "searchsnippets"]
-    table = report(results(arguments(__doc__, sets=sets, models=[*OURS, "lsa"])), ["model", "set"])
+    chosen = arguments(__doc__, True, sets=sets, models=["minilm-mean", *OURS, "lsa"])
+    table = report(results(chosen), ["model", "set"])
     print(table.groupby("model", sort=False).mean().round(1))

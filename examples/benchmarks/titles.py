@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import pandas as pd
-from _common import arguments, read_split, report, seconds
+from _common import MINILM, arguments, read_split, report, seconds
 
 from sklattn import AttentionGenerator
 from sklattn.baselines import LeadK, NearestTitle
@@ -21,6 +21,7 @@ REFERENCE |= {"max_length": 300, "max_output_length": 22, "dropout": 0}
 REGULARISED = {"dropout": 0.2, "recurrent_dropout": 0.2, "l2": 0.01}
 OURS: dict[str, dict[str, Any]] = {
     "pointer": {},
+    "encoder": {"encoder": f"hf://{MINILM}"},
     "additive": {"attention": "additive"},
     "featurewise": {**REFERENCE, "attention": "featurewise"},
     "no-attention": {**REFERENCE, "attention": False},

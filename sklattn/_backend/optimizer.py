@@ -63,3 +63,14 @@ class LazyAdam(keras.optimizers.Adam):
         self.assign(m, ops.where(used, new_m, m.value))
         self.assign(v, ops.where(used, new_v, v.value))
         self.assign_sub(variable, ops.where(used, change, 0))
+
+
+def slow_down(optimizer: Any, variables: list[keras.Variable], share: float) -> None:
+    """Make a built `optimizer`, of whatever class, train `variables` at a `share` of its rate."""
+    slow, update = set(map(optimizer._get_variable_index, variables)), optimizer.update_step
+
+    def update_step(gradient: Tensor, variable: Any, learning_rate: Tensor) -> None:
+        factor = share if optimizer._get_variable_index(variable) in slow else 1.0
+        update(gradient, variable, ops.multiply(learning_rate, factor))
+
+    optimizer.update_step = update_step

@@ -12,6 +12,7 @@ import keras
 from keras import ops
 
 from sklattn._backend.startup import IS_TENSORFLOW
+from sklattn._data.batches import few_token_shapes
 from sklattn._passes.parts import Tensor
 
 if IS_TENSORFLOW:
@@ -44,7 +45,7 @@ def stepper(model: keras.Model, training: bool) -> Callable[[Any], dict[str, flo
     """
     if not IS_TENSORFLOW:
         on_batch = model.train_on_batch if training else model.test_on_batch
-        return lambda batch: on_batch(*batch, return_dict=True)
+        return lambda batch: on_batch(few_token_shapes(batch[0]), *batch[1:], return_dict=True)
     step = model.train_step if training else model.test_step
     traces: list[Any] = []
 
@@ -95,7 +96,7 @@ def compiled(network: Any, method: str) -> Callable[..., Any]:
 
                 function = _jitted.setdefault(network, {}).setdefault(method, jax.jit(pure))
                 # JAX traces anew for each shape, and Keras's layers cannot be traced in parallel.
-                return function(values, *inputs)
+                return function(values, few_token_shapes(inputs[0]), *inputs[1:])
         return function(values, *as_tensors(inputs))
 
     return call

@@ -27,6 +27,18 @@ def batch_width(lengths: np.ndarray, limit: int, few_shapes: bool) -> int:
     return min(round_up(max(lengths.max(), 8)), limit) if few_shapes else int(lengths.max())
 
 
+def few_token_shapes(inputs: dict[str, Any]) -> dict[str, Any]:
+    """Pad an encoder's inputs, whose sizes the words do not fix, to powers of two."""
+
+    def padded(name: str, values: Any) -> Any:
+        if not (axes := {"window": (0, 1), "token": (1,)}.get(name.partition("_")[0])):
+            return values
+        sizes = enumerate(values.shape)
+        return np.pad(values, [(0, (round_up(n) - n) * (axis in axes)) for axis, n in sizes])
+
+    return {name: padded(name, values) for name, values in inputs.items()}
+
+
 @dataclass(frozen=True)
 class Batches:
     """The batches of each epoch, which depend on the seed and the epoch's number alone.

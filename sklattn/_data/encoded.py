@@ -16,9 +16,18 @@ class Encoded:
     by_step: tuple[str, ...] = ("words",)
     #: The rows of a pretrained table that make up each code, if there is such a table.
     vectors: np.ndarray | None = None
+    #: Whether a word that is not in the vocabulary is read all the same.
+    reads_any_word = False
 
     def __init__(self, corpus: Corpus, ids: np.ndarray, spec: Spec) -> None:
         self.corpus, self.ids, self.spec = corpus, ids, spec
+
+    def prepare(self, verbose: bool) -> None:
+        """Do, or refuse, the work that all epochs share."""
+
+    def gists(self) -> np.ndarray | None:
+        """Return a pretrained encoder's vector for each row, if there is one."""
+        return None
 
     def inputs(self, rows: np.ndarray, width: int) -> dict[str, np.ndarray]:
         """Return the network's inputs for `rows`, padded to `width` steps."""

@@ -51,5 +51,8 @@ def _digests(data: Dataset, corpus: Corpus) -> np.ndarray:
     parts = [np.add.reduceat(tokens, corpus.offsets[:-1]), data.targets]
     if data.documents.side is not None:
         parts.append(data.documents.side)
+    if corpus.source is not None:  # letter case then tells rows apart
+        written = np.array([ascii(text) for text in corpus.source.joined()], dtype=object)
+        parts.append(pd.util.hash_array(written, categorize=False))
     table = pd.concat(map(pd.DataFrame, parts), axis=1)
     return pd.util.hash_pandas_object(table, index=False).to_numpy()

@@ -48,6 +48,18 @@ class AttentionRegressor(RegressorMixin, SupervisedAttention):
         ``"hf://owner/model"``.
     freeze_embeddings : bool, default=True
         Keep the pretrained vectors as they are.
+    encoder : str or path, default=None
+        A pretrained transformer whose states the RNN reads: ``"hf://owner/model"``, the same
+        with ``@revision``, or a folder.
+    freeze_encoder : bool, default=True
+        Keep the encoder as it is, and encode each text once. False fine-tunes it, best on a GPU.
+    encoder_learning_rate : float, default=0.0001
+        The peak of the encoder's rate in fine-tuning.
+    encoder_prefix : str, default=""
+        What the encoder reads before each text, such as E5's ``"query: "``.
+    encoder_cache : path, default=None
+        A folder for a frozen encoder's states: for more than memory holds, and to share them
+        between the processes of ``n_jobs`` or between runs.
     dropout : float, default=0.5
         Dropout on the embeddings and before the output layer.
     recurrent_dropout : float, default=0.0
@@ -76,7 +88,7 @@ class AttentionRegressor(RegressorMixin, SupervisedAttention):
         Epochs without a lower validation loss before stopping. "auto" is half of the epochs,
         and at least 2.
     mixed_precision : bool, default=False
-        Train the RNNs in bfloat16, for a GPU.
+        Train the RNNs and the encoder in bfloat16, for a GPU.
     checkpoint_dir : path, default=None
         Save the training's state here after each epoch; the same call resumes from it.
     warm_start : bool, default=False
@@ -132,6 +144,11 @@ class AttentionRegressor(RegressorMixin, SupervisedAttention):
         max_length: int = 1000,
         embeddings: Any = None,
         freeze_embeddings: bool = True,
+        encoder: Any = None,
+        freeze_encoder: bool = True,
+        encoder_learning_rate: float = 0.0001,
+        encoder_prefix: str = "",
+        encoder_cache: Any = None,
         dropout: float = 0.5,
         recurrent_dropout: float = 0.0,
         l2: float = 0.0,
@@ -162,6 +179,11 @@ class AttentionRegressor(RegressorMixin, SupervisedAttention):
         self.max_length = max_length
         self.embeddings = embeddings
         self.freeze_embeddings = freeze_embeddings
+        self.encoder = encoder
+        self.freeze_encoder = freeze_encoder
+        self.encoder_learning_rate = encoder_learning_rate
+        self.encoder_prefix = encoder_prefix
+        self.encoder_cache = encoder_cache
         self.dropout = dropout
         self.recurrent_dropout = recurrent_dropout
         self.l2 = l2

@@ -22,7 +22,7 @@ from sklattn._text.corpus import Corpus
 from sklattn._text.tokenizer import TextTokenizer
 
 #: The parameters that may change while a network's weights are kept.
-_FREE = ("dropout", "l2", "recurrent_dropout", "mixed_precision")
+_FREE = ("dropout", "l2", "recurrent_dropout", "mixed_precision", "encoder_pace")
 
 
 def new_model(lesson: Lesson, corpus: Corpus, will_grow: bool) -> Fitted:
@@ -84,8 +84,10 @@ def _changed_scorers(parameters: Mapping[str, Any], earlier: Fitted) -> list[str
 
 def _chosen(lesson: Lesson) -> dict[str, Any]:
     """Return the parameters that could be fields of a spec, as built-in types."""
+    settings = lesson.settings
+    pace = settings.parameters["encoder_learning_rate"] / settings.learning_rate
     return {
         name: np.asarray(value).item()
-        for name, value in lesson.settings.parameters.items()
+        for name, value in settings.parameters.items()
         if isinstance(value, str | Real | np.bool_)
-    } | {"attention": lesson.attention}
+    } | {"attention": lesson.attention, "encoder_pace": float(pace) * settings.fine_tunes}

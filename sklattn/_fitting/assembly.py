@@ -17,6 +17,8 @@ from sklattn._model.scorers import SCORERS
 
 #: A scorer's usual share in %, by the number of rows: a network needs many to earn its own.
 _USUAL_SHARE = {300: 90, 1_500: 75, 8_000: 55}
+#: The same beside a network that reads an encoder, and so knows much from the start.
+_SHARE_BESIDE_ENCODER = 30
 #: What a share that is 1 off the usual one costs, in the held-out rows' log likelihood.
 _DOUBT = 40.0
 #: Held-out rows are sampled down to this many running words, and compared rows to a tenth.
@@ -40,6 +42,7 @@ class Assembly:
             model = replace(model, scorers=tuple(scorers))
         else:
             usual = by_size("auto", len(self.data) + (memory.n_rows if memory else 0), _USUAL_SHARE)
+            usual = _SHARE_BESIDE_ENCODER if model.spec.gist_width else usual
             model = replace(model, scorers=())
             for scorer in scorers:
                 if share := self._share(model, scorer, unseen, usual / 100):

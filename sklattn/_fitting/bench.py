@@ -13,6 +13,7 @@ from typing import Any
 import keras
 import numpy as np
 
+from sklattn._backend.optimizer import slow_down
 from sklattn._backend.tracing import stepper
 from sklattn._networks import Network, build_network
 
@@ -56,6 +57,8 @@ class Bench:
         optimizer = self.model.optimizer
         if not optimizer.built:
             optimizer.build(self.model.trainable_variables)
+            if pace := getattr(self.model.spec.reader, "encoder_pace", 0):
+                slow_down(optimizer, self.model.embedding.encoder.trainable_variables, pace)
         if not self._first_values:
             values = (np.asarray(variable.numpy()) for variable in optimizer.variables)
             self._first_values = [value if value.any() else None for value in values]

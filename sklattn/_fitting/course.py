@@ -26,6 +26,8 @@ from sklattn._model.fitted import Fitted
 from sklattn._model.runner import Runner
 from sklattn._networks import Network, build_network
 
+_FINE_TUNING_EPOCHS = {200: 12, 5_000: 4, 200_000: 1}
+
 
 class Course:
     """Holds rows out, trains, calibrates, and wins those rows back."""
@@ -64,11 +66,13 @@ class Course:
     def run(self, epochs_done: int) -> Outcome:
         """Train. An incremental fit numbers its epoch after the `epochs_done` before it."""
         settings, (rows, held) = self.settings, self._split()
-        cheap = len(self.text.corpus.codes) <= self.lesson.retrain_words
+        cheap = len(self.text.corpus.codes) <= self.lesson.retrain_words and not settings.fine_tunes
         alone = not settings.parameters.get("linear")
         epochs = 1 if self.incremental else by_size(settings.epochs, len(rows), self.lesson.epochs)
         if settings.epochs == "auto" and not (cheap or alone):  # the linear part takes that time
             epochs = math.ceil(epochs * 0.6)
+        if settings.epochs == "auto" and settings.fine_tunes and not self.incremental:
+            epochs = by_size("auto", len(rows), _FINE_TUNING_EPOCHS)
         policy = choose_policy(
             early_stopping=settings.early_stopping,
             refit=settings.refit,
@@ -128,7 +132,10 @@ class Course:
             network.assign({f"embedding/{name}": values for name, values in first.items()})
             if self.examples.bias is not None:
                 network.assign({"head/bias": self.examples.bias})
-            if model.spec.head.n_side:  # a category that training never met adds nothing
+            if model.spec.gist_width and self.examples.labelled:
+                # Few rows could not undo random weights on so many features.
+                network.assign({"head/kernel": np.zeros_like(own["head/kernel"])})
+            elif model.spec.head.n_side:  # a category that training never met adds nothing
                 kernel = own["head/kernel"].copy()
                 kernel[model.spec.pooled_width :] = 0
                 network.assign({"head/kernel": kernel})
@@ -168,7 +175,8 @@ class Course:
         """Name a file by all that the result depends on, so that no other fit picks it up."""
         if self.settings.checkpoint_dir is None or self.incremental:
             return None
-        ignored = ("verbose", "callbacks", "checkpoint_dir", "embeddings", "random_state")
+        ignored = ["verbose", "callbacks", "checkpoint_dir", "encoder_cache", "random_state"]
+        ignored += ["embeddings", "encoder"]  # the batches and the weights stand for these
         parameters = {k: v for k, v in self.settings.parameters.items() if k not in ignored}
         parameters["optimizer"] = plain_optimizer(self.settings.optimizer)
         data = [joblib.hash(batch) for batch in replace(self.every_row, window=None).epoch(0)]

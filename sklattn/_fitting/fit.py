@@ -14,11 +14,12 @@ from sklattn._fitting.outcome import Outcome
 from sklattn._fitting.settings import Settings, by_size
 from sklattn._fitting.supervised import LabelLesson, NumberLesson
 from sklattn._fitting.titling import TitleLesson
-from sklattn._memory import check_training
+from sklattn._memory import check_training, rows_in_training
 from sklattn._model import coverage
 from sklattn._model.fitted import Fitted, tokenize
 from sklattn._model.task import Calibrated, Task
 from sklattn._process import require_keras
+from sklattn._readers import choose_reader
 
 _LESSONS: dict[str, type[Lesson]] = {
     "classification": LabelLesson,
@@ -26,6 +27,8 @@ _LESSONS: dict[str, type[Lesson]] = {
     "autoencoding": AutoencodingLesson,
     "titling": TitleLesson,
 }
+#: An encoder trains for few epochs, so it needs small batches to take enough steps.
+_FINE_TUNING_ROWS = 32
 
 
 def fit(
@@ -41,7 +44,9 @@ def fit(
     If `incremental`, it trains one more epoch than `epochs_done`, and the optimizer lives on.
     """
     require_keras("Training")
-    corpus = tokenize(data.documents, earlier.spec.max_length if earlier else settings.max_length)
+    reader = earlier.reader if earlier else choose_reader(settings.parameters)
+    max_length = earlier.spec.max_length if earlier else settings.max_length
+    corpus = tokenize(data.documents, max_length, reader.reads_spelling)
     nothing = corpus.empty.all() and data.documents.side is None
     nothing &= data.documents.kind == "text" or len(corpus) > 1
     data, corpus = _LESSONS[task.kind].prepared(data, corpus, earlier.side if earlier else None)
@@ -52,11 +57,15 @@ def fit(
         raise ValueError("Every text in X is empty or missing, so there is nothing to learn.")
     else:
         model = new_model(lesson, corpus, will_grow=incremental or settings.warm_start)
+    model = replace(model, reader=model.reader.in_training(settings.parameters))
     batch_size = by_size(settings.batch_size, len(corpus), lesson.batch_sizes)
     longest = lesson.longest(model.spec, corpus)
+    if settings.batch_size == "auto" and settings.fine_tunes:
+        batch_size = min(batch_size, _FINE_TUNING_ROWS, rows_in_training(model.spec, *longest))
     check_training(model.spec, min(batch_size, len(corpus)), *longest)
     text = model.encode(corpus, data.documents.side)
     coverage.warn_if_unread(text, settings.vocab_size)
+    text.prepare(bool(settings.verbose))
     if earlier and isinstance(task, Calibrated):
         rows = lesson.examples(model, text, 0, new=False, few_shapes=False).labelled
         if rows and update.is_due(model, rows):

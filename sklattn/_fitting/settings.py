@@ -39,6 +39,11 @@ class Settings:
         """Return the settings for an estimator's parameters."""
         return cls(**fields_of(cls, {**parameters, "parameters": parameters}))
 
+    @property
+    def fine_tunes(self) -> bool:
+        """Whether a pretrained encoder trains."""
+        return self.parameters["encoder"] is not None and not self.parameters["freeze_encoder"]
+
     def draw_seed(self) -> int:
         """Return the number from which all of one fit's random choices follow."""
         if self.random_state is None and self.checkpoint_dir is not None:

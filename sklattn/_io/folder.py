@@ -21,7 +21,7 @@ import safetensors.numpy
 from sklattn._io import typed_json
 from sklattn._io.state import check_version
 from sklattn._limits import MAX_VALUES
-from sklattn._readers import spec_from_plain
+from sklattn._readers import reader_named, spec_from_plain
 from sklattn._runtime import ops
 from sklattn._runtime.parts import NumpyParts
 
@@ -81,7 +81,8 @@ def read(folder: Path) -> tuple[str, dict[str, Any]]:
     with reading(weights_path):
         tensors = safetensors.numpy.load_file(weights_path)
         prefix = "/_fitted/weights/"
-        NumpyParts(spec, {k.removeprefix(prefix): v for k, v in tensors.items()}, ops).network()
+        parts = NumpyParts(spec, {k.removeprefix(prefix): v for k, v in tensors.items()}, ops)
+        parts.network(reader_named(spec.reader.kind).layer)
         with weights_path.open("rb") as file:
             if hashlib.file_digest(file, "sha256").hexdigest() != manifest["weights_sha256"]:
                 raise ValueError("Its checksum is wrong.")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
@@ -10,7 +10,7 @@ from scipy import special
 
 from sklattn._data.encoded import Encoded
 from sklattn._limits import MAX_VALUES
-from sklattn._model.fitted import Fitted
+from sklattn._model.fitted import Fitted, tokenize
 from sklattn._model.task import Task
 from sklattn._text.corpus import UNKNOWN, Corpus
 
@@ -39,12 +39,19 @@ def word_probabilities(model: Fitted[Autoencoding], text: Encoded) -> np.ndarray
 def hidden_word_score(model: Fitted[Autoencoding], text: Encoded) -> float:
     """Return the mean log-probability of every second word, given the others."""
     corpus, n_words = text.corpus, len(model.tokenizer.vocabulary_)
-    rows_of_codes = np.split(corpus.codes, corpus.offsets[1:-1])
-    shown = ([corpus.words[code] for code in codes[::2]] for codes in rows_of_codes)
-    half, total, count = model.encode(Corpus.build(shown)), 0.0, 0
+    half, total, count = model.encode(_shown_words(corpus, model.spec.max_length)), 0.0, 0
     for rows, logits in model.engine(half).run("logits", half.inputs, half.corpus.lengths):
         ids = text.ids[corpus.padded(rows, corpus.lengths[rows].max())][:, 1::2]
         log_p = np.take_along_axis(special.log_softmax(logits[:, :n_words], axis=1), ids, 1)
         total += float(log_p[ids > UNKNOWN].sum())
         count += int((ids > UNKNOWN).sum())
     return total / count if count else -float(np.log(n_words))
+
+
+def _shown_words(corpus: Corpus, max_length: int) -> Corpus:
+    if (source := corpus.source) is None:
+        rows = np.split(corpus.codes, corpus.offsets[1:-1])
+        return Corpus.build([corpus.words[code] for code in codes[::2]] for codes in rows)
+    words = (source.locate(row, max_length)[::2] for row in range(len(source)))
+    cells = np.array([[" ".join(word[3] for word in row)] for row in words], dtype=object)
+    return tokenize(replace(source, cells=cells), max_length, with_source=True)

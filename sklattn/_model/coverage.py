@@ -32,7 +32,7 @@ def warn_if_unread(text: Encoded, vocab_size: int) -> None:
     if len(text.corpus.codes) < _ENOUGH_WORDS and not text.corpus.n_truncated:
         return
     corpus, counts, problems = text.corpus, _counts(text), []
-    known = text.ids != UNKNOWN
+    known = (text.ids != UNKNOWN) | text.reads_any_word
     if text.vectors is not None:
         known |= text.vectors[:, 0] > 0
     cut, unknown = corpus.n_truncated / len(corpus), counts[~known].sum() / max(counts.sum(), 1)

@@ -26,9 +26,15 @@ from sklattn._text.tokenizer import TextTokenizer
 T = TypeVar("T", bound=Task)
 
 
-def tokenize(documents: Documents, max_length: int) -> Corpus:
+def tokenize(documents: Documents, max_length: int, with_source: bool) -> Corpus:
     """Cut `documents` into words, and note which are longer than `max_length`."""
-    return Corpus.build(documents.words(max_length + 1), max_length)
+    if with_source and documents.kind == "ids":
+        raise ValueError(
+            "An encoder reads text, but X holds no text: it is token ids or numbers. Pass the raw "
+            "text, or set encoder=None."
+        )
+    corpus = Corpus.build(documents.words(max_length + 1), max_length)
+    return replace(corpus, source=replace(documents, side=None)) if with_source else corpus
 
 
 @dataclass(frozen=True)
@@ -57,11 +63,13 @@ class Fitted(Generic[T]):
         """Return `corpus`, with these `side` columns, ready for the network."""
         if self.side is not None and side is not None:
             corpus = replace(corpus, side=self.side.features(side))
-        return self.reader.encode(corpus, self.tokenizer._ids(corpus.words), self.spec)
+        ids = self.tokenizer._ids(corpus.words)
+        return self.reader.encode(corpus, ids, self.spec, self.runner.block_engine)
 
     def read(self, documents: Documents) -> Encoded:
         """Return `documents` ready for the network, and warn if much of them is lost."""
-        text = self.encode(tokenize(documents, self.spec.max_length), documents.side)
+        corpus = tokenize(documents, self.spec.max_length, self.reader.reads_spelling)
+        text = self.encode(corpus, documents.side)
         coverage.warn_if_unread(text, self.tokenizer.vocab_size)
         return text
 

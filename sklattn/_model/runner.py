@@ -11,6 +11,7 @@ import numpy as np
 
 from sklattn import _process
 from sklattn._limits import FEW_ROWS
+from sklattn._readers import reader_named
 from sklattn._runtime import ops, rowwise
 from sklattn._runtime.engine import Engine
 from sklattn._runtime.parts import NumpyParts
@@ -71,17 +72,32 @@ class Runner:
 
     def engine(self, n_rows: int, n_words: int) -> Engine:
         """Return what should run the network over that much text."""
-        if n_words >= _GPU_WORDS and _process.keras_is_running():
-            from sklattn._backend import startup
-
-            if startup.has_gpu():
-                return self.keras_engine()
+        if _is_for_the_gpu(n_words):
+            return self.keras_engine()
         weights, chosen = self.weights(), rowwise if n_rows <= FEW_ROWS else ops
         engines = self._engines
         if chosen not in engines:
-            network = NumpyParts(self.spec, weights, chosen).network()
+            layer = reader_named(self.spec.reader.kind).layer
+            network = NumpyParts(self.spec, weights, chosen).network(layer)
             engines[chosen] = Engine(network, steady=chosen is rowwise)
         return engines[chosen]
+
+    def block_engine(
+        self, kind: type, name: str, weights: dict[str, np.ndarray], n_words: int
+    ) -> Engine:
+        """Return what should run one block of the word reader over that much text.
+
+        Without `weights`, it has those of the network's block of that `name`.
+        """
+        if not weights:
+            start, named = f"embedding/{name}/", self.weights().items()
+            weights = {key.removeprefix(start): w for key, w in named if key.startswith(start)}
+        if _is_for_the_gpu(n_words):
+            from sklattn._networks.engine import block_engine
+
+            return block_engine(kind, self.spec, weights)
+        within = {f"{name}/{key}": values for key, values in weights.items()}
+        return Engine(NumpyParts(self.spec, within, ops).block(kind, name))
 
     def keras_engine(self) -> Engine:
         """Return an engine in Keras. Like NumPy's, it computes in float32."""
@@ -101,6 +117,14 @@ class Runner:
         network = build_network(spec)
         network.assign(self._weights)
         return network
+
+
+def _is_for_the_gpu(n_words: int) -> bool:
+    if n_words < _GPU_WORDS or not _process.keras_is_running():
+        return False
+    from sklattn._backend import startup
+
+    return startup.has_gpu()
 
 
 def _read_lent_weights() -> None:

@@ -157,8 +157,7 @@ class Writer:
 
         @cache
         def weights() -> np.ndarray:
-            codes = self.corpus.codes[self.corpus.offsets[row] : self.corpus.offsets[row + 1]]
-            source = Corpus.build([[self.corpus.words[code] for code in codes]])
+            source = self.corpus.take(np.array([row]))
             coded = Corpus.build([title], known=source.words)
             text = self.model.encode(source.recoded(coded.words))
             judged = self.model.engine(text).run("judge", Pairs(text, coded).inputs, source.lengths)

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 
 from sklattn._backend import startup, tracing
 from sklattn._data.batches import round_up
+from sklattn._networks.parts import KerasParts
 from sklattn._runtime.engine import Engine
+from sklattn._spec import Spec
 
 
 class KerasEngine(Engine):
@@ -18,6 +20,7 @@ class KerasEngine(Engine):
     few_shapes = startup.FEW_SHAPES
     max_rows = 512
     rungs = 1 if few_shapes else 4
+    max_tokens, token_rungs = 16_384, rungs
 
     def function(self, method: str) -> Callable[..., Any]:
         return tracing.compiled(self.network, method)
@@ -27,3 +30,12 @@ class KerasEngine(Engine):
 
     def as_tensors(self, arrays: Any) -> Any:
         return tracing.as_tensors(arrays)
+
+
+def block_engine(kind: type, spec: Spec, weights: Mapping[str, np.ndarray]) -> KerasEngine:
+    """Return an engine for one block, which has those `weights`."""
+    parts = KerasParts(spec.updated({"mixed_precision": False}), seed=0)
+    block = parts.block(kind, "block")
+    for variable in block.weights:
+        variable.assign(np.array(weights[parts.names[id(variable)].removeprefix("block/")]))
+    return KerasEngine(block)

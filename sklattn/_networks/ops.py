@@ -1,8 +1,10 @@
 """The operations of the forward passes, in Keras. `_runtime.ops` has them in NumPy."""
 
+from keras import ops
 from keras.ops import (
     arange,
     cast,
+    clip,
     concatenate,
     cumsum,
     dtype,
@@ -26,8 +28,11 @@ from keras.ops import (
     sqrt,
     stop_gradient,
     sum,
+    take,
     tanh,
     tile,
+    transpose,
+    unstack,
     where,
     zeros,
     zeros_like,
@@ -56,3 +61,16 @@ def inner_with(values: Tensor, vector: Tensor) -> Tensor:
 def weighted_sum(values: Tensor, weights: Tensor) -> Tensor:
     """Sum ``values * weights`` of shape (batch, steps, features) over the steps."""
     return sum(values * weights, axis=1)
+
+
+def gelu(values: Tensor) -> Tensor:
+    """Return each value times the normal distribution's mass below it."""
+    return ops.gelu(values, approximate=False)
+
+
+def layer_norm(values: Tensor, kernel: Tensor, bias: Tensor, epsilon: float) -> Tensor:
+    """Standardise the last axis, then scale and shift it."""
+    centred = values - mean(values, axis=-1, keepdims=True)
+    return (
+        centred * rsqrt(mean(centred * centred, axis=-1, keepdims=True) + epsilon) * kernel + bias
+    )

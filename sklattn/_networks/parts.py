@@ -71,12 +71,14 @@ class KerasParts(Parts):
     def random(self) -> keras.random.SeedGenerator:
         return keras.random.SeedGenerator(self._seed())
 
-    def dense(self, name: str, n_in: int, n_out: int, penalised: bool = False) -> Any:
+    def dense(
+        self, name: str, n_in: int, n_out: int, penalised: bool = False, mixed: bool = False
+    ) -> Any:
         layer = keras.layers.Dense(
             n_out,
             kernel_initializer=initializers.GlorotUniform(self._seed()),
             kernel_regularizer=self._penalty if penalised else None,
-            dtype="float32",
+            dtype="mixed_bfloat16" if mixed and self.spec.body.mixed_precision else "float32",
             name=name,
         )
         return self._build(layer, n_in)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from sklattn._passes.parts import Block, Parts, Tensor
+from sklattn._passes.parts import Block, Parts, Tensor, WordLayer
 from sklattn._spec import Spec
 
 
@@ -15,7 +15,7 @@ class Pass(Block):
     give what prediction needs.
     """
 
-    def assemble(self, parts: Parts, word_layer: type[Block]) -> None:
+    def assemble(self, parts: Parts, word_layer: type[WordLayer]) -> None:
         """Make every layer. Their order fixes their seeds."""
         self.spec: Spec = parts.spec
         self.random = parts.random()

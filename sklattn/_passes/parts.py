@@ -24,6 +24,18 @@ class Block:
         raise NotImplementedError
 
 
+class WordLayer(Block):
+    """The layer of a word reader."""
+
+    def read(self, inputs: Inputs, training: bool = False) -> Inputs:
+        """Return a source's inputs, with what `call` and the pooling both need added."""
+        return inputs
+
+    def call(self, inputs: Inputs, prefix: str = "", training: bool = False) -> Tensor:
+        """Return vectors of shape (rows, steps, embed_size) for the inputs named with `prefix`."""
+        raise NotImplementedError
+
+
 class Parts:
     """Makes layers. A weight's saved name is the path of the names given here."""
 
@@ -59,8 +71,10 @@ class Parts:
         """Return a source of randomness for ``ops.dropout``."""
         raise NotImplementedError
 
-    def dense(self, name: str, n_in: int, n_out: int, penalised: bool = False) -> Any:
-        """Return a linear layer."""
+    def dense(
+        self, name: str, n_in: int, n_out: int, penalised: bool = False, mixed: bool = False
+    ) -> Any:
+        """Return a linear layer. If `mixed`, it gives bfloat16 under ``mixed_precision``."""
         raise NotImplementedError
 
     def rnn(self, name: str, n_in: int, units: int) -> Any:

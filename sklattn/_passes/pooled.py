@@ -12,6 +12,8 @@ from sklattn._passes.parts import Inputs, Parts, Tensor
 _ATTENTION_GAIN = 0.5
 #: Lets the few features of side columns learn as fast as the many pooled ones.
 SIDE_GAIN = 4.0
+#: An encoder's features are many, and would otherwise be memorised before the RNN has learned.
+_STATE_GAIN = _GIST_GAIN = 0.3
 
 
 class Pooled(Pass):
@@ -25,13 +27,17 @@ class Pooled(Pass):
             if body.attention != "weighted_average":
                 formula = Featurewise
                 options |= {"max_length": spec.max_length, "shared": "shared" in body.attention}
-            width = spec.reader.embed_size if body.attends_before else spec.pooled_width
+            width = spec.reader.embed_size if body.attends_before else spec.attended_width
             self.attention = parts.attention(formula, "attention", width, **options)
 
     def pool(self, inputs: Inputs, training: bool = False) -> Inputs:
         """Return the ``vector``, the ``steps`` that it pools, the attention's ``weights``, and the
-        ``scale`` by which their weighted sum has become the vector.
+        ``scale`` by which their weighted sum has become the vector, which an encoder's gist ends.
         """
+        return self.pool_read(self.embedding.read(inputs, training), training)
+
+    def pool_read(self, inputs: Inputs, training: bool = False) -> Inputs:
+        """Return the same for inputs that the word reader has read."""
         ops, body, plain = self.ops, self.spec.body, self.spec.plain_pooling
         real = inputs["words"][..., 0] > 0
         steps, weights = self.drop(self.embedding(inputs, training=training), training), None
@@ -42,7 +48,10 @@ class Pooled(Pass):
             vector = self.rnn(steps * length, real, training=training)[1]
         else:
             outputs = self.rnn(steps, real, training=training)[0]
-            steps = outputs if plain else ops.concatenate([outputs, steps], axis=-1)
+            beside = [steps]
+            if self.spec.reader.wide_features:
+                beside.append(inputs["states"] * _STATE_GAIN)
+            steps = outputs if plain else ops.concatenate([outputs, *beside], axis=-1)
             if body.attention:
                 if not plain:
                     steps *= _ATTENTION_GAIN
@@ -53,6 +62,8 @@ class Pooled(Pass):
         if not plain:  # an average shrinks as the text grows
             scale = ops.rsqrt(ops.mean(vector * vector, axis=-1, keepdims=True) + 1e-6)
             vector = vector * scale
+        if self.spec.gist_width:
+            vector = ops.concatenate([vector, inputs["gist"][:, 0] * _GIST_GAIN], axis=-1)
         return {"vector": vector, "steps": steps, "weights": weights, "scale": scale}
 
     def vector(self, inputs: Inputs) -> Tensor:
@@ -92,7 +103,16 @@ class Supervised(Pooled):
 
     def terms(self, inputs: Inputs) -> Tensor:
         """Return each step's term of the pooled vector, of shape (batch, steps, features)."""
-        pooled = self.pool(inputs)
+        ops, read = self.ops, self.embedding.read(inputs)
+        pooled = self.pool_read(read)
         weights = pooled["weights"]
         weights = weights if len(weights.shape) == 3 else weights[..., None]
-        return pooled["steps"] * weights * pooled["scale"][:, None]
+        terms = pooled["steps"] * weights * pooled["scale"][:, None]
+        if not self.spec.gist_width:
+            return terms
+        # The gist is a mean over tokens. The words share evenly what their own states leave of it.
+        real = ops.cast(inputs["words"][..., :1] > 0, "float32")
+        even = real / ops.sum(real, axis=1, keepdims=True)
+        states = read["states"] * self.embedding.gist_per_state()
+        own = states + read["gist"] - ops.sum(states * even, axis=1, keepdims=True)
+        return ops.concatenate([terms, own * even * _GIST_GAIN], axis=-1)

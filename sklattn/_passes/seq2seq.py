@@ -125,7 +125,7 @@ class SummaryTitles(Titles):
 
     def encode(self, inputs: Inputs, training: bool = False) -> Inputs:
         real = inputs["words"][..., 0] > 0
-        embedded = self.embedding(inputs, training=training)
+        embedded = self.embedding(self.embedding.read(inputs, training), training=training)
         outputs, last = self.rnn(self.drop(embedded, training), real, training=training)
         if not self.spec.body.attention:
             return {"vector": last}
@@ -210,7 +210,7 @@ class QueryTitles(Titles):
     def encode(self, inputs: Inputs, training: bool = False) -> Inputs:
         ops = self.ops
         real = inputs["words"][..., 0] > 0
-        embedded = self.embedding(inputs, training=training)
+        embedded = self.embedding(self.embedding.read(inputs, training), training=training)
         if self.points:
             embedded = embedded + 0.5 * self.statistics(inputs["statistics"])
         outputs = self.rnn(self.drop(embedded, training), real, training=training)[0]

@@ -6,11 +6,12 @@ from collections.abc import Mapping
 from typing import Any
 
 from sklattn._readers.base import WordReader
+from sklattn._readers.encoder import EncoderReader
 from sklattn._readers.table import Table
 from sklattn._spec import Spec
 
 #: A fit takes the first that suits its parameters.
-READERS: list[type[WordReader]] = [Table]
+READERS: list[type[WordReader]] = [EncoderReader, Table]
 
 
 def choose_reader(parameters: Mapping[str, Any]) -> type[WordReader]:

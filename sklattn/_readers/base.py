@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from sklattn._data.encoded import Encoded
-from sklattn._passes.parts import Block
+from sklattn._passes.parts import WordLayer
+from sklattn._runtime.engine import Engine
 from sklattn._spec import ReaderSpec, Spec
 from sklattn._text.corpus import Corpus
 
 Weights = dict[str, np.ndarray]
+#: See `Runner.block_engine`.
+BlockEngine = Callable[[type, str, Weights, int], Engine]
 
 
 @dataclass(frozen=True)
@@ -30,8 +33,9 @@ class WordReader:
     """An instance holds what a fitted reader needs beside its spec and its weights."""
 
     spec_type: ClassVar[type[ReaderSpec]]
-    #: Its ``call(inputs, prefix="", training=False)`` gives (rows, steps, embed_size).
-    layer: ClassVar[type[Block]]
+    layer: ClassVar[type[WordLayer]]
+    #: Whether it needs the text as it was written, in the corpus's ``source``.
+    reads_spelling: ClassVar[bool] = False
 
     @classmethod
     def suits(cls, parameters: Mapping[str, Any]) -> bool:
@@ -53,7 +57,11 @@ class WordReader:
         """Return those of the parameters that ask for another reader than this one."""
         return []
 
-    def encode(self, corpus: Corpus, ids: np.ndarray, spec: Spec) -> Encoded:
+    def in_training(self, parameters: Mapping[str, Any]) -> Self:
+        """Return the reader for a fit with these parameters."""
+        return self
+
+    def encode(self, corpus: Corpus, ids: np.ndarray, spec: Spec, engine: BlockEngine) -> Encoded:
         """Return `corpus`, whose codes have those `ids`, ready for the layer."""
         return Encoded(corpus, ids, spec)
 

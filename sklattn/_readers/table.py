@@ -11,8 +11,8 @@ import numpy as np
 
 from sklattn._data.batches import round_up
 from sklattn._data.encoded import Encoded
-from sklattn._passes.parts import Block, Inputs, Parts, Tensor
-from sklattn._readers.base import Weights, Wishes, WordReader
+from sklattn._passes.parts import Inputs, Parts, Tensor, WordLayer
+from sklattn._readers.base import BlockEngine, Weights, Wishes, WordReader
 from sklattn._spec import ReaderSpec, Spec
 from sklattn._text.cooccurrence import word_vectors
 from sklattn._text.corpus import PAD, RESERVED, UNKNOWN, Corpus
@@ -92,7 +92,7 @@ class TableRows(Encoded):
         return (self.spec.n_words + hashes % max(self._table.n_buckets, 1)).astype(np.int32)
 
 
-class WordEmbedding(Block):
+class WordEmbedding(WordLayer):
     """Sum the rows that stand for a word, and add its projected pretrained vector."""
 
     def add_layers(self, parts: Parts) -> None:
@@ -141,7 +141,8 @@ class WordEmbedding(Block):
 class Table(WordReader):
     """The default reader, which needs no download."""
 
-    spec_type, layer = TableSpec, WordEmbedding
+    spec_type: ClassVar[type[ReaderSpec]] = TableSpec
+    layer: ClassVar[type[WordLayer]] = WordEmbedding
 
     def __init__(self, index: VectorIndex | None = None) -> None:
         self.index = index
@@ -173,9 +174,9 @@ class Table(WordReader):
     def changed(self, parameters: Mapping[str, Any]) -> list[str]:
         asked = parameters["embeddings"]
         same = asked is None or (self.index is not None and self.index.is_from(asked))
-        return [] if same else ["embeddings"]
+        return ["embeddings"] * (not same) + ["encoder"] * (parameters["encoder"] is not None)
 
-    def encode(self, corpus: Corpus, ids: np.ndarray, spec: Spec) -> Encoded:
+    def encode(self, corpus: Corpus, ids: np.ndarray, spec: Spec, engine: BlockEngine) -> Encoded:
         return TableRows(corpus, ids, spec, self.index)
 
     def first_weights(self, text: Encoded, weights: Weights, seed: int) -> Weights:

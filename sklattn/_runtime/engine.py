@@ -30,6 +30,8 @@ class Engine:
     max_rows = 72
     #: Widths between one power of two and the next.
     rungs = 8
+    #: The same two for an encoder, which counts tokens.
+    max_tokens, token_rungs = 1024, 16
 
     def __init__(self, network: Any, steady: bool = True) -> None:
         self.network, self.steady = network, steady

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy import (
     arange,
+    clip,
     concatenate,
     cumsum,
     log,
@@ -18,8 +19,10 @@ from numpy import (
     roll,
     shape,
     sqrt,
+    take,
     tanh,
     tile,
+    transpose,
     where,
     zeros,
     zeros_like,
@@ -35,6 +38,11 @@ max: Any = np.maximum.reduce
 
 #: Whether each row of a batch has a matrix product of its own.
 BY_ROW = False
+
+#: GELU is x (1 + tanh(x p(x²))) / 2 to within 1e-7 for this polynomial, highest power first.
+#: SciPy's error function would take half as long as an encoder's matrix products.
+_GELU = (1.81393e-9, -1.337833e-7, 3.974072e-6, -5.52734e-5, -3.302666e-5, 0.03633415, 0.79788427)
+_GELU_REACH, _GELU_RUN = 36.0, 65_536
 
 
 def matmul(left: Array, right: Array) -> Array:
@@ -59,6 +67,37 @@ def cast(values: Array, dtype: Any) -> Array:
 
 def dtype(values: Array) -> np.dtype:
     return values.dtype
+
+
+def gelu(values: Array) -> Array:
+    """Works in place, in runs that fit the processor's cache."""
+    flat = values.reshape(-1)
+    for start in range(0, len(flat), _GELU_RUN):
+        run = flat[start : start + _GELU_RUN]
+        squares = np.minimum(run * run, _GELU_REACH)
+        factor = squares * _GELU[0]
+        for coefficient in _GELU[1:-1]:
+            factor += coefficient
+            factor *= squares
+        factor += _GELU[-1]
+        factor *= run
+        np.tanh(factor, out=factor)
+        factor += 1
+        run *= factor
+        run *= 0.5
+    return flat.reshape(values.shape)
+
+
+def layer_norm(values: Array, kernel: Array, bias: Array, epsilon: float) -> Array:
+    result = values - mean(values, -1, keepdims=True)
+    result *= rsqrt(np.vecdot(result, result) / len(kernel) + epsilon)[..., None]
+    result *= kernel
+    result += bias
+    return result
+
+
+def unstack(values: Array, count: int) -> Array:
+    return values
 
 
 def inner_pairs(queries: Array, values: Array) -> Array:

@@ -10,8 +10,7 @@ from typing import Any
 import numpy as np
 
 from sklattn._passes import choose_pass
-from sklattn._passes.parts import Block, Parts, Tensor
-from sklattn._readers import reader_named
+from sklattn._passes.parts import Block, Parts, Tensor, WordLayer
 from sklattn._runtime.rnn import RNN, TextRNN
 from sklattn._spec import Spec
 
@@ -28,11 +27,11 @@ class NumpyParts(Parts):
         super().__init__(spec)
         self._weights, self._ops = weights, ops
 
-    def network(self) -> Any:
+    def network(self, word_layer: type[WordLayer]) -> Any:
         """Return the whole forward pass."""
         kind: type = choose_pass(self.spec)
         network = _runnable(kind, self._ops)()
-        network.assemble(self, reader_named(self.spec.reader.kind).layer)
+        network.assemble(self, word_layer)
         return network
 
     def _find(self, shape: tuple[int, ...], *names: str) -> np.ndarray:
@@ -66,7 +65,9 @@ class NumpyParts(Parts):
     def random(self) -> None:
         return None  # nothing trains here
 
-    def dense(self, name: str, n_in: int, n_out: int, penalised: bool = False) -> Any:
+    def dense(
+        self, name: str, n_in: int, n_out: int, penalised: bool = False, mixed: bool = False
+    ) -> Any:
         kernel, bias = self._find((n_in, n_out), name, "kernel"), self._find((n_out,), name, "bias")
         matmul = self._ops.matmul
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import count
 
@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from sklattn._text.documents import Documents
 from sklattn._text.hashes import hash_table
 
 #: Codes and ids share their first two values.
@@ -38,6 +39,8 @@ class Corpus:
     n_truncated: int = 0
     #: A row of features for each row, from its side columns.
     side: np.ndarray | None = None
+    #: The rows as they were written, for a word reader that needs them.
+    source: Documents | None = None
 
     @classmethod
     def build(
@@ -105,6 +108,7 @@ class Corpus:
             offsets,
             round(self.n_truncated * len(rows) / len(self)),
             None if self.side is None else self.side[rows],
+            None if self.source is None else self.source[rows],
         )
 
     def parts(self) -> Iterator[tuple[np.ndarray, Corpus]]:
@@ -117,7 +121,7 @@ class Corpus:
         """Return the same rows, with the first codes for the words in `known`."""
         index = {word: code for code, word in enumerate(known)}
         codes = np.array([index.setdefault(word, len(index)) for word in self.words], np.int32)
-        return Corpus(list(index), codes[self.codes], self.offsets, self.n_truncated)
+        return replace(self, words=list(index), codes=codes[self.codes])
 
     def counts(self) -> sparse.csr_matrix:
         """Return how often each row holds each code."""

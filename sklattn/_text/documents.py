@@ -14,7 +14,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_array, validate_data
 
 from sklattn._limits import MAX_VOCABULARY
-from sklattn._text.words import NEWEST_RULES, RULES
+from sklattn._text.words import MAX_WORD, NEWEST_RULES, RULES
 
 Kind = Literal["text", "ids"]
 
@@ -75,6 +75,18 @@ class Documents:
             for column, cell in enumerate(cells)
             for start, end in RULES[self.cutting.word_rules].spans(cell, limit)
         ][:limit]
+
+    def as_written(self, row: int, limit: int) -> tuple[str, list[tuple[int, int]]]:
+        """Return a row as one string that ends with its first `limit` words, and their offsets."""
+        text, spans = "", []
+        for cell in filter(None, self.cells[row]):
+            text += " " * bool(text)
+            found = RULES[self.cutting.word_rules].spans(cell, limit + 1)
+            spans += [(len(text) + start, len(text) + end) for start, end in found]
+            text += cell[: (limit + 1) * MAX_WORD]
+            if len(spans) > limit:
+                return text[: spans[limit - 1][1]], spans[:limit]
+        return text, spans
 
     def tokens(self, limit: int, with_column: bool = False) -> pd.DataFrame:
         """Return where each row's words stand. An empty row has one empty token."""

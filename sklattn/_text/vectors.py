@@ -50,7 +50,7 @@ class VectorIndex:
             rows = np.array([[self._find(word)] for word in words], dtype=np.int32)
         else:
             rows = np.zeros((len(words), _MAX_PIECES), dtype=np.int32)
-            tokenizer = _load_tokenizer(self.tokenizer)
+            tokenizer = load_tokenizer(self.tokenizer)
             unknown = {tokenizer.token_to_id(name) for name in ("[UNK]", "<unk>")}
             for row, word in zip(rows, words, strict=True):
                 # Byte-level tokenizers know a word's start by the space before it.
@@ -160,11 +160,15 @@ def _load_hub(address: str) -> Vectors:
 
 
 @lru_cache(maxsize=2)
-def _load_tokenizer(definition: str) -> Any:
+def load_tokenizer(definition: str) -> Any:
+    """Return the tokenizer that a tokenizer.json defines, without padding or truncation."""
     try:
         from tokenizers import Tokenizer
     except ImportError as error:
-        raise ImportError("A model with vectors from a hub needs the extra 'hub'.") from error
+        raise ImportError(
+            "A model with an encoder, or with vectors from a hub, needs the package tokenizers, "
+            "which the extra 'hub' installs."
+        ) from error
     whole_words = json.loads(definition) | {"padding": None, "truncation": None}
     tokenizer = Tokenizer.from_str(json.dumps(whole_words))
     # From version 1 on it must be compiled; an install beside transformers may hold version 0.

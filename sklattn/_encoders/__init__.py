@@ -1,0 +1,1 @@
+"""Pretrained encoders: their files, their tokens, and the cache of their states."""

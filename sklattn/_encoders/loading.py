@@ -1,0 +1,147 @@
+"""Read an encoder from the hub or from a folder. Only data is read, never code."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from safetensors import SafetensorError, safe_open
+
+from sklattn import _hub
+from sklattn._encoders.families import SUPPORTED, Family, read_config
+from sklattn._encoders.pieces import cutter_for
+from sklattn._limits import MAX_VALUES
+from sklattn._spec import Stack
+
+#: The small files come first, so that a model of another kind is refused before its weights load.
+_FILES = ("config.json", "tokenizer.json", "model.safetensors")
+_TOKEN_TABLE = "embeddings.word_embeddings.weight"
+_OLD_NAMES = {"LayerNorm.gamma": "LayerNorm.weight", "LayerNorm.beta": "LayerNorm.bias"}
+
+
+@dataclass(frozen=True)
+class Encoder:
+    """What never trains in an encoder. Models of one source share these arrays."""
+
+    #: The content of tokenizer.json.
+    tokenizer: str
+    token_table: np.ndarray
+    #: What is added to the token at each position.
+    position_table: np.ndarray
+    #: The weights of the stack, unless they train as a part of the network.
+    weights: dict[str, np.ndarray]
+    #: A hash of the files.
+    digest: str
+
+
+def load_encoder(source: str | os.PathLike[str], verbose: bool = False) -> tuple[Encoder, Stack]:
+    """Load what a user gave as ``encoder``. The last two are kept."""
+    name = os.fspath(source)
+    try:
+        if name.startswith(_hub.PREFIX):
+            return _from_hub(name, verbose)
+        folder = Path(name).expanduser().resolve()
+        if not (name and folder.is_dir()):
+            raise FileNotFoundError(
+                f"it is not a folder, nor an address such as '{_hub.PREFIX}owner/model'"
+            )
+        if missing := [file for file in _FILES if not (folder / file).is_file()]:
+            raise FileNotFoundError(f"the folder lacks {' and '.join(missing)}")
+        states = [(folder / file).stat() for file in _FILES]
+        return _from_folder(folder, *((status.st_mtime_ns, status.st_size) for status in states))
+    except (OSError, ValueError) as error:
+        kind = type(error) if type(error) in (FileNotFoundError, OSError) else ValueError
+        cause = str(error).rstrip(".")
+        raise kind(f"encoder={name!r} cannot be used: {cause}. {SUPPORTED}") from error
+
+
+@lru_cache(maxsize=2)
+def _from_hub(address: str, verbose: bool) -> tuple[Encoder, Stack]:
+    return _read(lambda file: _hub.download(address, file, verbose))
+
+
+@lru_cache(maxsize=2)
+def _from_folder(folder: Path, *_versions: Any) -> tuple[Encoder, Stack]:
+    return _read(folder.joinpath)
+
+
+def _read(fetch: Callable[[str], Path]) -> tuple[Encoder, Stack]:
+    import ml_dtypes  # noqa: F401  (teaches NumPy bfloat16)
+
+    config = fetch("config.json").read_bytes()
+    try:
+        settings = dict(json.loads(config))
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"its config.json is no JSON object ({error})") from None
+    family, stack = read_config(settings)
+    tokenizer = fetch("tokenizer.json").read_text(encoding="utf-8-sig", errors="surrogateescape")
+    n_tokens, path = cutter_for(tokenizer).n_tokens, fetch("model.safetensors")
+    if path.stat().st_size > 4 * MAX_VALUES:
+        raise ValueError(f"its weights are past the limit of {4 * MAX_VALUES:,} bytes")
+    try:
+        with safe_open(path, "numpy") as tensors:
+            tables, weights = _weights(_finder(tensors), family, stack)
+    except SafetensorError as error:
+        raise ValueError(f"its model.safetensors is damaged ({error})") from None
+    if n_tokens > len(tables[0]):
+        raise ValueError(f"its tokenizer has {n_tokens:,} tokens, its weights {len(tables[0]):,}")
+    with path.open("rb") as file:
+        digest = hashlib.file_digest(file, "sha256")
+    digest.update(config + tokenizer.encode())
+    return Encoder(tokenizer, *tables, weights, digest.hexdigest()), stack
+
+
+def _finder(tensors: Any) -> Callable[..., np.ndarray]:
+    """Return what gives a weight by its name in the bare model, whatever head was saved with it."""
+    names = {name: name for name in tensors.keys()}  # noqa: SIM118  (it is no mapping)
+    for old, new in _OLD_NAMES.items():
+        names |= {name.replace(old, new): stored for name, stored in names.items()}
+    start = next((n.removesuffix(_TOKEN_TABLE) for n in names if n.endswith(_TOKEN_TABLE)), "")
+
+    def find(name: str, *shape: int | None) -> np.ndarray:
+        if start + name not in names:
+            raise ValueError(f"its model.safetensors lacks the weight {name}")
+        found = tensors.get_tensor(names[start + name])
+        sizes = zip(shape, found.shape, strict=False)
+        if found.ndim != len(shape) or any(size not in (None, real) for size, real in sizes):
+            raise ValueError(f"its weight {name} has the shape {found.shape}, unlike config.json")
+        if found.dtype.kind in "iub" or not np.isfinite(found).all():
+            raise ValueError(f"its weight {name} is quantised, or holds NaN")
+        return found.astype(np.float32, copy=False)
+
+    return find
+
+
+def _weights(
+    find: Callable[..., np.ndarray], family: Family, stack: Stack
+) -> tuple[tuple[np.ndarray, np.ndarray], dict[str, np.ndarray]]:
+    """Return the tables of tokens and of positions, and the stack's weights by our names."""
+    width, inner = stack.state_width, stack.inner_width
+    tokens = find(_TOKEN_TABLE, None, width)
+    positions = find("embeddings.position_embeddings.weight", None, width)[family.first_position :]
+    if family.has_token_types:
+        positions = positions + find("embeddings.token_type_embeddings.weight", None, width)[0]
+    weights = {}
+    if family.distances:
+        weights["distances"] = find(family.distances, stack.N_DISTANCES, stack.n_heads)
+    layers = (
+        (f"layer{number}/{ours}", [f"{family.layer}.{number}.{part}" for part in theirs])
+        for number in range(stack.n_layers)
+        for ours, theirs in family.parts.items()
+    )
+    for ours, theirs in chain([("norm", ["embeddings.LayerNorm"])], layers):
+        n_in = inner if ours.endswith("shrink") else width
+        n_out = inner if ours.endswith("expand") else width
+        shape = (width,) if ours.endswith("norm") else (n_out, n_in)
+        kernel = np.concatenate([find(f"{part}.weight", *shape) for part in theirs])
+        weights[f"{ours}/kernel"] = np.ascontiguousarray(kernel.T)
+        weights[f"{ours}/bias"] = np.concatenate([find(f"{part}.bias", n_out) for part in theirs])
+    return (tokens, positions), weights

@@ -1,0 +1,203 @@
+"""The word reader that adds a pretrained encoder's states to the table's vectors."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from sklattn._data.encoded import Encoded
+from sklattn._encoders.loading import Encoder, load_encoder
+from sklattn._encoders.reading import Reading
+from sklattn._passes.parts import Inputs, Parts, Tensor
+from sklattn._passes.transformer import Transformer
+from sklattn._readers.base import BlockEngine, Weights, Wishes
+from sklattn._readers.states import StateRows, TokenRows
+from sklattn._readers.table import Table, TableSpec, WordEmbedding
+from sklattn._spec import Spec, Stack
+from sklattn._text.corpus import Corpus
+from sklattn._text.vectors import VectorIndex
+
+#: The states are standardised by those of about this many words.
+_SAMPLE_WORDS = 20_000
+#: Tokens for each word, in estimates of memory.
+_TOKENS_PER_WORD = 1.4
+#: Brings the projected states near the size of a trained table's vectors.
+_NARROW_GAIN = 0.5
+
+
+@dataclass(frozen=True, kw_only=True)
+class EncoderSpec(Stack, TableSpec):
+    """A table, and the shape of the encoder."""
+
+    kind: ClassVar[str] = "encoder"
+    n_positions: int
+    freeze_encoder: bool
+    #: The encoder's learning rate, as a share of the rest's.
+    encoder_pace: float = 0.0
+
+    @property
+    def wide_features(self) -> int:
+        return self.state_width
+
+    def sizes(self, n_words: int) -> dict[str, int]:
+        width = self.state_width
+        layers = self.n_layers * width * (4 * width + 2 * self.inner_width)
+        own = {} if self.freeze_encoder else {"the encoder's size, or freeze it": layers}
+        return super().sizes(n_words) | own
+
+    def values_per_row(self, steps: int) -> int:
+        if self.freeze_encoder:
+            return 4 * steps * self.state_width
+        tokens = round(_TOKENS_PER_WORD * steps) + 2
+        attention = self.n_heads * min(tokens, self.n_positions)
+        per_token = 4 * self.state_width + self.inner_width + attention
+        return tokens * (self.n_layers * per_token + 2 * steps)
+
+
+class EncoderEmbedding(WordEmbedding):
+    """Standardise each word's state, and add its projection to the table's vector."""
+
+    def add_layers(self, parts: Parts) -> None:
+        super().add_layers(parts)
+        spec = parts.spec.reader
+        assert isinstance(spec, EncoderSpec)
+        self.rate, self.width = parts.spec.dropout, spec.state_width
+        self.encoder = None if spec.freeze_encoder else parts.block(Transformer, "encoder")
+        # The first row is for the whole text's state, and the second for a word's.
+        self.centres = parts.weight(self, "centres", (2, self.width), trainable=False)
+        self.scales = parts.weight(self, "scales", (2, self.width), trainable=False)
+        self.narrow = parts.dense("narrow", self.width, spec.embed_size)
+
+    def read(self, inputs: Inputs, training: bool = False) -> Inputs:
+        ops = self.ops
+        found = inputs if self.encoder is None else self._run_encoder(inputs, training)
+        gist, states = (
+            (ops.cast(found[name], "float32") - self.centres[row]) * self.scales[row]
+            for row, name in enumerate(["gist", "states"])
+        )
+        if training and self.rate:
+            states = ops.dropout(states, self.rate, self.random)
+        return inputs | {"gist": gist, "states": states}
+
+    def gist_per_state(self) -> Tensor:
+        """Return the factors that turn a change in standardised states into one in the gist."""
+        return self.scales[0] / self.scales[1]
+
+    def _run_encoder(self, inputs: Inputs, training: bool) -> Inputs:
+        ops, encoder = self.ops, self.encoder
+        assert encoder is not None
+        windows = encoder({k: v for k, v in inputs.items() if "window_" in k}, training=training)
+        places = inputs["token_window"] * ops.shape(windows)[1] + inputs["token_step"]
+        tokens = ops.take(ops.reshape(windows, (-1, self.width)), places, axis=0)
+        numbers = ops.arange(ops.shape(places)[1], dtype="int32")
+
+        def mean(starts: Tensor, ends: Tensor) -> Tensor:
+            inside = ops.logical_and(starts[..., None] <= numbers, numbers < ends[..., None])
+            sizes = ops.cast(ops.maximum(ends - starts, 1), "float32")[..., None]
+            return ops.matmul(ops.cast(inside, "float32"), tokens) / sizes
+
+        return {
+            "gist": mean(0 * inputs["span_whole"], inputs["span_whole"]),
+            "states": mean(inputs["span_starts"], inputs["span_ends"]),
+        }
+
+    def call(self, inputs: Inputs, prefix: str = "", training: bool = False) -> Tensor:
+        embedded = super().call(inputs, prefix, training)
+        if prefix:  # a title's words have no states
+            return embedded
+        return embedded + self.narrow(inputs["states"]) * _NARROW_GAIN
+
+
+class EncoderReader(Table):
+    """Holds what never trains in the encoder.
+
+    Only a reader that was fitted in this process `keeps` states, so a server's memory stays level.
+    """
+
+    spec_type, layer, reads_spelling = EncoderSpec, EncoderEmbedding, True
+
+    def __init__(
+        self, index: VectorIndex | None, encoder: Encoder, origin: str, prefix: str
+    ) -> None:
+        super().__init__(index)
+        self.encoder, self.origin, self.prefix = encoder, origin, prefix
+        self.keeps = False
+        self.folder: Path | None = None
+
+    @classmethod
+    def suits(cls, parameters: Mapping[str, Any]) -> bool:
+        return parameters["encoder"] is not None
+
+    @classmethod
+    def start(
+        cls, parameters: Mapping[str, Any], wishes: Wishes, kind: str, n_tokens: int | None
+    ) -> tuple[Self, dict[str, Any], Weights]:
+        table, fields, weights = Table.start(parameters, wishes, kind, n_tokens)
+        encoder, stack = load_encoder(parameters["encoder"], bool(parameters["verbose"]))
+        fields |= asdict(stack) | {"n_positions": len(encoder.position_table)}
+        if not parameters["freeze_encoder"]:
+            weights |= {f"encoder/{name}": values for name, values in encoder.weights.items()}
+            encoder = replace(encoder, weights={})
+        origin, prefix = os.fspath(parameters["encoder"]), str(parameters["encoder_prefix"])
+        return cls(table.index, encoder, origin, prefix), fields, weights
+
+    def changed(self, parameters: Mapping[str, Any]) -> list[str]:
+        asked = parameters["encoder"]
+        same = {
+            "encoder": asked is not None and Path(asked) == Path(self.origin),
+            "encoder_prefix": parameters["encoder_prefix"] == self.prefix,
+        }
+        others = super().changed({**parameters, "encoder": None})
+        return others + [name for name in same if not same[name]]
+
+    def in_training(self, parameters: Mapping[str, Any]) -> Self:
+        reader = type(self)(self.index, self.encoder, self.origin, self.prefix)
+        reader.keeps = True
+        if parameters["encoder_cache"] is not None:
+            reader.folder = Path(parameters["encoder_cache"]).expanduser().absolute()
+        return reader
+
+    def encode(self, corpus: Corpus, ids: np.ndarray, spec: Spec, engine: BlockEngine) -> Encoded:
+        reading = Reading(self.encoder, self.prefix, corpus, spec.max_length)
+        frozen = self.encoder.weights
+        make_engine = partial(engine, Transformer, "encoder", frozen, len(corpus.codes))
+        arguments = reading, ids, spec, self.index, make_engine
+        if frozen:
+            return StateRows(*arguments, keeps=self.keeps, folder=self.folder)
+        return TokenRows(*arguments)
+
+    def first_weights(self, text: Encoded, weights: Weights, seed: int) -> Weights:
+        assert isinstance(text, StateRows | TokenRows)
+        order = np.random.default_rng(seed).permutation(len(text.corpus))
+        enough = np.searchsorted(np.cumsum(text.corpus.lengths[order]), _SAMPLE_WORDS)
+        states = text.states(order[: max(enough, 16)].tolist())
+        gists = np.array([own[0] for own in states], dtype=np.float32)
+        words = np.vstack([own[1:] for own in states], dtype=np.float32)
+        variances = np.array([gists.var(axis=0), words.var(axis=0)])
+        # A few texts, or texts that are nearly the same, must not blow the differences up.
+        variances += variances.mean(axis=1, keepdims=True) + 0.01 * variances[1].mean() + 1e-6
+        own = {
+            "centres": np.array([gists.mean(axis=0), words.mean(axis=0)]),
+            "scales": np.sqrt(2 / variances),
+        }
+        if text.spec.head.task in ("titles", "topics", "bag_of_words"):
+            return super().first_weights(text, weights, seed) | own
+        # Beside the states, any first values of the table are noise that few rows would memorise.
+        return own | {"word_table": np.zeros_like(weights["word_table"])}
+
+    def state(self) -> dict[str, Any]:
+        own = {"encoder": dict(vars(self.encoder)), "origin": self.origin, "prefix": self.prefix}
+        return super().state() | {"pretrained": own}
+
+    @classmethod
+    def from_state(cls, state: Mapping[str, Any]) -> Self:
+        table, own = dict(state), state["pretrained"]
+        del table["pretrained"]
+        index = Table.from_state(table).index
+        return cls(index, Encoder(**own["encoder"]), own["origin"], own["prefix"])

@@ -1,0 +1,148 @@
+"""Rows as the inputs of a network that reads an encoder."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from sklattn import _limits
+from sklattn._encoders import cache
+from sklattn._encoders.reading import Reading
+from sklattn._readers.table import TableRows
+from sklattn._runtime.engine import Engine
+from sklattn._spec import Spec
+from sklattn._text.vectors import VectorIndex
+
+#: Rows whose gists are fetched at once.
+_GIST_ROWS = 2048
+
+
+class _EncoderRows(TableRows):
+    reads_any_word = True
+
+    def __init__(
+        self,
+        reading: Reading,
+        ids: np.ndarray,
+        spec: Spec,
+        index: VectorIndex | None,
+        make_engine: Callable[[], Engine],
+    ) -> None:
+        super().__init__(reading.corpus, ids, spec, index)
+        self.reading, self._make_engine = reading, make_engine
+
+    @cached_property
+    def _engine(self) -> Engine:
+        return self._make_engine()
+
+    def states(self, rows: Sequence[int]) -> list[np.ndarray]:
+        """Return for each row the state of its whole text, and then of each word."""
+        return self.reading.word_states(rows, self._engine)
+
+    def gists(self) -> np.ndarray:
+        rows = range(len(self.corpus))
+        parts = (self.states(rows[start : start + _GIST_ROWS]) for start in rows[::_GIST_ROWS])
+        return np.array([states[0].copy() for part in parts for states in part], dtype=np.float32)
+
+
+class TokenRows(_EncoderRows):
+    """For an encoder that is a part of the network: the tokens, and which make up each word."""
+
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self.by_step += ("span_starts", "span_ends")
+
+    def inputs(self, rows: np.ndarray, width: int) -> dict[str, np.ndarray]:
+        texts = [self.reading.pieces(row) for row in rows]
+        windows = [window for text in texts for window in text.windows]
+        firsts = np.cumsum([0] + [len(text.windows) for text in texts])
+        counts = np.array([[len(text.step)] for text in texts], dtype=np.int32)
+        n_tokens = int(counts.max())
+        own = {
+            "span_starts": _padded([text.starts for text in texts], width),
+            "span_ends": _padded([text.ends for text in texts], width),
+            "span_whole": counts,
+            "token_window": _padded([text.window for text in texts], n_tokens),
+            "token_step": _padded([text.step for text in texts], n_tokens),
+        }
+        own["token_window"] += firsts[:-1, None].astype(np.int32)
+        return (
+            super().inputs(rows, width) | own | self.reading.inputs(windows, max(map(len, windows)))
+        )
+
+
+class StateRows(_EncoderRows):
+    """For a frozen encoder: the states of the words, each text's computed once."""
+
+    def __init__(self, *arguments: Any, keeps: bool, folder: Path | None) -> None:
+        super().__init__(*arguments)
+        self.by_step += ("states",)
+        self._keeps, self._folder = keeps, folder
+        self._advance: Callable[[int], Any] = lambda n_rows: None
+
+    @cached_property
+    def _keys(self) -> list[cache.Key]:
+        return [self.reading.key(row) for row in range(len(self.corpus))]
+
+    @cached_property
+    def _row_of(self) -> dict[cache.Key, int]:
+        return {key: row for row, key in enumerate(self._keys)}
+
+    @cached_property
+    def _all(self) -> list[np.ndarray] | None:
+        """The states of all rows, if memory may hold them."""
+        fits = cache.n_bytes(self._keys) <= _limits.MAX_CACHED_BYTES
+        return self._fetch(self._keys) if fits else None
+
+    def _fetch(self, keys: list[cache.Key]) -> list[np.ndarray]:
+        if self._keeps:
+            return cache.cached(keys, self._compute, self._folder)
+        return cache.uncached(keys, self._compute)
+
+    def _compute(self, keys: list[cache.Key]) -> list[np.ndarray]:
+        states = super().states([self._row_of[key] for key in keys])
+        self._advance(len(keys))
+        return states
+
+    def prepare(self, verbose: bool) -> None:
+        needed = cache.n_bytes(self._keys)
+        if needed > _limits.MAX_CACHED_BYTES and not self._folder:
+            raise ValueError(
+                f"The encoder's states of these texts take {needed / 1e9:.1f} GB, and memory holds "
+                f"at most {_limits.MAX_CACHED_BYTES / 1e9:.1f}. Name a folder for them with "
+                "encoder_cache, or lower max_length."
+            )
+        with ExitStack() as cleanup:
+            if verbose:
+                from tqdm.auto import tqdm
+
+                bar = cleanup.enter_context(
+                    tqdm(total=len(self._row_of), desc="encoding", unit=" texts")
+                )
+                cleanup.callback(partial(setattr, self, "_advance", self._advance))
+                self._advance = bar.update
+            if self._folder:
+                cache.spill(self._keys, self._compute, self._folder)
+            self.states([])
+            self._advance(len(self._row_of) - bar.n if verbose else 0)  # those that were cached
+
+    def states(self, rows: Sequence[int]) -> list[np.ndarray]:
+        if self._all is None:
+            return self._fetch([self._keys[row] for row in rows])
+        return [self._all[row] for row in rows]
+
+    def inputs(self, rows: np.ndarray, width: int) -> dict[str, np.ndarray]:
+        states = _padded(self.states(rows.tolist()), 1 + width, np.float16)
+        return super().inputs(rows, width) | {"gist": states[:, :1], "states": states[:, 1:]}
+
+
+def _padded(rows: Sequence[np.ndarray], size: int, dtype: Any = np.int32) -> np.ndarray:
+    padded = np.zeros((len(rows), size, *rows[0].shape[1:]), dtype)
+    for place, row in zip(padded, rows, strict=True):
+        place[: len(row)] = row
+    return padded
