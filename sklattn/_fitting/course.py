@@ -21,6 +21,7 @@ from sklattn._fitting.policy import Policy, choose_policy
 from sklattn._fitting.settings import by_size
 from sklattn._fitting.trainer import Phase, training
 from sklattn._io.state import plain_optimizer
+from sklattn._limits import ENOUGH_HELD_OUT
 from sklattn._model import coverage
 from sklattn._model.fitted import Fitted
 from sklattn._model.runner import Runner
@@ -69,6 +70,8 @@ class Course:
         cheap = len(self.text.corpus.codes) <= self.lesson.retrain_words and not settings.fine_tunes
         alone = not settings.parameters.get("linear")
         epochs = 1 if self.incremental else by_size(settings.epochs, len(rows), self.lesson.epochs)
+        # Beside an encoder the linear part adds little, so it cannot make up for few rows held out.
+        alone |= bool(self.model.spec.gist_width) and len(held) < ENOUGH_HELD_OUT
         if settings.epochs == "auto" and not (cheap or alone):  # the linear part takes that time
             epochs = math.ceil(epochs * 0.6)
         if settings.epochs == "auto" and settings.fine_tunes and not self.incremental:

@@ -21,6 +21,7 @@ _NEIGHBOURS, _HOPS = 15, 3
 _LSA_SIZE, _KEYWORD_SIZE = 100, 150
 _KEYWORD_SHARE = 2.0
 _WHITENING = 0.3
+_GIST_SIZE, _GIST_SHARE, _GIST_HOPS = 32, 1.4, 8
 _CHUNK = 20_000
 
 
@@ -29,9 +30,34 @@ def topic_vectors(text: Encoded, pretrained: np.ndarray | None, size: int, seed:
 
     `pretrained` is the table of pretrained vectors, if there is one.
     """
+    sample = np.random.default_rng(seed).permutation(len(text.corpus))[:_SAMPLE]
+    topics, gists = _from_words(text, pretrained, sample, size, seed), text.gists()
+    return topics if gists is None else _with_gists(topics, gists, sample, seed)
+
+
+def _with_gists(topics: np.ndarray, gists: np.ndarray, sample: np.ndarray, seed: int) -> np.ndarray:
+    """Join an encoder's vectors to the `topics`, and average over the neighbours in both."""
+    gists = normalize(gists)
+    gists -= gists[sample].mean(axis=0)
+    main = normalize(gists @ _axes(gists[sample], _GIST_SIZE, seed))
+    joined = normalize(np.hstack([topics, _GIST_SHARE * main]))
+    seen = smooth = joined[sample]
+    graph = normalize(_neighbour_graph(seen), "l1")
+    for _ in range(_GIST_HOPS):
+        smooth = graph @ smooth
+    if len(others := np.setdiff1d(np.arange(len(joined)), sample)):
+        joined[others] = _nearest(joined[others], seen) @ smooth
+    joined[sample] = smooth
+    reduced = joined @ _axes(normalize(smooth), topics.shape[1], seed)
+    reduced = np.pad(reduced, ((0, 0), (0, topics.shape[1] - reduced.shape[1])))
+    return normalize(reduced).astype(np.float32)
+
+
+def _from_words(
+    text: Encoded, pretrained: np.ndarray | None, sample: np.ndarray, size: int, seed: int
+) -> np.ndarray:
     counts = text.corpus.counts()
     counts.data = 1 + np.log(counts.data)
-    sample = np.random.default_rng(seed).permutation(counts.shape[0])[:_SAMPLE]
     frequency = np.bincount(counts[sample].indices, minlength=counts.shape[1])
     # A word in one row links nothing, unless the corpus is so small that all are.
     usable = (frequency > 0) & np.array([is_wordlike(word) for word in text.corpus.words])
@@ -89,16 +115,24 @@ def _axes(matrix: np.ndarray | sparse.csr_matrix, size: int, seed: int) -> np.nd
 
 def _neighbour_graph(vectors: np.ndarray | sparse.csr_matrix) -> sparse.csr_matrix:
     """Link each row to its nearest rows, in both directions."""
-    n_rows = vectors.shape[0]
-    k = min(_NEIGHBOURS, max(1, n_rows // 20))
-    others = vectors.T.tocsr() if isinstance(vectors, sparse.csr_matrix) else vectors.T
+    graph = _nearest(vectors, vectors)
+    return graph + graph.T + sparse.identity(graph.shape[0], dtype=np.float32, format="csr")
+
+
+def _nearest(
+    vectors: np.ndarray | sparse.csr_matrix, among: np.ndarray | sparse.csr_matrix
+) -> sparse.csr_matrix:
+    """Mark the nearest of the rows `among` for each of `vectors`, other than itself."""
+    n_rows, n_others = vectors.shape[0], among.shape[0]
+    k = min(_NEIGHBOURS, max(1, n_others // 20))
+    others = among.T.tocsr() if isinstance(among, sparse.csr_matrix) else among.T
     nearest, similar = [], []
     for start in range(0, n_rows, 256):
         cosines = vectors[start : start + 256] @ others
         distances = -(cosines.toarray() if sparse.issparse(cosines) else cosines)
-        np.fill_diagonal(distances[:, start:], 0)
+        if among is vectors:
+            np.fill_diagonal(distances[:, start:], 0)
         nearest.append(np.argpartition(distances, k - 1, axis=1)[:, :k].copy())
         similar.append(np.take_along_axis(distances, nearest[-1], axis=1) < 0)
     edges = np.vstack(similar, dtype=np.float32).ravel(), np.vstack(nearest).ravel()
-    graph = sparse.csr_matrix((*edges, np.arange(n_rows + 1) * k), shape=(n_rows, n_rows))
-    return graph + graph.T + sparse.identity(n_rows, dtype=np.float32, format="csr")
+    return sparse.csr_matrix((*edges, np.arange(n_rows + 1) * k), shape=(n_rows, n_others))
