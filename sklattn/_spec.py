@@ -52,6 +52,8 @@ class Stack:
     epsilon: float
     #: Whether the attention has a bias for the distance between two tokens.
     by_distance: bool
+    #: How many of the last layers a word's state is the mean of.
+    word_layers: int = 1
 
 
 @dataclass(frozen=True)

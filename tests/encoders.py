@@ -12,7 +12,7 @@ from scipy import special
 
 from tests.helpers import FILLER, KEYWORDS
 
-WIDTH, INNER, HEADS, LAYERS, POSITIONS = 16, 24, 2, 2, 24
+WIDTH, INNER, HEADS, LAYERS, POSITIONS = 16, 24, 2, 3, 24
 FAMILIES = ["bert", "distilbert", "roberta", "xlm-roberta", "mpnet"]
 WORDS = [*dict.fromkeys(FILLER), *KEYWORDS, "Violin", "query"]
 #: The query, key, value, output, first norm, two linear layers and second norm.
@@ -104,7 +104,7 @@ def encoder(family="bert"):
 
 
 def expected_states(family, ids):
-    """Return one text's last states, by the formulas of the papers, in float64."""
+    """Return one text's states after each layer, by the formulas of the papers, in float64."""
     w = {name: values.astype(float) for name, values in weights(family).items()}
     epsilon, n = config(family).get("layer_norm_eps", 1e-12), len(ids)
 
@@ -123,10 +123,12 @@ def expected_states(family, ids):
         ahead = np.arange(n) - np.arange(n)[:, None]
         rows = np.digitize(abs(ahead), [1, 2, 3, 4, 5, 6, 7, 8, 12, 16, 23]) + 16 * (ahead > 0)
         bias = w["encoder.relative_attention_bias.weight"][rows]
+    states = []
     for *projections, merge, first_norm, expand, shrink, second_norm in _layers(family):
         q, k, v = (linear(x, part).reshape(n, HEADS, -1) for part in projections)
         shares = special.softmax(np.einsum("qhf,khf->qkh", q, k) / q.shape[2] ** 0.5 + bias, axis=1)
         x = norm(x + linear(np.einsum("qkh,khf->qhf", shares, v).reshape(n, -1), merge), first_norm)
         inner = linear(x, expand)
         x = norm(x + linear(inner * special.ndtr(inner), shrink), second_norm)
-    return x
+        states.append(x)
+    return np.array(states)

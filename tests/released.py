@@ -7,6 +7,7 @@ import json
 import pickle
 import sys
 import tempfile
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -48,6 +49,11 @@ def check(path, scratch):
 if __name__ == "__main__":
     for path in RELEASED:
         with tempfile.TemporaryDirectory() as scratch:
-            check(path, scratch)
+            try:
+                check(path, scratch)
+            except ImportError as error:
+                if find_spec("tokenizers") or "extra 'hub'" not in str(error):
+                    raise
+                RELEASED = [other for other in RELEASED if other != path]
     assert not {"jax", "keras", "scikeras", "tensorflow"} & set(sys.modules)
     print(f"{len(RELEASED)} saved models ran without Keras, from {Path(sklattn.__file__).parent}")

@@ -15,9 +15,19 @@ from sklattn._backend import startup
 from sklattn._encoders import cache
 from sklattn._encoders.loading import load_encoder
 from sklattn._model import runner
+from sklattn._text.documents import read_documents
 from tests import encoders
 from tests.encoders import encoder, write
-from tests.helpers import KINDS, TEXTS, WHICH, assert_same_output, fit_tiny, run_python, targets, tiny
+from tests.helpers import (
+    KINDS,
+    TEXTS,
+    WHICH,
+    assert_same_output,
+    fit_tiny,
+    run_python,
+    targets,
+    tiny,
+)
 from tests.scripted import keras
 
 MINILM = "hf://sentence-transformers/all-MiniLM-L6-v2"
@@ -25,7 +35,8 @@ ODD = ["", " \n", "--", "Violin 😀 中文\ud800", "the river " * 40, "\u200b",
 
 
 @pytest.mark.parametrize(
-    ("kind", "frozen"), [*((kind, True) for kind in KINDS), ("autoencoder", False), ("generator", False)]
+    ("kind", "frozen"),
+    [*((kind, True) for kind in KINDS), ("autoencoder", False), ("generator", False)],
 )
 def test_each_estimator_learns_and_is_saved_whole(kind, frozen, tmp_path):
     source = write(tmp_path / "source", "mpnet")
@@ -55,9 +66,10 @@ def test_the_encoder_reads_letter_case():
 def test_a_words_state_is_the_mean_of_its_tokens():
     model = fit_tiny("classifier", encoder=encoder())
     table = pd.DataFrame({"a": ["the violins"], "b": ["river"]})
-    text = model._model.read(sklattn._text.documents.read_documents(table))
-    tokens = encoders.expected_states("bert", text.reading.pieces(0).windows[0])
-    expected = [tokens.mean(axis=0), tokens[1], tokens[2:4].mean(axis=0), tokens[4]]
+    text = model._model.read(read_documents(table))
+    layers = encoders.expected_states("bert", text.reading.pieces(0).windows[0])
+    tokens = layers[-2:].mean(axis=0)
+    expected = [layers[-1].mean(axis=0), tokens[1], tokens[2:4].mean(axis=0), tokens[4]]
     np.testing.assert_allclose(text.states([0])[0], expected, atol=3e-3)
 
 
@@ -143,8 +155,8 @@ def test_the_encoder_has_a_rate_of_its_own(optimizer):
     assert np.abs(model._fitted.runner.weights()["head/kernel"]).max() > 0.01
 
 
-def test_an_encoder_that_hardly_trains_reads_as_a_frozen_one():
-    options = {"freeze_encoder": False, "encoder_learning_rate": 1e-12, "max_length": 60}
+def test_words_get_the_same_states_inside_the_network_as_outside():
+    options = {"freeze_encoder": False, "max_length": 60}
     tuned = tiny("classifier", encoder=encoder(), **options).fit(TEXTS, WHICH)
     text = tuned._read(TEXTS[:3] + ODD[:5])
     found = tuned.model_.embedding._run_encoder(text.inputs(np.arange(8), 60), False)

@@ -13,6 +13,8 @@ from scipy import special
 
 from sklattn._encoders.loading import load_encoder
 from sklattn._encoders.pieces import cutter_for
+from sklattn._encoders.reading import Reading
+from sklattn._model.runner import Runner
 from sklattn._networks.engine import block_engine
 from sklattn._passes.transformer import Transformer
 from sklattn._runtime import ops
@@ -37,16 +39,15 @@ def tokens_of_words(family, text, prefix="", size=999):
 
 @pytest.mark.parametrize("family", FAMILIES)
 def test_each_family_gives_its_formulas_states_with_padding(family):
-    model = fit_tiny("classifier", encoder=encoder())._fitted
     loaded, stack = load_encoder(encoder(family))
-    spec, random = model.spec.updated(vars(stack)), np.random.default_rng(0)
-    windows = [random.integers(4, 90, n) for n in (POSITIONS, 3, 11)]
-    reading = type(model.read(fit_tiny("classifier")._documents(TEXTS, False)).reading)
-    inputs = reading(loaded, "", None, 16).inputs(windows, POSITIONS)
-    in_numpy = type(model.runner)(spec, {}).block_engine(Transformer, "e", loaded.weights, 0)
+    spec = fit_tiny("classifier", encoder=encoder())._fitted.spec.updated(vars(stack))
+    windows = [np.random.default_rng(n).integers(4, 90, n) for n in (POSITIONS, 3, 11)]
+    inputs = Reading(loaded, "", None, spec).inputs(windows, POSITIONS)
+    in_numpy = Runner(spec, {}).block_engine(Transformer, "encoder", loaded.weights, 0)
     for engine in (in_numpy, block_engine(Transformer, spec, loaded.weights)):
-        for states, ids in zip(np.asarray(engine.function("states")(inputs)), windows, strict=True):
-            expected = encoders.expected_states(family, ids)
+        found = np.asarray(engine.function("states")(inputs)["last"])
+        for states, ids in zip(found, windows, strict=True):
+            expected = encoders.expected_states(family, ids)[-1]
             np.testing.assert_allclose(states[: len(ids)], expected, atol=2e-5)
 
 
@@ -123,8 +124,8 @@ def test_a_changed_folder_is_read_again(tmp_path):
         ({"position_embedding_type": "alibi"}, "alibi"),
         ({"auto_map": {"AutoModel": "model.Own"}}, "auto_map"),
         ({"hidden_act": "swish"}, "swish"),
-        ({"num_hidden_layers": 3}, "lacks the weight encoder.layer.2"),
-        ({"num_hidden_layers": 10**12}, "lacks the weight encoder.layer.2"),
+        ({"num_hidden_layers": 4}, "lacks the weight encoder.layer.3"),
+        ({"num_hidden_layers": 10**12}, "lacks the weight encoder.layer.3"),
         ({"intermediate_size": 5}, "has the shape"),
         ({"num_attention_heads": 3}, "num_attention_heads"),
         ({"hidden_size": "16"}, "hidden_size"),

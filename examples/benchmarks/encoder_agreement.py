@@ -1,7 +1,8 @@
 """Compare an encoder of each family with transformers (pip install torch transformers).
 
-It prints the greatest difference in the last states of a padded batch, for NumPy and for Keras,
-and the share of words that get the tokens that the tokenizer's own offsets give them.
+It prints the greatest difference in the last states of a padded batch, for NumPy, for Keras
+and, as a measure of rounding, for the other attention kernel of transformers. Then comes the
+share of words that get the tokens that the tokenizer's own offsets give them.
 """
 
 from __future__ import annotations
@@ -46,7 +47,8 @@ def compare(name: str) -> dict[str, float]:
     batch = tokenizer(TEXTS, padding=True, return_tensors="pt")
     with torch.no_grad():
         expected = theirs.float().eval()(**batch).last_hidden_state.numpy()
-        exact = theirs.double()(**batch).last_hidden_state.numpy()
+        eager = AutoModel.from_pretrained(name, attn_implementation="eager").float().eval()
+        other = eager(**batch).last_hidden_state.numpy()
     text, fitted = model._read(TEXTS), model._fitted
     windows = [text.reading.pieces(row).windows[0] for row in range(len(TEXTS))]
     inputs = text.reading.inputs(windows, expected.shape[1])
@@ -54,9 +56,9 @@ def compare(name: str) -> dict[str, float]:
     if np.concatenate(windows).tolist() != batch["input_ids"].numpy()[real].tolist():
         raise SystemExit(f"{name}: the tokens differ.")
     in_keras = block_engine(Transformer, fitted.spec, fitted.reader.encoder.weights)
-    found = {"their own rounding": np.abs(expected - exact)[real].max()}
+    found = {"their other kernel": np.abs(other - expected)[real].max()}
     for runtime, engine in {"NumPy": text._engine, "Keras": in_keras}.items():
-        found[runtime] = np.abs(np.asarray(engine.function("states")(inputs)) - expected)[
+        found[runtime] = np.abs(np.asarray(engine.function("states")(inputs)["last"]) - expected)[
             real
         ].max()
     return found | {"words": same_tokens(model, tokenizer)}
@@ -80,9 +82,9 @@ def same_tokens(model: AttentionClassifier, tokenizer: AutoTokenizer) -> float:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("models", nargs="*", default=MODELS)
-    worst = 0.0
+    agree = True
     for name in parser.parse_args().models:
         found = compare(name)
         print(name, *(f"{key}: {value:.4g}" for key, value in found.items()), sep="; ", flush=True)
-        worst = max(worst, found["NumPy"], found["Keras"])
-    sys.exit(int(worst > TOLERANCE))
+        agree &= max(found["NumPy"], found["Keras"]) <= max(TOLERANCE, found["their other kernel"])
+    sys.exit(int(not agree))

@@ -6,6 +6,7 @@ encode the same text, and there are several files so that they can work at the s
 
 from __future__ import annotations
 
+import os
 import sqlite3
 import threading
 from collections import OrderedDict, defaultdict
@@ -24,11 +25,12 @@ Compute = Callable[[list[Key]], list[np.ndarray]]
 
 _FILES = 8
 #: States are encoded and stored in runs of this many rows of the arrays.
-_RUN = 32_768
+_RUN = 8192
 _WAIT_SECONDS = 24 * 3600.0
 
 _memory: OrderedDict[Key, np.ndarray] = OrderedDict()
-_lock = threading.Lock()
+#: Taken before any file's lock.
+_lock = threading.RLock()
 _n_bytes = 0
 
 
@@ -80,8 +82,9 @@ def spill(keys: Sequence[Key], compute: Compute, folder: Path) -> None:
     def from_memory_if_kept(run: list[Key]) -> list[np.ndarray]:
         return cached(run, compute, None)
 
-    for _ in _from_folder(folder, keys, from_memory_if_kept, read=False):
-        pass
+    with _lock:
+        for _ in _from_folder(folder, keys, from_memory_if_kept, read=False):
+            pass
 
 
 def clear() -> None:
@@ -159,3 +162,13 @@ def _opened(path: Path) -> Iterator[sqlite3.Connection]:
             f"encoder_cache cannot use {path}: {error}. Name a folder that can be written to, "
             "or delete that file if it is damaged."
         ) from error
+
+
+def _unlock_in_child() -> None:
+    """A thread that held the lock does not survive a fork."""
+    global _lock
+    _lock = threading.RLock()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_unlock_in_child)

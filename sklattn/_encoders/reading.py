@@ -1,4 +1,7 @@
-"""From a corpus to an encoder's inputs, and to one state for each word."""
+"""From a corpus to an encoder's inputs, and to one state for each word.
+
+A text's gist is the mean of all its tokens' last states.
+"""
 
 from __future__ import annotations
 
@@ -14,6 +17,7 @@ from sklattn._encoders.cache import Key
 from sklattn._encoders.loading import Encoder
 from sklattn._encoders.pieces import Pieces, cutter_for
 from sklattn._runtime.engine import Engine
+from sklattn._spec import Spec, Stack
 from sklattn._text.corpus import Corpus
 
 #: Raise this when the same text and encoder would give other states, so that caches start anew.
@@ -27,18 +31,20 @@ class Reading:
     encoder: Encoder
     prefix: str
     corpus: Corpus
-    max_length: int
+    spec: Spec
 
     def _text(self, row: int) -> tuple[str, list[tuple[int, int]]]:
         assert self.corpus.source is not None
-        return self.corpus.source.as_written(row, self.max_length)
+        return self.corpus.source.as_written(row, self.spec.max_length)
 
     def key(self, row: int) -> Key:
         """Return what a row's states are cached under."""
         text, spans = self._text(row)
-        described = ascii([_VERSION, self.encoder.digest, self.prefix, text, spans])
-        width = self.encoder.token_table.shape[1]
-        return hashlib.sha256(described.encode()).digest()[:16], 1 + max(len(spans), 1), width
+        stack = self.spec.reader
+        assert isinstance(stack, Stack)
+        causes = [_VERSION, self.encoder.digest, stack.word_layers, self.prefix, text, spans]
+        digest = hashlib.sha256(ascii(causes).encode()).digest()[:16]
+        return digest, 1 + max(len(spans), 1), stack.state_width
 
     def pieces(self, row: int) -> Pieces:
         """Return a row's tokens."""
@@ -53,38 +59,33 @@ class Reading:
         tokens = self.encoder.token_table[ids] + self.encoder.position_table[:steps]
         return {"window_tokens": np.asarray(tokens), "window_real": real}
 
-    def token_states(self, texts: Sequence[Pieces], engine: Engine) -> list[np.ndarray]:
-        """Return the last states of each text's tokens, the special ones included."""
-        windows = [window for text in texts for window in text.windows]
-        lengths = np.array([len(window) for window in windows])
+    def word_states(self, rows: Sequence[int], engine: Engine) -> list[np.ndarray]:
+        """Return for each row its gist, then each word's state, as float16."""
+        texts = [self.pieces(row) for row in rows]
+        found = iter(self._run([window for text in texts for window in text.windows], engine))
+        return [_by_word(text, np.array([next(found) for _ in text.windows])) for text in texts]
+
+    def _run(self, windows: Sequence[np.ndarray], engine: Engine) -> list[np.ndarray]:
+        """Return each window's last and upper states, of shape (steps, 2, features)."""
         found: dict[int, np.ndarray] = {}
         # A window's padding follows from its own length, so other texts do not change its states.
         for batch, steps in ladder_batches(
-            lengths,
+            np.array([len(window) for window in windows]),
             len(self.encoder.position_table),
             lambda steps: max(1, engine.max_tokens // steps),
             engine.token_rungs,
         ):
             states = engine.function("states")(self.inputs([windows[i] for i in batch], steps))
-            found |= dict(zip(batch.tolist(), np.asarray(states), strict=False))
-        ends = np.cumsum([len(text.windows) for text in texts])
-        return [
-            np.stack([found[i] for i in range(end - len(text.windows), end)])[
-                text.window, text.step
-            ]
-            for text, end in zip(texts, ends, strict=True)
-        ]
-
-    def word_states(self, rows: Sequence[int], engine: Engine) -> list[np.ndarray]:
-        """Return for each row the mean state of all its tokens, then of each word's, as float16."""
-        texts = [self.pieces(row) for row in rows]
-        return list(map(_by_word, texts, self.token_states(texts, engine)))
+            both = np.stack([states["last"], states["upper"]], axis=2)
+            found |= dict(zip(batch.tolist(), both, strict=False))
+        return [found[i] for i in range(len(windows))]
 
 
-def _by_word(text: Pieces, states: np.ndarray) -> np.ndarray:
-    starts, sizes = np.append(0, text.starts), np.append(len(states), text.ends - text.starts)
+def _by_word(text: Pieces, windows: np.ndarray) -> np.ndarray:
+    last, upper = windows[text.window, text.step].swapaxes(0, 1)
+    sizes = text.ends - text.starts
     offsets = np.append(0, np.cumsum(sizes))
-    tokens = np.arange(offsets[-1]) + (starts - offsets[:-1]).repeat(sizes)
+    tokens = np.arange(offsets[-1]) + (text.starts - offsets[:-1]).repeat(sizes)
     shares = (1 / sizes).astype(np.float32).repeat(sizes)
-    means = sparse.csr_array((shares, tokens, offsets), shape=(len(sizes), len(states)))
-    return (means @ states).astype(np.float16)
+    means = sparse.csr_array((shares, tokens, offsets), shape=(len(sizes), len(upper)))
+    return np.vstack([last.mean(axis=0), means @ upper]).astype(np.float16)

@@ -71,7 +71,7 @@ class Course:
         alone = not settings.parameters.get("linear")
         epochs = 1 if self.incremental else by_size(settings.epochs, len(rows), self.lesson.epochs)
         # Beside an encoder the linear part adds little, so it cannot make up for few rows held out.
-        alone |= bool(self.model.spec.gist_width) and len(held) < ENOUGH_HELD_OUT
+        alone |= bool(self.model.spec.gist_width) and cheap and len(held) < ENOUGH_HELD_OUT
         if settings.epochs == "auto" and not (cheap or alone):  # the linear part takes that time
             epochs = math.ceil(epochs * 0.6)
         if settings.epochs == "auto" and settings.fine_tunes and not self.incremental:

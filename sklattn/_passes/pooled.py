@@ -110,7 +110,7 @@ class Supervised(Pooled):
         terms = pooled["steps"] * weights * pooled["scale"][:, None]
         if not self.spec.gist_width:
             return terms
-        # The gist is a mean over tokens. The words share evenly what their own states leave of it.
+        # The gist is no sum over the words. Each gets an even share, moved as its state differs.
         real = ops.cast(inputs["words"][..., :1] > 0, "float32")
         even = real / ops.sum(real, axis=1, keepdims=True)
         states = read["states"] * self.embedding.gist_per_state()

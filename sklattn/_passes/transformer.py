@@ -73,7 +73,7 @@ class Layer(Block):
 
 
 class Transformer(Block):
-    """From the embedded tokens of some windows to their last states."""
+    """From embedded tokens to the ``last`` layer's states, and the mean of the ``upper`` ones'."""
 
     def add_layers(self, parts: Parts) -> None:
         self.spec, self.stack = parts.spec, _stack(parts)
@@ -85,7 +85,7 @@ class Transformer(Block):
             parts.block(Layer, f"layer{number}") for number in range(self.stack.n_layers)
         ]
 
-    def call(self, inputs: Inputs, training: bool = False) -> Tensor:
+    def call(self, inputs: Inputs, training: bool = False) -> Inputs:
         ops, real = self.ops, inputs["window_real"]
         bias = ((ops.cast(real, "float32") - 1) * 1e9)[:, None, None]
         if self.stack.by_distance:
@@ -93,11 +93,13 @@ class Transformer(Block):
             distances = ops.clip(places[None] - places[:, None], -_FAR, _FAR) + _FAR
             by_distance = ops.take(self.distances, _distance_rows(), axis=0)
             bias = bias + ops.transpose(ops.take(by_distance, distances, axis=0), (2, 0, 1))
-        states = self.norm(inputs["window_tokens"])
-        for layer in self.stages:
+        states, upper, n_upper = self.norm(inputs["window_tokens"]), 0.0, self.stack.word_layers
+        for number, layer in enumerate(self.stages):
             states = layer(states, bias, training=training)
-        return states
+            if number >= len(self.stages) - n_upper:
+                upper = upper + states
+        return {"last": states, "upper": upper / n_upper}
 
-    def states(self, inputs: Inputs) -> Tensor:
+    def states(self, inputs: Inputs) -> Inputs:
         """Return the same as `call`. Traces are kept by spec and name, and a network has that."""
         return self.call(inputs)

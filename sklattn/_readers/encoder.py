@@ -93,18 +93,18 @@ class EncoderEmbedding(WordEmbedding):
         ops, encoder = self.ops, self.encoder
         assert encoder is not None
         windows = encoder({k: v for k, v in inputs.items() if "window_" in k}, training=training)
-        places = inputs["token_window"] * ops.shape(windows)[1] + inputs["token_step"]
-        tokens = ops.take(ops.reshape(windows, (-1, self.width)), places, axis=0)
+        places = inputs["token_window"] * ops.shape(windows["last"])[1] + inputs["token_step"]
         numbers = ops.arange(ops.shape(places)[1], dtype="int32")
 
-        def mean(starts: Tensor, ends: Tensor) -> Tensor:
+        def mean(states: Tensor, starts: Tensor, ends: Tensor) -> Tensor:
+            tokens = ops.take(ops.reshape(states, (-1, self.width)), places, axis=0)
             inside = ops.logical_and(starts[..., None] <= numbers, numbers < ends[..., None])
             sizes = ops.cast(ops.maximum(ends - starts, 1), "float32")[..., None]
             return ops.matmul(ops.cast(inside, "float32"), tokens) / sizes
 
         return {
-            "gist": mean(0 * inputs["span_whole"], inputs["span_whole"]),
-            "states": mean(inputs["span_starts"], inputs["span_ends"]),
+            "gist": mean(windows["last"], 0 * inputs["span_whole"], inputs["span_whole"]),
+            "states": mean(windows["upper"], inputs["span_starts"], inputs["span_ends"]),
         }
 
     def call(self, inputs: Inputs, prefix: str = "", training: bool = False) -> Tensor:
@@ -141,7 +141,10 @@ class EncoderReader(Table):
         table, fields, weights = Table.start(parameters, wishes, kind, n_tokens)
         encoder, stack = load_encoder(parameters["encoder"], bool(parameters["verbose"]))
         fields |= asdict(stack) | {"n_positions": len(encoder.position_table)}
-        if not parameters["freeze_encoder"]:
+        if parameters["freeze_encoder"]:
+            # The last layer has dropped what its pretraining did not need, such as sentiment.
+            fields["word_layers"] = -(-stack.n_layers // 2)
+        else:
             weights |= {f"encoder/{name}": values for name, values in encoder.weights.items()}
             encoder = replace(encoder, weights={})
         origin, prefix = os.fspath(parameters["encoder"]), str(parameters["encoder_prefix"])
@@ -164,7 +167,7 @@ class EncoderReader(Table):
         return reader
 
     def encode(self, corpus: Corpus, ids: np.ndarray, spec: Spec, engine: BlockEngine) -> Encoded:
-        reading = Reading(self.encoder, self.prefix, corpus, spec.max_length)
+        reading = Reading(self.encoder, self.prefix, corpus, spec)
         frozen = self.encoder.weights
         make_engine = partial(engine, Transformer, "encoder", frozen, len(corpus.codes))
         arguments = reading, ids, spec, self.index, make_engine

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -117,19 +116,16 @@ class StateRows(_EncoderRows):
                 f"at most {_limits.MAX_CACHED_BYTES / 1e9:.1f}. Name a folder for them with "
                 "encoder_cache, or lower max_length."
             )
-        with ExitStack() as cleanup:
-            if verbose:
-                from tqdm.auto import tqdm
+        from tqdm.auto import tqdm  # a server has no need of it
 
-                bar = cleanup.enter_context(
-                    tqdm(total=len(self._row_of), desc="encoding", unit=" texts")
-                )
-                cleanup.callback(partial(setattr, self, "_advance", self._advance))
-                self._advance = bar.update
+        with tqdm(
+            total=len(self._row_of), desc="encoding", unit=" texts", disable=not verbose
+        ) as bar:
+            self._advance = bar.update
             if self._folder:
                 cache.spill(self._keys, self._compute, self._folder)
             self.states([])
-            self._advance(len(self._row_of) - bar.n if verbose else 0)  # those that were cached
+            bar.update(bar.total - bar.n)  # the rest were cached
 
     def states(self, rows: Sequence[int]) -> list[np.ndarray]:
         if self._all is None:
