@@ -47,7 +47,8 @@ def test_a_row_of_no_weight_leaves_no_trace():
 def test_merging_keeps_each_rows_share_and_bounds_the_work(seed):
     random, documents = np.random.default_rng(seed), read_documents(planted(300, seed)[0])
     weights = random.lognormal(random.uniform(-9, 20), 3, 300)
-    data, _ = in_fixed_order(Dataset(documents, np.arange(300), weights), tokenize(documents, 16))
+    corpus = tokenize(documents, 16, with_source=False)
+    data, _ = in_fixed_order(Dataset(documents, np.arange(300), weights), corpus)
     assert len(data.targets) <= 1300
     shares = np.bincount(data.targets, data.weights) / len(data.targets)
     np.testing.assert_allclose(shares, weights / weights.sum())
