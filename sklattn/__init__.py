@@ -5,6 +5,7 @@ Importing this package does not import TensorFlow; the first fit does.
 
 from sklattn._estimators.autoencoder import AttentionAutoencoder
 from sklattn._estimators.classifier import AttentionClassifier
+from sklattn._estimators.distilling import distill
 from sklattn._estimators.generator import AttentionGenerator
 from sklattn._estimators.regressor import AttentionRegressor
 from sklattn._estimators.saving import load, save
@@ -18,6 +19,7 @@ __all__ = [
     "AttentionGenerator",
     "AttentionRegressor",
     "TextTokenizer",
+    "distill",
     "load",
     "save",
 ]

@@ -19,3 +19,10 @@ MAX_CACHED_BYTES = 2_500_000_000
 ENOUGH_HELD_OUT = 100
 #: Up to this many rows are multiplied one by one, so that each gets the same result among any.
 FEW_ROWS = 64
+
+#: Unlabelled rows that get a guess. More still teach words and topics.
+MAX_GUESSED = 20_000
+#: With more labels than this, a model is better than the guesses would be.
+MAX_LABELS_TO_GUESS_FROM = 4_000
+MAX_TAUGHT_WIDTH = 4_096
+MIN_ROWS_TO_DISTILL = 20

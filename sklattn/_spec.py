@@ -103,6 +103,7 @@ class Head:
     n_components: int = 0
     max_output_length: int = 0
     n_side: int = 0  # features of the side columns, which it reads after the pooled vector
+    unit_length: bool = True  # of the bottleneck of "topics"
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 import sklearn
 
+import sklattn
 from examples._tables import read_columns, write_csv
 from tests.helpers import TEXTS, run_python, targets
 
@@ -108,3 +109,13 @@ def test_grid_search(run_example, tmp_path):
 @pytest.mark.skipif(sklearn.__version__.startswith("1.6"), reason="SciKeras's classifier fails")
 def test_numeric_sequences():
     assert float(run_python("examples/numeric_sequences.py").stdout.split()[-1]) > 0.9
+
+
+def test_few_labels_reads_labels_as_typed(tmp_path):
+    labels = ["Music", "sea", "music ", "SEA"] * 5 + [""] * 28
+    pd.DataFrame({"Text": TEXTS, "Label": labels}).to_csv(tmp_path / "in.csv")
+    options = ["--epochs", 1, "--next", 4, "--output", tmp_path]
+    run_python("examples/few_labels.py", tmp_path / "in.csv", *options)
+    assert sklattn.load(tmp_path / "small_model").classes_.tolist() == ["Music", "sea"]
+    picked = set(pd.read_csv(tmp_path / "label_next.csv")["text"])
+    assert len(picked & set(TEXTS[20:])) == 4

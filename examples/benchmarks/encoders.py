@@ -31,7 +31,6 @@ MINILM_ONLY = {"encoder": f"hf://{MINILM}"}
 #: Parameters, and the sets that they run on.
 OURS: dict[str, tuple[dict[str, Any], list[str]]] = {
     "frozen": (MINILM_ONLY, WHOLE + FEW + OTHERS),
-    "no-encoder": ({}, FEW),
     "e5": ({"encoder": f"hf://{E5}", "encoder_prefix": "query: "}, ["mr"]),
     "fine-tuned": (MINILM_ONLY | {"freeze_encoder": False}, ["trec6"]),
     "multilingual": ({"encoder": f"hf://{MULTILINGUAL}"}, ["trec6"]),

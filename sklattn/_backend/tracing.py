@@ -47,14 +47,14 @@ def stepper(model: keras.Model, training: bool) -> Callable[[Any], dict[str, flo
         on_batch = model.train_on_batch if training else model.test_on_batch
         return lambda batch: on_batch(few_token_shapes(batch[0]), *batch[1:], return_dict=True)
     step = model.train_step if training else model.test_step
-    traces: list[Any] = []
+    traces: dict[int, Any] = {}
 
     def run(batch: Any) -> dict[str, float]:
-        if not traces:
+        if (rank := batch[1].ndim) not in traces:  # labels, or their probabilities
             with _tracing:
                 function = tf.function(step, input_signature=[_signature(batch)], autograph=False)
-                traces.append(function.get_concrete_function())
-        logs = traces[0](as_tensors(batch))
+                traces[rank] = function.get_concrete_function()
+        logs = traces[rank](as_tensors(batch))
         return {name: float(value) for name, value in logs.items()}
 
     return run

@@ -13,11 +13,16 @@ from sklattn._text.documents import Documents
 
 @dataclass(frozen=True)
 class Dataset:
-    """Texts, with their targets as the task has encoded them, and the user's weights."""
+    """Texts, with their targets as the task has encoded them, and the user's weights.
+
+    Texts past the last target are unlabelled.
+    """
 
     documents: Documents
     targets: Any = None
     weights: Any = None
+    #: Where a model has given the labels, each class's probability. The targets are its choices.
+    soft: Any = None
 
 
 @dataclass(frozen=True)
@@ -30,6 +35,12 @@ class Labelled:
     #: A number for each row, equal for rows of one class or of similar targets.
     strata: np.ndarray
     are_ids: bool = False
+    soft: np.ndarray | None = None
+
+    @property
+    def wanted(self) -> np.ndarray:
+        """What the predictions should be: the targets, or the probabilities behind them."""
+        return self.targets if self.soft is None else self.soft
 
     def __len__(self) -> int:
         return len(self.targets)
@@ -41,6 +52,7 @@ class Labelled:
             targets=self.targets[rows],
             weights=self.weights[rows],
             strata=self.strata[rows],
+            soft=None if self.soft is None else self.soft[rows],
         )
 
     def at_most(self, n_words: float, seed: int) -> Self:

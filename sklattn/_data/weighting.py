@@ -10,6 +10,7 @@ from sklearn.utils.validation import _check_sample_weight
 
 from sklattn._data.dataset import Dataset
 from sklattn._text.corpus import Corpus
+from sklattn._text.documents import Documents
 
 #: Up to this many rows in all, a weight of 3 is trained on as three rows.
 _COPIES = 1000
@@ -40,8 +41,15 @@ def in_fixed_order(data: Dataset, corpus: Corpus) -> tuple[Dataset, Corpus]:
     share = min(1, max(len(total), _COPIES) / total.sum())
     copies = np.maximum(total * share + 1e-9, 1).astype(int)
     rows, weights = np.repeat(kept[first], copies), np.repeat(total / copies, copies)
-    data = Dataset(data.documents[rows], data.targets[rows], weights / weights.mean())
+    soft = None if data.soft is None else data.soft[rows]
+    data = Dataset(data.documents[rows], data.targets[rows], weights / weights.mean(), soft)
     return data, corpus.take(rows)
+
+
+def distinct_rows(documents: Documents, corpus: Corpus) -> np.ndarray:
+    """Return the first of each set of equal rows, in an order that depends only on their text."""
+    digests = _digests(Dataset(documents, np.zeros(len(corpus))), corpus)
+    return np.unique(digests, return_index=True)[1]
 
 
 def _digests(data: Dataset, corpus: Corpus) -> np.ndarray:

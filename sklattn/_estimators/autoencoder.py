@@ -206,6 +206,10 @@ class AttentionAutoencoder(BaseAttention):
         """Train for one epoch on one chunk of a few thousand rows or more; y is ignored."""
         return super().partial_fit(X, None)
 
+    def transform(self, X: Any) -> np.ndarray:
+        """Return one float32 vector per row of X: of unit length, or like a teacher's."""
+        return self._model.task.vectors(self._model.vectors(self._read(X)))
+
     def predict(self, X: Any) -> np.ndarray:
         """Return each row's distribution over ``tokenizer_.vocabulary_``, a column per id."""
         return word_probabilities(self._model, self._read(X))
@@ -219,4 +223,4 @@ class AttentionAutoencoder(BaseAttention):
         return hidden_word_score(self._model, self._read(X))
 
     def _read_task(self, y: Any, data: Dataset, earlier: Any) -> tuple[Autoencoding, None]:
-        return Autoencoding(), None
+        return earlier or Autoencoding(), None

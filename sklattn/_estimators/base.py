@@ -23,6 +23,7 @@ from sklattn._io import state as saved_state
 from sklattn._model.fitted import Fitted
 from sklattn._model.task import Task
 from sklattn._text.documents import Cutting, Documents, declare_input_tags, read_input
+from sklattn._text.tables import read_more
 from sklattn._text.tokenizer import TextTokenizer
 
 
@@ -62,16 +63,24 @@ class BaseAttention(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         return self._fit(X, y, incremental=True)
 
     def _fit(
-        self, X: Any, y: Any, incremental: bool, sample_weight: Any = None, **options: Any
+        self,
+        X: Any,
+        y: Any,
+        incremental: bool,
+        sample_weight: Any = None,
+        X_unlabeled: Any = None,
+        **options: Any,
     ) -> Self:
         self._validate_params()
         continues = self.__sklearn_is_fitted__() and (incremental or self.warm_start)
         earlier = self._fitted if continues else None
         draft = object.__new__(type(self))  # takes the changes until the fit has succeeded
         draft.__dict__ = self.__dict__.copy()
-        documents = draft._documents(X, reset=not continues)
+        documents, more = draft._documents(X, reset=not continues), None
         if continues:
             self._check_continuation(X)
+        if X_unlabeled is not None:
+            more = read_more(draft, X_unlabeled, documents, "X_unlabeled")
         if y is None and self.__sklearn_tags__().target_tags.required:
             raise ValueError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None."
@@ -79,22 +88,35 @@ class BaseAttention(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         data = Dataset(documents, weights=read_weights(sample_weight, len(documents)))
         task, targets = self._read_task(y, data, earlier.task if earlier else None, **options)
         check_consistent_length(documents.cells, targets)
-        data, settings = replace(data, targets=targets), Settings.of(self._parameters())
-        before = self.history_.to_dict("records") if continues and incremental else []
-        try:
-            draft._take(fit(data, task, settings, earlier, incremental, len(before)), before)
-        except Interrupted as stopped:
-            draft._take(stopped.outcome, before)
-            stopped.interrupt.__dict__["estimator"] = draft
-            raise stopped.interrupt from None
+        draft._train(replace(data, targets=targets), task, earlier, incremental, more)
         self.__dict__ = draft.__dict__
         return self
+
+    def _train(
+        self,
+        data: Dataset,
+        task: Task,
+        earlier: Fitted | None = None,
+        incremental: bool = False,
+        unlabelled: Documents | None = None,
+    ) -> None:
+        """Fit on rows that this estimator has read. No user holds it yet."""
+        settings = Settings.of(self._parameters())
+        before = self.history_.to_dict("records") if earlier and incremental else []
+        try:
+            outcome = fit(data, task, settings, earlier, incremental, len(before), unlabelled)
+        except Interrupted as stopped:
+            self._take(stopped.outcome, before)
+            stopped.interrupt.__dict__["estimator"] = self
+            raise stopped.interrupt from None
+        self._take(outcome, before)
 
     def _take(self, outcome: Outcome, before: list[dict[str, Any]]) -> None:
         self._fitted, self.embedding_coverage_ = outcome.model, outcome.embedding_coverage
         history = before + outcome.history
         self.history_ = pd.DataFrame(history or {"loss": [], "val_loss": [], "phase": []})
         self.n_iter_ = len(history)
+        self.__dict__.pop("teacher_agreement_", None)  # it was measured on other weights
 
     def transform(self, X: Any) -> np.ndarray:
         """Return one float32 vector per row of X."""

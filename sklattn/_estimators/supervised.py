@@ -21,15 +21,18 @@ class SupervisedAttention(BaseAttention):
     #: The positions of the side columns in X.
     _side_places: Any = ()
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, X_unlabeled: Any = None) -> Self:
         """Train on X, which is text, a table of text and side columns, token ids or real numbers.
 
         A `sample_weight` of 3 is the same as the row three times, and 0 as leaving it out.
 
+        `X_unlabeled` holds more rows like those of X. The model learns its words from them too,
+        and trains on guesses of their targets, unless the labelled rows show those to be useless.
+
         A call that raises leaves the estimator as it was. After Ctrl-C in training, the
         ``KeyboardInterrupt`` has an attribute ``estimator``, with the best weights so far.
         """
-        return self._fit(X, y, incremental=False, sample_weight=sample_weight)
+        return self._fit(X, y, False, sample_weight, X_unlabeled)
 
     def explain(self, X: Any, target: Any = None) -> pd.DataFrame:
         """Return the attention that each word of X gets, and what it adds to a `target`.

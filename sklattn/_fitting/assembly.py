@@ -54,7 +54,7 @@ class Assembly:
         if not (unseen := self._sample(held)):
             return model
         outputs = model.outputs(model.encode(unseen.corpus))
-        return replace(model, task=model.task.calibrated(outputs, unseen.targets, unseen.weights))
+        return replace(model, task=model.task.calibrated(outputs, unseen.wanted, unseen.weights))
 
     def final(self, model: Fitted, first: Fitted, rows: np.ndarray) -> Fitted:
         """Complete a model that has seen every row, as `first` was, which saw `rows`."""
@@ -87,7 +87,7 @@ class Assembly:
         step = (scorer.scores(held.corpus) - model.network_outputs(text)) * model.network_share
 
         def cost(share: float) -> float:
-            rows = start + share * step, held.targets, held.weights
+            rows = start + share * step, held.wanted, held.weights
             loss = model.task.calibrated(*rows).loss(*rows)
             return len(held) * model.task.surprise(loss) + _DOUBT * (share - usual) ** 2
 

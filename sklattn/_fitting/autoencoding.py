@@ -16,7 +16,7 @@ from sklattn._text.corpus import UNKNOWN
 
 
 class AutoencodingLesson(Lesson):
-    """Each row's words, and with the objective "topics" its topic vector."""
+    """Each row's words, and with the objective "topics" its topic vector or a teacher's."""
 
     epochs: ClassVar[dict[int, int]] = {200: 25, 2_000: 12, 10_000: 6, 200_000: 2}
     batch_sizes: ClassVar[dict[int, int]] = {200: 16, 10_000: 64, 200_000: 256}
@@ -26,7 +26,8 @@ class AutoencodingLesson(Lesson):
         return str(self.settings.parameters["objective"])
 
     def head(self, n_words: int) -> dict[str, Any]:
-        return {"task": self._objective, "n_outputs": n_words}
+        unit_length = self.task.centre is None
+        return {"task": self._objective, "n_outputs": n_words, "unit_length": unit_length}
 
     def wishes(self, n_words: int) -> Wishes:
         if self._objective == "bag_of_words":
@@ -37,7 +38,9 @@ class AutoencodingLesson(Lesson):
         self, model: Fitted, text: Encoded, seed: int, new: bool, few_shapes: bool
     ) -> Examples:
         topics = np.zeros((len(text.corpus), 1), dtype=np.float32)
-        if self._objective == "topics":
+        if self.data.targets is not None:
+            topics = self.data.targets
+        elif self._objective == "topics":
             table = model.runner.weights().get("embedding/vector_table")
             topics = topic_vectors(text, table, text.spec.head.n_components, seed)
             if not new:  # new rows give new axes, so turn them towards those already learned

@@ -15,7 +15,7 @@ from sklattn._data.batches import Batches
 from sklattn._data.encoded import Encoded
 from sklattn._data.split import split_rows
 from sklattn._fitting.assembly import Assembly
-from sklattn._fitting.lesson import Lesson
+from sklattn._fitting.lesson import Examples, Lesson
 from sklattn._fitting.outcome import Interrupted, Outcome
 from sklattn._fitting.policy import Policy, choose_policy
 from sklattn._fitting.settings import by_size
@@ -38,7 +38,7 @@ class Course:
         lesson: Lesson,
         model: Fitted,
         text: Encoded,
-        batch_size: int,
+        most_rows: int,
         new: bool,
         incremental: bool,
     ) -> None:
@@ -52,12 +52,15 @@ class Course:
             )
         self.examples = lesson.examples(model, text, self.seed, new, startup.FEW_SHAPES)
         self.network = self._network(new)
+        n_rows = len(self.examples.labelled or text.corpus)  # unlabelled ones may stay out
         self.every_row = Batches(
-            rows=np.arange(len(text.corpus)),
+            rows=np.arange(n_rows),
             lengths=text.corpus.lengths,
             max_length=model.spec.max_length,
             make=self.examples.make,
-            batch_size=batch_size,
+            batch_size=min(
+                most_rows, by_size(self.settings.batch_size, n_rows, lesson.batch_sizes)
+            ),
             seed=self.seed,
             window=self.examples.window,
             by_step=text.by_step,
@@ -67,27 +70,13 @@ class Course:
     def run(self, epochs_done: int) -> Outcome:
         """Train. An incremental fit numbers its epoch after the `epochs_done` before it."""
         settings, (rows, held) = self.settings, self._split()
-        cheap = len(self.text.corpus.codes) <= self.lesson.retrain_words and not settings.fine_tunes
-        alone = not settings.parameters.get("linear")
-        epochs = 1 if self.incremental else by_size(settings.epochs, len(rows), self.lesson.epochs)
-        # Beside an encoder the linear part adds little, so it cannot make up for few rows held out.
-        alone |= bool(self.model.spec.gist_width) and cheap and len(held) < ENOUGH_HELD_OUT
-        if settings.epochs == "auto" and not (cheap or alone):  # the linear part takes that time
-            epochs = math.ceil(epochs * 0.6)
-        if settings.epochs == "auto" and settings.fine_tunes and not self.incremental:
-            epochs = by_size("auto", len(rows), _FINE_TUNING_EPOCHS)
-        policy = choose_policy(
-            early_stopping=settings.early_stopping,
-            refit=settings.refit,
-            patience=settings.patience,
-            epochs=epochs,
-            n_held=len(held),
-            cheap=cheap,
-            alone=alone,
-        )
-        labelled = self.examples.labelled
+        epochs, policy = self._plan(len(rows), len(held))
+        early = self.examples
+        if early.without and len(held):
+            early = early.without(held)
+        labelled = early.labelled
         assembly = labelled and Assembly(labelled, settings.parameters, self.seed, self.incremental)
-        first = self._first_phase(rows, held, epochs, policy)
+        first = self._first_phase(early, rows, held, epochs, policy)
         if self.incremental:
             first = replace(first, first_epoch=epochs_done, epochs=epochs_done + 1)
         with training(self.network, settings, self.incremental) as trainer:
@@ -110,7 +99,10 @@ class Course:
                     went = trainer.train(second)
                     if not (went.cut_short or went.stopped_by_callback):
                         kept = self._snapshot(trainer.model)
-                        model = assembly.final(kept, model, rows) if assembly else kept
+                        if assembly and self.examples.labelled:
+                            whole = replace(assembly, data=self.examples.labelled)
+                            kept = whole.final(kept, model, rows)
+                        model = kept
             except KeyboardInterrupt as interrupt:  # between the phases
                 went.interrupt = interrupt
             outcome = Outcome(model, trainer.history, coverage.pretrained_share(self.text))
@@ -120,6 +112,27 @@ class Course:
             self.model.runner.adopt(self.network)
             return replace(outcome, model=replace(model, runner=self.model.runner))
         return outcome
+
+    def _plan(self, n_rows: int, n_held: int) -> tuple[int, Policy]:
+        """Return the first phase's epochs, and the policy."""
+        settings, n_words = self.settings, self.text.corpus.offsets[len(self.every_row.rows)]
+        cheap = n_words <= self.lesson.retrain_words and not settings.fine_tunes
+        alone = not settings.parameters.get("linear")
+        # Beside an encoder the linear part adds little, so it cannot make up for few rows held out.
+        alone |= bool(self.model.spec.gist_width) and cheap and n_held < ENOUGH_HELD_OUT
+        by_rows = _FINE_TUNING_EPOCHS if settings.fine_tunes else self.lesson.epochs
+        epochs = 1 if self.incremental else by_size(settings.epochs, n_rows, by_rows)
+        if settings.epochs == "auto" and not (cheap or alone or settings.fine_tunes):
+            epochs = math.ceil(epochs * 0.6)  # the linear part takes that time
+        return epochs, choose_policy(
+            early_stopping=settings.early_stopping,
+            refit=settings.refit,
+            patience=settings.patience,
+            epochs=epochs,
+            n_held=n_held,
+            cheap=cheap,
+            alone=alone,
+        )
 
     def _network(self, new: bool) -> Network:
         """Return the network to train, with the weights that it starts from."""
@@ -135,12 +148,11 @@ class Course:
             network.assign({f"embedding/{name}": values for name, values in first.items()})
             if self.examples.bias is not None:
                 network.assign({"head/bias": self.examples.bias})
-            if model.spec.gist_width and self.examples.labelled:
-                # Few rows could not undo random weights on so many features.
-                network.assign({"head/kernel": np.zeros_like(own["head/kernel"])})
-            elif model.spec.head.n_side:  # a category that training never met adds nothing
+            if self.examples.labelled:
+                # Few rows could not undo random weights on an encoder's many features, and a
+                # category that training never met should add nothing.
                 kernel = own["head/kernel"].copy()
-                kernel[model.spec.pooled_width :] = 0
+                kernel[0 if model.spec.gist_width else model.spec.pooled_width :] = 0
                 network.assign({"head/kernel": kernel})
         return network
 
@@ -149,17 +161,19 @@ class Course:
         rows, strata = self.every_row.rows, self.examples.strata
         if self.incremental or not self.settings.early_stopping:
             return rows, rows[:0]
-        return split_rows(
-            self.text.corpus.duplicate_groups(),
-            np.zeros_like(rows) if strata is None else strata,
+        strata = np.zeros_like(rows) if strata is None else strata
+        _, held = split_rows(
+            self.text.corpus.duplicate_groups()[: len(strata)],
+            strata,
             self.settings.validation_fraction,
             np.random.default_rng(self.seed),
         )
+        return np.setdiff1d(rows, held), held
 
     def _first_phase(
-        self, rows: np.ndarray, held: np.ndarray, epochs: int, policy: Policy
+        self, examples: Examples, rows: np.ndarray, held: np.ndarray, epochs: int, policy: Policy
     ) -> Phase:
-        batches, report = replace(self.every_row, rows=rows), self.examples.report
+        batches, report = replace(self.every_row, rows=rows, make=examples.make), examples.report
         phase = Phase("train", batches, epochs, checkpoint=self._checkpoint(rows))
         if len(held):
             validation = replace(batches, rows=held, batch_size=2 * batches.batch_size, window=None)
@@ -171,7 +185,8 @@ class Course:
 
     def _top_up(self, rows: np.ndarray, held: np.ndarray) -> Phase:
         """Learn briefly from the held-out rows, mixed with others so that nothing is forgotten."""
-        mixed = np.append(held, np.random.default_rng(self.seed).permutation(rows)[: len(held)])
+        n_others = None if self.examples.without else len(held)  # every guess has changed
+        mixed = np.append(held, np.random.default_rng(self.seed).permutation(rows)[:n_others])
         return Phase("top-up", replace(self.every_row, rows=mixed), epochs=2, rate_share=1 / 3)
 
     def _checkpoint(self, rows: np.ndarray) -> Path | None:

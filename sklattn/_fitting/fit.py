@@ -14,12 +14,14 @@ from sklattn._fitting.outcome import Outcome
 from sklattn._fitting.settings import Settings, by_size
 from sklattn._fitting.supervised import LabelLesson, NumberLesson
 from sklattn._fitting.titling import TitleLesson
+from sklattn._fitting.unlabelled import with_unlabelled
 from sklattn._memory import check_training, rows_in_training
 from sklattn._model import coverage
 from sklattn._model.fitted import Fitted, tokenize
 from sklattn._model.task import Calibrated, Task
 from sklattn._process import require_keras
 from sklattn._readers import choose_reader
+from sklattn._text.documents import Documents
 
 _LESSONS: dict[str, type[Lesson]] = {
     "classification": LabelLesson,
@@ -38,6 +40,7 @@ def fit(
     earlier: Fitted | None = None,
     incremental: bool = False,
     epochs_done: int = 0,
+    unlabelled: Documents | None = None,
 ) -> Outcome:
     """Train a new model, or go on from an `earlier` one.
 
@@ -50,6 +53,8 @@ def fit(
     nothing = corpus.empty.all() and data.documents.side is None
     nothing &= data.documents.kind == "text" or len(corpus) > 1
     data, corpus = _LESSONS[task.kind].prepared(data, corpus, earlier.side if earlier else None)
+    if unlabelled is not None:
+        data, corpus = with_unlabelled(data, corpus, unlabelled, settings, earlier is not None)
     lesson = _LESSONS[task.kind](data, task, settings)
     if earlier:
         model = continued_model(lesson, corpus, earlier)

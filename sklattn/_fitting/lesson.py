@@ -26,7 +26,7 @@ class Examples:
     make: Callable[[np.ndarray, int], Any]
     #: The bias that a new network's last layer starts from.
     bias: np.ndarray | None = None
-    #: Rows of each stratum are held out in proportion.
+    #: Rows of each stratum are held out in proportion. Rows past the last never are.
     strata: np.ndarray | None = None
     #: The same rows, for the scorers, the calibration and the memory.
     labelled: Labelled | None = None
@@ -34,6 +34,9 @@ class Examples:
     window: int | None = None
     #: Describes a model's work on some rows, after each epoch at ``verbose=2``.
     report: Callable[[Fitted, np.ndarray], str] | None = None
+    #: Where the last rows' targets are guesses: the same rows, with guesses that owe nothing to
+    #: the labels of some held-out ones.
+    without: Callable[[np.ndarray], Examples] | None = None
 
 
 class Lesson:

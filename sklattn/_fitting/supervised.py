@@ -12,6 +12,7 @@ from sklattn._data.dataset import Dataset, Labelled
 from sklattn._data.encoded import Encoded
 from sklattn._data.side import SideColumns, tidied
 from sklattn._data.weighting import in_fixed_order
+from sklattn._fitting.guessing import Guesser
 from sklattn._fitting.lesson import Examples, Lesson
 from sklattn._model.fitted import Fitted
 from sklattn._model.runner import Runner
@@ -45,19 +46,46 @@ class _SupervisedLesson(Lesson):
     def wishes(self, n_words: int) -> Wishes:
         return Wishes(feature_dropout=0.6, word_dropout=0.1)
 
-    def _examples(
-        self, text: Encoded, weights: np.ndarray, strata: np.ndarray, bias: np.ndarray | None
+    def examples(
+        self, model: Fitted, text: Encoded, seed: int, new: bool, few_shapes: bool
     ) -> Examples:
+        n_labelled = len(self.data.targets)
+        if n_labelled == len(text.corpus) or not (
+            guesser := Guesser.if_useful(model, text, self.data, seed)
+        ):
+            return self._examples(text, self.data)
+
+        def without(held: np.ndarray) -> Examples:
+            examples = self._examples(text, guesser.completed(held))
+            return replace(examples, strata=self._strata(self.data.targets))
+
+        return replace(without(np.arange(0)), without=without)
+
+    def _strata(self, targets: np.ndarray) -> np.ndarray:
+        raise NotImplementedError
+
+    def _weights(self, data: Dataset) -> np.ndarray:
+        return data.weights
+
+    def _bias(self, targets: np.ndarray, weights: np.ndarray) -> np.ndarray | None:
+        return None
+
+    def _examples(self, text: Encoded, data: Dataset) -> Examples:
+        corpus, strata = text.corpus, self._strata(data.targets)
+        if len(strata) < len(corpus):
+            corpus = corpus.take(np.arange(len(strata)))
+        weights = self._weights(data).astype(np.float32)
+
         def make(rows: np.ndarray, width: int) -> Any:
-            return text.inputs(rows, width), self.data.targets[rows], weights[rows]
+            return text.inputs(rows, width), labelled.wanted[rows], weights[rows]
 
         # A stretch of a long text costs less than the whole, and is harder to memorise.
         # It suits only a network to which a word's position means nothing.
         body, is_text = text.spec.body, self.data.documents.kind == "text"
         anywhere = body.attention in ("weighted_average", None) and not body.attends_before
         window = max(200, text.spec.max_length // 5) if anywhere and is_text else None
-        labelled = Labelled(text.corpus, self.data.targets, weights, strata, not is_text)
-        return Examples(make, bias, strata, labelled, window)
+        labelled = Labelled(corpus, data.targets, weights, strata, not is_text, data.soft)
+        return Examples(make, self._bias(data.targets, weights), strata, labelled, window)
 
 
 class LabelLesson(_SupervisedLesson):
@@ -67,17 +95,18 @@ class LabelLesson(_SupervisedLesson):
         task = "multilabel" if self.data.targets.ndim == 2 else "multiclass"
         return {"task": task, "n_outputs": len(self.task.classes)}
 
-    def examples(
-        self, model: Fitted, text: Encoded, seed: int, new: bool, few_shapes: bool
-    ) -> Examples:
-        targets = self.data.targets
-        weights = (self._row_weights() * self.data.weights).astype(np.float32)
+    def _strata(self, targets: np.ndarray) -> np.ndarray:
+        """A row with several labels goes by its rarest."""
+        return (targets / _shares(targets)).argmax(axis=1) if targets.ndim == 2 else targets
+
+    def _weights(self, data: Dataset) -> np.ndarray:
+        return self._class_weights(data.targets) * data.weights
+
+    def _bias(self, targets: np.ndarray, weights: np.ndarray) -> np.ndarray:
         if targets.ndim == 2:
-            share = (targets.sum(axis=0) + 1) / (len(targets) + 2)
-            rarest_label = (targets / share).argmax(axis=1)
-            return self._examples(text, weights, rarest_label, special.logit(share))
+            return special.logit(_shares(targets))
         mass = np.bincount(targets, weights, len(self.task.classes))  # each class's share of loss
-        return self._examples(text, weights, targets, np.log(mass / mass.mean() + 0.05))
+        return np.log(mass / mass.mean() + 0.05)
 
     def converted(self, earlier: Fitted) -> Fitted:
         model = super().converted(earlier)
@@ -85,13 +114,12 @@ class LabelLesson(_SupervisedLesson):
             return model
         return replace(model, memory=model.memory.relabelled(self.task.codes_of(earlier.task)))
 
-    def _row_weights(self) -> np.ndarray:
+    def _class_weights(self, targets: np.ndarray) -> np.ndarray:
         """Weigh each row by its class, or by the mean over its labels.
 
         The weights have a mean of 1 over all rows so far, not over each chunk.
         """
-        given, targets = self.settings.parameters["class_weight"], self.data.targets
-        counts = self.task.counts
+        given, counts = self.settings.parameters["class_weight"], self.task.counts
         if given is None:
             return np.ones(len(targets), dtype=np.float32)
         if isinstance(given, str):
@@ -118,9 +146,10 @@ class NumberLesson(_SupervisedLesson):
     def head(self, n_words: int) -> dict[str, Any]:
         return {"task": "regression", "n_outputs": self.data.targets.shape[1]}
 
-    def examples(
-        self, model: Fitted, text: Encoded, seed: int, new: bool, few_shapes: bool
-    ) -> Examples:
-        ranks = np.argsort(np.argsort(self.data.targets[:, 0], kind="stable"))
-        strata = ranks * min(5, 1 + len(ranks) // 20) // len(ranks)
-        return self._examples(text, self.data.weights.astype(np.float32), strata, None)
+    def _strata(self, targets: np.ndarray) -> np.ndarray:
+        ranks = np.argsort(np.argsort(targets[:, 0], kind="stable"))
+        return ranks * min(5, 1 + len(ranks) // 20) // len(ranks)
+
+
+def _shares(indicators: np.ndarray) -> np.ndarray:
+    return (indicators.sum(axis=0) + 1) / (len(indicators) + 2)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
 from scipy import special
@@ -17,9 +17,27 @@ from sklattn._text.corpus import UNKNOWN, Corpus
 
 @dataclass(frozen=True)
 class Autoencoding(Task):
-    """The text is its own target, so there is nothing to remember."""
+    """The text is its own target, or a teacher's vector is."""
 
     kind: ClassVar[str] = "autoencoding"
+    #: Undo the standardising of a teacher's vectors, unless those had unit length.
+    centre: np.ndarray | None = None
+    spread: float = 1.0
+
+    @classmethod
+    def taught(cls, vectors: np.ndarray) -> tuple[Self, np.ndarray]:
+        """Return the task whose answers are like `vectors`, and the targets."""
+        lengths = np.linalg.norm(vectors, axis=1)
+        if np.allclose(lengths[lengths > 0], 1, atol=1e-3):
+            return cls(), vectors.astype(np.float32)
+        centre = vectors.mean(axis=0)
+        spread = float(np.sqrt(vectors.var(axis=0).sum())) or 1.0
+        task = cls(centre.astype(np.float32), spread)
+        return task, ((vectors - centre) / spread).astype(np.float32)
+
+    def vectors(self, codes: np.ndarray) -> np.ndarray:
+        """Return what ``transform`` gives for the network's `codes`."""
+        return codes if self.centre is None else codes * np.float32(self.spread) + self.centre
 
 
 def word_probabilities(model: Fitted[Autoencoding], text: Encoded) -> np.ndarray:

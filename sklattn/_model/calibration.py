@@ -9,26 +9,33 @@ from scipy import optimize, special
 from sklearn.metrics import precision_recall_curve
 
 
-def log_loss(logits: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> float:
-    """Return the mean log loss of the rows.
+def log_loss(
+    logits: np.ndarray, targets: np.ndarray, weights: np.ndarray, multilabel: bool = False
+) -> float:
+    """Return the mean log loss of the rows, whose targets are codes or probabilities.
 
     The targets are softened by one row's worth, as in Platt scaling, so that a
     few rows that are all right do not lead to certainty.
     """
-    doubt = 1 / (targets.size + 2)
-    if targets.ndim == 2:
+    doubt = 1 / ((targets.size if multilabel else len(targets)) + 2)
+    if multilabel:
         soft = targets * (1 - 2 * doubt) + doubt
         return float(np.mean(weights * (np.logaddexp(0, logits) - logits * soft).sum(axis=1)))
     log_p = special.log_softmax(logits, axis=1)
-    right = log_p[np.arange(len(targets)), targets]
+    if targets.ndim == 2:
+        right = (log_p * targets).sum(axis=1)
+    else:
+        right = log_p[np.arange(len(targets)), targets]
     return float(-np.mean(weights * ((1 - doubt) * right + doubt * log_p.mean(axis=1))))
 
 
-def temperature(logits: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> float:
+def temperature(
+    logits: np.ndarray, targets: np.ndarray, weights: np.ndarray, multilabel: bool = False
+) -> float:
     """Return the divisor of `logits` with the lowest log loss (Guo et al. 2017)."""
 
     def loss(log_temperature: float) -> float:
-        return log_loss(logits / np.exp(log_temperature), targets, weights)
+        return log_loss(logits / np.exp(log_temperature), targets, weights, multilabel)
 
     return float(np.exp(optimize.minimize_scalar(loss, bounds=(-1.5, 1.5), method="bounded").x))
 

@@ -124,8 +124,12 @@ class Classification(Calibrated):
         raise ValueError(f'target={target!r} is neither "predicted" nor one of {self.classes!r}.')
 
     def calibrated(self, outputs: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> Self:
-        task = replace(self, temperature=calibration.temperature(outputs, targets, weights))
-        if self.indicator_dtype is None or len(targets) < ENOUGH_HELD_OUT:
+        several = self.indicator_dtype is not None
+        task = replace(
+            self, temperature=calibration.temperature(outputs, targets, weights, several)
+        )
+        # A teacher's probabilities go with the teacher's threshold.
+        if not several or len(targets) < ENOUGH_HELD_OUT or (targets % 1).any():
             return task
         probabilities = task.probabilities(outputs)
         return replace(task, threshold=calibration.threshold(probabilities, targets, weights))
@@ -138,7 +142,8 @@ class Classification(Calibrated):
         )
 
     def loss(self, outputs: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> float:
-        return calibration.log_loss(outputs / self.temperature, targets, weights)
+        several = self.indicator_dtype is not None
+        return calibration.log_loss(outputs / self.temperature, targets, weights, several)
 
     def shortfall(self, outputs: np.ndarray, targets: np.ndarray) -> np.ndarray:
         if self.indicator_dtype is not None:

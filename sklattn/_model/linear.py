@@ -60,7 +60,7 @@ class Linear(Scorer):
     @classmethod
     def _solved(cls, rows: Labelled, head: Head, seed: int) -> Self:
         tfidf = Tfidf.empty(rows.are_ids).extended(rows.corpus, most_features(head.n_outputs))
-        X = _features(tfidf, rows.corpus)
+        X = features(tfidf, rows.corpus)
         weights = np.zeros((X.shape[1] + 1, head.n_outputs), dtype=np.float32)
         for output, y in enumerate(_wanted(rows, head).T):
             if head.task == "multiclass" and (output, head.n_outputs) == (1, 2):
@@ -87,7 +87,7 @@ class Linear(Scorer):
         return replace(self, tfidf=tfidf, weights=weights, **own)
 
     def _learn(self, rows: Labelled, head: Head) -> None:
-        X, wanted = _features(self.tfidf, rows.corpus), _wanted(rows, head)
+        X, wanted = features(self.tfidf, rows.corpus), _wanted(rows, head)
         gap, is_number = wanted - self.scores(rows.corpus), head.task == "regression"
 
         def shortfall(change: np.ndarray) -> np.ndarray:
@@ -154,7 +154,7 @@ def linear_part(scorers: tuple[Scorer, ...]) -> Linear | None:
     return next((scorer for scorer in scorers if isinstance(scorer, Linear)), None)
 
 
-def _features(tfidf: Tfidf, corpus: Corpus) -> sparse.csr_matrix:
+def features(tfidf: Tfidf, corpus: Corpus) -> sparse.csr_matrix:
     X = tfidf.transform(corpus)
     if corpus.side is None:
         return X

@@ -88,7 +88,10 @@ class SupervisedNetwork(pooled.Supervised, Network):
         if self.spec.head.task == "multilabel":
             return ops.mean(ops.softplus(outputs) - outputs * targets, axis=-1)
         log_p = ops.log_softmax(outputs)
-        right = ops.take_along_axis(log_p, targets[:, None], axis=1)[:, 0]
+        if len(targets.shape) == 2:  # a model's probabilities
+            right = ops.sum(log_p * targets, axis=-1)
+        else:
+            right = ops.take_along_axis(log_p, targets[:, None], axis=1)[:, 0]
         return -(1 - _LABEL_SMOOTHING) * right - _LABEL_SMOOTHING * ops.mean(log_p, axis=-1)
 
 

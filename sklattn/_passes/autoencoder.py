@@ -25,7 +25,8 @@ class Autoencoder(Pooled):
         return code, self.decode(code, training)
 
     def vector(self, inputs: Inputs) -> Tensor:
-        return self._unit(self.encode(inputs))
+        code = self.encode(inputs)
+        return self._unit(code) if self.spec.head.unit_length else code
 
     def logits(self, inputs: Inputs) -> Tensor:
         """Return the logits of the vocabulary."""
@@ -44,7 +45,8 @@ class Topics(Autoencoder):
         self.head = parts.dense("head", self.spec.head.n_components, self.spec.head.n_outputs)
 
     def encode(self, inputs: Inputs, training: bool = False) -> Tensor:
-        return self._unit(self.bottleneck(self.pool(inputs, training)["vector"]))
+        code = self.bottleneck(self.pool(inputs, training)["vector"])
+        return self._unit(code) if self.spec.head.unit_length else code
 
     def decode(self, code: Tensor, training: bool = False) -> Tensor:
         # The decoder must not pull the bottleneck towards the words' surface.

@@ -149,7 +149,8 @@ class TextRNN(Stack):
             return outputs, both[:, 0, -1].reshape(1, -1)
         ends, rows = np.add.reduce(real, axis=1) - 1, np.arange(len(real))
         if self._weights.shape[1] == 1:
-            outputs = self._outputs([embedded])[0]
+            # Contiguous, as one row's are, or NumPy would multiply them in another way.
+            outputs = np.ascontiguousarray(self._outputs([embedded])[0])
             return outputs, outputs[rows, ends]
         # Each row backwards from its end. The padding wraps around, and stays last.
         mirrored = rows[:, None], ends[:, None] - np.arange(real.shape[1])

@@ -34,6 +34,23 @@ def read_table(estimator: BaseEstimator, X: Any, *, reset: bool) -> Documents:
     return cut_for(estimator, documents, reset=reset)
 
 
+def read_more(estimator: BaseEstimator, X: Any, like: Documents, name: str) -> Documents | None:
+    """Read further rows, if there are any, for a fit that has just read the rows `like`."""
+    if isinstance(X, list | tuple | pd.Series | pd.DataFrame | np.ndarray) and not len(X):
+        return None
+    try:
+        if estimator._side_places:
+            table = _as_frame(X)
+            check_columns(estimator, X, list(table.columns), table[:1].to_numpy(), reset=False)
+            more = split_table(table, estimator._side_places, like.kind)
+        else:
+            more = read_documents(X, kind=like.kind, name=name)
+            check_columns(estimator, X, more.names, more.cells, reset=False)
+    except ValueError as error:
+        raise ValueError(f"{name} must hold rows like those of X. {error}") from None
+    return more.with_cutting(like.cutting)
+
+
 def split_table(X: Any, places: list[int], kind: Any) -> Documents:
     """Return the rows of X, of whose columns those at `places` are not text."""
     table = _as_frame(X)

@@ -1,0 +1,158 @@
+"""Teach one of our estimators what any fitted model answers."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+from sklearn.metrics import r2_score
+
+from sklattn._data.dataset import Dataset
+from sklattn._data.split import split_rows
+from sklattn._estimators.autoencoder import AttentionAutoencoder
+from sklattn._estimators.classifier import AttentionClassifier
+from sklattn._estimators.regressor import AttentionRegressor
+from sklattn._fitting.settings import Settings
+from sklattn._fitting.teachers import Teacher
+from sklattn._limits import MIN_ROWS_TO_DISTILL
+from sklattn._model.autoencoding import Autoencoding
+from sklattn._model.classification import Classification
+from sklattn._model.fitted import tokenize
+from sklattn._model.regression import Regression
+from sklattn._pipelines import steps_of
+from sklattn._process import require_keras
+from sklattn._text.documents import Documents
+
+_STUDENTS: dict[str, Any] = {
+    "classification": AttentionClassifier,
+    "regression": AttentionRegressor,
+    "autoencoding": AttentionAutoencoder,
+}
+
+
+def distill(
+    teacher: Any, X: Any, *, student: Any = None, random_state: Any = None, verbose: int = 0
+) -> Any:
+    """Return a fitted sklattn estimator that answers as `teacher` does.
+
+    Parameters
+    ----------
+    teacher : fitted estimator or pipeline
+        A classifier teaches through ``predict_proba``, ``decision_function`` or ``predict``, the
+        first that it has. A regressor teaches its outputs, a transformer its vectors, and a
+        clusterer its clusters. It is asked about each row of X once, 1,000 rows at a time.
+    X : text, or a table
+        At least 20 rows, and better thousands, like those that the student will meet.
+    student : AttentionClassifier, AttentionRegressor or AttentionAutoencoder, default=None
+        It is cloned for its parameters, but an autoencoder gets the teacher's ``n_components``.
+        None is the kind that suits the teacher, with its defaults.
+    random_state : int or RandomState, default=None
+        Takes the place of the student's.
+    verbose : int, default=0
+        1 shows progress bars, as the student's own ``verbose`` does.
+
+    Returns
+    -------
+    estimator
+        Its ``teacher_agreement_`` is measured on rows that it never trains on: for labels the
+        share of those rows on which the two agree, and for numbers and vectors R². Any further
+        training removes that attribute.
+
+    Examples
+    --------
+    >>> from sklattn import distill
+    >>> from sklattn.baselines import tfidf_classifier
+    >>> teacher = tfidf_classifier().fit(["great film", "dull film"], ["good", "bad"])
+    >>> texts = [f"{word} film, {n}" for n in range(20) for word in ("great", "dull")]
+    >>> distill(teacher, texts, random_state=0).teacher_agreement_
+    1.0
+    """
+    require_keras("Training")
+    asked = Teacher.of(teacher, getattr(getattr(student, "_task_type", None), "kind", None))
+    model = _student_for(asked, student)
+    if random_state is not None:
+        model.set_params(random_state=random_state)
+    if verbose:
+        model.set_params(verbose=verbose)
+    model._validate_params()
+    documents = model._documents(X, reset=True)
+    rows, held = _split(documents, model)
+    answers = asked.answers(X, len(documents), bool(model.verbose))
+    data, unseen = Dataset(documents[rows], weights=np.ones(len(rows))), documents[held]
+    if asked.kind == "classification":
+        task, probabilities = asked.classification(answers)
+        predicted = _learn_labels(model, data, task, probabilities[rows], unseen)
+        same = predicted == _choices(task, probabilities[held])
+        agreement = same.reshape(len(held), -1).all(axis=1).mean()
+    else:
+        learn = _learn_numbers if asked.kind == "regression" else _learn_vectors
+        predicted = learn(model, data, answers[rows], unseen)
+        agreement = r2_score(answers[held], predicted, multioutput="variance_weighted")
+    model.teacher_agreement_ = float(agreement)
+    return model
+
+
+def _student_for(teacher: Teacher, student: Any) -> Any:
+    kind = _STUDENTS[teacher.kind]
+    if student is None:
+        *before, last = steps_of(teacher.model)
+        side = None if before else getattr(last, "side_columns", None)
+        return kind() if side is None else kind(side_columns=side)
+    if not isinstance(student, kind):
+        raise TypeError(f"This teacher needs a student such as {kind.__name__}(); got {student!r}.")
+    if getattr(student, "objective", "topics") != "topics":
+        raise ValueError('A student learns vectors only with objective="topics".')
+    return clone(student)
+
+
+def _split(documents: Documents, model: Any) -> tuple[np.ndarray, np.ndarray]:
+    """Return the rows to train on, and those on which to compare. No text is among both."""
+    groups = tokenize(documents, model.max_length, with_source=False).duplicate_groups()
+    if documents.side is not None:
+        sides = pd.util.hash_pandas_object(documents.side.astype(str), index=False).to_numpy()
+        groups = pd.factorize(sides + groups.astype(np.uint64))[0]
+    n = groups.max() + 1
+    if len(groups) < MIN_ROWS_TO_DISTILL or n < 2:
+        raise ValueError(
+            f"X has too few rows to distill on: {len(groups)}, with {n} different. Pass at least "
+            f"{MIN_ROWS_TO_DISTILL}, and better thousands. They need no labels."
+        )
+    n_held = min(max(n / 10, 2), np.clip(n / 20, 100, 1000))
+    seed = Settings.of(model._parameters()).draw_seed()
+    return split_rows(groups, np.zeros_like(groups), n_held / n, np.random.default_rng(seed))
+
+
+def _choices(task: Classification, probabilities: np.ndarray) -> np.ndarray:
+    """Return the labels that `probabilities` give, as targets."""
+    if task.indicator_dtype is None:
+        return task.first_choice(probabilities).astype(np.int32)
+    return (probabilities > task.threshold).astype(np.float32)
+
+
+def _learn_labels(
+    model: Any, data: Dataset, task: Classification, soft: np.ndarray, unseen: Documents
+) -> np.ndarray:
+    """Train `model`, and return its answers for the `unseen` rows. So do the next two."""
+    targets = _choices(task, soft)
+    counts = targets.sum(0) if targets.ndim == 2 else np.bincount(targets, None, soft.shape[1])
+    task = replace(task, counts=counts.astype(np.float64))
+    model._train(replace(data, targets=targets, soft=soft), task)
+    fitted = model._fitted
+    return _choices(fitted.task, fitted.task.probabilities(fitted.outputs(fitted.read(unseen))))
+
+
+def _learn_numbers(model: Any, data: Dataset, numbers: np.ndarray, unseen: Documents) -> np.ndarray:
+    task, targets = Regression.read(numbers, None)
+    model._train(replace(data, targets=targets), task)
+    fitted = model._fitted
+    return fitted.task.numbers(fitted.outputs(fitted.read(unseen)))
+
+
+def _learn_vectors(model: Any, data: Dataset, vectors: np.ndarray, unseen: Documents) -> np.ndarray:
+    task, targets = Autoencoding.taught(vectors.reshape(len(vectors), -1))
+    model.set_params(n_components=targets.shape[1])
+    model._train(replace(data, targets=targets), task)
+    return task.vectors(model._fitted.vectors(model._fitted.read(unseen)))

@@ -1,0 +1,203 @@
+"""Guess the targets of unlabelled rows, by kernel ridge regression and self-training.
+
+The kernel joins the rows' n-grams with their topic vectors, which all rows have shaped.
+Cross-validation on the true labels chooses the rounds of self-training, or no guesses at all.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Self
+
+import numpy as np
+from scipy import linalg, special
+from sklearn.preprocessing import normalize
+
+from sklattn._data.dataset import Dataset
+from sklattn._data.encoded import Encoded
+from sklattn._fitting.settings import by_size
+from sklattn._fitting.topics import topic_vectors
+from sklattn._limits import MAX_GUESSED, MAX_LABELS_TO_GUESS_FROM
+from sklattn._model import calibration
+from sklattn._model.fitted import Fitted
+from sklattn._model.linear import features, most_features
+from sklattn._text.tfidf import Tfidf
+
+#: Unlabelled rows that self-training learns from. Its cost grows with their cube.
+_POOL = 5_000
+_TOPICS, _RIDGE, _FOLDS, _CHUNK = 64, 0.3, 3, 1_000
+#: The surest share of each class's guesses that each round learns from.
+_ROUNDS = (0.5, 0.7)
+#: A guess's weight beside a true label's: in self-training, and for the model.
+_OWN_WEIGHT, _WEIGHT = 0.15, 0.3
+#: Scores become logits at about this factor.
+_SHARPNESS = 10.0
+#: The % of the n-grams' errors that guesses must avoid. With more labels the network does too.
+_LEAD = {300: 1, MAX_LABELS_TO_GUESS_FROM: 20}
+
+
+class Guesser:
+    """Knows the labelled rows, which come first in `text`, and the rows that follow them."""
+
+    def __init__(self, model: Fitted, text: Encoded, data: Dataset, seed: int) -> None:
+        head, n = model.spec.head, len(data.targets)
+        self.data, self.exclusive = data, head.task == "multiclass"
+        self.is_number = head.task == "regression"
+        self.wanted = np.eye(head.n_outputs)[data.targets] if self.exclusive else data.targets
+        corpus = text.corpus.take(np.arange(min(len(text.corpus), n + MAX_GUESSED)))
+        tfidf = Tfidf.empty(data.documents.kind == "ids")
+        tfidf = tfidf.extended(corpus, most_features(head.n_outputs))
+        self.ngrams = features(tfidf, corpus).astype(np.float32) * np.float32(0.5**0.5)
+        table = model.runner.weights().get("embedding/vector_table")
+        topics = topic_vectors(text, table, _TOPICS, seed)[: len(corpus)]
+        self.topics = normalize(topics - topics.mean(axis=0))
+        basis = np.arange(min(len(corpus), n + _POOL))
+        self.pool, self.rounds, self.sharpness = basis[n:], 0, _SHARPNESS
+        self.gram = np.empty((len(basis), len(basis)), np.float32)
+        columns = self.ngrams[basis].T.tocsr()
+        for rows in _chunks(basis):
+            self.gram[rows] = (self.ngrams[rows] @ columns).toarray() + self._alike(rows, basis)
+
+    @classmethod
+    def if_useful(cls, model: Fitted, text: Encoded, data: Dataset, seed: int) -> Self | None:
+        """Return a guesser, unless the labelled rows show that its guesses would not help."""
+        n = len(data.targets)
+        groups = text.corpus.take(np.arange(n)).duplicate_groups()
+        if n > MAX_LABELS_TO_GUESS_FROM or groups.max() + 1 < _FOLDS:
+            return None
+        guesser = cls(model, text, data, seed)
+        # Sorted by class and dealt in turn, so that each fold has its share of each.
+        first = np.unique(groups, return_index=True)[1]
+        order = np.argsort(guesser.wanted[first].argmax(axis=1), kind="stable")
+        plain, *stages = guesser._cross_validated((np.argsort(order) % _FOLDS)[groups])
+        errors = [guesser._errors(scores) for scores in stages]
+        best = min(errors, key=np.mean)
+        guesser.rounds = max(i for i, own in enumerate(errors) if _may_beat(own, best, 1.0))
+        needed = guesser._errors(plain) * (1 - by_size("auto", n, _LEAD) / 100)
+        if not _may_beat(errors[guesser.rounds], needed, 1.5):
+            return None
+        if guesser.exclusive:
+            logits = _SHARPNESS * stages[guesser.rounds]
+            guesser.sharpness /= calibration.temperature(logits, data.targets, data.weights)
+        return guesser
+
+    def completed(self, held: np.ndarray) -> Dataset:
+        """Return the data with guesses after the true targets. The `held` rows have no say."""
+        n, data = len(self.wanted), self.data
+        known = np.setdiff1d(np.arange(n), held)
+        amounts = list(self._stages(known, self.rounds))[-1]
+        scores = [self._pool_scores(amounts)]
+        mean, basis = amounts.mean(axis=0), np.arange(len(self.gram))
+        weights = self.ngrams[basis].T @ mean
+        for rows in _chunks(np.arange(len(basis), len(self.topics))):
+            scores.append(self.ngrams[rows] @ weights + self._alike(rows, basis) @ mean)
+        guesses = np.vstack(scores)
+        sureness, soft = np.ones(len(guesses)), None
+        if self.exclusive:
+            probabilities = self._balanced(guesses, known)
+            soft = np.vstack([self.wanted, probabilities], dtype=np.float32)
+            guesses, sureness = probabilities.argmax(axis=1), probabilities.max(axis=1)
+        elif self.is_number:
+            guesses += self._prior(known)
+        else:  # each label goes to as large a share of the rows as among the known ones
+            ranks = (-guesses).argsort(axis=0).argsort(axis=0)
+            guesses = ranks + 0.5 < self._prior(known) * len(guesses)
+        targets = np.concatenate([data.targets, guesses.astype(data.targets.dtype)])
+        weights = np.append(data.weights, _WEIGHT * sureness)
+        return replace(data, targets=targets, weights=weights, soft=soft)
+
+    def _alike(self, rows: np.ndarray, others: np.ndarray) -> np.ndarray:
+        """Return the topics' part of the kernel: broad likeness, close likeness and a constant."""
+        cosines = self.topics[rows] @ self.topics[others].T
+        return 0.2 * cosines + 0.5 * np.exp(3 * (cosines - 1)) + 0.1
+
+    def _prior(self, known: np.ndarray) -> np.ndarray:
+        return np.average(self.wanted[known], axis=0, weights=self.data.weights[known])
+
+    def _stages(self, known: np.ndarray, rounds: int) -> Iterator[np.ndarray]:
+        """Yield two models' amounts of each row: from the labels alone, then after each round.
+
+        Each learns the guesses for one half of the pool and guesses for the other, so that no
+        row confirms its own guess.
+        """
+        prior, weights = self._prior(known), self.data.weights[known]
+        wanted = self.wanted[known] - prior
+        amounts = np.zeros((2, len(self.gram), len(prior)), np.float32)
+        amounts[:, known] = _solve(self.gram[np.ix_(known, known)], wanted, weights)
+        yield amounts
+        for share in _ROUNDS[: rounds * self.exclusive]:
+            probabilities = self._balanced(self._pool_scores(amounts), known)
+            guesses = np.eye(len(prior))[probabilities.argmax(axis=1)] - prior
+            sure, amounts = _surest(probabilities, share), np.zeros_like(amounts)
+            for half in (0, 1):
+                own = sure[sure % 2 == half]
+                rows = np.append(known, self.pool[own])
+                amounts[half, rows] = _solve(
+                    self.gram[np.ix_(rows, rows)],
+                    np.vstack([wanted, guesses[own]]),
+                    np.append(weights, np.full(len(own), _OWN_WEIGHT)),
+                )
+            yield amounts
+
+    def _pool_scores(self, amounts: np.ndarray) -> np.ndarray:
+        n = len(self.wanted)
+        scores = self.gram[n:] @ amounts[0]
+        scores[::2] = self.gram[n::2] @ amounts[1]
+        return scores
+
+    def _balanced(self, scores: np.ndarray, known: np.ndarray) -> np.ndarray:
+        """Return probabilities in which no class has outgrown its share of the `known` rows."""
+        probabilities = special.softmax(self.sharpness * scores.astype(np.float64), axis=1)
+        prior = self._prior(known)
+        # Other rows' shares differ from these by chance too, the more the fewer they are.
+        trust = len(scores) / (len(scores) + len(known))
+        prior = trust * prior + (1 - trust) * probabilities.mean(axis=0)
+        for _ in range(20):
+            probabilities = normalize(probabilities * prior / probabilities.mean(axis=0), "l1")
+        return probabilities
+
+    def _cross_validated(self, folds: np.ndarray) -> np.ndarray:
+        """Return the labelled rows' scores: by n-grams alone, and then at each stage."""
+        n = len(folds)
+        plain = (self.ngrams[:n] @ self.ngrams[:n].T).toarray() + 0.1
+        scores = np.zeros((2 + len(_ROUNDS) * self.exclusive, *self.wanted.shape))
+        for fold in range(_FOLDS):
+            known, rows = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
+            prior, weights = self._prior(known), self.data.weights[known]
+            alone = _solve(plain[np.ix_(known, known)], self.wanted[known] - prior, weights)
+            scores[0, rows] = plain[np.ix_(rows, known)] @ alone + prior
+            for stage, amounts in enumerate(self._stages(known, len(_ROUNDS)), 1):
+                scores[stage, rows] = self.gram[rows] @ amounts.mean(axis=0) + prior
+        return scores
+
+    def _errors(self, scores: np.ndarray) -> np.ndarray:
+        if self.exclusive:
+            return self.data.weights * (scores.argmax(axis=1) != self.data.targets)
+        return self.data.weights * ((scores - self.wanted) ** 2).sum(axis=1)
+
+
+def _chunks(rows: np.ndarray) -> list[np.ndarray]:
+    return [rows[start : start + _CHUNK] for start in range(0, len(rows), _CHUNK)]
+
+
+def _solve(gram: np.ndarray, wanted: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Return each row's amount in the ridge regression. It overwrites `gram`."""
+    gram[np.diag_indices(len(gram))] += _RIDGE / weights.clip(1e-6, 100)
+    factor = linalg.cho_factor(gram.T, overwrite_a=True, check_finite=False)
+    return linalg.cho_solve(factor, wanted.astype(np.float32), check_finite=False)
+
+
+def _surest(probabilities: np.ndarray, share: float) -> np.ndarray:
+    """Return that `share` of each class's rows in which it leads the second by most."""
+    second, first = np.sort(np.log(probabilities + 1e-30), axis=1)[:, -2:].T
+    classes = probabilities.argmax(axis=1)
+    order, sizes = np.lexsort([second - first, classes]), np.bincount(classes)
+    places = np.arange(len(order)) - (np.cumsum(sizes) - sizes)[classes[order]]
+    return order[places < share * sizes[classes[order]]]
+
+
+def _may_beat(errors: np.ndarray, others: np.ndarray, n_deviations: float) -> bool:
+    """Return whether the rows' `errors` are lower than `others`, or higher only by chance."""
+    excess = errors - others
+    return bool(excess.mean() <= n_deviations * excess.std() / np.sqrt(len(excess)))

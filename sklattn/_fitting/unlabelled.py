@@ -1,0 +1,48 @@
+"""Put rows without labels after the labelled ones."""
+
+from __future__ import annotations
+
+import warnings
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from sklattn._data.dataset import Dataset
+from sklattn._data.side import SideColumns, tidied
+from sklattn._data.weighting import distinct_rows
+from sklattn._fitting.settings import Settings
+from sklattn._model.fitted import tokenize
+from sklattn._text.corpus import Corpus
+from sklattn._text.documents import Documents
+
+
+def with_unlabelled(
+    data: Dataset, corpus: Corpus, more: Documents, settings: Settings, continues: bool
+) -> tuple[Dataset, Corpus]:
+    """Return `data` followed by those of `more` rows that are new and not empty, and their corpus.
+
+    Their order is as good as random, and does not depend on the order that they came in.
+    """
+    if continues:
+        raise ValueError(
+            "X_unlabeled cannot be added to a fitted model, as guesses from this y alone would "
+            "undo what it knows. Fit with warm_start=False, on all the labelled rows."
+        )
+    if settings.parameters["encoder"] is not None:
+        warnings.warn(
+            "X_unlabeled is not used with an encoder, which knows more than its guesses would. "
+            "Give those rows to sklattn.distill, with this model as the teacher.",
+            stacklevel=2,
+        )
+        return data, corpus
+    own, side = data.documents, None
+    if own.side is not None and more.side is not None:
+        side = tidied(more.side, SideColumns.of(own.side)).set_axis(own.side.columns, axis=1)
+        side = pd.concat([own.side, side], ignore_index=True)
+    both = replace(own, cells=np.vstack([own.cells, more.cells]), side=side)
+    joint = tokenize(both, settings.max_length, with_source=False)
+    new = distinct_rows(both, joint)
+    new = new[(new >= len(own)) & (~joint.empty[new] | (side is not None))]
+    rows = np.append(np.arange(len(own)), new)
+    return replace(data, documents=both[rows]), joint.take(rows)

@@ -1,0 +1,192 @@
+"""Rows without labels teach words and topics, and never validate."""
+
+from functools import cache
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from sklearn import config_context
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import FunctionTransformer
+from sklearn.semi_supervised import SelfTrainingClassifier
+
+from sklattn import TextTokenizer
+from sklattn._fitting import guessing
+from sklattn._fitting.assembly import Assembly
+from tests.encoders import encoder
+from tests.helpers import TEXTS, WHICH, assert_same_output, fit_tiny, planted, targets, tiny
+
+LETTERS = list("abcdefghijklmnopqrstuvwxyz")
+WORDS = np.array(["".join(w) for w in np.random.default_rng(0).choice(LETTERS, (60, 5))])
+
+
+def topical(n, seed, n_words=30):
+    """Return texts of the first `n_words` words of one of two topics, and the topics."""
+    random, topics = np.random.default_rng(seed), np.arange(n) % 2
+    return [" ".join(random.choice(WORDS[t::2][:n_words], 4)) for t in topics], topics
+
+
+def unmet(n=200):
+    """Texts of words that no labelled row holds."""
+    random, topics = np.random.default_rng(9), np.arange(n) % 2
+    return [" ".join(random.choice(WORDS[t::2][6:], 3)) for t in topics], topics
+
+
+FEW, REST = topical(30, 0, n_words=6), topical(200, 1)[0]
+
+
+def fit(X=FEW[0], y=FEW[1], more=REST, kind="classifier", **parameters):
+    return tiny(kind, **parameters).fit(X, y, X_unlabeled=more)
+
+
+@cache
+def fitted():
+    return fit()
+
+
+@pytest.fixture
+def guesses(monkeypatch):
+    """The held-out rows and the data of each call for guesses."""
+    calls, completed = [], guessing.Guesser.completed
+
+    def spy(self, held):
+        calls.append((held, completed(self, held)))
+        return calls[-1][1]
+
+    monkeypatch.setattr(guessing.Guesser, "completed", spy)
+    return calls
+
+
+def test_words_that_only_unlabelled_rows_hold_are_learned():
+    assert tiny("classifier").fit(*FEW).score(*unmet()) < 0.75
+    assert fitted().score(*unmet()) > 0.95
+    assert set(WORDS) <= set(fitted().tokenizer_.vocabulary_)
+
+
+def test_numbers_are_learned_too():
+    X, topics = unmet()
+    assert fit(y=50 + 3.0 * FEW[1], kind="regressor").score(X, 50 + 3.0 * topics) > 0.6
+
+
+def test_several_labels_are_learned_too():
+    X, topics = unmet()
+    assert fit(y=np.eye(2, dtype=int)[FEW[1]]).score(X, np.eye(2)[topics]) > 0.9
+
+
+def test_rows_past_the_pool_get_guesses_and_those_past_the_limit_none(monkeypatch, guesses):
+    monkeypatch.setattr(guessing, "_POOL", 50)
+    monkeypatch.setattr(guessing, "MAX_GUESSED", 150)
+    fit()
+    data = guesses[0][1]
+    topics = [list(WORDS).index(text.split()[0]) % 2 for text in data.documents.joined()]
+    assert data.targets.tolist() == topics[:180]
+
+
+def test_order_repeats_and_empty_rows_make_no_difference():
+    untidy = pd.Series([*REST[::-1], "", None, *REST[:9], *FEW[0]])
+    assert_same_output(fit(more=untidy), fitted(), REST)
+
+
+@pytest.mark.parametrize("more", [None, [], pd.Series([], dtype=object), ["", None], TEXTS])
+def test_no_further_rows_is_the_plain_fit(more):
+    assert_same_output(fit(TEXTS, targets("classifier"), more), fit_tiny("classifier"), TEXTS)
+
+
+def test_only_true_labels_validate_and_they_have_no_say_in_the_guesses(monkeypatch, guesses):
+    seen, first = [], Assembly.first
+    monkeypatch.setattr(Assembly, "first", lambda *a: seen.append(a) or first(*a))
+    completed, guessers = guessing.Guesser.completed, []
+    monkeypatch.setattr(
+        guessing.Guesser, "completed", lambda g, held: guessers.append(g) or completed(g, held)
+    )
+    fit()
+    assembly, _, rows, held = seen[0]
+    assert 0 < len(held) < 10
+    assert held.max() < len(FEW[0]) < rows.max()
+    guessers[0].wanted[held] = guessers[0].wanted[held, ::-1]
+    np.testing.assert_array_equal(guessers[0].completed(held).soft[30:], assembly.data.soft[30:])
+
+
+def test_guesses_that_topics_mislead_are_not_used(monkeypatch, guesses):
+    # Labels that one word decides, among topic vectors that drown it.
+    X, y = planted(120, 3)
+    noise = np.random.default_rng(0).normal(size=(9999, 64)).astype(np.float32)
+    monkeypatch.setattr(guessing, "topic_vectors", lambda text, *_: noise[: len(text.corpus)])
+    monkeypatch.setattr(
+        guessing.Guesser, "_alike", lambda g, a, b: 99 * g.topics[a] @ g.topics[b].T
+    )
+    model = fit(X, y, REST)
+    assert not guesses
+    assert model.score(TEXTS, WHICH) == 1
+
+
+@settings(max_examples=30)
+@given(st.integers(0, 999), st.integers(2, 6), st.floats(0.1, 1))
+def test_the_surest_share_of_each_class_is_taken(seed, n_classes, share):
+    probabilities = np.random.default_rng(seed).dirichlet(np.ones(n_classes), 60)
+    taken = np.isin(np.arange(60), guessing._surest(probabilities, share))
+    second, first = np.sort(probabilities)[:, -2:].T
+    for label in range(n_classes):
+        own = probabilities.argmax(axis=1) == label
+        assert taken[own].sum() == np.ceil(share * own.sum())
+        leads = first / second
+        assert leads[own & taken].min(initial=np.inf) >= leads[own & ~taken].max(initial=0)
+
+
+@pytest.mark.parametrize("more", [REST, REST[:30]], ids=["longer", "as long as X"])
+def test_in_a_search_over_a_pipeline(more):
+    search = GridSearchCV(make_pipeline(tiny("classifier")), {}, cv=2, error_score="raise")
+    search.fit(*FEW, attentionclassifier__X_unlabeled=more)
+    assert len(search.best_estimator_[-1].tokenizer_.vocabulary_) > 40
+
+
+def test_earlier_steps_transform_it_with_metadata_routing():
+    with config_context(enable_metadata_routing=True):
+        steps = [
+            ("unwrap", FunctionTransformer(lambda rows: [row["text"] for row in rows])),
+            ("model", tiny("classifier").set_fit_request(X_unlabeled=True)),
+        ]
+        X, more = ([{"text": text} for text in texts] for texts in (FEW[0], REST))
+        pipeline = Pipeline(steps, transform_input=["X_unlabeled"])
+        pipeline.fit(X, FEW[1], X_unlabeled=more)
+    assert_same_output(pipeline[-1], fitted(), REST)
+
+
+def test_with_side_columns():
+    X = pd.DataFrame({"text": FEW[0], "size": np.arange(30.0), "shop": ["a", "B", "c"] * 10})
+    more = pd.DataFrame({"text": REST, "size": "7", "shop": ["b", "d"] * 100})
+    model = fit(X, more=more, side_columns=["size", "shop"])
+    assert model.score(more, np.arange(200) % 2) > 0.95
+    with pytest.raises(ValueError, match="X_unlabeled must hold rows like those of X"):
+        fit(X, more=REST, side_columns=["size", "shop"])
+
+
+def test_scikit_learns_self_training_works_on_ids():
+    labels = np.where(np.arange(48) < 24, WHICH, -1)
+    model = SelfTrainingClassifier(tiny("classifier"), criterion="k_best", k_best=12)
+    pipeline = make_pipeline(TextTokenizer(max_length=16), model).fit(TEXTS, labels)
+    assert (model.transduction_ == WHICH).mean() > 0.9
+    assert pipeline.score(*planted(40, 1)) > 0.9
+
+
+@pytest.mark.parametrize("more", ["one text", np.ones((5, 3), int), [["a", "b"]] * 4, iter(REST)])
+def test_rows_of_another_kind_are_named(more):
+    with pytest.raises((ValueError, TypeError), match="X_unlabeled"):
+        fit(more=more)
+
+
+def test_a_fitted_model_refuses_it_and_stays_as_it_was():
+    model = tiny("classifier", warm_start=True).fit(*FEW)
+    before = model.predict_proba(REST)
+    with pytest.raises(ValueError, match="warm_start=False"):
+        model.fit(*FEW, X_unlabeled=REST)
+    np.testing.assert_array_equal(model.predict_proba(REST), before)
+
+
+def test_with_an_encoder_it_points_to_distill():
+    with pytest.warns(UserWarning, match="sklattn.distill"):
+        model = fit(TEXTS, WHICH, encoder=encoder("bert"))
+    assert WORDS[0] not in model.tokenizer_.vocabulary_
