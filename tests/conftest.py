@@ -1,3 +1,4 @@
+import gc
 import os
 
 # One thread per test process: the suite runs in parallel, and tiny networks gain nothing.
@@ -11,6 +12,22 @@ from tests.helpers import KINDS, fit_tiny
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _keep_traces():
+    """Tracing is most of a tiny fit's time, and many tests fit the same shapes."""
+    from sklattn._fitting import bench
+
+    bench._MAX_IDLE = 64
+
+
+@pytest.fixture(autouse=True)
+def _set_survivors_aside():
+    """Else each collection would walk through TensorFlow and every kept trace again."""
+    yield
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture(params=KINDS)

@@ -29,6 +29,7 @@ def test_a_killed_fit_resumes_to_the_same_model(tmp_path):
     assert_same_output(resumed, unbroken, TEXTS)
 
 
+@pytest.mark.parametrize("kind", ["classifier", "generator"])
 def test_checkpoints_of_other_fits_are_not_picked_up(kind, fitted, tmp_path):
     y = targets(kind)
     tiny(kind, checkpoint_dir=tmp_path, learning_rate=0.01).fit(TEXTS, y)

@@ -1,7 +1,10 @@
 """What every estimator does with text inside scikit-learn."""
 
+import copy
 import pickle
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from itertools import cycle, product
 
 import numpy as np
 import pandas as pd
@@ -17,6 +20,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import Pipeline, make_pipeline, make_union
 
+from sklattn._model.runner import Runner
+from sklattn._networks import build_network
 from sklattn.baselines import tfidf_classifier
 from tests.helpers import TEXTS, WHICH, assert_same_output, fit_tiny, targets, tiny
 
@@ -52,8 +57,9 @@ def test_set_output_keeps_the_index(kind):
     assert frame.columns[0] == f"attention{kind}0"
 
 
+@pytest.mark.parametrize("kind", ["classifier"])
 def test_parallel_grid_search_equals_the_serial_one(kind):
-    grid = [{"rnn_type": ["gru"], "embed_size": [4]}, {"attention": [True, False]}]
+    grid = [{"rnn_type": ["gru"], "embed_size": [4]}, {"learning_rate": [0.01, 0.02]}]
     model = tiny(kind, epochs=1, bidirectional=False, early_stopping=False)
     split = [(np.arange(32), np.arange(32, 48))]
 
@@ -102,15 +108,32 @@ ARCHITECTURES += [
 ARCHITECTURES += [("autoencoder", {"objective": o}) for o in ("topics", "bag_of_words")]
 
 
+RNNS = list(product(["gru", "lstm"], [False, True]))
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "rnn"), [(*a, r) for a, r in zip(ARCHITECTURES, cycle(RNNS))], ids=str
+)
+def test_every_architecture_trains(name, options, rnn):
+    """Each with one of the RNNs, in turn."""
+    options = options | {"rnn_type": rnn[0], "bidirectional": rnn[1], "early_stopping": False}
+    losses = tiny(name, epochs=4, **options).fit(TEXTS, targets(name)).history_["loss"]
+    assert losses.iloc[-1] < losses[0]
+
+
 @pytest.mark.parametrize(("name", "options"), ARCHITECTURES, ids=str)
-@pytest.mark.parametrize("rnn_type", ["gru", "lstm"])
-@pytest.mark.parametrize("bidirectional", [False, True])
+@pytest.mark.parametrize(("rnn_type", "bidirectional"), RNNS)
 def test_a_result_depends_on_neither_batch_nor_padding(name, options, rnn_type, bidirectional):
-    model = fit_tiny(
-        name, rnn_type=rnn_type, bidirectional=bidirectional, early_stopping=False, **options
+    shape = {"task" if key == "objective" else key: value or None for key, value in options.items()}
+    model, random = copy.copy(fit_tiny(name)), np.random.default_rng(0)
+    spec = model._fitted.spec.updated(
+        shape | {"rnn_type": rnn_type, "bidirectional": bidirectional}
     )
+    weights = build_network(spec).named_weights()
+    weights = {key: random.normal(0, 0.4, w.shape).astype("f") for key, w in weights.items()}
+    model._fitted = replace(model._fitted, runner=Runner(spec, weights))
     together = model.transform(TEXTS)
-    np.testing.assert_array_equal(model.transform(TEXTS[3:4]), together[3:4])
+    np.testing.assert_array_equal([model.transform([text])[0] for text in TEXTS], together)
     text, rows = model._read(TEXTS), np.arange(len(TEXTS))
     padded = model._fitted.engine(text).function("vector")(text.inputs(rows, model.max_length))
     np.testing.assert_allclose(padded, together, atol=1e-5)

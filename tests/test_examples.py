@@ -1,14 +1,17 @@
 import csv
 import gzip
+import runpy
+import sys
 
 import joblib
+import matplotlib.pyplot as plt
 import pandas as pd
 import pytest
 import sklearn
 
 import sklattn
 from examples._tables import read_columns, write_csv
-from tests.helpers import TEXTS, run_python, targets
+from tests.helpers import ROOT, TEXTS, targets
 
 CLEAN = 'Title,Subjects\n"Pasta, fresh",Cooking; Italy\nNA,\n1984,École\n'
 ROWS = [["Pasta, fresh", "Cooking; Italy"], ["NA", ""], ["1984", "École"]]
@@ -75,11 +78,25 @@ def test_written_text_is_no_formula(tmp_path):
 
 
 @pytest.fixture
-def run_example(tmp_path):
+def run(monkeypatch, capsys):
+    """Runs an example as the main module, in this process, and returns what it prints."""
+    monkeypatch.syspath_prepend(ROOT / "examples")
+
+    def run(name, *arguments):
+        monkeypatch.setattr(sys, "argv", [name, *map(str, arguments)])
+        runpy.run_path(str(ROOT / "examples" / f"{name}.py"), run_name="__main__")
+        return capsys.readouterr().out
+
+    yield run
+    plt.close("all")
+
+
+@pytest.fixture
+def run_example(run, tmp_path):
     table = {"text": TEXTS, "title": targets("generator"), "label": targets("classifier")}
     pd.DataFrame(table | {"Author": ["A", "B", None] * 16}).to_csv(tmp_path / "in.csv", sep=";")
     options = [tmp_path / "in.csv", "--epochs", 1, "--output", tmp_path]
-    return lambda name, *more: run_python(f"examples/{name}.py", *options, *more).stdout
+    return lambda name, *more: run(name, *options, *more)
 
 
 def test_patent_titles(run_example, tmp_path):
@@ -107,15 +124,15 @@ def test_grid_search(run_example, tmp_path):
 
 
 @pytest.mark.skipif(sklearn.__version__.startswith("1.6"), reason="SciKeras's classifier fails")
-def test_numeric_sequences():
-    assert float(run_python("examples/numeric_sequences.py").stdout.split()[-1]) > 0.9
+def test_numeric_sequences(run):
+    assert float(run("numeric_sequences").split()[-1]) > 0.9
 
 
-def test_few_labels_reads_labels_as_typed(tmp_path):
+def test_few_labels_reads_labels_as_typed(run, tmp_path):
     labels = ["Music", "sea", "music ", "SEA"] * 5 + [""] * 28
     pd.DataFrame({"Text": TEXTS, "Label": labels}).to_csv(tmp_path / "in.csv")
     options = ["--epochs", 1, "--next", 4, "--output", tmp_path]
-    run_python("examples/few_labels.py", tmp_path / "in.csv", *options)
+    run("few_labels", tmp_path / "in.csv", *options)
     assert sklattn.load(tmp_path / "small_model").classes_.tolist() == ["Music", "sea"]
     picked = set(pd.read_csv(tmp_path / "label_next.csv")["text"])
     assert len(picked & set(TEXTS[20:])) == 4

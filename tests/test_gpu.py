@@ -4,16 +4,15 @@ import numpy as np
 import pytest
 
 from sklattn._backend import kernels, startup
-from tests.helpers import TEXTS, WHICH, fit_tiny, run_python, tiny
+from sklattn._networks import build_network
+from tests.helpers import TEXTS, WHICH, run_python, tiny
 from tests.scripted import keras
 
 
 @pytest.mark.parametrize("rnn_type", ["lstm", "gru"])
-def test_networks_meet_the_conditions_of_cudnn(kind, rnn_type, monkeypatch):
-    model = fit_tiny(kind, rnn_type=rnn_type)
-    rnns = [
-        layer for layer in model.model_._flatten_layers() if isinstance(layer, keras.layers.RNN)
-    ]
+def test_networks_meet_the_conditions_of_cudnn(fitted, rnn_type, monkeypatch):
+    network = build_network(fitted._fitted.spec.updated({"rnn_type": rnn_type}))
+    rnns = [layer for layer in network._flatten_layers() if isinstance(layer, keras.layers.RNN)]
     assert len(rnns) >= 2
     for rnn in rnns:
         assert (rnn.activation.__name__, rnn.recurrent_activation.__name__) == ("tanh", "sigmoid")
@@ -31,7 +30,7 @@ def test_networks_meet_the_conditions_of_cudnn(kind, rnn_type, monkeypatch):
     monkeypatch.setattr(startup, "has_gpu", lambda: True)
     backend = keras.src.backend
     monkeypatch.setattr(backend if callable(backend.rnn) else backend.rnn, rnn_type, cudnn)
-    model.model_.vector(model._read(TEXTS).inputs(np.arange(2), 12))
+    network.vector(fitted._read(TEXTS).inputs(np.arange(2), 12))
     assert asked == [None, None]
 
 

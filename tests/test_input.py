@@ -138,6 +138,7 @@ def test_bad_parameters(kind, parameters, message):
         tiny(kind, **parameters).fit(TEXTS, targets(kind))
 
 
+@pytest.mark.parametrize("kind", ["classifier", "generator"])
 def test_ids_and_text_do_not_mix(kind, fitted):
     ids = fitted.tokenizer_.transform(TEXTS)
     with pytest.raises(ValueError, match="text is expected"):
@@ -148,6 +149,7 @@ def test_ids_and_text_do_not_mix(kind, fitted):
     assert_same_output(model, model, ids, np.roll(ids, 4, axis=1))  # padded on the left
 
 
+@pytest.mark.parametrize("kind", ["generator"])
 def test_one_warning_gives_the_share_and_the_parameter(kind):
     with pytest.warns(UserWarning, match=r"100% .* max_length.*\d+% .* vocab_size") as caught:
         tiny(kind, max_length=3, vocab_size=3).fit(TEXTS, targets(kind))

@@ -1,6 +1,8 @@
 """The linear part, and the TF-IDF that it reads."""
 
+import copy
 import pickle
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -71,11 +73,12 @@ def test_it_learns_what_the_network_does_not(task, method):
         return tasks.get(task, which)
 
     kind, (X, K) = "regressor" if task == "regression" else "classifier", planted(600, seed=1)
-    model, alone = tiny(kind, **IDLE), tiny(kind, linear=False, **IDLE)
+    model = tiny(kind, **IDLE)
     for rows in np.array_split(np.arange(600), 1 if method == "fit" else 4):
         chunk = [X[row] for row in rows]
-        for one in (model, alone):
-            getattr(one, method)(chunk, labels(chunk, K[rows]))
+        getattr(model, method)(chunk, labels(chunk, K[rows]))
+    alone = copy.copy(model)
+    alone._fitted = replace(model._fitted, scorers=())
     scores = [one.score(NEW_X, labels(NEW_X, NEW_K)) for one in (model, alone)]
     assert scores[0] > 0.75
     assert scores[0] > scores[1] + 0.25

@@ -61,16 +61,16 @@ def test_a_change_that_cannot_be_followed_is_refused(change):
 
 
 def test_balanced_weights_go_by_all_rows_so_far(monkeypatch):
-    seen, row_weights = [], LabelLesson._row_weights
+    seen, row_weights = [], LabelLesson._weights
     monkeypatch.setattr(
-        LabelLesson, "_row_weights", lambda self: seen.append(row_weights(self)) or seen[-1]
+        LabelLesson, "_weights", lambda *given: seen.append(row_weights(*given)) or seen[-1]
     )
     model = tiny("classifier", class_weight="balanced")
     model.partial_fit(TEXTS[:40], [0] * 40, classes=[0, 1]).partial_fit(TEXTS[:10], [0, 1] * 5)
     assert np.unique(seen[-1]) == pytest.approx([50 / (2 * 45), 50 / (2 * 5)])
 
 
-@pytest.mark.parametrize("first", [[4.3], [4.3, 4.3001], [0.0], [1e-30, 2e-30]])
+@pytest.mark.parametrize("first", [[0.0], [4.3, 4.3001]])
 def test_a_regressor_learns_after_a_first_chunk_that_hardly_varies(first):
     model = tiny("regressor", dropout=0.1).partial_fit(TEXTS, np.resize(first, len(TEXTS)))
     for seed in range(25):

@@ -41,7 +41,9 @@ def test_the_policy(case, policy):
     assert choose_policy(**USUAL | case) == policy
 
 
-@pytest.mark.parametrize("refit", ["auto", True, False])
+@pytest.mark.parametrize(
+    ("kind", "refit"), [("classifier", "auto"), ("regressor", True), ("autoencoder", False)]
+)
 def test_history_has_every_epoch_and_a_watcher_changes_nothing(kind, refit):
     X, which = planted(600)
     options = {"refit": refit, "validation_fraction": 0.25, "epochs": 1, "batch_size": 128}

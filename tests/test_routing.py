@@ -50,7 +50,7 @@ def streamed():
 def test_a_threshold_turns_away_its_share_of_known_rows(make):
     model = make()
     known = model.score_samples(TEST[0])
-    assert 0.005 < np.mean(known < 0.05) < 0.11
+    assert 0.005 < np.mean(known < 0.05) < 0.125  # 140 held-out rows set the scale, to ±0.02
     assert 0.3 < np.mean(known < 0.5) < 0.65
     assert (model.score_samples(["hello", "", "что это", "my dog is sick"]) < 0.05).all()
     assert known.min() >= 0

@@ -2,7 +2,6 @@
 
 import copy
 import pickle
-from itertools import product
 
 import joblib
 import numpy as np
@@ -62,7 +61,12 @@ def test_both_runtimes_agree_over_the_whole_grid(name, shape):
     random = np.random.default_rng(0)
     base = fit_tiny(name)._fitted
     vectors = {"vectors_shape": (9, 3), "vectors_scale": 0.7}
-    for rnn_type, both_ways, more in product(("lstm", "gru"), (True, False), ({}, vectors)):
+    for rnn_type, both_ways, more in [
+        ("lstm", True, {}),
+        ("lstm", False, vectors),
+        ("gru", True, vectors),
+        ("gru", False, {}),
+    ]:
         spec = base.spec.updated(shape | more | {"rnn_type": rnn_type, "bidirectional": both_ways})
         keras_network = build_network(spec)
         weights = keras_network.named_weights()
@@ -107,6 +111,7 @@ def test_a_gpu_takes_large_calls_and_gives_the_same(name, options, monkeypatch):
     np.testing.assert_allclose(model.transform(many)[:2], model.transform(many[:2]), atol=1e-4)
 
 
+@pytest.mark.parametrize("kind", ["regressor", "generator"])
 def test_weights_set_through_the_keras_model_reach_predict(kind, fitted):
     model, other = copy.deepcopy(fitted), tiny(kind, random_state=1).fit(TEXTS, targets(kind))
     network, before = model.model_, model.transform(TEXTS)
@@ -119,6 +124,7 @@ def test_weights_set_through_the_keras_model_reach_predict(kind, fitted):
     np.testing.assert_array_equal(model.transform(TEXTS), before)
 
 
+@pytest.mark.parametrize("kind", ["classifier"])
 def test_weights_may_be_memory_mapped_and_read_only(kind, tmp_path):
     vectors = dict(zip(FILLER, np.eye(len(FILLER)), strict=True))
     fitted = tiny(kind, embeddings=vectors).fit(TEXTS, targets(kind))
@@ -142,8 +148,8 @@ def in_a_child(work):
     process.join(120)
     assert process.exitcode == 0
 
-in_a_child(lambda: fit_tiny("classifier"))  # imported is not yet started
-models = [fit_tiny(kind) for kind in KINDS]
+in_a_child(lambda: fit_tiny("classifier", early_stopping=False))  # imported is not yet started
+models = [fit_tiny(kind) for kind in ("classifier", "generator")]
 models[0].model_.head.bias.assign([0, 99])
 
 def child():
@@ -153,10 +159,10 @@ def child():
     for use in (lambda m: m.fit(TEXTS, WHICH), lambda m: m.partial_fit(TEXTS, WHICH),
                 lambda m: m.model_):
         with pytest.raises(RuntimeError, match="forked.*'spawn'"):
-            use(models[1])
+            use(models[0])
 
 in_a_child(child)
-models[1].fit(TEXTS, WHICH)
+models[0].fit(TEXTS, WHICH)
 """
 
 

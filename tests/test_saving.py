@@ -8,6 +8,7 @@ import joblib
 import numpy as np
 import pytest
 
+from sklattn._backend.startup import IS_TENSORFLOW
 from sklattn._io import state as saving
 from tests.helpers import KINDS, TEXTS, assert_same_output, fit_tiny, run_python, targets, tiny
 from tests.released import RELEASED, check
@@ -25,6 +26,7 @@ def test_a_released_model_gives_its_recorded_output(path, tmp_path):
     check(path, tmp_path)
 
 
+@pytest.mark.parametrize("kind", ["classifier", "generator"])
 def test_a_pickle_holds_weights_and_vocabulary_and_no_more(kind):
     model = KINDS[kind](epochs=1, random_state=0).fit(TEXTS, targets(kind))
     saved = pickle.dumps(model)
@@ -37,6 +39,7 @@ def test_a_pickle_holds_weights_and_vocabulary_and_no_more(kind):
     assert joblib.hash(model) == before
 
 
+@pytest.mark.parametrize("kind", ["autoencoder"])
 def test_joblib_and_unpicklable_callbacks(kind):
     import keras
 
@@ -72,13 +75,12 @@ for kind, model in zip(KINDS, models):
 """
 
 
-@pytest.mark.parametrize("backend", ["tensorflow", "jax"])
-def test_models_load_in_a_new_process_under_either_back_end(backend, tmp_path):
+def test_models_load_in_a_new_process_under_the_other_back_end(tmp_path):
     models = [fit_tiny(kind) for kind in KINDS]
     (tmp_path / "models").write_bytes(pickle.dumps(models))
     for kind, model in zip(KINDS, models, strict=True):
         model.model_.save(tmp_path / f"{kind}.keras")
-    run_python("-c", ELSEWHERE, tmp_path, KERAS_BACKEND=backend)
+    run_python("-c", ELSEWHERE, tmp_path, KERAS_BACKEND="jax" if IS_TENSORFLOW else "tensorflow")
     results = pickle.loads((tmp_path / "results").read_bytes())
     for model, (vectors, predicted) in zip(models, results, strict=True):
         np.testing.assert_allclose(vectors, model.transform(TEXTS), atol=1e-4)

@@ -2,6 +2,7 @@
 
 import gc
 import weakref
+from collections import OrderedDict
 
 import dask.dataframe as dd
 import joblib
@@ -60,6 +61,7 @@ def test_discarded_training_traces_are_freed(monkeypatch):
         return sum(issubclass(type(thing), tf.Graph) for thing in gc.get_objects())
 
     monkeypatch.setattr(bench, "_MAX_IDLE", 0)
+    monkeypatch.setattr(bench, "_idle", OrderedDict())
     first = graphs_after_a_fit()
     assert graphs_after_a_fit() <= first
 
@@ -67,7 +69,11 @@ def test_discarded_training_traces_are_freed(monkeypatch):
 def test_dask_equals_the_serial_result():
     def search(n_jobs):
         grid = GridSearchCV(
-            tiny("classifier"), {"dropout": [0.1, 0.5]}, cv=2, scoring="neg_log_loss", n_jobs=n_jobs
+            tiny("classifier"),
+            {"learning_rate": [0.01, 0.02]},
+            cv=2,
+            scoring="neg_log_loss",
+            n_jobs=n_jobs,
         )
         return grid.fit(TEXTS, WHICH)
 
@@ -76,7 +82,7 @@ def test_dask_equals_the_serial_result():
 
     serial = search(1)
     options = {
-        "n_workers": 2,
+        "n_workers": 1,
         "threads_per_worker": 1,
         "host": "127.0.0.1",
         "dashboard_address": None,

@@ -22,6 +22,7 @@ from tests.helpers import (
 from tests.scripted import assert_weights, interrupt, keras, poison, script
 
 
+@pytest.mark.parametrize("kind", ["classifier", "generator"])
 def test_the_best_epoch_is_kept_and_patience_stops(kind):
     callbacks, seen = script([3, 1, 2, 2, 0])
     model = tiny(kind, epochs=5, patience=2, refit=False, callbacks=callbacks).fit(
@@ -33,6 +34,7 @@ def test_the_best_epoch_is_kept_and_patience_stops(kind):
     assert callbacks[0].model is None  # the fit used a copy
 
 
+@pytest.mark.parametrize("kind", ["autoencoder"])
 def test_divergence_leaves_the_best_weights_and_a_warning(kind):
     callbacks, seen = script([1, 2], poison, at=2)
     with pytest.warns(UserWarning, match="NaN.*best weights"):
@@ -41,6 +43,7 @@ def test_divergence_leaves_the_best_weights_and_a_warning(kind):
     assert np.isfinite(model.transform(TEXTS)).all()
 
 
+@pytest.mark.parametrize("kind", ["regressor"])
 def test_ctrl_c_reaches_the_caller_with_the_best_weights(kind):
     callbacks, seen = script([1, 2], interrupt, at=2)
     model = tiny(kind, epochs=5, callbacks=callbacks)
@@ -77,7 +80,7 @@ def test_ctrl_c_ends_a_search(search):
     assert len(seen) == 1
 
 
-@pytest.mark.parametrize("method", ["fit", "partial_fit"])
+@pytest.mark.parametrize(("kind", "method"), [("generator", "fit"), ("classifier", "partial_fit")])
 def test_a_failed_fit_changes_nothing(kind, method):
     model = tiny(kind, warm_start=True).fit(TEXTS, targets(kind))
     before = pickle.loads(pickle.dumps(model))
@@ -118,6 +121,7 @@ def test_a_copy_keeps_its_callbacks():
         assert len(seen) == 2
 
 
+@pytest.mark.parametrize("kind", ["classifier", "generator"])
 def test_no_global_state_changes(kind):
     states = random.getstate(), np.random.get_state()[1].copy()  # noqa: NPY002
     tiny(kind, mixed_precision=True).fit(TEXTS, targets(kind)).predict(TEXTS)

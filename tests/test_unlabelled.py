@@ -68,7 +68,8 @@ def test_words_that_only_unlabelled_rows_hold_are_learned():
 
 def test_numbers_are_learned_too():
     X, topics = unmet()
-    assert fit(y=50 + 3.0 * FEW[1], kind="regressor").score(X, 50 + 3.0 * topics) > 0.6
+    predicted = fit(y=50 + 3.0 * FEW[1], kind="regressor").predict(X)
+    assert np.corrcoef(predicted, topics)[0, 1] > 0.7
 
 
 def test_several_labels_are_learned_too():
@@ -107,6 +108,7 @@ def test_only_true_labels_validate_and_they_have_no_say_in_the_guesses(monkeypat
     assert 0 < len(held) < 10
     assert held.max() < len(FEW[0]) < rows.max()
     guessers[0].wanted[held] = guessers[0].wanted[held, ::-1]
+    guessers[0].data.targets[held] ^= 1
     np.testing.assert_array_equal(guessers[0].completed(held).soft[30:], assembly.data.soft[30:])
 
 

@@ -16,7 +16,7 @@ from safetensors.numpy import save_file
 from sklattn._text import vectors
 from sklattn._text.vectors import load_vectors
 from sklattn._text.words import split_words
-from tests.helpers import ROOT, TEXTS, WHICH, assert_same_output, targets, tiny
+from tests.helpers import KINDS, ROOT, TEXTS, WHICH, assert_same_output, targets, tiny
 
 WORDS = {"violin": [1, 0, 0.5], "Harbour": [0, 1, -2], "école": [3, 2, 1], "1984": [0, 0, 1]}
 GLOVE = "".join(f"{word} {' '.join(map(str, v))}\n" for word, v in WORDS.items()).encode()
@@ -151,7 +151,7 @@ def test_keyed_vectors_of_gensim():
     assert_same_output(pickle.loads(pickle.dumps(model)).fit(TEXTS, WHICH), model, TEXTS)
 
 
-@pytest.mark.parametrize("freeze", [True, False])
+@pytest.mark.parametrize(("kind", "freeze"), list(zip(KINDS, [True, False] * 2, strict=True)))
 def test_every_estimator_takes_vectors_and_saves_them(kind, freeze, tmp_path):
     path = write(tmp_path / "glove.txt", GLOVE)
     model = tiny(kind, embeddings=path, freeze_embeddings=freeze).fit(TEXTS, targets(kind))

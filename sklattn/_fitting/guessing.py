@@ -1,7 +1,8 @@
 """Guess the targets of unlabelled rows, by kernel ridge regression and self-training.
 
-The kernel joins the rows' n-grams with their topic vectors, which all rows have shaped.
-Cross-validation on the true labels chooses the rounds of self-training, or no guesses at all.
+The kernel joins the rows' n-grams with their topic and word vectors, which all rows have shaped.
+The linear part, fitted on the true labels alone, keeps a say in every guess. Cross-validation on
+those labels chooses the rounds of self-training, or no guesses at all.
 """
 
 from __future__ import annotations
@@ -14,14 +15,15 @@ import numpy as np
 from scipy import linalg, special
 from sklearn.preprocessing import normalize
 
-from sklattn._data.dataset import Dataset
+from sklattn._data.dataset import Dataset, Labelled
 from sklattn._data.encoded import Encoded
 from sklattn._fitting.settings import by_size
 from sklattn._fitting.topics import topic_vectors
 from sklattn._limits import MAX_GUESSED, MAX_LABELS_TO_GUESS_FROM
 from sklattn._model import calibration
 from sklattn._model.fitted import Fitted
-from sklattn._model.linear import features, most_features
+from sklattn._model.linear import MARGIN, Linear, features, most_features
+from sklattn._text.cooccurrence import word_vectors
 from sklattn._text.tfidf import Tfidf
 
 #: Unlabelled rows that self-training learns from. Its cost grows with their cube.
@@ -31,9 +33,11 @@ _TOPICS, _RIDGE, _FOLDS, _CHUNK = 64, 0.3, 3, 1_000
 _ROUNDS = (0.5, 0.7)
 #: A guess's weight beside a true label's: in self-training, and for the model.
 _OWN_WEIGHT, _WEIGHT = 0.15, 0.3
+#: The linear part's share of a score.
+_ANCHOR = 0.4
 #: Scores become logits at about this factor.
 _SHARPNESS = 10.0
-#: The % of the n-grams' errors that guesses must avoid. With more labels the network does too.
+#: The % of the linear part's errors that guesses must avoid. With more labels the network does too.
 _LEAD = {300: 1, MAX_LABELS_TO_GUESS_FROM: 20}
 
 
@@ -42,18 +46,21 @@ class Guesser:
 
     def __init__(self, model: Fitted, text: Encoded, data: Dataset, seed: int) -> None:
         head, n = model.spec.head, len(data.targets)
+        self.head, self.seed = head, seed
         self.data, self.exclusive = data, head.task == "multiclass"
-        self.is_number = head.task == "regression"
         self.wanted = np.eye(head.n_outputs)[data.targets] if self.exclusive else data.targets
-        corpus = text.corpus.take(np.arange(min(len(text.corpus), n + MAX_GUESSED)))
+        self.corpus = corpus = text.corpus.take(np.arange(min(len(text.corpus), n + MAX_GUESSED)))
         tfidf = Tfidf.empty(data.documents.kind == "ids")
         tfidf = tfidf.extended(corpus, most_features(head.n_outputs))
         self.ngrams = features(tfidf, corpus).astype(np.float32) * np.float32(0.5**0.5)
         table = model.runner.weights().get("embedding/vector_table")
         topics = topic_vectors(text, table, _TOPICS, seed)[: len(corpus)]
         self.topics = normalize(topics - topics.mean(axis=0))
+        words = word_vectors(text.corpus, text.ids, _TOPICS, seed)[text.ids]
+        usage = normalize(text.corpus.counts()[: len(corpus)].sign() @ words)
+        self.usage = normalize(usage - usage.mean(axis=0)).astype(np.float32)
         basis = np.arange(min(len(corpus), n + _POOL))
-        self.pool, self.rounds, self.sharpness = basis[n:], 0, _SHARPNESS
+        self.rounds, self.sharpness = 0, _SHARPNESS
         self.gram = np.empty((len(basis), len(basis)), np.float32)
         columns = self.ngrams[basis].T.tocsr()
         for rows in _chunks(basis):
@@ -86,21 +93,20 @@ class Guesser:
         """Return the data with guesses after the true targets. The `held` rows have no say."""
         n, data = len(self.wanted), self.data
         known = np.setdiff1d(np.arange(n), held)
-        amounts = list(self._stages(known, self.rounds))[-1]
-        scores = [self._pool_scores(amounts)]
-        mean, basis = amounts.mean(axis=0), np.arange(len(self.gram))
-        weights = self.ngrams[basis].T @ mean
-        for rows in _chunks(np.arange(len(basis), len(self.topics))):
-            scores.append(self.ngrams[rows] @ weights + self._alike(rows, basis) @ mean)
-        guesses = np.vstack(scores)
+        alone = self._alone(known)
+        scores, amounts = list(self._stages(known, alone, self.rounds))[-1]
+        basis, parts = np.arange(len(self.gram)), [scores[n:]]
+        weights = self.ngrams[basis].T @ amounts
+        for rows in _chunks(np.arange(len(basis), len(alone))):
+            own = self.ngrams[rows] @ weights + self._alike(rows, basis) @ amounts
+            parts.append(_anchored(own + self._prior(known), alone[rows]))
+        guesses = np.vstack(parts)
         sureness, soft = np.ones(len(guesses)), None
         if self.exclusive:
             probabilities = self._balanced(guesses, known)
             soft = np.vstack([self.wanted, probabilities], dtype=np.float32)
             guesses, sureness = probabilities.argmax(axis=1), probabilities.max(axis=1)
-        elif self.is_number:
-            guesses += self._prior(known)
-        else:  # each label goes to as large a share of the rows as among the known ones
+        elif self.head.task == "multilabel":  # each label keeps its share of the rows
             ranks = (-guesses).argsort(axis=0).argsort(axis=0)
             guesses = ranks + 0.5 < self._prior(known) * len(guesses)
         targets = np.concatenate([data.targets, guesses.astype(data.targets.dtype)])
@@ -108,43 +114,56 @@ class Guesser:
         return replace(data, targets=targets, weights=weights, soft=soft)
 
     def _alike(self, rows: np.ndarray, others: np.ndarray) -> np.ndarray:
-        """Return the topics' part of the kernel: broad likeness, close likeness and a constant."""
+        """Return the kernel without its n-grams. Close topics count far more than near ones."""
         cosines = self.topics[rows] @ self.topics[others].T
-        return 0.2 * cosines + 0.5 * np.exp(3 * (cosines - 1)) + 0.1
+        usage = self.usage[rows] @ self.usage[others].T
+        return 0.2 * cosines + 0.5 * np.exp(3 * (cosines - 1)) + 0.1 * (usage + 1)
 
     def _prior(self, known: np.ndarray) -> np.ndarray:
         return np.average(self.wanted[known], axis=0, weights=self.data.weights[known])
 
-    def _stages(self, known: np.ndarray, rounds: int) -> Iterator[np.ndarray]:
-        """Yield two models' amounts of each row: from the labels alone, then after each round.
+    def _alone(self, known: np.ndarray) -> np.ndarray:
+        """Return every row's scores by a linear part that has learned only the `known` rows."""
+        data, are_ids = self.data, self.data.documents.kind == "ids"
+        rows = Labelled(
+            self.corpus.take(known), data.targets[known], data.weights[known], 0 * known, are_ids
+        )
+        scores = Linear.fit(rows, self.head, self.seed).scores(self.corpus)
+        return scores if self.head.task == "regression" else (scores / MARGIN + 1) / 2
 
-        Each learns the guesses for one half of the pool and guesses for the other, so that no
-        row confirms its own guess.
+    def _stages(
+        self, known: np.ndarray, alone: np.ndarray, rounds: int
+    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Yield the scores of the rows in `gram`, and their amounts: at first, then each round.
+
+        A round has two models. Each learns the guesses for one half of the pool and guesses for
+        the other, so that no row confirms its own guess.
         """
-        prior, weights = self._prior(known), self.data.weights[known]
-        wanted = self.wanted[known] - prior
-        amounts = np.zeros((2, len(self.gram), len(prior)), np.float32)
-        amounts[:, known] = _solve(self.gram[np.ix_(known, known)], wanted, weights)
-        yield amounts
+        n, prior, weights = len(self.wanted), self._prior(known), self.data.weights[known]
+        wanted, alone = self.wanted[known] - prior, alone[: len(self.gram)]
+        amounts = np.zeros((len(self.gram), len(prior)), np.float32)
+        amounts[known] = _solve(self.gram[np.ix_(known, known)], wanted, weights)
+        scores = _anchored(self.gram @ amounts + prior, alone)
+        yield scores, amounts
         for share in _ROUNDS[: rounds * self.exclusive]:
-            probabilities = self._balanced(self._pool_scores(amounts), known)
+            probabilities = self._balanced(scores[n:], known)
             guesses = np.eye(len(prior))[probabilities.argmax(axis=1)] - prior
-            sure, amounts = _surest(probabilities, share), np.zeros_like(amounts)
+            sure, halves = _surest(probabilities, share), np.zeros((2, *amounts.shape), np.float32)
             for half in (0, 1):
                 own = sure[sure % 2 == half]
-                rows = np.append(known, self.pool[own])
-                amounts[half, rows] = _solve(
+                rows = np.append(known, n + own)
+                halves[half, rows] = _solve(
                     self.gram[np.ix_(rows, rows)],
                     np.vstack([wanted, guesses[own]]),
                     np.append(weights, np.full(len(own), _OWN_WEIGHT)),
                 )
-            yield amounts
-
-    def _pool_scores(self, amounts: np.ndarray) -> np.ndarray:
-        n = len(self.wanted)
-        scores = self.gram[n:] @ amounts[0]
-        scores[::2] = self.gram[n::2] @ amounts[1]
-        return scores
+            amounts = halves.mean(axis=0)
+            parts = (slice(n), amounts), (np.s_[n::2], halves[1]), (np.s_[n + 1 :: 2], halves[0])
+            scores = np.empty_like(amounts)
+            for place, theirs in parts:
+                scores[place] = self.gram[place] @ theirs
+            scores = _anchored(scores + prior, alone)
+            yield scores, amounts
 
     def _balanced(self, scores: np.ndarray, known: np.ndarray) -> np.ndarray:
         """Return probabilities in which no class has outgrown its share of the `known` rows."""
@@ -158,23 +177,23 @@ class Guesser:
         return probabilities
 
     def _cross_validated(self, folds: np.ndarray) -> np.ndarray:
-        """Return the labelled rows' scores: by n-grams alone, and then at each stage."""
-        n = len(folds)
-        plain = (self.ngrams[:n] @ self.ngrams[:n].T).toarray() + 0.1
+        """Return the labelled rows' scores: by the linear part alone, and then at each stage."""
         scores = np.zeros((2 + len(_ROUNDS) * self.exclusive, *self.wanted.shape))
         for fold in range(_FOLDS):
             known, rows = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
-            prior, weights = self._prior(known), self.data.weights[known]
-            alone = _solve(plain[np.ix_(known, known)], self.wanted[known] - prior, weights)
-            scores[0, rows] = plain[np.ix_(rows, known)] @ alone + prior
-            for stage, amounts in enumerate(self._stages(known, len(_ROUNDS)), 1):
-                scores[stage, rows] = self.gram[rows] @ amounts.mean(axis=0) + prior
+            alone = self._alone(known)
+            stages = (own for own, _ in self._stages(known, alone, len(_ROUNDS)))
+            scores[:, rows] = [own[rows] for own in (alone, *stages)]
         return scores
 
     def _errors(self, scores: np.ndarray) -> np.ndarray:
         if self.exclusive:
             return self.data.weights * (scores.argmax(axis=1) != self.data.targets)
         return self.data.weights * ((scores - self.wanted) ** 2).sum(axis=1)
+
+
+def _anchored(scores: np.ndarray, alone: np.ndarray) -> np.ndarray:
+    return (1 - _ANCHOR) * scores + _ANCHOR * alone
 
 
 def _chunks(rows: np.ndarray) -> list[np.ndarray]:

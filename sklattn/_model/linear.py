@@ -19,7 +19,7 @@ from sklattn._text.corpus import Corpus
 from sklattn._text.tfidf import Tfidf
 
 #: An SVM's margin of 1 is worth about this much as a logit.
-_MARGIN = 4.0
+MARGIN = 4.0
 #: A side feature counts as a block of n-grams of this length.
 _SIDE_SCALE = 0.5
 _RIDGE = 3.0
@@ -70,7 +70,7 @@ class Linear(Scorer):
             elif head.task == "regression":
                 weights[:, output] = _ridge(X, y, rows.weights)
             else:
-                weights[:, output] = _MARGIN * _svms(X, y > 0, rows.weights, len(tfidf), seed)
+                weights[:, output] = MARGIN * _svms(X, y > 0, rows.weights, len(tfidf), seed)
         n = len(tfidf)
         return cls(tfidf, weights[:n], weights[n:-1] * _SIDE_SCALE, weights[-1])
 
@@ -170,7 +170,7 @@ def _wanted(rows: Labelled, head: Head) -> np.ndarray:
         if rows.targets.ndim == 2
         else rows.targets[:, None] == np.arange(head.n_outputs)
     )
-    return np.where(has, np.int8(_MARGIN), np.int8(-_MARGIN))
+    return np.where(has, np.int8(MARGIN), np.int8(-MARGIN))
 
 
 def _ridge(X: sparse.csr_matrix, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
