@@ -44,7 +44,10 @@ for row in cluster.summary(shelves, distinct, n_words=6, n_exemplars=1).itertupl
     print(f"\ncluster {row.cluster}, {row.size} books: {', '.join(row.keywords)}")
     print(*(f"  {text[:100]}" for text in row.exemplars))
 assigned = cluster.assignments(shelves, X)
-write_csv(assigned.join(books, on="row", rsuffix=" (input)"), args.output / "clusters.csv")
+write_csv(
+    assigned.merge(books, left_on="row", right_index=True, suffixes=("", " (input)")),
+    args.output / "clusters.csv",
+)
 
 pictures = {
     "losses": plot.loss_curves({name: pipeline[0] for name, pipeline in pipelines.items()}),

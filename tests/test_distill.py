@@ -1,7 +1,6 @@
 """Any fitted model can teach one of ours."""
 
 import copy
-import pickle
 from functools import cache
 
 import numpy as np
@@ -15,7 +14,7 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.exceptions import NotFittedError
 from sklearn.feature_extraction.text import CountVectorizer, HashingVectorizer
 from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import FixedThresholdClassifier, GridSearchCV
 from sklearn.multiclass import OneVsRestClassifier, OutputCodeClassifier
 from sklearn.multioutput import ClassifierChain, MultiOutputClassifier
 from sklearn.pipeline import make_pipeline
@@ -110,6 +109,8 @@ def test_agreement_is_measured_on_unseen_rows():
         (SVC(kernel="linear", decision_function_shape="ovo"), FOUR),
         (OutputCodeClassifier(LinearSVC(), code_size=9, random_state=0), FOUR),
         (GridSearchCV(LogisticRegression(), {"C": [9]}, cv=2), FOUR),
+        (FixedThresholdClassifier(LogisticRegression(), threshold=0.9), WHICH),
+        (FixedThresholdClassifier(LogisticRegression(), threshold=0.9, pos_label=0), WHICH),
         (OneVsRestClassifier(LogisticRegression()), SEVERAL),
         (OneVsRestClassifier(LinearSVC()), SEVERAL),
         (RidgeClassifier(), SEVERAL),
@@ -144,11 +145,12 @@ def test_a_regressor_teaches_its_outputs():
 
 
 @pytest.mark.parametrize("last", [Normalizer(), FunctionTransformer(lambda v: 40 * v + 100)])
-def test_the_teachers_kmeans_applies_to_a_students_vectors(last):
+def test_the_teachers_kmeans_applies_to_a_students_vectors(last, tmp_path):
     teacher = counting(TruncatedSVD(4, random_state=0), last)
     kmeans = KMeans(2, random_state=0).fit(teacher.transform(POOL[0]).astype(np.float32))
     model = taught(teacher, "autoencoder", n_components=9, epochs=25)
-    model = pickle.loads(pickle.dumps(model))
+    sklattn.save(model, tmp_path)
+    model = sklattn.load(tmp_path)
     wanted = kmeans.predict(teacher.transform(NEW[0]).astype(np.float32))
     assert np.mean(kmeans.predict(model.transform(NEW[0])) == wanted) > 0.85
     assert model.teacher_agreement_ > 0.8

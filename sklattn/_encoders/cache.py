@@ -53,9 +53,7 @@ def runs(keys: Sequence[Key]) -> Iterator[list[Key]]:
 
 def uncached(keys: Sequence[Key], compute: Compute) -> list[np.ndarray]:
     """Return the states of `keys`, and keep nothing."""
-    found = {
-        key: states for run in runs(keys) for key, states in zip(run, compute(run), strict=True)
-    }
+    found = dict(_computed(keys, compute))
     return [found[key] for key in keys]
 
 
@@ -66,10 +64,7 @@ def cached(keys: Sequence[Key], compute: Compute, folder: Path | None) -> list[n
         for key in found:
             _memory.move_to_end(key)
         missing = [key for key in keys if key not in found]
-        if folder:
-            fresh = _from_folder(folder, missing, compute)
-        else:
-            fresh = (pair for run in runs(missing) for pair in zip(run, compute(run), strict=True))
+        fresh = _from_folder(folder, missing, compute) if folder else _computed(missing, compute)
         for key, states in fresh:
             found[key] = states
             _remember(key, states)
@@ -93,6 +88,11 @@ def clear() -> None:
     with _lock:
         _memory.clear()
         _n_bytes = 0
+
+
+def _computed(keys: Sequence[Key], compute: Compute) -> Iterator[tuple[Key, np.ndarray]]:
+    for run in runs(keys):
+        yield from zip(run, compute(run), strict=True)
 
 
 def _remember(key: Key, states: np.ndarray) -> None:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse, special
 from sklearn.base import BaseEstimator, is_classifier, is_clusterer, is_regressor
+from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import check_is_fitted
 
@@ -126,13 +127,23 @@ class Teacher:
                 f"{len(classes)} classes. A student needs one for each of two or more."
             )
         dtype = getattr(ours, "indicator_dtype", None) or ("int64" if several else None)
-        threshold = getattr(ours, "threshold", getattr(last, "best_threshold_", 0.5))
-        threshold = float(threshold) if self.method == "predict_proba" else 0.5
+        threshold = getattr(ours, "threshold", None)
+        if threshold is None:
+            threshold = _threshold(last, classes) if self.method == "predict_proba" else 0.5
         return Classification(classes, dtype, threshold=threshold), answers.astype(np.float32)
 
 
 def _has(model: Any, *methods: str) -> str | None:
     return next((name for name in methods if hasattr(model, name)), None)
+
+
+def _threshold(model: Any, classes: np.ndarray) -> float:
+    """Return the second class's probability above which one of scikit-learn's predicts it."""
+    given = model.threshold if isinstance(model, FixedThresholdClassifier) else "auto"
+    given = getattr(model, "best_threshold_", given)
+    if isinstance(given, str) or model.response_method == "decision_function":
+        return 0.5
+    return float(1 - given if getattr(model, "pos_label", None) == classes[0] else given)
 
 
 def _gives_several(model: Any, classes: Any) -> bool:

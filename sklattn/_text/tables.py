@@ -36,7 +36,8 @@ def read_table(estimator: BaseEstimator, X: Any, *, reset: bool) -> Documents:
 
 def read_more(estimator: BaseEstimator, X: Any, like: Documents, name: str) -> Documents | None:
     """Read further rows, if there are any, for a fit that has just read the rows `like`."""
-    if isinstance(X, list | tuple | pd.Series | pd.DataFrame | np.ndarray) and not len(X):
+    shape = (len(X),) if isinstance(X, list | tuple) else getattr(X, "shape", ())
+    if shape[:1] == (0,):
         return None
     try:
         if estimator._side_places:
