@@ -8,6 +8,7 @@ import numpy as np
 from scipy import linalg
 
 from sklattn._data.encoded import Encoded
+from sklattn._fitting.hiding import Hiding
 from sklattn._fitting.lesson import Examples, Lesson
 from sklattn._fitting.topics import topic_vectors
 from sklattn._model.fitted import Fitted
@@ -37,6 +38,7 @@ class AutoencodingLesson(Lesson):
     def examples(
         self, model: Fitted, text: Encoded, seed: int, new: bool, few_shapes: bool
     ) -> Examples:
+        documents = self.data.documents
         topics = np.zeros((len(text.corpus), 1), dtype=np.float32)
         if self.data.targets is not None:
             topics = self.data.targets
@@ -47,9 +49,13 @@ class AutoencodingLesson(Lesson):
                 rotation, _ = linalg.orthogonal_procrustes(topics, model.vectors(text))
                 topics = topics @ rotation
 
+        hiding = None
+        if self._objective == "topics" and (hiding := Hiding.of(documents, model, text, seed)):
+            hiding.text.prepare(bool(self.settings.verbose))
+
         def make(rows: np.ndarray, width: int) -> Any:
-            inputs = text.inputs(rows, width)
-            ids = np.sort(inputs["words"][..., 0], axis=1)
+            inputs = (hiding or text).inputs(rows, width)
+            ids = np.sort(text.ids[text.corpus.padded(rows, width)], axis=1)
             inputs["distinct"] = ids * ((np.diff(ids, axis=1, prepend=0) > 0) & (ids > UNKNOWN))
             return inputs, topics[rows], np.ones(len(rows), dtype=np.float32)
 
