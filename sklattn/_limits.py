@@ -26,3 +26,8 @@ MAX_GUESSED = 20_000
 MAX_LABELS_TO_GUESS_FROM = 4_000
 MAX_TAUGHT_WIDTH = 4_096
 MIN_ROWS_TO_DISTILL = 20
+
+#: The explorer's page shows a sample of this many rows, and shortens their texts to fit the bytes.
+MAX_PAGE_ROWS = 20_000
+MAX_PAGE_BYTES = 12_000_000
+MAX_SHOWN_COLUMNS = 20

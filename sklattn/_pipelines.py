@@ -65,6 +65,10 @@ def readings(model: Any, X: Any) -> Iterator[Reading]:
         if hasattr(step, "_input_kind") or isinstance(step, CountVectorizer | HashingVectorizer):
             yield Reading(step, X)
             return
+        joins = getattr(getattr(step, "func", None), "__module__", "") == "sklattn.baselines"
+        if joins and _holds_text(X):  # the first step of a baseline, past which no column is known
+            yield Reading(step, X)
+            return
         if branches := _branches(step, X):
             if found := [r for branch, part in branches for r in readings(branch, part)]:
                 yield from found
@@ -95,6 +99,18 @@ def _holds_text(X: Any) -> bool:
     return any(isinstance(cell, str) for cell in np.array(X, dtype=object).flat)
 
 
+def embed(pipeline: Any, X: Any) -> Any:
+    """Return what the last step of `pipeline` gets for X."""
+    for step in steps_of(pipeline)[:-1]:
+        X = step.transform(X)
+    return X
+
+
+def as_matrix(vectors: Any) -> Any:
+    """Return `vectors` in a form whose rows can be picked."""
+    return vectors.tocsr() if sparse.issparse(vectors) else np.asarray(vectors)
+
+
 @dataclass(frozen=True)
 class Clustering:
     """What a pipeline's clusterer makes of some rows."""
@@ -109,22 +125,21 @@ class Clustering:
 
         A clusterer that cannot place new rows clusters these anew.
         """
-        *embedding, clusterer = steps_of(pipeline) or [None]
+        *_, clusterer = steps_of(pipeline) or [None]
         fitted = any(name.endswith("_") for name in getattr(clusterer, "__dict__", ()))
         if not (fitted and hasattr(clusterer, "fit_predict")):
             raise ValueError(
                 "Expected a fitted pipeline that ends in KMeans or another clusterer, such as "
                 "make_pipeline(AttentionAutoencoder(), KMeans(8)).fit(X)."
             )
-        for step in embedding:
-            X = step.transform(X)
+        X = embed(pipeline, X)
         if hasattr(clusterer, "predict"):
             clusters = np.asarray(clusterer.predict(X))
         else:
             clusters, known = clone(clusterer).fit_predict(X), clusterer.labels_
             if len(known) == len(clusters) and adjusted_rand_score(known, clusters) > 0.9:
                 clusters = known  # these are its training rows, so keep its numbers
-        return cls(X.tocsr() if sparse.issparse(X) else np.asarray(X), clusters, clusterer)
+        return cls(as_matrix(X), clusters, clusterer)
 
     def distances(self) -> np.ndarray:
         """Return each row's distance from its cluster's centre, or else from its rows' mean."""

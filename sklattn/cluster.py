@@ -1,4 +1,4 @@
-"""Tables that explain the clusters of a fitted pipeline that embeds and clusters.
+"""Choose the number of clusters, and explain those of a pipeline that embeds and clusters.
 
 The pipeline may be nested, hold a ``ColumnTransformer`` and end in any clusterer.
 A ``row`` is a position in X, whatever its index. The cluster -1 is noise.
@@ -13,14 +13,28 @@ import pandas as pd
 from scipy import special
 from sklearn.utils.validation import check_consistent_length
 
+from sklattn._estimators.kmeans import AutoKMeans
 from sklattn._model.labels import distinct, places
 from sklattn._pipelines import NOISE, Clustering
+from sklattn._reports.explorer import Explorer
 from sklattn._reports.keywords import distinctive_words
+from sklattn._reports.names import Name, Namer
+from sklattn._reports.phrases import BETWEEN_COLUMNS
+from sklattn._reports.shelves import exemplars
 from sklattn._reports.words import attention_by_word, attention_readings, read_texts, usual_spelling
 from sklattn._text.documents import read_documents
-from sklattn._text.words import fold, is_wordlike, split_words
+from sklattn._text.words import fold, is_wordlike
 
-__all__ = ["assignments", "attended_words", "keywords", "spread", "summary"]
+__all__ = [
+    "AutoKMeans",
+    "Explorer",
+    "assignments",
+    "attended_words",
+    "explore",
+    "keywords",
+    "spread",
+    "summary",
+]
 
 
 def assignments(pipeline: Any, X: Any) -> pd.DataFrame:
@@ -44,26 +58,33 @@ def keywords(pipeline: Any, X: Any, n_words: int = 10) -> pd.DataFrame:
 
 
 def summary(pipeline: Any, X: Any, n_words: int = 10, n_exemplars: int = 3) -> pd.DataFrame:
-    """Return a row per ``cluster``, with its ``size``, ``keywords`` and ``exemplars``.
+    """Return a row per ``cluster``, with its ``size``, ``keywords``, ``exemplars`` and ``name``.
 
     The exemplars are the texts nearest to the centre, skipping near-copies of one another.
+    The name is up to three phrases, joined by commas. ``coverage`` is the share of the
+    cluster's rows that hold one of them, and ``mixed`` says that it is below a half.
     """
-    assigned, texts = assignments(pipeline, X), read_texts(pipeline, X)
-    words = distinctive_words(assigned.sort_values("row")["cluster"].to_numpy(), texts, n_words)
-    records = []
-    for cluster, members in assigned.groupby("cluster"):
-        exemplars: dict[str, set[str]] = {}
-        for row in members["row"]:
-            if len(exemplars) >= n_exemplars:
-                break
-            own = set(split_words(texts[row]))
-            if own and all(
-                len(own & other) < 0.8 * len(own | other) for other in exemplars.values()
-            ):
-                exemplars[texts[row]] = own
-        names = words.loc[words["cluster"] == cluster, "word"].tolist()
-        records.append((cluster, len(members), names, list(exemplars)))
-    return pd.DataFrame(records, columns=["cluster", "size", "keywords", "exemplars"])
+    found, texts = Clustering.of(pipeline, X), read_texts(pipeline, X)
+    words = distinctive_words(found.clusters, texts, n_words)
+    namer = Namer(read_texts(pipeline, X, BETWEEN_COLUMNS), found.clusters)
+    order, records = np.argsort(found.distances(), kind="stable"), []
+    for cluster in np.unique(found.clusters).tolist():
+        rows = order[found.clusters[order] == cluster]
+        typical = [texts[row] for row in exemplars(rows, texts, n_exemplars)]
+        own = words.loc[words["cluster"] == cluster, "word"].tolist()
+        records.append((cluster, len(rows), own, typical, *namer.of_cluster(cluster)))
+    return pd.DataFrame(
+        records, columns=["cluster", "size", "keywords", "exemplars", *Name._fields]
+    )
+
+
+def explore(pipeline: Any, X: Any, *, columns: Any = None) -> Explorer:
+    """Return an `Explorer` of the rows X: their search, their hierarchy and their page.
+
+    `columns` are shown, searched and coloured by in the page. They are a table or a Series
+    with a row for each of X, matched by position, or names of columns of X.
+    """
+    return Explorer(pipeline, X, columns=columns)
 
 
 def spread(pipeline: Any, X: Any, values: Any, min_rows: int = 2) -> pd.DataFrame:

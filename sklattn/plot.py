@@ -17,6 +17,8 @@ from sklattn import cluster as _cluster
 from sklattn._pipelines import NOISE, Clustering, all_steps
 from sklattn._reports.highlight import Highlight, highlight
 from sklattn._reports.keywords import distinctive_words
+from sklattn._reports.names import Namer
+from sklattn._reports.phrases import BETWEEN_COLUMNS
 from sklattn._reports.words import attention_readings, read_texts
 
 __all__ = [
@@ -120,12 +122,12 @@ def word_clouds(
 def cluster_map(
     pipeline: Any, X: Any, *, n_words: int = 3, max_points: int = 2000, ax: Any = None
 ) -> Any:
-    """Draw a t-SNE map of a sample of the rows, with each cluster's keywords on it."""
+    """Draw a t-SNE map of a sample of the rows, with each cluster's name of `n_words` phrases."""
     if min(np.shape(X)[0] if hasattr(X, "shape") else len(X), max_points) < 2:
         raise ValueError("A map needs at least two rows, as it shows how they lie to each other.")
     found = Clustering.of(pipeline, X)
     vectors, clusters = found.vectors, found.clusters
-    words = distinctive_words(clusters, read_texts(pipeline, X), n_words)
+    namer = Namer(read_texts(pipeline, X, BETWEEN_COLUMNS), clusters)
     rows = np.random.default_rng(0).permutation(len(clusters))[:max_points]
     shown = vectors[rows].toarray() if sparse.issparse(vectors) else np.asarray(vectors)[rows]
     if not np.ptp(shown, axis=0).any():
@@ -142,7 +144,7 @@ def cluster_map(
         colour = ax.scatter(*own.T, s=8, alpha=0.7, linewidths=0).get_facecolor()[0]
         # The medoid lies on the cluster even when the map cuts it in pieces.
         middle = own[np.abs(own[:, None] - own).sum(axis=(1, 2)).argmin()]
-        label = f"{number}: " + ", ".join(words.loc[words["cluster"] == number, "word"])
+        label = f"{number}: {namer.of_cluster(number, n_words).label()}"
         box = {"facecolor": "white", "edgecolor": colour, "alpha": 0.85, "boxstyle": "round"}
         ax.text(
             *middle, label, ha="center", va="center", color="black", size=9, bbox=box, **_LITERAL

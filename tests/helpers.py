@@ -5,6 +5,7 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from sklattn import (
     AttentionAutoencoder,
@@ -79,3 +80,21 @@ def run_python(*arguments, check=True, cwd=ROOT, **environment):
     )
     assert not check or done.returncode == 0, done.stderr[-3000:]
     return done
+
+
+def library(n=160):
+    """Return books on four subjects, each with a name that no other row holds."""
+    subjects = {
+        "Music": "violin cello opera choir sonata",
+        "Sailing": "harbour mast keel anchor tide",
+        "Cooking": "pasta soup bread salad curry",
+        "Astronomy": "comet planet orbit nebula moon",
+    }
+    random, own = np.random.default_rng(0), list(subjects) * (n // 4)
+    words = [random.choice(subjects[subject].split(), 2, replace=False) for subject in own]
+    columns = {"Title": [f"{a} {b} by name{i}" for i, (a, b) in enumerate(words)], "Subjects": own}
+    columns |= {
+        "Publisher": random.choice(["Ace", "ACE, ", "Orbit", ""], n),
+        "Year": range(1800, 1800 + n),
+    }
+    return pd.DataFrame(columns, index=range(n, 0, -1))

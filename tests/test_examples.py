@@ -106,7 +106,8 @@ def test_patent_titles(run_example, tmp_path):
 
 
 def test_cluster_library_keeps_books_without_an_author(run_example, tmp_path):
-    assert "cluster 1" in run_example("cluster_library", "--text", "text", "--clusters", 2)
+    assert "cluster 1" in run_example("cluster_library", "--text", "text")
+    assert TEXTS[0] in (tmp_path / "report.html").read_text(encoding="utf-8")
     assert sorted(pd.read_csv(tmp_path / "clusters.csv")["text"]) == sorted(TEXTS)
     assert {path.stem for path in tmp_path.glob("*.png")} == {
         "losses",

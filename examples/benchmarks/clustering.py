@@ -1,10 +1,15 @@
-"""NMI of KMeans on the autoencoder's vectors, beside the reference objective, LSA and MiniLM."""
+"""Clustering: the embeddings, the number of clusters, search, missing columns and the page.
+
+The part "bertopic" needs: pip install bertopic
+The part "page" needs Playwright, and chromium on the PATH.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from typing import Any
 
+import _exploring
 import numpy as np
 from _common import MINILM, arguments, mean_states, read, report, seconds
 from sklearn.cluster import KMeans
@@ -34,6 +39,7 @@ def make(name: str, cache: str | None) -> Any:
 
 
 def results(args: Any) -> Iterator[dict[str, Any]]:
+    """NMI of KMeans on the autoencoder's vectors, beside the reference model, LSA and MiniLM."""
     for name in args.models:
         for data_set in args.sets:
             table = read(args.data, f"cluster/{data_set}")
@@ -51,6 +57,17 @@ def results(args: Any) -> Iterator[dict[str, Any]]:
 
 if __name__ == "__main__":
     sets = ["seattle", "gutenberg", "stackoverflow", "searchsnippets"]
-    chosen = arguments(__doc__, True, sets=sets, models=["minilm-mean", *OURS, "lsa"])
-    table = report(results(chosen), ["model", "set"])
-    print(table.groupby("model", sort=False).mean().round(1))
+    parts = {
+        "embeddings": (results, ["model", "set"]),
+        "number": (_exploring.number, ["classes", "set"]),
+        "bertopic": (_exploring.bertopic, ["set"]),
+        "search": (_exploring.search, ["task", "set"]),
+        "columns": (_exploring.columns, ["rows"]),
+        "page": (_exploring.page, ["rows"]),
+    }
+    models = ["minilm-mean", *OURS, "lsa"]
+    chosen = arguments(__doc__, True, parts=parts, sets=sets, models=models, rows=[20_000, 450_000])
+    for measure, by in map(parts.get, chosen.parts):
+        table = report(measure(chosen), by)
+        if len(by) > 1:
+            print(table.groupby(by[0], sort=False).mean().round(1))

@@ -22,11 +22,15 @@ def peak_gigabytes() -> float:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
 
 
-def catalogue(data: Path, n_rows: int) -> list[dict[str, Any]]:
-    books = read(data, "cluster/seattle").rename(columns=str.lower)
+def made_up_catalogue(data: Path, n_rows: int) -> pd.DataFrame:
+    books = read(data, "cluster/seattle")
     books = books.sample(n_rows, replace=True, random_state=0, ignore_index=True)
-    subjects = books.groupby("label")["subjects"].transform(np.random.default_rng(0).permutation)
-    X = pd.DataFrame({"Title": books["title"], "Subjects": subjects})
+    subjects = books.groupby("label")["Subjects"].transform(np.random.default_rng(0).permutation)
+    return books.assign(Subjects=subjects)
+
+
+def catalogue(data: Path, n_rows: int) -> list[dict[str, Any]]:
+    X = made_up_catalogue(data, n_rows)[["Title", "Subjects"]]
     model = AttentionAutoencoder(epochs=1, batch_size=256, early_stopping=False, random_state=0)
     row = {"work": f"{n_rows} rows", "fit seconds": seconds(model.fit, X)}
     return [row | {"transform seconds": seconds(model.transform, X), "peak GB": peak_gigabytes()}]

@@ -10,37 +10,44 @@ import pandas as pd
 import regex
 
 from sklattn._pipelines import Reading, readings
+from sklattn._text.documents import Documents
 from sklattn._text.words import has_unspaced_script, word_spans
 
 #: The most words of a text that a report looks at.
 _MAX_WORDS = 1000
 
 
-def read_texts(pipeline: Any, X: Any) -> list[str]:
-    """Return for each row the text that `pipeline` reads: its columns, up to its length."""
+def read_texts(pipeline: Any, X: Any, between: str = " ", whole: bool = False) -> list[str]:
+    """Return for each row the text that `pipeline` reads, with `between` its columns.
+
+    It ends where the pipeline stops reading, unless it is to be `whole`.
+    """
     columns: dict[tuple[str, ...], None] = {}  # two steps may read the same column
     for reading in readings(pipeline, X):
         limit = min(getattr(reading.step, "max_length", None) or _MAX_WORDS, _MAX_WORDS)
-        columns[tuple(_up_to(reading, limit))] = None
+        rows = _up_to(reading.documents(), None if whole else limit)
+        columns[tuple(between.join(filter(None, cells)) for cells in rows)] = None
     if not columns:
         raise ValueError(
             "This report names clusters by their words, but the pipeline reads no text from X. "
             "Give it the whole pipeline, from the raw text on, and that text."
         )
-    return [" ".join(filter(None, row)) for row in zip(*columns, strict=True)]
+    return [between.join(filter(None, row)) for row in zip(*columns, strict=True)]
 
 
-def _up_to(reading: Reading, limit: int) -> Iterator[str]:
-    documents = reading.documents()
-    for row, words in enumerate(documents.words(limit + 1)):
-        cells = documents.cells[row]
-        if documents.kind == "ids":
-            yield " ".join(words[:limit])
-        elif len(words) <= limit:
-            yield " ".join(filter(None, cells))
-        else:
-            column, _, end, _ = documents.locate(row, limit)[-1]
-            yield " ".join(filter(None, [*cells[:column], cells[column][:end] + "…"]))
+def _up_to(documents: Documents, limit: int | None) -> Iterator[Iterable[str]]:
+    if documents.kind == "ids":
+        yield from ([" ".join(words)] for words in documents.words(limit))
+    elif limit is None:
+        yield from documents.cells
+    else:
+        for row, words in enumerate(documents.words(limit + 1)):
+            cells = documents.cells[row]
+            if len(words) <= limit:
+                yield cells
+            else:
+                column, _, end, _ = documents.locate(row, limit)[-1]
+                yield [*cells[:column], cells[column][:end] + "…"]
 
 
 def written_spans(text: str) -> list[tuple[int, int]]:

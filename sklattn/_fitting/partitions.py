@@ -1,0 +1,107 @@
+"""Choosing how many clusters to make.
+
+Cohesion alone cuts a few broad classes into many parts, and stability alone merges many
+classes into two. Their product does neither.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.cluster import KMeans
+from sklearn.metrics import adjusted_rand_score
+from sklearn.neighbors import NearestNeighbors
+from sklearn.utils.extmath import randomized_svd, row_norms
+
+#: A row's neighbours are this share of the rows, and at least that many.
+_NEIGHBOUR_SHARE, _FEWEST_NEIGHBOURS = 0.02, 5
+_STABILITY_POWER = 0.25
+_HALVINGS, _STARTS, _LAST_STARTS = 3, 3, 10
+#: Each number tried is about this many times the one before.
+_GROWTH = 1.2
+_ROWS_PER_CLUSTER, _SAMPLED_PER_CLUSTER = 5, 20
+_MOST_FEATURES, _ROWS_FOR_STARTS = 128, 20_000
+
+
+def count_distinct(vectors: Any) -> int:
+    """Return how many of `vectors` differ by more than rounding."""
+    marks = vectors @ np.random.default_rng(0).normal(size=vectors.shape[1])
+    return 1 + int(np.sum(np.diff(np.sort(marks)) > 1e-7 * row_norms(vectors).max()))
+
+
+def best_partition(
+    X: Any, fewest: int, most: int, sample_size: int, random: np.random.Generator
+) -> tuple[pd.DataFrame, KMeans]:
+    """Return the scores of the numbers tried on a sample, and KMeans for the best on all rows."""
+    order = random.permutation(X.shape[0])
+    sample = X[order[: max(sample_size, _SAMPLED_PER_CLUSTER * most)]]
+    n_distinct = count_distinct(sample)
+    fewest = min(fewest, n_distinct)
+    most = max(fewest, min(most, n_distinct, sample.shape[0] // _ROWS_PER_CLUSTER))
+    trials = _Trials(sample, random)
+    steps = int(np.ceil(np.log(most / fewest) / np.log(_GROWTH)))
+    tried = np.unique(np.geomspace(fewest, most, steps + 1).round()).astype(int).tolist()
+    rows = {k: trials.score(k) for k in sorted({*tried, *range(fewest, min(most, 8) + 1)})}
+    for _ in range(2):  # close in on the best
+        best = max(rows, key=lambda k: rows[k][-1])
+        below, above = [k for k in rows if k < best], [k for k in rows if k > best]
+        between = {(best + max(below, default=best)) // 2, (best + min(above, default=best)) // 2}
+        rows |= {k: trials.score(k) for k in sorted(between - set(rows))}
+    scores = pd.DataFrame(
+        [(k, *rows[k]) for k in sorted(rows)],
+        columns=["n_clusters", "cohesion", "stability", "score"],
+    )
+    best, seed = int(scores["n_clusters"][scores["score"].argmax()]), int(random.integers(2**31))
+    kmeans = KMeans(best, n_init=_LAST_STARTS, random_state=seed)
+    if len(order) > (size := max(_ROWS_FOR_STARTS, sample.shape[0])):
+        kmeans.set_params(init=kmeans.fit(X[order[:size]]).cluster_centers_, n_init=1)
+    return scores, kmeans.set_output(transform="default").fit(X)
+
+
+class _Trials:
+    """Scores numbers of clusters, all on the same rows, neighbours and halves."""
+
+    def __init__(self, rows: Any, random: np.random.Generator) -> None:
+        self._seed, n_rows = int(random.integers(2**31)), rows.shape[0]
+        if rows.shape[1] > _MOST_FEATURES:
+            left, values, _ = randomized_svd(rows, _MOST_FEATURES, random_state=self._seed)
+            rows = left * values
+        self._rows = rows.toarray() if sparse.issparse(rows) else rows
+        n_neighbours = min(max(_FEWEST_NEIGHBOURS, round(_NEIGHBOUR_SHARE * n_rows)), n_rows // 3)
+        self._neighbours = np.arange(n_rows)[:, None]
+        if n_neighbours:
+            index = NearestNeighbors(n_neighbors=n_neighbours).fit(self._rows)
+            self._neighbours = index.kneighbors(return_distance=False)
+        self._halves = [np.array_split(random.permutation(n_rows), 2) for _ in range(_HALVINGS)]
+
+    def score(self, k: int) -> tuple[float, float, float]:
+        """Return the cohesion, the stability and the score of `k` clusters."""
+        if k == 1:
+            return 0.0, 1.0, 0.0
+        labels = self._labels(self._rows, k, _STARTS)
+        linked = labels[self._neighbours]
+        chance = (
+            np.bincount(labels, minlength=k)
+            @ np.bincount(linked.ravel(), minlength=k)
+            / labels.size
+            / linked.size
+        )
+        # Plain modularity favours many clusters, and its share of the possible favours two.
+        cohesion = (np.mean(linked == labels[:, None]) - chance) / np.sqrt(
+            np.maximum(1 - chance, 1e-9)
+        )
+        stability = np.mean(
+            [
+                adjusted_rand_score(*(self._labels(self._rows[half], k, 2) for half in halves))
+                for halves in self._halves
+            ]
+        )
+        return cohesion, stability, cohesion * np.maximum(stability, 0) ** _STABILITY_POWER
+
+    def _labels(self, seen: np.ndarray, k: int, n_starts: int) -> np.ndarray:
+        """Return the cluster of every row, by centres that are fitted on those `seen`."""
+        kmeans = KMeans(min(k, count_distinct(seen)), n_init=n_starts, random_state=self._seed)
+        return kmeans.fit(seen).predict(self._rows)

@@ -1,0 +1,85 @@
+"""The further columns that a page shows, and their colours."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sklattn._limits import MAX_SHOWN_COLUMNS
+from sklattn._text.documents import as_array, as_text
+from sklattn._text.words import fold
+
+_MOST_COLOURS, _RANGES = 18, 7
+
+
+def read_columns(columns: Any, X: Any) -> list[tuple[str, pd.Series]]:
+    """Return the name of each column, and its value for each row of X."""
+    n_rows = X.shape[0] if hasattr(X, "shape") else len(as_array(X, "X"))
+    names = [columns] if isinstance(columns, str) else [] if columns is None else columns
+    known, listed = list(getattr(X, "columns", ())), isinstance(names, list | tuple)
+    if listed and all(isinstance(name, str) and name in known for name in names):
+        found = [(name, X[name]) for name in names]
+    elif listed and (len(names) != n_rows or isinstance(columns, str)):
+        raise ValueError(
+            f"columns must be names of columns of X, which has {known[:50]}, or hold a value for "
+            f"each of its {n_rows:,} rows, as books[['Author', 'Publisher']] does."
+        )
+    elif isinstance(columns, pd.DataFrame | Mapping):
+        found = list(columns.items())
+    else:
+        cells = as_array(columns, "columns")
+        labels = getattr(columns, "columns", [getattr(columns, "name", None)] * cells[:1].size)
+        found = list(zip(labels, cells.reshape(len(cells), -1).T, strict=True))
+    if len(found) > MAX_SHOWN_COLUMNS:
+        raise ValueError(f"columns has {len(found)} columns; the limit is {MAX_SHOWN_COLUMNS}.")
+    if wrong := [len(values) for _, values in found if len(values) != n_rows]:
+        raise ValueError(f"columns has {wrong[0]:,} rows, but X has {n_rows:,}.")
+    return [
+        (f"Column {place}" if name is None else str(name), _typed(values))
+        for place, (name, values) in enumerate(found, 1)
+    ]
+
+
+def _typed(values: Any) -> pd.Series:
+    column = pd.Series(list(values), dtype=object)
+    kind = pd.api.types.infer_dtype(column[column.notna()])
+    if kind in ("integer", "floating", "mixed-integer-float", "date", "datetime", "datetime64"):
+        return column.where(column.notna(), None).convert_dtypes()
+    return column
+
+
+def shown(column: pd.Series) -> list[str]:
+    """Return each value as text."""
+    if column.dtype.kind == "M":  # without a time, if all are at midnight
+        column = column.astype(str).where(column.notna())
+    return [_as_text(value).encode(errors="replace").decode().strip() for value in column]
+
+
+def _as_text(value: Any) -> str:
+    if isinstance(value, list | tuple | set | np.ndarray):
+        return ", ".join(map(str, value))
+    return str(value) if isinstance(value, bytes) else as_text(value, "columns")
+
+
+def colouring(column: pd.Series) -> dict[str, Any]:
+    """Return the ``legend`` and each row's place in it: -1 for a rare value, -2 for none."""
+    texts = pd.Series(shown(column), dtype=object)
+    if column.dtype.kind in "iufM" and column.nunique() > _MOST_COLOURS:
+        ranks = column.reset_index(drop=True).rank(method="min").astype(float)
+        keys = (ranks - 1) * _RANGES // ranks.count()
+        ranges = ranks.groupby(keys).agg(["idxmin", "idxmax"])
+        order, ordered = ranges.index, True
+        legend = [" to ".join(dict.fromkeys(texts[ends])) for ends in ranges.to_numpy()]
+    else:
+        keys = texts.map(lambda text: " ".join(fold(text).split()).rstrip(" ,;") or text)
+        order, ordered = keys[texts != ""].value_counts().index[:_MOST_COLOURS], False
+        legend = [texts[keys == key].mode()[0].rstrip(" ,;") or key for key in order]
+    places = np.where(texts == "", -2, order.get_indexer(keys))
+    return {
+        "legend": [label[:80] for label in legend],
+        "ordered": ordered,
+        "places": places.tolist(),
+    }

@@ -1,0 +1,128 @@
+"""Runs of up to four words that no punctuation parts, and the rows that hold them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from sklattn._reports.words import usual_spelling, written_spans
+from sklattn._text.corpus import PAD, RESERVED, Corpus
+from sklattn._text.words import fold, has_unspaced_script, is_wordlike
+
+LONGEST = 4
+#: The code of punctuation and of a row's end, and of a short phrase's unused places.
+BREAK = PAD
+#: Joins a row's columns, so that no phrase runs from one into the next.
+BETWEEN_COLUMNS = " | "
+_INSIDE_A_WORD = re.compile(r"(?<=[^\W_])[-\u2010./&](?=[^\W_])")
+_SPELLINGS = 50
+
+
+def _spans(text: str) -> list[tuple[int, int]]:
+    """Return where the words stand. "sci-fi" is one, and an empty span marks a break."""
+    spans = written_spans(text)
+    unspaced = not text.isascii() and has_unspaced_script(text)
+    if not unspaced and (joints := {mark.start() for mark in _INSIDE_A_WORD.finditer(text)}):
+        joined: list[tuple[int, int]] = []
+        for start, end in spans:
+            if joined and (start in joints or start - 1 in joints):
+                start = joined.pop()[0]
+            joined.append((start, end))
+        spans = joined
+    if unspaced or "\n" in text:
+        gaps = [(a, b) for (_, a), (b, _) in pairwise(spans) if a < b]
+        breaks = [
+            (a, a)
+            for a, b in gaps
+            if "\n" in text[a:b]
+            or (has_unspaced_script(text[a - 1]) and has_unspaced_script(text[b]))
+        ]
+        spans = sorted(spans + breaks)
+    return [*spans, (len(text), len(text))]
+
+
+class Wording:
+    """Texts as folded words."""
+
+    def __init__(self, texts: Sequence[str]) -> None:
+        written = Corpus.build([text[a:b] for a, b in _spans(text)] for text in texts)
+        folded = [fold(word) if is_wordlike(word) else RESERVED[BREAK] for word in written.words]
+        codes, words = pd.factorize(np.array(folded, dtype=object))
+        self.texts = texts
+        self.corpus = Corpus(list(words), codes.astype(np.int32)[written.codes], written.offsets)
+
+    @cached_property
+    def leads_on(self) -> np.ndarray:
+        """Whether each word hardly ever comes before a break, like "of" and "the"."""
+        codes, size = self.corpus.codes, len(self.corpus.words)
+        counts = np.bincount(codes, minlength=size)[1:]
+        closes = np.bincount(codes[:-1][codes[1:] == BREAK], minlength=size)[1:]
+        expected = counts * closes.sum() / max(counts.sum(), 1)
+        return np.append(False, (expected >= 4) & (closes < 0.15 * expected))
+
+    def places(self, phrase: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return the row and the step at which each use of `phrase` starts."""
+        codes, offsets = self.corpus.codes, self.corpus.offsets
+        starts = np.flatnonzero(codes == phrase[0])
+        for step, code in enumerate(phrase[phrase != BREAK]):
+            starts = starts[codes[starts + step] == code]
+        rows = np.searchsorted(offsets, starts, side="right") - 1
+        return rows, starts - offsets[rows]
+
+    def spelling(self, phrase: np.ndarray, rows: np.ndarray, steps: np.ndarray) -> str:
+        """Return how `phrase` is most often written at those places."""
+        stride, length, found = -(-len(rows) // _SPELLINGS), np.count_nonzero(phrase), []
+        for row, step in zip(rows[::stride], steps[::stride], strict=True):
+            spans = _spans(self.texts[row])[step : step + length]
+            found.append(" ".join(self.texts[row][spans[0][0] : spans[-1][1]].split()))
+        return usual_spelling(found)
+
+
+@dataclass(frozen=True)
+class Phrases:
+    """The phrases of some rows. Each single word's number is its code."""
+
+    #: The words' codes, with a column for each place.
+    codes: np.ndarray
+    #: Whether each of the rows holds each phrase.
+    holds: sparse.csr_matrix
+
+    @classmethod
+    def of(cls, corpus: Corpus, rows: np.ndarray) -> Phrases:
+        """Find the words of `rows`, and the longer phrases that they use more than once."""
+        chosen = np.zeros(len(corpus), bool)
+        chosen[rows] = True
+        words = corpus.codes[chosen.repeat(corpus.lengths)].astype(np.int64)
+        row_of = np.arange(len(rows)).repeat(corpus.lengths[rows])
+        n_words, starts = len(corpus.words), np.flatnonzero(words != BREAK)
+        codes, numbers = (
+            np.pad(np.arange(n_words)[:, None], ((0, 0), (0, LONGEST - 1))),
+            words[starts],
+        )
+        uses = [(row_of[starts], numbers)]
+        for step in range(1, LONGEST):
+            following = words[starts + step]
+            keys, which, counts = np.unique(
+                numbers * n_words + following, return_inverse=True, return_counts=True
+            )
+            kept = (counts > 1) & (keys % n_words != BREAK)
+            longer = codes[keys[kept] // n_words]
+            longer[:, step] = keys[kept] % n_words
+            starts = starts[kept[which]]
+            numbers = (len(codes) + np.cumsum(kept) - 1)[which[kept[which]]]
+            codes = np.vstack([codes, longer])
+            uses.append((row_of[starts], numbers))
+        places = np.hstack(uses)
+        holds = sparse.csr_matrix((np.ones(places.shape[1], bool), places), (len(rows), len(codes)))
+        return cls(codes, holds)
+
+    def count(self, inside: np.ndarray) -> np.ndarray:
+        """Return how many of the rows marked in `inside` hold each phrase."""
+        return np.bincount(self.holds[inside].indices, minlength=len(self.codes))

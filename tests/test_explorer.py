@@ -1,0 +1,160 @@
+"""The explorer's search and hierarchy, and rows that lack a column."""
+
+import pickle
+import sys
+
+import numpy as np
+import polars as pl
+import pytest
+from sklearn.cluster import DBSCAN, AgglomerativeClustering, KMeans
+from sklearn.compose import make_column_transformer
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
+
+from sklattn import cluster
+from sklattn._fitting import hiding
+from sklattn.baselines import lsa
+from tests.helpers import library, tiny
+
+BOOKS = library()
+X = BOOKS[["Title", "Subjects"]]
+
+
+def explored(X, *steps, **options):
+    steps = steps or (lsa(8), KMeans(4, n_init=3, random_state=0))
+    return cluster.explore(make_pipeline(*steps).fit(X), X, **options)
+
+
+@pytest.fixture(scope="module")
+def explorer():
+    return explored(X)
+
+
+def test_a_name_in_one_row_is_found_though_the_vectors_ignore_it(explorer):
+    found = explorer.similar(["NAME17", "  ", None, "by name3"], n=4)
+    assert found.columns.tolist() == ["query", "rank", "row", "score"]
+    assert found["query"].tolist() == [0] * 4 + [3] * 4
+    assert found["rank"].tolist() == [1, 2, 3, 4] * 2
+    assert found.query("rank == 1")["row"].tolist() == [17, 3]
+    assert found.groupby("query")["score"].is_monotonic_decreasing.all()
+
+
+def test_the_vectors_find_rows_that_share_no_word_with_the_query():
+    found = explored(X, lsa(4), KMeans(4)).similar("violin", n=40)
+    assert (BOOKS["Subjects"].iloc[found["row"]] == "Music").all()
+    assert not BOOKS["Title"].iloc[found["row"]].str.contains("violin").all()
+
+
+def test_rows_find_what_their_texts_find_but_themselves(explorer):
+    by_row, by_text = explorer.similar_rows([9, 2], n=3), explorer.similar(X.iloc[[9, 2]], n=4)
+    assert by_text.query("rank == 1")["row"].tolist() == [9, 2]
+    np.testing.assert_allclose(by_text.query("rank == 1")["score"], 1, atol=1e-5)
+    np.testing.assert_allclose(by_text.query("rank > 1")["score"], by_row["score"], atol=1e-5)
+    everything = explorer.similar_rows(n=1000)
+    assert len(everything) == len(X) * (len(X) - 1)
+    assert (everything["query"] != everything["row"]).all()
+
+
+def test_no_queries_give_an_empty_table(explorer):
+    for found in (explorer.similar([]), explorer.similar_rows([]), explorer.similar([""])):
+        assert found.empty
+        assert found.dtypes.equals(explorer.similar("violin").dtypes)
+
+
+@pytest.mark.parametrize("rows", [[-1], [len(X)], ["violin"], [1.5], [[1]], [True]], ids=str)
+def test_rows_must_be_positions(explorer, rows):
+    with pytest.raises(ValueError, match="positions in X"):
+        explorer.similar_rows(rows)
+
+
+def lowered(table):
+    return (table["Title"] + " " + table["Subjects"]).str.lower()
+
+
+def with_other_columns():
+    parts = [(TfidfVectorizer(), "Title"), (OneHotEncoder(), ["Publisher"])]
+    return make_column_transformer(*parts, (StandardScaler(), ["Year"]))
+
+
+@pytest.mark.parametrize(
+    ("rows", "steps"),
+    [
+        (X["Title"].tolist(), [TfidfVectorizer(), KMeans(3)]),
+        (X["Title"], [lsa(4), AgglomerativeClustering(3)]),
+        (X.to_numpy(), [lsa(4), DBSCAN(0.2)]),
+        (pl.DataFrame(X.to_dict("list")), [lsa(4), KMeans(3)]),
+        (X, [tiny("autoencoder"), cluster.AutoKMeans()]),
+        (BOOKS[BOOKS.columns[::-1]], [with_other_columns(), KMeans(3)]),
+        (BOOKS, [FunctionTransformer(lowered), TfidfVectorizer(), KMeans(3)]),
+    ],
+    ids=["list", "series", "array", "polars", "ours", "columns", "function"],
+)
+def test_a_typed_query_goes_through_any_pipeline(rows, steps):
+    explorer = pickle.loads(pickle.dumps(explored(rows, *steps)))
+    assert explorer.similar(["name17"], n=1)["row"].tolist() == [17]
+    assert explorer.hierarchy().query("level == 'cluster'")["size"].sum() == len(X)
+
+
+def test_search_reads_past_max_length_and_scripts_without_spaces():
+    texts = ["北京大学的历史", "大京学北", "a " * 20 + "needle", "a a"] * 2
+    explorer = explored(texts, tiny("autoencoder"), KMeans(2))
+    assert explorer.similar(["北京大学", "needle"], n=1)["row"].tolist() == [0, 2]
+
+
+def test_each_level_of_the_hierarchy_splits_the_one_above(explorer):
+    tree = explorer.hierarchy().set_index("shelf")
+    assert tree["level"].value_counts().to_dict() == {"narrow": 8, "cluster": 4, "broad": 2}
+    assert (tree["size"] == tree["rows"].map(len)).all()
+    for parent, parts in tree.groupby("parent"):
+        whole = range(len(X)) if parent == -1 else tree["rows"][parent]
+        assert sorted(parts["rows"].sum()) == sorted(whole)
+    for shelf in tree.query("level == 'cluster'").itertuples():
+        assert BOOKS["Subjects"].iloc[shelf.rows[0]] in shelf.name.split(", ")
+
+
+def test_equal_rows_are_not_split_and_noise_stands_alone():
+    texts = ["red apple"] * 50 + ["blue sky"]
+    tree = explored(texts, TfidfVectorizer(), DBSCAN(0.3)).hierarchy()
+    assert tree[["parent", "name", "size"]].to_numpy().tolist() == [
+        [-1, "red apple", 50],
+        [0, "red apple", 50],
+        [-1, "(noise)", 1],
+    ]
+
+
+@pytest.mark.parametrize(
+    ("columns", "message"),
+    [
+        ("Publisher", "names of columns of X"),
+        (["Title", "Publisher"], "names of columns of X"),
+        (BOOKS[1:], "159 rows, but X has 160"),
+        (np.zeros((len(X), 21)), "limit is 20"),
+    ],
+    ids=range(4),
+)
+def test_wrong_columns_are_refused(columns, message):
+    with pytest.raises(ValueError, match=message):
+        explored(X, columns=columns)
+
+
+def test_without_the_extra_only_the_page_is_missing(monkeypatch, tmp_path):
+    monkeypatch.setitem(sys.modules, "openTSNE", None)
+    explorer, path = explored(X), tmp_path / "report.html"
+    path.write_text("kept")
+    with pytest.raises(ImportError, match="extra 'explore'"):
+        explorer.save(path)
+    assert path.read_text() == "kept"
+    assert len(explorer.similar("violin")) == 10
+    assert explorer._repr_html_() is None
+
+
+def test_a_row_without_a_column_lands_where_the_whole_row_does(monkeypatch):
+    def nearness():
+        model = tiny("autoencoder", epochs=12).fit(X)
+        whole = model.transform(X)
+        return np.sum(whole * model.transform(X.assign(Subjects=None)), axis=1).mean()
+
+    taught = nearness()
+    monkeypatch.setattr(hiding, "_SHARE", 0)
+    assert 1 - taught < 0.5 * (1 - nearness())
