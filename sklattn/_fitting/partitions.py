@@ -18,7 +18,7 @@ from sklearn.utils.extmath import randomized_svd, row_norms
 
 #: A row's neighbours are this share of the rows, and at least that many.
 _NEIGHBOUR_SHARE, _FEWEST_NEIGHBOURS = 0.02, 5
-_STABILITY_POWER = 0.25
+_STABILITY_POWER = 1 / 3
 _HALVINGS, _STARTS, _LAST_STARTS = 3, 3, 10
 #: Each number tried is about this many times the one before.
 _GROWTH = 1.2
