@@ -38,7 +38,7 @@ def test_no_step_sees_a_later_word(attention):
 @pytest.mark.parametrize("rnn_type", ["lstm", "gru"])
 def test_cached_steps_agree_with_the_training_pass(attention, rnn_type):
     model = copy.deepcopy(fit_tiny("generator", attention=attention, rnn_type=rnn_type))
-    model.set_params(length_penalty=1.0, min_output_length=3)
+    model.set_params(length_penalty=1.0, min_output_length=3, consensus=False)
     source = ["green unheard river unheard violin"]
     found = model.generate(source, n_best=3)
     assert found["score"].is_monotonic_decreasing

@@ -8,7 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import log_softmax
 
-from sklattn._decoding.search import END, Rules, beam_search, sample
+from sklattn._decoding.sampling import nucleus, quick_draw, sample
+from sklattn._decoding.search import END, Rules, beam_search
 
 N_TOKENS = 4
 
@@ -83,6 +84,6 @@ def test_samples_follow_the_tempered_distribution(temperature, top_p, expected):
         return np.tile([0.1, 0.5, 0.3, 0.1], (*parents.shape, 1))
 
     draws = np.random.default_rng(0).random((1, 4000, 1))
-    [found] = sample(step, draws, Rules(1), temperature, top_p)
+    [found] = sample(step, draws, Rules(1), nucleus(temperature, top_p))
     first = [tokens[0] if tokens else END for _, tokens in found]
     np.testing.assert_allclose(np.bincount(first, minlength=4) / 4000, expected, atol=0.025)

@@ -1,17 +1,17 @@
-"""Beam search and sampling over a step function, in NumPy."""
+"""Beam search over a step function, in NumPy."""
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
+from sklattn._decoding.guard import Guard
 from sklattn._text.corpus import END
 
 _FEW_BEAMS = 32
-#: Samples that draw a token at once, which takes several sorted copies of their rows.
-_SAMPLES_AT_ONCE = 256
 
 #: ``step(rows, prefixes, parents)`` returns the next token's probabilities, of shape
 #: (rows, beams, tokens). `rows` numbers the rows that are not done, `prefixes` is
@@ -37,6 +37,7 @@ class Rules:
     length_penalty: float = 0.0
     forced: np.ndarray | None = None
     sources: np.ndarray | None = None
+    guard: Guard | None = None
 
     def apply(self, p: np.ndarray, rows: np.ndarray, prefixes: np.ndarray) -> np.ndarray:
         """Set what may not follow `prefixes` to 0, in place."""
@@ -48,6 +49,8 @@ class Rules:
             tokens = ngrams[row, beam, at, -1]
             banned = ~self._is_copy(rows[row], prefixes[row, beam], at, tokens)
             p[row[banned], beam[banned], tokens[banned]] = 0
+        if self.guard:
+            self.guard.apply(p, rows, prefixes, self.max_length - length, self._is_copy)
         if length < self.min_length:  # a sequence with no other way on may still end
             p[p[..., 1:].max(axis=-1) > 0, END] = 0
         if self.forced is not None and length < self.forced.shape[1]:
@@ -80,9 +83,9 @@ class Rules:
 
 
 def beam_search(step: Step, n_rows: int, beam_size: int, rules: Rules) -> list[list[Hypothesis]]:
-    """Return each row's best finished sequences, best first and at most `beam_size`.
+    """Return the sequences that each row has finished, best first.
 
-    A row is done when that many have ended and no live beam scores above the worst of them.
+    A row is done when `beam_size` have ended that no live beam scores above.
     """
     rows = np.arange(n_rows)
     prefixes = np.zeros((n_rows, beam_size, 0), dtype=np.int64)
@@ -96,31 +99,27 @@ def beam_search(step: Step, n_rows: int, beam_size: int, rules: Rules) -> list[l
             score = rules.score(log_p[at, beam], steps)
             found[rows[at]].append((score, prefixes[at, beam].tolist()))
         for row in rows[chosen.any(axis=1)]:
-            found[row] = sorted(found[row], key=lambda hypothesis: -hypothesis[0])[:beam_size]
+            found[row] = sorted(found[row], key=lambda hypothesis: -hypothesis[0])
 
     def can_improve(row: int, total: float, steps: int) -> bool:
-        bar = found[row][-1][0] if len(found[row]) == beam_size else -np.inf
+        bar = found[row][beam_size - 1][0] if len(found[row]) >= beam_size else -np.inf
         return rules.score(total, steps) > bar
 
     for steps in range(1, rules.max_length + 1):
         p = rules.apply(step(rows, prefixes, parents), rows, prefixes)
-        ends = _log(p[..., END]) + totals
+        ends = log(p[..., END]) + totals
         p[..., END] = 0
-        shares = p.reshape(totals.size, -1)
-        tokens = np.broadcast_to(np.arange(shares.shape[1]), shares.shape)
-        if beam_size <= min(_FEW_BEAMS, shares.shape[1]):  # spare the others a logarithm
-            tokens, shares = _top(shares, beam_size)
-        candidates = _log(shares) + totals.reshape(-1, 1)
-        best, totals = _top(candidates.reshape(len(rows), -1), beam_size)
-        # An end counts if it is among the step's best candidates, ends included.
-        bar = np.sort(np.concatenate([totals, ends], axis=1), axis=1)[:, -beam_size, None]
-        finish(ends >= bar, ends, steps)
-        parents = best // tokens.shape[1]
-        beams = np.arange(len(rows))[:, None] * beam_size + parents
-        chosen = tokens[beams, best % tokens.shape[1]]
+        if rules.guard and rules.guard.includes:
+            finish(ends > -np.inf, ends, steps)
+            parents, chosen, totals = _by_progress(rules.guard, p, totals, rows, prefixes)
+        else:
+            parents, chosen, totals = _likeliest(p, totals)
+            # An end counts if it is among the step's best candidates, ends included.
+            bar = np.sort(np.concatenate([totals, ends], axis=1), axis=1)[:, -beam_size, None]
+            finish(ends >= bar, ends, steps)
         extended = np.take_along_axis(prefixes, parents[..., None], axis=1)
         prefixes = np.concatenate([extended, chosen[..., None]], axis=2)
-        live = [can_improve(row, totals[i, 0], steps) for i, row in enumerate(rows.tolist())]
+        live = [can_improve(row, totals[i].max(), steps) for i, row in enumerate(rows.tolist())]
         rows, prefixes, parents, totals = rows[live], prefixes[live], parents[live], totals[live]
         if not len(rows):
             return found
@@ -128,7 +127,48 @@ def beam_search(step: Step, n_rows: int, beam_size: int, rules: Rules) -> list[l
     return found
 
 
-def _log(p: np.ndarray) -> np.ndarray:
+def _likeliest(p: np.ndarray, totals: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return the parents, the tokens and the totals of the next beams."""
+    (n_rows, beam_size), shares = totals.shape, p.reshape(totals.size, -1)
+    tokens = np.broadcast_to(np.arange(shares.shape[1]), shares.shape)
+    if beam_size <= min(_FEW_BEAMS, shares.shape[1]):  # spare the others a logarithm
+        tokens, shares = _top(shares, beam_size)
+    best, totals = _top((log(shares) + totals.reshape(-1, 1)).reshape(n_rows, -1), beam_size)
+    parents = best // tokens.shape[1]
+    beams = np.arange(n_rows)[:, None] * beam_size + parents
+    return parents, tokens[beams, best % tokens.shape[1]], totals
+
+
+def _by_progress(
+    guard: Guard, p: np.ndarray, totals: np.ndarray, rows: np.ndarray, prefixes: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return the same, with the beams shared among all stages of the included phrases.
+
+    The likeliest beams alone would put every phrase off until the title had no more room.
+    """
+    parents, chosen = np.zeros((2, *totals.shape), dtype=np.int64)
+    following, best = np.full_like(totals, -np.inf), _top(p.reshape(totals.size, -1).copy(), 4)[0]
+    for at, row in enumerate(rows):
+        stages: dict[int, list[tuple[float, int, int]]] = defaultdict(list)
+        for beam in np.flatnonzero(totals[at] > -np.inf):
+            prefix = prefixes[at, beam]
+            for token in {*best[at * totals.shape[1] + beam].tolist(), *guard.wanted(row, prefix)}:
+                if p[at, beam, token] > 0:
+                    cost = -totals[at, beam] - np.log(p[at, beam, token])
+                    stages[guard.owed(row, [*prefix, token])].append((cost, beam, token))
+        # Titles that owe nothing take every second place.
+        turns = sorted(
+            (rank * (len(stages) - 1 if owed else 1), owed, *candidate)
+            for owed, candidates in stages.items()
+            for rank, candidate in enumerate(sorted(candidates))
+        )
+        for place, (*_, cost, beam, token) in enumerate(turns[: totals.shape[1]]):
+            parents[at, place], chosen[at, place], following[at, place] = beam, token, -cost
+    return parents, chosen, following
+
+
+def log(p: np.ndarray) -> np.ndarray:
+    """Return the logarithm, without a warning for 0."""
     with np.errstate(divide="ignore"):
         return np.log(p)
 
@@ -150,50 +190,3 @@ def _top(values: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
         largest[:, i] = values[rows, places[:, i]]
         values[rows, places[:, i]] = -np.inf
     return places, largest
-
-
-def sample(
-    step: Step, draws: np.ndarray, rules: Rules, temperature: float, top_p: float
-) -> list[list[Hypothesis]]:
-    """Sample sequences, given uniform `draws` of shape (rows, samples, max_length).
-
-    The scores are the model's own, before `temperature` and `top_p`.
-    """
-    n_rows, n_samples, _ = draws.shape
-    rows = np.arange(n_rows)
-    prefixes = np.zeros((n_rows, n_samples, 0), dtype=np.int64)
-    parents = np.tile(np.arange(n_samples), (n_rows, 1))
-    totals, steps = np.zeros((n_rows, n_samples)), np.zeros((n_rows, n_samples), dtype=int)
-    live = np.ones((n_rows, n_samples), dtype=bool)
-    for draw in draws.transpose(2, 0, 1):
-        p = rules.apply(step(rows, prefixes, parents), rows, prefixes)
-        tokens, waiting = np.zeros_like(parents), np.argwhere(live)
-        for start in range(0, len(waiting), _SAMPLES_AT_ONCE):
-            some = tuple(waiting[start : start + _SAMPLES_AT_ONCE].T)
-            tokens[some], log_p = _draw(p[some], draw[some], temperature, top_p)
-            totals[some] += log_p
-        steps += live
-        live &= tokens != END
-        prefixes = np.concatenate([prefixes, tokens[..., None]], axis=2)
-        if not live.any():
-            break
-    return [
-        sorted(
-            ((rules.score(t, n), p[p != END].tolist()) for t, n, p in zip(*row, strict=True)),
-            reverse=True,
-        )
-        for row in zip(totals, steps, prefixes, strict=True)
-    ]
-
-
-def _draw(
-    p: np.ndarray, draws: np.ndarray, temperature: float, top_p: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return a token for each row of `p`, and its log-probability."""
-    log_p, rows = _log(p).astype(np.float64), np.arange(len(p))
-    order = np.argsort(-log_p, axis=1, kind="stable")
-    ranked = np.take_along_axis(log_p, order, axis=1)
-    mass = np.exp((ranked - ranked[:, :1]) / temperature).cumsum(axis=1)
-    n_kept = (mass < top_p * mass[:, -1:]).sum(axis=1)
-    rank = (mass < (draws * mass[rows, n_kept])[:, None]).sum(axis=1)
-    return order[rows, rank], ranked[rows, rank]

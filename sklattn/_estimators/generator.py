@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from dataclasses import replace
 from numbers import Integral, Real
 from typing import Any, ClassVar
@@ -13,11 +14,13 @@ from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.validation import check_consistent_length, check_random_state
 
 from sklattn._data.dataset import Dataset
+from sklattn._decoding.choosing import Decoding, Request, Sampling
 from sklattn._estimators.base import BaseAttention
 from sklattn._estimators.parameters import SHARED
 from sklattn._limits import MAX_BEAM, MAX_OUTPUT_LENGTH
+from sklattn._model.steering import read_demands
 from sklattn._model.titling import Titling, read_titles
-from sklattn._model.writer import Decoding, Writer, sampler
+from sklattn._model.writer import Writer
 from sklattn._spec import fields_of
 from sklattn._text.documents import Documents, read_documents, read_input
 from sklattn.metrics import rouge_l
@@ -33,17 +36,20 @@ class AttentionGenerator(BaseAttention):
     attention : bool or str, default=True
         "pointer" (True), "additive", or the references "featurewise" and False.
     max_output_length : int, default=24
-        The most words and punctuation marks in a title.
+        The most words and punctuation marks in a title. It can be lowered after ``fit``.
     min_output_length : int, default=1
-        The fewest. It can change after ``fit``, as can the next three.
+        The fewest. It can change after ``fit``, as can the next four.
     beam_size : int, default=4
         Titles kept at each step of the search; 1 is greedy.
+    consensus : bool, default=True
+        Of the titles that the search finds, choose the one that is most like the model's own
+        samples, rather than the likeliest.
     length_penalty : float, default=0.8
         A title's log-probability is divided by its length to this power, so higher favours
         longer titles.
     no_repeat_ngram_size : int, default=2
         No run of this many words occurs twice in a title, except in a stretch that is copied
-        from the source; 0 allows any.
+        from the source. 0 allows any, and lifts the rules on repeated words too.
     rnn_type : {"lstm", "gru"}, default="lstm"
         The recurrent cell. The LSTM is the faster one on a CPU.
     bidirectional : bool, default=True
@@ -142,6 +148,7 @@ class AttentionGenerator(BaseAttention):
         "max_output_length": [Interval(Integral, 1, MAX_OUTPUT_LENGTH, closed="both")],
         "min_output_length": [Interval(Integral, 0, None, closed="left")],
         "beam_size": [Interval(Integral, 1, MAX_BEAM, closed="both")],
+        "consensus": ["boolean"],
         "length_penalty": [Interval(Real, -10, 10, closed="both")],
         "no_repeat_ngram_size": [Interval(Integral, 0, None, closed="left"), None],
     }
@@ -153,6 +160,7 @@ class AttentionGenerator(BaseAttention):
         max_output_length: int = 24,
         min_output_length: int = 1,
         beam_size: int = 4,
+        consensus: bool = True,
         length_penalty: float = 0.8,
         no_repeat_ngram_size: int | None = 2,
         rnn_type: str = "lstm",
@@ -190,6 +198,7 @@ class AttentionGenerator(BaseAttention):
         self.max_output_length = max_output_length
         self.min_output_length = min_output_length
         self.beam_size = beam_size
+        self.consensus = consensus
         self.length_penalty = length_penalty
         self.no_repeat_ngram_size = no_repeat_ngram_size
         self.rnn_type = rnn_type
@@ -233,6 +242,9 @@ class AttentionGenerator(BaseAttention):
         n_best: int = 1,
         *,
         prefix: Any = None,
+        include: Any = None,
+        exclude: Any = None,
+        diversity: float = 0.0,
         temperature: float | None = None,
         top_p: float | None = None,
         random_state: Any = None,
@@ -247,6 +259,11 @@ class AttentionGenerator(BaseAttention):
             The most titles per row. Samples that repeat are listed once.
         prefix : str or sequence of str, default=None
             The words that the titles start with, for all rows or for each.
+        include, exclude : str, list of str, list of lists or Series, default=None
+            Words or phrases that every title must hold, or must not, in any letter case. A string
+            or a list of strings is for all rows. A list of lists or a Series has an entry for each.
+        diversity : float, default=0.0
+            From 0 to 1: how much each further title must differ from those before it.
         temperature : float, default=None
             Sample instead of searching; above 1, unlikely words get more chance.
         top_p : float, default=None
@@ -257,30 +274,35 @@ class AttentionGenerator(BaseAttention):
         Returns
         -------
         DataFrame
-            ``row``, ``rank`` (from 1), ``title`` and ``score``: the log-probability,
-            divided by the number of steps to the power of ``length_penalty``.
+            ``row``, ``rank`` (from 1), ``title``, ``score`` and ``confidence``. The score is the
+            log-probability under the search's rules, divided by the number of steps to the power
+            of ``length_penalty``. The confidence, from 0 to 1, is the title's mean ROUGE-L with
+            the model's samples, and compares titles of different rows.
         """
         check_scalar(n_best, "n_best", Integral, min_val=1, max_val=MAX_BEAM)
+        if np.isnan(check_scalar(diversity, "diversity", Real, min_val=0, max_val=1)):
+            raise ValueError("diversity is NaN, but must be from 0 to 1.")
         writer, decoding, starts = self._writer(X), self._decoding(), None
         n_rows = len(writer.sources)
         if prefix is not None:
             given = [prefix] * n_rows if isinstance(prefix, str) else prefix
             starts = read_documents(given, kind="text", name="prefix").cut_like(writer.sources)
             check_consistent_length(writer.sources.cells, starts.cells)
+        demands = read_demands(include, exclude, writer.sources)
+        request = Request(decoding, n_best, starts, demands, diversity)
         if temperature is None and top_p is None:
-            decoding = replace(decoding, beam_size=max(n_best, self.beam_size))
-            return writer.ranked(decoding, n_best, starts, None)
+            return writer.ranked(request)
         heat, share = (1.0 if value is None else value for value in (temperature, top_p))
         check_scalar(heat, "temperature", Real, min_val=0, include_boundaries="neither")
         check_scalar(share, "top_p", Real, min_val=0, max_val=1, include_boundaries="right")
         random = check_random_state(self.random_state if random_state is None else random_state)
-        search = sampler(random.randint(2**31 - 1, size=n_rows), n_best, heat, share)
-        return writer.ranked(replace(decoding, beam_size=n_best), n_best, starts, search)
+        seeds = random.randint(2**31 - 1, size=n_rows)
+        return writer.ranked(replace(request, sampling=Sampling(seeds, heat, share)))
 
     def score(self, X: Any, y: Any) -> float:
         """Return the mean ROUGE-L F1 of the predicted titles, from 0 to 1."""
         writer = self._writer(X)
-        best = [" ".join(titles[0][1]) for titles in writer.search(self._decoding())]
+        best = list(map(" ".join, writer.best_words(self._decoding())))
         return rouge_l(read_titles(y, writer.sources).joined(), best)
 
     def perplexity(self, X: Any, y: Any) -> float:
@@ -308,6 +330,12 @@ class AttentionGenerator(BaseAttention):
 
     def _decoding(self) -> Decoding:
         self._validate_params()  # these parameters may have changed since fit
+        if self.max_output_length > (fitted := self._model.spec.head.max_output_length):
+            warnings.warn(
+                f"The model was fitted with max_output_length={fitted}, and writes no longer "
+                f"titles. Fit it again to get up to {self.max_output_length} words.",
+                stacklevel=3,
+            )
         return Decoding(**fields_of(Decoding, vars(self)))
 
     def _read_task(self, y: Any, data: Dataset, earlier: Any) -> tuple[Titling, Documents]:

@@ -8,14 +8,16 @@ from typing import Any, ClassVar
 import numpy as np
 
 from sklattn._data.encoded import Encoded
+from sklattn._decoding.choosing import Decoding, Request
 from sklattn._fitting.lesson import Examples, Lesson, min_count
 from sklattn._model.fitted import Fitted
 from sklattn._model.titling import Titling
-from sklattn._model.writer import Decoding, Writer, pair_up
+from sklattn._model.writer import Writer, pair_up
 from sklattn._readers.base import Wishes
 from sklattn._spec import Spec, fields_of
 from sklattn._text.corpus import Corpus
 from sklattn._text.spelling import learn_spellings
+from sklattn._text.style import learn_style
 from sklattn._text.tokenizer import TextTokenizer
 
 #: A pointer writes only the commonest words of titles, and copies the rest.
@@ -44,7 +46,9 @@ class TitleLesson(Lesson):
         if sources.kind == "ids":
             return self.task
         usual = learn_spellings(sources, titles, settings.max_length, tokenizer.vocabulary_)
-        return replace(self.task, spellings=usual | self.task.spellings)
+        whole = Corpus.build(titles.words(limit + 1), known=corpus.words)
+        style = learn_style(corpus, whole, limit, self.task.style)
+        return replace(self.task, spellings=usual | self.task.spellings, style=style)
 
     def longest(self, spec: Spec, corpus: Corpus) -> tuple[int, int]:
         titles = self.data.targets.words(spec.head.max_output_length)
@@ -75,6 +79,6 @@ class TitleLesson(Lesson):
 
     def _report(self, model: Fitted, rows: np.ndarray) -> str:
         decoding = Decoding(**fields_of(Decoding, self.settings.parameters))
-        written = Writer(model, self.data.documents[rows[:3]]).ranked(decoding, 1, None, None)
+        written = Writer(model, self.data.documents[rows[:3]]).ranked(Request(decoding))
         pairs = zip(self.data.targets[rows[:3]].joined(), written["title"], strict=True)
         return "\n".join(f"  true:  {true}\n  model: {title}" for true, title in pairs)

@@ -40,6 +40,8 @@ def _from_format_1(state: State) -> State:
     }
     if state["_fitted"]["task"]["kind"] in ("classification", "regression"):
         state["linear"] = False
+    elif state["_fitted"]["task"]["kind"] == "titling":
+        state["consensus"] = False
     return state
 
 

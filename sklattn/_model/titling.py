@@ -22,6 +22,8 @@ class Titling(Task):
     capitalise: bool
     #: The usual spelling of each word that is not written in its normalised form.
     spellings: dict[str, str] = field(default_factory=dict)
+    #: What `learn_style` found. Without it, a search has no rules for how titles end and repeat.
+    style: dict[str, Any] | None = None
 
     @classmethod
     def read(cls, y: Any, sources: Documents, earlier: Self | None) -> tuple[Self, Documents]:

@@ -3,31 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import cache
+from itertools import chain, repeat
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from sklattn._data.pairs import Pairs
-from sklattn._decoding.search import Rules, Step, beam_search, sample
-from sklattn._decoding.stepper import Search, Title, find_titles
+from sklattn._decoding.choosing import Decoding, Request, Title, find_titles
+from sklattn._decoding.demands import Demands, find
 from sklattn._model.fitted import Fitted
 from sklattn._model.titling import Titling
 from sklattn._text.corpus import RESERVED, Corpus
 from sklattn._text.documents import Documents
 from sklattn._text.spelling import Speller
-
-
-@dataclass(frozen=True)
-class Decoding:
-    """The generator's parameters that can change after fitting."""
-
-    beam_size: int = 1
-    min_output_length: int = 1
-    no_repeat_ngram_size: int | None = None
-    length_penalty: float = 0.0
+from sklattn._text.style import CLOSERS
 
 
 def pair_up(
@@ -45,17 +36,6 @@ def pair_up(
     return Pairs(model.encode(sources.recoded(coded.words)), coded, few_shapes)
 
 
-def sampler(seeds: np.ndarray, n_samples: int, temperature: float, top_p: float) -> Search:
-    """Return a search that samples, with one of `seeds` for each row."""
-
-    def search(step: Step, rows: np.ndarray, rules: Rules) -> Any:
-        shape = n_samples, rules.max_length
-        draws = np.array([np.random.default_rng(seeds[row]).random(shape) for row in rows])
-        return sample(step, draws, rules, temperature, top_p)
-
-    return search
-
-
 class Writer:
     """A generator at work on `sources`."""
 
@@ -64,52 +44,56 @@ class Writer:
         text = model.read(sources)
         self.corpus, self.engine = text.corpus, model.engine(text)
 
-    def search(
-        self, decoding: Decoding, starts: Documents | None = None, search: Search | None = None
-    ) -> list[list[Title]]:
-        """Return each row's titles, best first. The default `search` is a beam search."""
-        head, id_shape, beams = self.model.spec.head, self.model.task.id_shape, decoding.beam_size
-        limit = head.max_output_length
-        if id_shape is not None:
-            limit = min(limit, int(np.prod(id_shape)))
-        rules = Rules(
-            limit,
-            decoding.min_output_length,
-            decoding.no_repeat_ngram_size or 0,
-            decoding.length_penalty,
-        )
-        search = search or (lambda step, rows, rules: beam_search(step, len(rows), beams, rules))
+    def search(self, request: Request) -> list[list[Title]]:
+        """Return each row's titles, best first. An empty source has one, which is empty."""
+        head, task = self.model.spec.head, self.model.task
+        limit = min(head.max_output_length, request.decoding.max_output_length)
+        if task.id_shape is not None:
+            limit = min(limit, int(np.prod(task.id_shape)))
         writable = list(self.model.tokenizer.vocabulary_)[: head.n_outputs]
-        pairs = pair_up(self.model, self.corpus, starts, self.engine.few_shapes, writable)
-        found = dict(find_titles(pairs, self.engine, len(writable), beams, rules, search))
-        return [found[row] for row in range(len(found))]
+        spare = Corpus.build(self._spare_words(request, limit), known=writable)
+        pairs = pair_up(self.model, self.corpus, request.starts, self.engine.few_shapes, spare.words)
+        found = dict(find_titles(pairs, spare, self.engine, len(writable), limit, task.style, request))
+        for row, demands in enumerate(request.demands or ()):
+            if demands and found.get(row) == []:
+                raise ValueError(f"No title of at most {limit} words meets {demands} in row {row}.")
+        return [found.get(row) or [Title([], 0.0, 0.0)] for row in range(len(self.corpus))]
+
+    def _spare_words(self, request: Request, limit: int) -> Iterator[list[str]]:
+        """Check each row's demands, and yield the words that its title may need besides."""
+        closers = list(dict.fromkeys(CLOSERS.values())) if self.model.task.style else []
+        starts = repeat([]) if request.starts is None else request.starts.words(limit)
+        demanded = request.demands or [Demands()] * len(self.corpus)
+        for row, (start, demands) in enumerate(zip(starts, demanded, strict=False)):
+            if demands and (conflict := demands.conflict(start, limit)):
+                raise ValueError(f"The demands on row {row} cannot be met: {conflict}.")
+            yield [*chain(*demands.include), *closers]
+
+    def best_words(self, decoding: Decoding) -> list[list[str]]:
+        """Return the words of each row's best title."""
+        return [titles[0].words for titles in self.search(Request(decoding, judged=False))]
 
     def best(self, decoding: Decoding) -> np.ndarray:
         """Return each row's best title: a string, or token ids if the model learned those."""
-        best, id_shape = (
-            [titles[0][1] for titles in self.search(decoding)],
-            self.model.task.id_shape,
-        )
+        best, id_shape = self.best_words(decoding), self.model.task.id_shape
         if id_shape is None:
-            written = [self._spell(row, [words])[0] for row, words in enumerate(best)]
+            written = [next(self._spell(row, [words], Request(decoding))) for row, words in enumerate(best)]
             return np.array(written, dtype=object)
         ids = np.zeros((len(best), int(np.prod(id_shape))), dtype=np.int64)
         for row, words in zip(ids, best, strict=True):
             row[: len(words)] = [int(word) for word in words[: len(row)]]
         return ids.reshape(len(best), *id_shape)
 
-    def ranked(
-        self, decoding: Decoding, n_best: int, starts: Documents | None, search: Search | None
-    ) -> pd.DataFrame:
-        """Return at most `n_best` distinct titles for each row, with their scores."""
+    def ranked(self, request: Request) -> pd.DataFrame:
+        """Return distinct titles for each row, with their scores and confidences."""
         records = []
-        for row, hypotheses in enumerate(self.search(decoding, starts, search)):
-            titles: dict[str, float] = {}
-            written = self._spell(row, [words for _, words in hypotheses], starts)
-            for title, (score, _) in zip(written, hypotheses, strict=True):
-                titles.setdefault(title, score)
-            records += [(row, i, *item) for i, item in enumerate(titles.items(), 1)][:n_best]
-        return pd.DataFrame(records, columns=["row", "rank", "title", "score"])
+        for row, found in enumerate(self.search(request)):
+            titles: dict[str, Title] = {}
+            written = self._spell(row, [title.words for title in found], request)
+            for text, title in zip(written, found, strict=True):
+                titles.setdefault(text, title)
+            records += [(row, i, text, *own[1:]) for i, (text, own) in enumerate(titles.items(), 1)]
+        return pd.DataFrame(records, columns=["row", "rank", "title", "score", "confidence"])
 
     def perplexity(self, titles: Documents) -> float:
         """Return the perplexity of `titles`, per word and end of title."""
@@ -138,19 +122,23 @@ class Writer:
     def _judge(self, method: str, pairs: Pairs) -> Iterator[tuple[np.ndarray, Any]]:
         return self.engine.run(method, pairs.inputs, self.corpus.lengths, int(pairs.n_steps.max()))
 
-    def _spell(
-        self, row: int, titles: list[list[str]], starts: Documents | None = None
-    ) -> list[str]:
+    def _spell(self, row: int, titles: list[list[str]], request: Request) -> Iterator[str]:
         if self.sources.kind == "ids":
-            return [" ".join(words) for words in titles]
-        task, limit = self.model.task, self.model.spec.max_length
+            return map(" ".join, titles)
+        task, limit, starts = self.model.task, self.model.spec.max_length, request.starts
         used, vocabulary = set().union(*titles), self.model.tokenizer.vocabulary_
         speller = Speller(self.sources, row, limit, used, task.spellings, vocabulary)
         start = "" if starts is None else starts[[row]].joined()[0].strip()
-        return [
-            speller.write(words, task.capitalise, start, self._attention(row, words))
+        phrases = request.demands[row].include if request.demands else {}
+
+        def typed(words: list[str]) -> list[tuple[int, str]]:
+            places = ((find(phrase, words), text) for phrase, text in phrases.items())
+            return [(place, text) for place, text in places if place is not None]
+
+        return (
+            speller.write(words, task.capitalise, start, self._attention(row, words), typed(words))
             for words in titles
-        ]
+        )
 
     def _attention(self, row: int, title: list[str]) -> Callable[[], np.ndarray] | None:
         """Return what finds the weights of shape (title, source), if the model can copy."""

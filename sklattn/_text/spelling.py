@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Container, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -92,11 +93,13 @@ class Speller:
         capitalise: bool,
         start: str = "",
         attention: Callable[[], np.ndarray] | None = None,
+        typed: Iterable[tuple[int, str]] = (),
     ) -> str:
         """Join `words`, the first of which may be given as the text `start`.
 
         A stretch of the source is spelled and spaced as it is there. Where it could come
-        from places that differ, ``attention()`` of shape (words, source) decides.
+        from places that differ, ``attention()`` of shape (words, source) decides. Each text in
+        `typed` spells the words from its place on.
         """
         spelled: list[str] = []
         gaps: list[str] = []
@@ -117,6 +120,10 @@ class Speller:
                     spelled[0] = self._at[position].spelling
             gaps.append(" " if done and needs_space(spelled[done - 1], spelled[done]) else "")
             gaps += written[position][1] if stretches else ()
+        for place, text in typed:
+            spans = self._rules.spans(text)
+            spelled[place : place + len(spans)] = (text[a:b] for a, b in spans)
+            gaps[place + 1 : place + len(spans)] = (text[a[1] : b[0]] for a, b in pairwise(spans))
         if capitalise and spelled and spelled[0].islower():
             spelled[0] = spelled[0].capitalize()
         given = self._rules.spans(start, len(words))

@@ -1,0 +1,139 @@
+"""Keeps a search to titles that are whole, and that meet their row's demands.
+
+A token is allowed only if what it leaves to be done still fits: closing the brackets, writing the
+included phrases, and ending on a word that may end a title.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from sklattn._decoding.demands import Demands, begun
+from sklattn._text.corpus import END, UNKNOWN
+from sklattn._text.style import CLOSERS, NEAR, is_punctuation, open_marks
+from sklattn._text.words import is_wordlike
+
+#: The probability of a content word that the title holds already is multiplied by this.
+_AGAIN = 0.3
+#: A word that dangles and is no longer than this is not a content word.
+_SMALL = 4
+#: The least probability of a token that is due, and of one that goes on with an included phrase.
+_DUE, _GOES_ON = 1e-7, 0.5
+
+
+class Grammar:
+    """What a learned `style` says of each of `words`, whose first `n_writable` are the outputs."""
+
+    def __init__(self, style: dict[str, Any] | None, words: list[str], n_writable: int, limits_repeats: bool) -> None:
+        self.words, self.applies = words, style is not None
+        self.dangles, self.opens, self.closes, self.stutters, self.content = np.zeros((5, len(words)), bool)
+        #: The output that is the same word with a letter more or less, such as its plural.
+        self.twins = np.arange(len(words))
+        if style is None:
+            return
+        dangling, closing, doubled = (set(style[key]) for key in ("dangling", "closing", "doubled"))
+        wordlike = np.array([word.isalnum() or is_wordlike(word) for word in words])
+        self.dangles[:] = [word in dangling for word in words]
+        for code in np.flatnonzero(~wordlike):
+            word = words[code]
+            self.opens[code], self.closes[code] = word in CLOSERS, word in CLOSERS.values()
+            self.dangles[code] = is_punctuation(word) and not (word in closing or self.closes[code])
+        self.dangles[: UNKNOWN + 1] = wordlike[: UNKNOWN + 1] = False
+        if limits_repeats and not style["repeats"]:
+            self.stutters = wordlike & [word not in doubled for word in words]
+            self.content = self.stutters & ~(self.dangles & [len(word) <= _SMALL for word in words])
+            outputs = {word: code for code, word in enumerate(words[:n_writable])}
+            for word, code in reversed(outputs.items()):
+                if len(word) > _SMALL and word[-1].isalpha() and (twin := outputs.get(word[:-1])):
+                    self.twins[[code, twin]] = twin, code
+
+
+class Guard:
+    """For the rows of one batch, whose tokens stand for `codes` of shape (rows, tokens).
+
+    With `samples`, a title that would end too early goes on with an included phrase.
+    """
+
+    def __init__(self, grammar: Grammar, codes: np.ndarray, demands: Sequence[Demands], samples: bool = False) -> None:
+        self._grammar, self._codes, self._demands, self._samples = grammar, codes, demands, samples
+        self._closers = grammar.closes[codes] & ~grammar.opens[codes]
+        self._tokens: dict[int, dict[str, int]] = {}
+        self.includes = any(own.include for own in demands)
+
+    def apply(self, p: np.ndarray, rows: np.ndarray, prefixes: np.ndarray, left: int, is_copy: Callable[..., np.ndarray]) -> None:
+        """Change `p` in place, for titles that may take `left` more tokens."""
+        grammar, codes = self._grammar, self._codes[rows[:, None, None], prefixes]
+        unknown = p[..., UNKNOWN].copy()
+        p[..., UNKNOWN] = 0
+        self._limit_repeats(p, rows, prefixes, codes, is_copy)
+        special = (grammar.opens[codes].any(axis=2)) | (grammar.applies and left <= 3)
+        special |= np.array([bool(self._demands[row]) for row in rows])[:, None]
+        special &= (prefixes != END).all(axis=2)  # a sample that has ended
+        for at, beam in zip(*np.nonzero(special), strict=True):
+            self._restrict(p[at, beam], rows[at], prefixes[at, beam], left, unknown[at, beam])
+        at, token = np.nonzero(self._closers[rows])
+        p[at, :, token] *= special[at]
+        p[..., END] *= ~grammar.dangles[codes[..., -1:]].any(axis=2) | special
+
+    def _limit_repeats(self, p: np.ndarray, rows: np.ndarray, prefixes: np.ndarray, codes: np.ndarray, is_copy: Callable[..., np.ndarray]) -> None:
+        grammar, gaps = self._grammar, np.arange(codes.shape[2], 0, -1)
+        content = grammar.content[codes]
+        at, beam, step = np.nonzero(content)
+        p[at, beam, prefixes[at, beam, step]] *= _AGAIN
+        at, beam, step = np.nonzero((content & (gaps <= NEAR)) | (grammar.stutters[codes] & (gaps == 1)))
+        own, code = prefixes[at, beam, step], codes[at, beam, step]
+        for tokens in (own, np.where(grammar.twins[code] == code, own, grammar.twins[code])):
+            p[at, beam, tokens] *= is_copy(rows[at], prefixes[at, beam], step, tokens)
+
+    def _restrict(self, p: np.ndarray, row: int, prefix: np.ndarray, left: int, unknown: float) -> None:
+        """Do the work for one title, which may have open brackets, demands or little room."""
+        grammar, codes, demands = self._grammar, self._codes[row], self._demands[row]
+        words, given = self._words(row, prefix), p.copy()
+        due = open_marks(words) if grammar.applies else []
+        last = codes[prefix[-1]] if words else END
+        dangles = bool(grammar.dangles[last] or (due and grammar.opens[last] and CLOSERS[words[-1]] == due[-1] and len(due) > len(open_marks(words[:-1]))))
+        missing = demands.missing(words)
+        # A phrase may itself leave a bracket open, or end on a word that dangles.
+        after = sum(len(open_marks(own)) + grammar.dangles[codes[self._token(row, own[-1])]] for own in missing) if grammar.applies else 0
+        owed, anew = demands.owed(words), sum(map(len, missing)) + after
+        room = max(left, len(due) + ((owed + after) or dangles)) - 1
+        if len(due) + anew + 2 > room:
+            opens = grammar.opens[codes]
+            p *= len(due) + opens + np.maximum(anew, grammar.dangles[codes] | opens) <= room
+        p[self._closers[row]] = 0
+        for mark in set(due):
+            p[self._token(row, mark)] = 0
+        if due and not dangles and len(due) - 1 + anew <= room:
+            closer = self._token(row, due[-1])
+            p[closer] = max(given[closer], _DUE)
+        p[END] = given[END] * (not (due or dangles or missing))
+        for phrase in missing:
+            done = begun(phrase, words)
+            token, then = self._token(row, phrase[done]), demands.owed([*words, phrase[done]])
+            if then < owed or len(due) + then + after <= room:
+                chance = np.sqrt(max(given[token] or unknown, _DUE)) + self._samples * given[END]
+                p[token] = min(max(chance, _GOES_ON * bool(done)), 1)
+        for word in demands.banned(words):
+            p[self._token(row, word)] = 0
+
+    def wanted(self, row: int, prefix: np.ndarray) -> list[int]:
+        """Return the tokens that would start or go on with an included phrase."""
+        words = self._words(row, prefix)
+        return [self._token(row, own[begun(own, words)]) for own in self._demands[row].missing(words)]
+
+    def owed(self, row: int, tokens: Any) -> int:
+        """Return how many more tokens the included phrases take."""
+        return self._demands[row].owed(self._words(row, tokens))
+
+    def _words(self, row: int, tokens: Any) -> list[str]:
+        return [self._grammar.words[code] for code in self._codes[row, tokens].tolist()]
+
+    def _token(self, row: int, word: str) -> int:
+        """Return the first token of `word`, or `UNKNOWN` if the row has none."""
+        if row not in self._tokens:
+            words = self._words(row, slice(None))
+            self._tokens[row] = dict(zip(reversed(words), range(len(words) - 1, -1, -1), strict=True))
+        return self._tokens[row].get(word, UNKNOWN)

@@ -1,0 +1,53 @@
+"""Read the phrases that a user wants in the titles, or out of them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Set
+from functools import cache
+from typing import Any
+
+import pandas as pd
+
+from sklattn._decoding.demands import Demands, Phrase
+from sklattn._text.documents import Documents, as_text
+from sklattn._text.words import RULES
+
+
+def read_demands(include: Any, exclude: Any, sources: Documents) -> list[Demands] | None:
+    """Return each row's demands, if there are any."""
+    if include is None and exclude is None:
+        return None
+    split = cache(RULES[sources.cutting.word_rules].split)
+
+    def phrases(given: Any, name: str) -> list[dict[Phrase, str]]:
+        rows = [[" ".join(text.split()) for text in own] for own in _by_row(given, len(sources), name)]
+        found = [{tuple(split(text)): text for text in own if split(text)} for own in rows]
+        if sources.kind == "ids" and not all(w.isdecimal() for own in found for p in own for w in p):
+            raise ValueError(f"This model writes token ids, so {name} must hold ids too.")
+        return found
+
+    return list(map(Demands, phrases(include, "include"), phrases(exclude, "exclude")))
+
+
+def _is_many(value: Any) -> bool:
+    return isinstance(value, Iterable) and not isinstance(value, str | bytes)
+
+
+def _texts(given: Any, name: str) -> list[str]:
+    if isinstance(given, Mapping | pd.DataFrame):
+        raise TypeError(f"{name} must hold strings, or a list of them for each row.")
+    texts = [as_text(value, name) for value in (given if _is_many(given) else [given])]
+    return sorted(texts) if isinstance(given, Set) else texts
+
+
+def _by_row(given: Any, n_rows: int, name: str) -> list[list[str]]:
+    if _is_many(given) and not isinstance(given, Mapping | Set | pd.DataFrame):
+        is_column, given = hasattr(given, "to_numpy") and not isinstance(given, pd.Index), list(given)
+        if is_column or any(_is_many(entry) or pd.isna(entry) for entry in given):
+            if len(given) != n_rows:
+                raise ValueError(
+                    f"{name} has {len(given)} entries, one for each row, but X has {n_rows} rows. "
+                    "Give a plain list of strings to use them for all rows."
+                )
+            return [_texts(entry, name) for entry in given]
+    return [_texts(given, name)] * n_rows
