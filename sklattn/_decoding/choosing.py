@@ -12,7 +12,7 @@ from sklattn._data.pairs import Pairs
 from sklattn._decoding.consensus import likeness, spread_out
 from sklattn._decoding.demands import Demands
 from sklattn._decoding.guard import Grammar, Guard
-from sklattn._decoding.sampling import nucleus, quick_draw, sample
+from sklattn._decoding.sampling import even_draws, nucleus, quick_draw, sample
 from sklattn._decoding.search import Hypothesis, Rules, beam_search
 from sklattn._decoding.stepper import Stepper, steppers
 from sklattn._limits import MAX_BEAM
@@ -113,12 +113,11 @@ class _Batch:
         else:
             found = beam_search(self.stepper, n_rows, beams, self._guarded(self.demands))
             if request.n_varied:
-                varied = self._sample(self.demands, [1] * n_rows, request.n_varied, _VARIED)
+                varied = self._sample(self.demands, None, request.n_varied, _VARIED)
         judges: list[list[Hypothesis]] = [[]] * n_rows
         if request.judged or (by_consensus and beams > 1):
-            # Every row gets the same draws, so that its title does not depend on its place in X.
             free = [Demands({}, own.exclude) for own in self.demands]
-            judges = self._sample(free, [0] * n_rows, _JUDGES, quick_draw)
+            judges = self._sample(free, None, _JUDGES, quick_draw)
         for at in range(n_rows):
             samples = [self._words(at, tokens) for _, tokens in judges[at]]
             titles = self._judged(at, found[at][: None if beams > 1 or sampling else 1], samples)
@@ -141,7 +140,10 @@ class _Batch:
 
     def _sample(self, demands: list[Demands], seeds: Any, n: int, draw: Any) -> list[list[Hypothesis]]:
         shape = n, self.rules.max_length
-        draws = np.array([np.random.default_rng(seed).random(shape) for seed in seeds])
+        if seeds is None:
+            draws = np.broadcast_to(even_draws(*shape), (len(demands), *shape))
+        else:
+            draws = np.array([np.random.default_rng(seed).random(shape) for seed in seeds])
         rules = self._guarded(demands, samples=True)
         return sample(self.stepper, draws, rules, draw, fixed=self.stepper.engine.few_shapes)
 

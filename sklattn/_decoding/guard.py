@@ -17,7 +17,7 @@ from sklattn._text.style import CLOSERS, NEAR, is_punctuation, open_marks
 from sklattn._text.words import is_wordlike
 
 #: The probability of a content word that the title holds already is multiplied by this.
-_AGAIN = 0.3
+_AGAIN = 0.6
 #: A word that dangles and is no longer than this is not a content word.
 _SMALL = 4
 #: The least probability of a token that is due, and of one that goes on with an included phrase.

@@ -52,6 +52,15 @@ def sample(step: Step, draws: np.ndarray, rules: Rules, draw: Draw, fixed: bool 
     return [sorted(own, reverse=True) for own in found]
 
 
+def even_draws(n_samples: int, n_steps: int) -> np.ndarray:
+    """Return fixed draws that cover each step's range evenly, so that few samples are typical.
+
+    All rows share them, so that a row's title does not depend on its place in X.
+    """
+    draws = np.tile((np.arange(n_samples) + 0.5) / n_samples, (n_steps, 1))
+    return np.random.default_rng(0).permuted(draws, axis=1).T
+
+
 def nucleus(temperature: float, top_p: float) -> Draw:
     """Return a draw from the likeliest tokens that add up to `top_p`."""
 
@@ -76,7 +85,6 @@ def quick_draw(p: np.ndarray, nodes: np.ndarray, uniforms: np.ndarray) -> np.nda
     blocks = np.zeros((len(used), -(-p.shape[1] // _BLOCK), _BLOCK), p.dtype)
     flat = blocks.reshape(len(used), -1)
     flat[:, : p.shape[1]] = p[used]
-    if POWER != 1: flat **= POWER
     masses = (blocks @ np.ones(_BLOCK, p.dtype))[nodes]
     block, rest = _locate(masses, uniforms)
     return np.minimum(block * _BLOCK + _locate(blocks[nodes, block], rest)[0], p.shape[1] - 1)
@@ -88,4 +96,3 @@ def _locate(masses: np.ndarray, uniforms: np.ndarray) -> tuple[np.ndarray, np.nd
     goals = uniforms.clip(1e-9, 1) * sums[:, -1]
     places = (sums < goals[:, None]).sum(axis=1)
     return places, 1 - (sums[rows, places] - goals) / np.maximum(masses[rows, places], 1e-38)
-POWER = 1
