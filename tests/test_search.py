@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import log_softmax
 
-from sklattn._decoding.sampling import nucleus, quick_draw, sample
+from sklattn._decoding.sampling import nucleus, sample
 from sklattn._decoding.search import END, Rules, beam_search
 
 N_TOKENS = 4

@@ -1,19 +1,25 @@
-"""ROUGE, perplexity and fit time of each generator, beside lead-k and the nearest neighbour.
+"""ROUGE, perplexity and fit time of each generator beside baselines, and a review of its titles.
 
-The sets are ``claims``, ``abstracts`` and ``abstracts-4k``, its first 4,000 training
-rows. A pointer trained on ``abstracts`` is then fine-tuned on the claims.
+"abstracts-4k" is the first 4,000 training rows of "abstracts". A model that was trained on
+"abstracts" is then fine-tuned on the claims. "docstrings" is 2,000 pairs from installed packages.
+The model "flan-t5" trains for as long as "pointer" did, and needs: pip install torch transformers
 """
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
 from _common import MINILM, arguments, read_split, report, seconds
+from _title_peers import FlanT5, Preamble
+from _title_review import review
 
 from sklattn import AttentionGenerator
 from sklattn.baselines import LeadK, NearestTitle
+from sklattn.datasets import load_docstrings
 from sklattn.metrics import rouge_1, rouge_2, rouge_l
 
 REFERENCE = {"bidirectional": False, "vocab_size": 2500, "embed_size": 100, "hidden_size": 128}
@@ -22,6 +28,7 @@ REGULARISED = {"dropout": 0.2, "recurrent_dropout": 0.2, "l2": 0.01}
 OURS: dict[str, dict[str, Any]] = {
     "pointer": {},
     "encoder": {"encoder": f"hf://{MINILM}"},
+    "fine-tuned": {"encoder": f"hf://{MINILM}", "freeze_encoder": False},
     "additive": {"attention": "additive"},
     "featurewise": {**REFERENCE, "attention": "featurewise"},
     "no-attention": {**REFERENCE, "attention": False},
@@ -29,45 +36,61 @@ OURS: dict[str, dict[str, Any]] = {
 }
 
 
-def make(name: str, train: pd.DataFrame) -> Any:
+def split(data: Path, name: str) -> tuple[pd.DataFrame, pd.DataFrame]:
+    if name == "docstrings":
+        docs = load_docstrings().sample(frac=1, random_state=0)
+        return docs[:2000], docs[2000:3000]
+    train, test = read_split(data, f"titles/patent_{name.removesuffix('-4k')}")
+    return train[: 4000 if name.endswith("-4k") else None], test
+
+
+def make(name: str, train: pd.DataFrame, seed: int, cache: str | None) -> Any:
     if name == "lead-k":
         return max(
             map(LeadK, range(4, 25)),
             key=lambda m: m.score(train["text"][:1000], train["title"][:1000]),
         )
-    return NearestTitle() if name == "nearest" else AttentionGenerator(random_state=0, **OURS[name])
+    if name in OURS:
+        return AttentionGenerator(random_state=seed, encoder_cache=cache, **OURS[name])
+    return {"nearest": NearestTitle, "preamble": Preamble}[name]()
 
 
-def measure(model: Any, train: pd.DataFrame, test: pd.DataFrame) -> dict[str, float]:
-    row = {"seconds": seconds(model.fit, train["text"], train["title"])}
+def measure(name: str, model: Any, train: pd.DataFrame, test: pd.DataFrame) -> dict[str, Any]:
+    row = {"model": name, "seconds": seconds(model.fit, train["text"], train["title"])}
     written = model.predict(test["text"])
-    for name, metric in [("ROUGE-1", rouge_1), ("ROUGE-2", rouge_2), ("ROUGE-L", rouge_l)]:
-        row[name] = 100 * metric(test["title"], written)
-    if hasattr(model, "perplexity"):
+    for label, metric in [("ROUGE-1", rouge_1), ("ROUGE-2", rouge_2), ("ROUGE-L", rouge_l)]:
+        row[label] = 100 * metric(test["title"], written)
+    if name in OURS:
         row["perplexity"] = model.perplexity(test["text"], test["title"])
-    return row
+    return row | review(model, test) if name == "pointer" else row
 
 
 def results(args: Any) -> Iterator[dict[str, Any]]:
-    claims, abstracts = (
-        read_split(args.data, f"titles/patent_{n}") for n in ("claims", "abstracts")
-    )
-    splits = {
-        "claims": claims,
-        "abstracts": abstracts,
-        "abstracts-4k": (abstracts[0][:4000], abstracts[1]),
-    }
     for data_set in args.sets:
-        for name in args.models:
-            model = make(name, splits[data_set][0])
-            yield {"set": data_set, "model": name} | measure(model, *splits[data_set])
-            if (data_set, name) == ("abstracts", "pointer"):
-                model.set_params(warm_start=True)
-                yield {"set": "abstracts, then claims", "model": name} | measure(model, *claims)
+        train, test = split(args.data, data_set)
+        for seed in args.seeds[: 1 if data_set.startswith("abstracts") else None]:
+            rows: dict[str, dict[str, Any]] = {}
+            for name in args.models:
+                if name == "flan-t5":
+                    model = FlanT5(rows["pointer"]["seconds"], seed)
+                else:
+                    model = make(name, train, seed, args.cache)
+                rows[name] = {"set": data_set} | measure(name, model, train, test)
+                yield rows[name]
+                if data_set == "abstracts" and name in ("pointer", "encoder"):
+                    yield from then_claims(name, model, args)
+
+
+def then_claims(name: str, model: AttentionGenerator, args: Any) -> Iterator[dict[str, Any]]:
+    for seed in args.seeds:
+        tuned = copy.deepcopy(model).set_params(warm_start=True, random_state=seed)
+        yield {"set": "abstracts, then claims"} | measure(name, tuned, *split(args.data, "claims"))
 
 
 if __name__ == "__main__":
-    chosen = arguments(
-        __doc__, sets=["claims", "abstracts-4k", "abstracts"], models=[*OURS, "lead-k", "nearest"]
-    )
+    sets = ["claims", "docstrings", "abstracts-4k", "abstracts"]
+    models = [*OURS, "lead-k", "nearest", "preamble", "flan-t5"]
+    chosen = arguments(__doc__, True, sets=sets, models=models, seeds=[0, 1])
+    if "flan-t5" in chosen.models and chosen.models[0] != "pointer":
+        raise SystemExit("flan-t5 trains for as long as pointer does, so name that first.")
     report(results(chosen), ["set", "model"])

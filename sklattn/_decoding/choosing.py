@@ -77,7 +77,15 @@ class Request:
         return min(_CANDIDATES * self.n_best, MAX_BEAM) * (self.diversity > 0 and self.n_best > 1)
 
 
-def find_titles(pairs: Pairs, spare: Corpus, engine: Engine, n_writable: int, limit: int, style: dict[str, Any] | None, request: Request) -> Iterator[tuple[int, list[Title]]]:
+def find_titles(
+    pairs: Pairs,
+    spare: Corpus,
+    engine: Engine,
+    n_writable: int,
+    limit: int,
+    style: dict[str, Any] | None,
+    request: Request,
+) -> Iterator[tuple[int, list[Title]]]:
     """Yield each row that is not empty with its titles, best first."""
     decoding, corpus = request.decoding, pairs.text.corpus
     ngram = decoding.no_repeat_ngram_size or 0
@@ -125,9 +133,13 @@ class _Batch:
                 titles.sort(key=_merit, reverse=True)
             if request.n_varied and titles:
                 known = {tuple(title.words) for title in titles}
-                titles += [t for t in self._judged(at, varied[at], samples) if tuple(t.words) not in known]
+                titles += [
+                    t for t in self._judged(at, varied[at], samples) if tuple(t.words) not in known
+                ]
                 merits = np.array([_merit(title) for title in titles])
-                places = spread_out([t.words for t in titles], merits, request.diversity, request.n_best)
+                places = spread_out(
+                    [t.words for t in titles], merits, request.diversity, request.n_best
+                )
                 titles = [titles[place] for place in places]
             yield titles[: request.n_best]
 
@@ -136,9 +148,14 @@ class _Batch:
         scores = {tuple(self._words(at, tokens)): score for score, tokens in found}
         titles = [list(words) for words in scores if not self.demands[at].missing(words)]
         shares = likeness(titles, samples).sum(axis=1) / max(len(samples), 1)
-        return [Title(words, scores[tuple(words)], float(share)) for words, share in zip(titles, shares, strict=True)]
+        return [
+            Title(words, scores[tuple(words)], float(share))
+            for words, share in zip(titles, shares, strict=True)
+        ]
 
-    def _sample(self, demands: list[Demands], seeds: Any, n: int, draw: Any) -> list[list[Hypothesis]]:
+    def _sample(
+        self, demands: list[Demands], seeds: Any, n: int, draw: Any
+    ) -> list[list[Hypothesis]]:
         shape = n, self.rules.max_length
         if seeds is None:
             draws = np.broadcast_to(even_draws(*shape), (len(demands), *shape))

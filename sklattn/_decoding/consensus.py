@@ -27,7 +27,10 @@ def likeness(titles: Sequence[Words], others: Sequence[Words]) -> np.ndarray:
         start += len(words) + 1  # the spare bit stops a carry
     everything, shared, lengths = sum(stretches), [], []
     for title in titles:
-        unmatched, words = everything, [word for word in title if word.isalnum() or is_wordlike(word)]
+        unmatched, words = (
+            everything,
+            [word for word in title if word.isalnum() or is_wordlike(word)],
+        )
         for word in words:
             found = unmatched & places.get(word, 0)
             unmatched = ((unmatched + found) | (unmatched - found)) & everything

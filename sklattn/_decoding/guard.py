@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from sklattn._decoding.demands import Demands, begun
+from sklattn._decoding.demands import Demands, Phrase, begun
 from sklattn._text.corpus import END, UNKNOWN
 from sklattn._text.style import CLOSERS, NEAR, is_punctuation, open_marks
 from sklattn._text.words import is_wordlike
@@ -27,9 +27,13 @@ _DUE, _GOES_ON = 1e-7, 0.5
 class Grammar:
     """What a learned `style` says of each of `words`, whose first `n_writable` are the outputs."""
 
-    def __init__(self, style: dict[str, Any] | None, words: list[str], n_writable: int, limits_repeats: bool) -> None:
+    def __init__(
+        self, style: dict[str, Any] | None, words: list[str], n_writable: int, limits_repeats: bool
+    ) -> None:
         self.words, self.applies = words, style is not None
-        self.dangles, self.opens, self.closes, self.stutters, self.content = np.zeros((5, len(words)), bool)
+        self.dangles, self.opens, self.closes, self.stutters, self.content = np.zeros(
+            (5, len(words)), bool
+        )
         #: The output that is the same word with a letter more or less, such as its plural.
         self.twins = np.arange(len(words))
         if style is None:
@@ -37,7 +41,7 @@ class Grammar:
         dangling, closing, doubled = (set(style[key]) for key in ("dangling", "closing", "doubled"))
         wordlike = np.array([word.isalnum() or is_wordlike(word) for word in words])
         self.dangles[:] = [word in dangling for word in words]
-        for code in np.flatnonzero(~wordlike):
+        for code in np.flatnonzero(~wordlike).tolist():
             word = words[code]
             self.opens[code], self.closes[code] = word in CLOSERS, word in CLOSERS.values()
             self.dangles[code] = is_punctuation(word) and not (word in closing or self.closes[code])
@@ -57,13 +61,22 @@ class Guard:
     With `samples`, a title that would end too early goes on with an included phrase.
     """
 
-    def __init__(self, grammar: Grammar, codes: np.ndarray, demands: Sequence[Demands], samples: bool = False) -> None:
+    def __init__(
+        self, grammar: Grammar, codes: np.ndarray, demands: Sequence[Demands], samples: bool = False
+    ) -> None:
         self._grammar, self._codes, self._demands, self._samples = grammar, codes, demands, samples
         self._closers = grammar.closes[codes] & ~grammar.opens[codes]
         self._tokens: dict[int, dict[str, int]] = {}
         self.includes = any(own.include for own in demands)
 
-    def apply(self, p: np.ndarray, rows: np.ndarray, prefixes: np.ndarray, left: int, is_copy: Callable[..., np.ndarray]) -> None:
+    def apply(
+        self,
+        p: np.ndarray,
+        rows: np.ndarray,
+        prefixes: np.ndarray,
+        left: int,
+        is_copy: Callable[..., np.ndarray],
+    ) -> None:
         """Change `p` in place, for titles that may take `left` more tokens."""
         grammar, codes = self._grammar, self._codes[rows[:, None, None], prefixes]
         unknown = p[..., UNKNOWN].copy()
@@ -78,26 +91,36 @@ class Guard:
         p[at, :, token] *= special[at]
         p[..., END] *= ~grammar.dangles[codes[..., -1:]].any(axis=2) | special
 
-    def _limit_repeats(self, p: np.ndarray, rows: np.ndarray, prefixes: np.ndarray, codes: np.ndarray, is_copy: Callable[..., np.ndarray]) -> None:
+    def _limit_repeats(
+        self,
+        p: np.ndarray,
+        rows: np.ndarray,
+        prefixes: np.ndarray,
+        codes: np.ndarray,
+        is_copy: Callable[..., np.ndarray],
+    ) -> None:
         grammar, gaps = self._grammar, np.arange(codes.shape[2], 0, -1)
         content = grammar.content[codes]
         at, beam, step = np.nonzero(content)
         p[at, beam, prefixes[at, beam, step]] *= _AGAIN
-        at, beam, step = np.nonzero((content & (gaps <= NEAR)) | (grammar.stutters[codes] & (gaps == 1)))
+        at, beam, step = np.nonzero(
+            (content & (gaps <= NEAR)) | (grammar.stutters[codes] & (gaps == 1))
+        )
         own, code = prefixes[at, beam, step], codes[at, beam, step]
         for tokens in (own, np.where(grammar.twins[code] == code, own, grammar.twins[code])):
             p[at, beam, tokens] *= is_copy(rows[at], prefixes[at, beam], step, tokens)
 
-    def _restrict(self, p: np.ndarray, row: int, prefix: np.ndarray, left: int, unknown: float) -> None:
+    def _restrict(
+        self, p: np.ndarray, row: int, prefix: np.ndarray, left: int, unknown: float
+    ) -> None:
         """Do the work for one title, which may have open brackets, demands or little room."""
         grammar, codes, demands = self._grammar, self._codes[row], self._demands[row]
         words, given = self._words(row, prefix), p.copy()
         due = open_marks(words) if grammar.applies else []
-        last = codes[prefix[-1]] if words else END
-        dangles = bool(grammar.dangles[last] or (due and grammar.opens[last] and CLOSERS[words[-1]] == due[-1] and len(due) > len(open_marks(words[:-1]))))
+        just_opened = bool(due) and len(due) > len(open_marks(words[:-1]))
+        dangles = just_opened or bool(words and grammar.dangles[codes[prefix[-1]]])
         missing = demands.missing(words)
-        # A phrase may itself leave a bracket open, or end on a word that dangles.
-        after = sum(len(open_marks(own)) + grammar.dangles[codes[self._token(row, own[-1])]] for own in missing) if grammar.applies else 0
+        after = sum(self._left_by(row, phrase) for phrase in missing)
         owed, anew = demands.owed(words), sum(map(len, missing)) + after
         room = max(left, len(due) + ((owed + after) or dangles)) - 1
         if len(due) + anew + 2 > room:
@@ -119,10 +142,17 @@ class Guard:
         for word in demands.banned(words):
             p[self._token(row, word)] = 0
 
+    def _left_by(self, row: int, phrase: Phrase) -> int:
+        """Return how many tokens must follow a phrase that opens brackets or ends dangling."""
+        dangles = self._grammar.dangles[self._codes[row, self._token(row, phrase[-1])]]
+        return len(open_marks(phrase)) * self._grammar.applies + int(dangles)
+
     def wanted(self, row: int, prefix: np.ndarray) -> list[int]:
         """Return the tokens that would start or go on with an included phrase."""
         words = self._words(row, prefix)
-        return [self._token(row, own[begun(own, words)]) for own in self._demands[row].missing(words)]
+        return [
+            self._token(row, own[begun(own, words)]) for own in self._demands[row].missing(words)
+        ]
 
     def owed(self, row: int, tokens: Any) -> int:
         """Return how many more tokens the included phrases take."""
@@ -135,5 +165,7 @@ class Guard:
         """Return the first token of `word`, or `UNKNOWN` if the row has none."""
         if row not in self._tokens:
             words = self._words(row, slice(None))
-            self._tokens[row] = dict(zip(reversed(words), range(len(words) - 1, -1, -1), strict=True))
+            self._tokens[row] = dict(
+                zip(reversed(words), range(len(words) - 1, -1, -1), strict=True)
+            )
         return self._tokens[row].get(word, UNKNOWN)

@@ -17,7 +17,9 @@ _BLOCK = 64
 Draw = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
 
 
-def sample(step: Step, draws: np.ndarray, rules: Rules, draw: Draw, fixed: bool = False) -> list[list[Hypothesis]]:
+def sample(
+    step: Step, draws: np.ndarray, rules: Rules, draw: Draw, fixed: bool = False
+) -> list[list[Hypothesis]]:
     """Sample sequences, given uniform `draws` of shape (rows, samples, max_length).
 
     Samples that agree so far share one beam, and ended ones have none, unless the number of
@@ -42,7 +44,9 @@ def sample(step: Step, draws: np.ndarray, rules: Rules, draw: Draw, fixed: bool 
         if not (live := ~ended & (totals > -np.inf)).any():
             break
         at, which, beam, totals, tokens = (a[live] for a in (at, which, beam, totals, tokens))
-        _, first, node = np.unique(nodes[live] * p.shape[2] + tokens, return_index=True, return_inverse=True)
+        _, first, node = np.unique(
+            nodes[live] * p.shape[2] + tokens, return_index=True, return_inverse=True
+        )
         kept, starts, place = np.unique(at[first], return_index=True, return_inverse=True)
         own = np.arange(len(first)) - starts[place]
         parents, last = np.zeros((2, len(kept), n_samples if fixed else own.max() + 1), np.int64)
@@ -73,7 +77,9 @@ def nucleus(temperature: float, top_p: float) -> Draw:
         return order[rows, (mass < (uniforms * mass[rows, n_kept])[:, None]).sum(axis=1)]
 
     def draw(p: np.ndarray, nodes: np.ndarray, uniforms: np.ndarray) -> np.ndarray:
-        parts = np.split(np.arange(len(nodes)), range(_SAMPLES_AT_ONCE, len(nodes), _SAMPLES_AT_ONCE))
+        parts = np.split(
+            np.arange(len(nodes)), range(_SAMPLES_AT_ONCE, len(nodes), _SAMPLES_AT_ONCE)
+        )
         return np.concatenate([some(p[nodes[part]], uniforms[part]) for part in parts])
 
     return draw

@@ -150,7 +150,7 @@ def _by_progress(
     following, best = np.full_like(totals, -np.inf), _top(p.reshape(totals.size, -1).copy(), 4)[0]
     for at, row in enumerate(rows):
         stages: dict[int, list[tuple[float, int, int]]] = defaultdict(list)
-        for beam in np.flatnonzero(totals[at] > -np.inf):
+        for beam in np.flatnonzero(totals[at] > -np.inf).tolist():
             prefix = prefixes[at, beam]
             for token in {*best[at * totals.shape[1] + beam].tolist(), *guard.wanted(row, prefix)}:
                 if p[at, beam, token] > 0:

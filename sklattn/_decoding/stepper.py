@@ -75,7 +75,9 @@ class Stepper:
         origins, self.last = (np.searchsorted(self.last, rows)[:, None], parents), rows
         inputs = self.pairs.text.lookup(titles[..., -1], "title_")
         if self.pairs.points:
-            self.links = last_links(self.source[rows], titles, self.pairs.stems, self.links[origins])
+            self.links = last_links(
+                self.source[rows], titles, self.pairs.stems, self.links[origins]
+            )
             inputs["links"] = self.links
         emitted = self._advance(rows, inputs, [part[origins] for part in self.state])
 
@@ -110,5 +112,7 @@ class Stepper:
             [part[filled].reshape(-1, *part.shape[2:]) for part in state],
         )
         shapes = ((-1, *part.shape[1:]) for part in state)
-        self.state = [np.reshape(np.asarray(a), b)[places] for a, b in zip(after, shapes, strict=True)]
+        self.state = [
+            np.reshape(np.asarray(a), b)[places] for a, b in zip(after, shapes, strict=True)
+        ]
         return {name: np.asarray(part)[places] for name, part in emitted.items()}

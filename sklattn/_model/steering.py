@@ -20,9 +20,13 @@ def read_demands(include: Any, exclude: Any, sources: Documents) -> list[Demands
     split = cache(RULES[sources.cutting.word_rules].split)
 
     def phrases(given: Any, name: str) -> list[dict[Phrase, str]]:
-        rows = [[" ".join(text.split()) for text in own] for own in _by_row(given, len(sources), name)]
+        rows = [
+            [" ".join(text.split()) for text in own] for own in _by_row(given, len(sources), name)
+        ]
         found = [{tuple(split(text)): text for text in own if split(text)} for own in rows]
-        if sources.kind == "ids" and not all(w.isdecimal() for own in found for p in own for w in p):
+        if sources.kind == "ids" and not all(
+            w.isdecimal() for own in found for p in own for w in p
+        ):
             raise ValueError(f"This model writes token ids, so {name} must hold ids too.")
         return found
 
@@ -42,7 +46,10 @@ def _texts(given: Any, name: str) -> list[str]:
 
 def _by_row(given: Any, n_rows: int, name: str) -> list[list[str]]:
     if _is_many(given) and not isinstance(given, Mapping | Set | pd.DataFrame):
-        is_column, given = hasattr(given, "to_numpy") and not isinstance(given, pd.Index), list(given)
+        is_column, given = (
+            hasattr(given, "to_numpy") and not isinstance(given, pd.Index),
+            list(given),
+        )
         if is_column or any(_is_many(entry) or pd.isna(entry) for entry in given):
             if len(given) != n_rows:
                 raise ValueError(

@@ -52,8 +52,12 @@ class Writer:
             limit = min(limit, int(np.prod(task.id_shape)))
         writable = list(self.model.tokenizer.vocabulary_)[: head.n_outputs]
         spare = Corpus.build(self._spare_words(request, limit), known=writable)
-        pairs = pair_up(self.model, self.corpus, request.starts, self.engine.few_shapes, spare.words)
-        found = dict(find_titles(pairs, spare, self.engine, len(writable), limit, task.style, request))
+        pairs = pair_up(
+            self.model, self.corpus, request.starts, self.engine.few_shapes, spare.words
+        )
+        found = dict(
+            find_titles(pairs, spare, self.engine, len(writable), limit, task.style, request)
+        )
         for row, demands in enumerate(request.demands or ()):
             if demands and found.get(row) == []:
                 raise ValueError(f"No title of at most {limit} words meets {demands} in row {row}.")
@@ -77,7 +81,9 @@ class Writer:
         """Return each row's best title: a string, or token ids if the model learned those."""
         best, id_shape = self.best_words(decoding), self.model.task.id_shape
         if id_shape is None:
-            written = [next(self._spell(row, [words], Request(decoding))) for row, words in enumerate(best)]
+            written = [
+                next(self._spell(row, [words], Request(decoding))) for row, words in enumerate(best)
+            ]
             return np.array(written, dtype=object)
         ids = np.zeros((len(best), int(np.prod(id_shape))), dtype=np.int64)
         for row, words in zip(ids, best, strict=True):

@@ -12,7 +12,7 @@ from sklattn._text.corpus import UNKNOWN, Corpus
 from sklattn._text.words import is_wordlike
 
 #: Each opening mark's closing one. Folding has made curly quotes straight.
-CLOSERS = dict(zip("([{\"'«‹„「『【《〈〔", ")]}\"'»›\"」』】》〉〕", strict=True))  # noqa: RUF001
+CLOSERS = dict(zip("([{\"'«‹„「『【《〈〔", ')]}"\'»›"」』】》〉〕', strict=True))  # noqa: RUF001
 #: A word that comes again within this many tokens is a stutter, as in "methods and methods".
 NEAR = 2
 
@@ -25,11 +25,14 @@ def is_punctuation(word: str) -> bool:
     return not is_wordlike(word) and unicodedata.category(word[0]).startswith("P")
 
 
-def learn_style(sources: Corpus, titles: Corpus, limit: int, earlier: dict[str, Any] | None) -> dict[str, Any]:
+def learn_style(
+    sources: Corpus, titles: Corpus, limit: int, earlier: dict[str, Any] | None
+) -> dict[str, Any]:
     """Return the style of `titles`, whose codes extend those of `sources`.
 
-    ``dangling`` lists the words that titles do not end on, ``closing`` the marks that they do end
-    on, and ``doubled`` the words that come again at once. ``repeats`` says that many titles stutter.
+    ``dangling`` lists the words that titles do not end on, ``closing`` the marks that they do
+    end on, and ``doubled`` the words that come again at once. ``repeats`` says that many titles
+    stutter. What is known from `earlier` titles stays, unless these contradict it.
     """
     words, size = np.array(titles.words, dtype=object), len(titles.words)
     uses = np.bincount(titles.codes, minlength=size)
@@ -71,7 +74,9 @@ def open_marks(words: Sequence[str]) -> list[str]:
     for place, word in enumerate(words):
         if due and word == due[-1]:
             due.pop()
-        elif word in CLOSERS and not (word == "'" and place and _takes_apostrophe(words[place - 1])):
+        elif word in CLOSERS and not (
+            word == "'" and place and _takes_apostrophe(words[place - 1])
+        ):
             due.append(CLOSERS[word])
     return due
 

@@ -1,0 +1,210 @@
+"""Whole titles, the user's demands, alternatives and confidence."""
+
+import copy
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from sklattn._decoding.consensus import likeness
+from sklattn._decoding.sampling import even_draws, quick_draw
+from sklattn._text.corpus import Corpus
+from sklattn._text.style import learn_style, open_marks
+from sklattn._text.words import split_words
+from sklattn.metrics import rouge_l
+from tests.helpers import tiny
+
+THINGS = "valve pump rotor sensor filter nozzle".split()
+FORMS = [
+    "{a} für {b} und {c}",
+    "{a} ({n}) für {b}",
+    '{a} mit "{n} {b}" und {c}',
+    "{a}, {b} und {c} [{n} ({n}2)]",
+]
+
+
+def pairs(n, seed):
+    """Titles in a made-up style, whose little words are not English."""
+    random = np.random.default_rng(seed)
+    for i in range(n):
+        a, b, c = random.choice(THINGS, 3, replace=False)
+        name = f"X{random.integers(10**4)}"
+        title = FORMS[i % 4].format(a=a, b=b, c=c, n=name)
+        yield f"form{i % 4} a {a} called {name} feeds {b} then {c}", title
+
+
+X = [text for text, _ in pairs(8, seed=1)]
+
+
+@pytest.fixture(scope="module")
+def model():
+    sizes = {"embed_size": 16, "hidden_size": 16, "max_output_length": 14, "vocab_size": 400}
+    return tiny("generator", epochs=5, **sizes).fit(*map(list, zip(*pairs(240, 0), strict=True)))
+
+
+def changed(model, **parameters):
+    return copy.copy(model).set_params(**parameters)
+
+
+def assert_whole(title):
+    bare = title
+    for _ in range(7):
+        bare = re.sub(r'\([^()[\]"]+\)|\[[^()[\]"]+\]|"[^()[\]"]+"', "_", bare)
+    assert not re.search(r'[()[\]"]', bare), title
+    assert split_words(title)[-1] not in split_words("für und mit ,"), title
+
+
+def holds(title, phrase):
+    return f" {' '.join(split_words(phrase))} " in f" {' '.join(split_words(title))} "
+
+
+@pytest.mark.parametrize("limit", range(1, 11))
+def test_titles_are_whole_at_any_lowered_limit(model, limit):
+    short = changed(model, max_output_length=limit)
+    found = [short.generate(X, 4), short.generate(X, 8, temperature=2.5, random_state=0)]
+    titles = [*short.predict(X), *pd.concat(found)["title"]]
+    assert max(len(split_words(title)) for title in titles) == limit
+    for title in titles:
+        assert_whole(title)
+
+
+def test_a_limit_that_is_raised_after_fit_warns(model):
+    with pytest.warns(UserWarning, match="fitted with max_output_length=14"):
+        changed(model, max_output_length=30).predict(X)
+
+
+def test_what_a_prefix_leaves_open_is_finished(model):
+    for prefix in ["Pump (", 'Pump ["big', "Pump für"]:
+        for title in model.generate(X, 3, prefix=prefix)["title"]:
+            assert title.startswith(prefix)
+            assert_whole(title)
+
+
+def test_a_content_word_does_not_stutter_unless_repeats_are_allowed(model):
+    def stutters(model):
+        titles = model.generate(X, 40, temperature=2.5, random_state=0)["title"].str.lower()
+        return sum(bool(re.search(rf"({'|'.join(THINGS)}) (\w+ )?\1", t)) for t in titles)
+
+    assert stutters(model) == 0 < stutters(changed(model, no_repeat_ngram_size=0))
+
+
+def test_an_empty_source_gives_an_empty_title(model):
+    mixed = ["", X[0], None, " \n"]
+    assert model.predict(mixed).tolist() == ["", model.predict(X[:1])[0], "", ""]
+    found = model.generate([""], 3, prefix="Pump", include="valve", temperature=1.0)
+    assert found[["title", "confidence"]].to_numpy().tolist() == [["", 0]]
+    assert model.explain(mixed)["row"].unique().tolist() == [1]
+
+
+PHRASES = ["Wi-Fi 6", "pump", "heat pump", "小提琴", "rotor für", "(beta)", "und", "X1 (a"]
+
+
+@settings(max_examples=25)
+@given(
+    st.lists(st.sampled_from(PHRASES), max_size=2, unique=True),
+    st.lists(st.sampled_from(["VALVE", "sensor und", "mit", "["]), max_size=2),
+    st.sampled_from([None, "A new"]),
+    st.sampled_from([{}, {"temperature": 1.5}, {"diversity": 0.7}]),
+)
+def test_every_title_meets_the_demands(model, include, exclude, prefix, how):
+    found = model.generate(X[:2], 3, include=include, exclude=exclude, prefix=prefix, **how)
+    assert set(found["row"]) == {0, 1}
+    for title in found["title"]:
+        assert title.startswith(prefix or "")
+        assert all(holds(title, phrase) for phrase in include), title
+        assert not any(holds(title, phrase) for phrase in exclude), title
+        assert_whole(title)
+
+
+def test_demands_for_each_row_are_spelled_as_typed(model):
+    wanted = ["mRNA", None, "Wi-Fi 6"]
+    titles = model.generate(X[:3], include=pd.Series(wanted, index=[5, 3, 1]))["title"]
+    assert "mRNA" in titles[0]
+    assert titles[1] == model.predict(X[:3])[1]
+    assert "Wi-Fi 6" in titles[2]
+    assert titles.equals(model.generate(X[:3], include=[["mRNA"], [], [" Wi-Fi  6"]])["title"])
+
+
+@pytest.mark.parametrize(
+    ("demands", "message"),
+    [
+        ({"include": "heat pump", "exclude": "PUMP"}, "'heat pump'.*'PUMP' is excluded"),
+        ({"prefix": "A pump", "exclude": "pump"}, "prefix holds 'pump'"),
+        ({"include": ["a b c d e f g h", "i j k l m n o"]}, "a b c.*15 words.*is 14"),
+        ({"include": "(a", "exclude": ")"}, r"No title.*include=\['\(a'\].*row 0"),
+        ({"include": [["pump"]]}, "1 entries.*8 rows"),
+        ({"diversity": 1.5}, "diversity"),
+    ],
+)
+def test_demands_that_cannot_be_met_are_named(model, demands, message):
+    with pytest.raises(ValueError, match=message):
+        model.generate(X, **demands)
+
+
+def test_diversity_keeps_the_best_title_and_spreads_the_rest(model):
+    def overlap(found):
+        rows = [list(map(split_words, own)) for _, own in found.groupby("row")["title"]]
+        return np.mean([likeness(own, own).mean() for own in rows])
+
+    near, far = (model.generate(X, 4, diversity=diversity) for diversity in (0, 1))
+    assert far[far["rank"] == 1]["title"].tolist() == model.predict(X).tolist()
+    assert len(far) == len(near) == 4 * len(X)
+    assert overlap(far) < overlap(near) - 0.03
+
+
+def test_confidence_is_lower_for_a_strange_source_and_ignores_the_other_rows(model):
+    texts = [*X, "nothing like the rest at all"]
+    confidence = model.generate(texts)["confidence"].to_numpy()
+    assert 0 < confidence[-1] < confidence[:-1].mean() < 1
+    assert model.generate(texts[::-1])["confidence"][::-1].to_numpy() == pytest.approx(confidence)
+
+
+def test_consensus_can_change_after_fit_and_prefers_what_samples_agree_on(model):
+    texts = [" ".join(text.split()[1:]) for text, _ in pairs(30, 2)]  # which form is left open
+    agreed, likeliest = model.generate(texts), changed(model, consensus=False).generate(texts)
+    assert agreed["confidence"].mean() > likeliest["confidence"].mean()
+    assert (agreed["score"] <= likeliest["score"]).all()
+    assert agreed["title"].tolist() == model.predict(texts).tolist()
+
+
+def test_style_is_learned_and_later_titles_can_overrule_it():
+    def style(titles, earlier=None):
+        sources = Corpus.build([["some", "text"]])
+        coded = Corpus.build(map(split_words, titles), known=sources.words)
+        return learn_style(sources, coded, 9, earlier)
+
+    first = style(["Log in here.", "Bora Bora in May."] * 12)
+    assert {"in", "log"} <= set(first["dangling"])
+    assert first["closing"] == ["."]
+    later = style(["Sign in"] * 3, first)["dangling"]
+    assert "log" in later
+    assert "in" not in later
+
+
+@pytest.mark.parametrize(
+    ("text", "due"),
+    [("a (b [c", ")]"), ("users' data", ""), ("the 'big", "'"), ("《论语", "》"), ('a "b" c', "")],
+)
+def test_open_marks(text, due):
+    assert "".join(open_marks(split_words(text))) == due
+
+
+WORDS = st.lists(st.lists(st.sampled_from("abc,"), max_size=9), min_size=1, max_size=4)
+
+
+@given(WORDS, WORDS)
+def test_likeness_is_rouge_l(titles, others):
+    expected = [[rouge_l([" ".join(a)], [" ".join(b)]) for b in others] for a in titles]
+    np.testing.assert_allclose(likeness(titles, others), expected)
+
+
+@given(st.integers(0, 10**6), st.integers(2, 200))
+def test_quick_draws_follow_the_probabilities(seed, size):
+    p = np.random.default_rng(seed).random((2, size), np.float32) ** 8
+    p[:, ::3] = 0
+    tokens = quick_draw(p, np.ones(1000, int), even_draws(1000, 1)[:, 0])
+    np.testing.assert_allclose(np.bincount(tokens, None, size) / 1000, p[1] / p[1].sum(), atol=2e-3)
+    assert p[1, tokens].all()
