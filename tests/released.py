@@ -29,8 +29,9 @@ def check(path, scratch):
         predicted = getattr(model, "predict_proba", model.predict)(X)
         if predicted.dtype.kind == "f":
             np.testing.assert_allclose(predicted, recorded["predict"], atol=1e-4, rtol=1e-4)
-        else:
-            assert predicted.tolist() == recorded["predict"]
+        else:  # the one correction to what was recorded: an empty source has an empty title
+            titles = zip(X, recorded["predict"], strict=True)
+            assert predicted.tolist() == [title if text else "" for text, title in titles]
         if "score_samples" in recorded:
             np.testing.assert_allclose(model.score_samples(X), recorded["score_samples"], atol=1e-3)
         if getattr(model, "linear", False):
