@@ -21,7 +21,7 @@ from sklattn._text.corpus import Corpus
 from sklattn._text.documents import Documents
 
 #: The samples that a title is compared with.
-_JUDGES = 16
+_JUDGES = 12
 #: How much a title's score counts beside its confidence.
 _SCORE_WEIGHT = 0.02
 _BEAMS_TO_INCLUDE = 12
