@@ -65,7 +65,9 @@ def turns(args: argparse.Namespace, python: Path, work: Path) -> Iterator[dict[s
         X, y = train["text"][:n_rows], train[column][:n_rows]
         test = test[:500] if n_rows else test
         (work / "texts").write_text(json.dumps(test["text"].tolist()))
-        sklattn.save(getattr(sklattn, name)(random_state=0, **parameters).fit(X, y), work / name)
+        # The older release has no consensus, so both sides only search.
+        ours = parameters | ({"consensus": False} if column == "title" else {})
+        sklattn.save(getattr(sklattn, name)(random_state=0, **ours).fit(X, y), work / name)
         sides = {"lite": (python, work / name, ONE_CORE)}
         if column == "label":
             joblib.dump(tfidf_classifier().fit(X, y), work / "tfidf")
