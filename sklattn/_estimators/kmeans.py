@@ -43,7 +43,7 @@ class AutoKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin
     scores_ : DataFrame
         For each ``n_clusters`` that was tried, its ``cohesion``, its ``stability`` and the
         ``score`` that joins them. The highest score is chosen.
-    cluster_centers_ : ndarray of shape (n_clusters_, n_features_in_)
+    cluster_centers_ : ndarray of shape (n_clusters, n_features)
         The centres, fitted on all rows.
     labels_ : ndarray
         Each training row's cluster.
