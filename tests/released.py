@@ -38,7 +38,9 @@ def check(path, scratch):
             assert model.explain(X, target="predicted")["contribution"].any()
         assert len(model.history_) == model.n_iter_ == len(model.history_["phase"])
         if model.attention:
-            assert set(model.explain(X)["row"]) == set(range(len(X)))
+            writes = hasattr(model, "generate")  # an empty title has no word to explain
+            rows = {row for row, text in enumerate(X) if text or not writes}
+            assert set(model.explain(X)["row"]) == rows
         y = ["on violin"] * len(X) if hasattr(model, "generate") else model.predict(X)
         assert np.isfinite(model.score(X, y))
         if hasattr(model, "generate"):
