@@ -157,7 +157,7 @@ def test_explain_slices_the_text_and_sums_to_one(kind, fitted):
     ].tolist()
     sums = read.groupby(["row", "step"] if kind == "generator" else "row")["weight"].sum()
     np.testing.assert_allclose(sums, 1, atol=1e-5)
-    assert read["row"].unique().tolist() == [0, 1, 2]
+    assert read["row"].unique().tolist() == ([0, 2] if kind == "generator" else [0, 1, 2])
     assert read["end"].max() == 16 * len("harbour ") - 1
 
 

@@ -46,7 +46,8 @@ def test_each_estimator_learns_and_is_saved_whole(kind, frozen, tmp_path):
     shutil.rmtree(source)
     sklattn.save(model, tmp_path / "saved")
     for loaded in (sklattn.load(tmp_path / "saved"), pickle.loads(pickle.dumps(model))):
-        assert_same_output(model, loaded, TEXTS + ODD, atol=1e-4)
+        # Encoded in another batch, a frozen state can round to the next float16.
+        assert_same_output(model, loaded, TEXTS + ODD, atol=1e-3 if frozen else 1e-4)
     assert np.isfinite(loaded.transform(ODD)).all()
     assert np.isfinite(loaded.score(TEXTS, targets(kind)))
     np.testing.assert_allclose(loaded.transform(TEXTS[:1]), loaded.transform(TEXTS)[:1], atol=1e-3)

@@ -156,8 +156,8 @@ def child():
     assert set(models[0].predict(TEXTS)) == {"sea"}
     for model in models:
         assert len(model.predict(TEXTS * 2)) == 96 and len(model.explain(TEXTS))
-    for use in (lambda m: m.fit(TEXTS, WHICH), lambda m: m.partial_fit(TEXTS, WHICH),
-                lambda m: m.model_):
+    y = targets("classifier")
+    for use in (lambda m: m.fit(TEXTS, y), lambda m: m.partial_fit(TEXTS, y), lambda m: m.model_):
         with pytest.raises(RuntimeError, match="forked.*'spawn'"):
             use(models[0])
 

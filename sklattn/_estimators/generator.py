@@ -319,6 +319,7 @@ class AttentionGenerator(BaseAttention):
         The titles are y, or else the predicted ones. The columns are ``row``, ``step``,
         ``output_token``, ``token``, ``start``, ``end``, ``weight``, which sums to 1 per
         step, and ``copied``, the share of the output word's probability due to copying.
+        An empty title has no rows.
         """
         self._model.require_attention()
         writer = self._writer(X)
