@@ -195,7 +195,7 @@ def test_a_teacher_that_cannot_teach_is_named():
         (sklattn.AttentionClassifier, TypeError, "fitted estimator"),
         ("router", TypeError, "fitted estimator"),
         (fit_tiny("generator"), TypeError, "generator"),
-        (HashingVectorizer(), ValueError, "limit is 4,096"),
+        (FunctionTransformer(HashingVectorizer().transform), ValueError, "limit is 4,096"),
         (broken, ValueError, "not finite"),
         (counting(RandomForestClassifier(2), y=SEVERAL * 2), ValueError, "several outputs"),
     ]:
