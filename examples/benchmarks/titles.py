@@ -25,6 +25,7 @@ from sklattn.metrics import rouge_1, rouge_2, rouge_l
 REFERENCE = {"bidirectional": False, "vocab_size": 2500, "embed_size": 100, "hidden_size": 128}
 REFERENCE |= {"max_length": 300, "max_output_length": 22, "dropout": 0}
 REGULARISED = {"dropout": 0.2, "recurrent_dropout": 0.2, "l2": 0.01}
+FINE_TUNING = {"warm_start": True, "epochs": 2, "early_stopping": False}
 OURS: dict[str, dict[str, Any]] = {
     "pointer": {},
     "encoder": {"encoder": f"hf://{MINILM}"},
@@ -83,7 +84,7 @@ def results(args: Any) -> Iterator[dict[str, Any]]:
 
 def then_claims(name: str, model: AttentionGenerator, args: Any) -> Iterator[dict[str, Any]]:
     for seed in args.seeds:
-        tuned = copy.deepcopy(model).set_params(warm_start=True, random_state=seed)
+        tuned = copy.deepcopy(model).set_params(random_state=seed, **FINE_TUNING)
         yield {"set": "abstracts, then claims"} | measure(name, tuned, *split(args.data, "claims"))
 
 
