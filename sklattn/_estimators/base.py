@@ -196,8 +196,15 @@ class BaseAttention(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         return twin
 
     def __getstate__(self) -> dict[str, Any]:
-        return saved_state.pack(self.__dict__)
+        attributes = dict(self.__dict__)
+        if routing := attributes.pop("_metadata_request", None):  # from set_fit_request and its kin
+            attributes["metadata_requests"] = routing._serialize()
+        return saved_state.pack(attributes)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # A parameter that is newer than the saved model gets its default.
         self.__dict__ = self._defaults() | saved_state.unpack(state)
+        if requests := self.__dict__.pop("metadata_requests", None):
+            self._metadata_request = self._get_metadata_request()
+            for method, aliases in requests.items():
+                getattr(self._metadata_request, method).requests.update(aliases)

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
+import io
 import json
 import math
-import os
-import tempfile
 import zipfile
 from collections.abc import Callable
 from numbers import Real
@@ -15,6 +14,8 @@ from typing import Any
 import keras
 import numpy as np
 from tqdm.auto import tqdm
+
+from sklattn._files import write_atomically
 
 #: A weight past this has diverged, even though it is still finite.
 _DIVERGED = 1e6
@@ -116,12 +117,9 @@ class Keeper(keras.callbacks.Callback):
         arrays |= {f"state{i}": v.numpy() for i, v in enumerate(_changing_state(self.model))}
         names = ("history", "best_epoch", "epochs_to_best", "finished", "stopped_by_callback")
         arrays["progress"] = json.dumps({name: getattr(self, name) for name in names})
-        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".writing-") as folder:
-            with open(Path(folder, path.name), "wb") as file:
-                np.savez(file, **arrays)
-                file.flush()
-                os.fsync(file.fileno())
-            os.replace(file.name, path)
+        content = io.BytesIO()
+        np.savez(content, **arrays)
+        write_atomically(path, content.getvalue())
 
 
 def _changing_state(model: keras.Model) -> list[keras.Variable]:

@@ -1,7 +1,8 @@
 """A saved state as a folder: one JSON file, and the safetensors file whose checksum it holds.
 
 The weights' name comes from their checksum. So a new save adds them beside the old ones,
-and then takes effect at once, by replacing the JSON.
+and then takes effect at once, by replacing the JSON. Saves take turns under a lock. A load takes
+no lock, so that it works in a read-only folder: it starts again if a save has overtaken it.
 """
 
 from __future__ import annotations
@@ -10,14 +11,14 @@ import hashlib
 import json
 import os
 import re
-import uuid
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import safetensors.numpy
 
+from sklattn import _files
 from sklattn._io import typed_json
 from sklattn._io.state import check_version
 from sklattn._limits import MAX_VALUES
@@ -27,8 +28,9 @@ from sklattn._runtime.parts import NumpyParts
 
 MANIFEST = "model.json"
 _PRODUCT = "sklattn"
-#: What a save that was killed can leave behind.
-_LEFTOVER = re.compile(r"weights-[0-9a-f]{16}\.safetensors|\.writing-[0-9a-f]{32}")
+_LOCK = ".lock"
+#: The files of ours that a folder may hold beside its model, such as those of a killed save.
+_OURS = re.compile(rf"weights-[0-9a-f]{{16}}\.safetensors|{_files.DRAFT.pattern}")
 
 
 def write(folder: Path, estimator: str, state: dict[str, Any]) -> None:
@@ -48,28 +50,46 @@ def write(folder: Path, estimator: str, state: dict[str, Any]) -> None:
         "weights_sha256": hashlib.sha256(weights).hexdigest(),
         "state": encoded,
     }
-    old, new = _weights_to_replace(folder), _weights_path(folder, manifest)
-    with ExitStack() as undo:
-        if not folder.exists():
-            folder.mkdir(parents=True)
-            undo.callback(folder.rmdir)
-        if new != old:
-            undo.callback(new.unlink, missing_ok=True)
-        _put(new, weights)
-        _put(folder / MANIFEST, json.dumps(manifest, indent=1, allow_nan=False).encode())
-        undo.pop_all()
-    if old and old != new:
-        old.unlink(missing_ok=True)
+    described = json.dumps(manifest, indent=1, allow_nan=False).encode()
+
+    def replace_model() -> None:
+        try:
+            _files.write_atomically(_weights_path(folder, manifest), weights, folder / MANIFEST)
+            _files.write_atomically(folder / MANIFEST, described)
+        finally:
+            _remove_unused(folder)
+
+    _require_place_for_a_model(folder)
+    folder.mkdir(parents=True, exist_ok=True)
+    _files.run_locked(folder / _LOCK, replace_model)
 
 
 def read(folder: Path) -> tuple[str, dict[str, Any]]:
     """Return the estimator's name and its state, once both files have passed every check."""
-    path = folder / MANIFEST
     if folder.is_file():
         raise NotADirectoryError(
             f"{folder} is a file, but sklattn.save writes a folder. Give that folder, or open a "
             "pickle with joblib.load."
         )
+    while True:
+        before = _revision(folder)
+        try:
+            return _files.retry_while_busy(lambda: _read_once(folder))
+        except FileNotFoundError:
+            if _revision(folder) == before:
+                raise
+
+
+def _revision(folder: Path) -> tuple[int, int] | None:
+    """Return a value that changes with each save."""
+    with suppress(FileNotFoundError):
+        status = (folder / MANIFEST).stat()
+        return status.st_ino, status.st_ctime_ns
+    return None
+
+
+def _read_once(folder: Path) -> tuple[str, dict[str, Any]]:
+    path = folder / MANIFEST
     with reading(path):
         manifest = _manifest(path)
         saved, weights_path = manifest["state"], _weights_path(folder, manifest)
@@ -78,14 +98,13 @@ def read(folder: Path) -> tuple[str, dict[str, Any]]:
     with reading(path):
         spec = spec_from_plain(typed_json.decode(saved["_fitted"]["spec"], {}))
         spec.check_size()
-    with reading(weights_path):
+    with reading(weights_path), weights_path.open("rb") as file:
         tensors = safetensors.numpy.load_file(weights_path)
         prefix = "/_fitted/weights/"
         parts = NumpyParts(spec, {k.removeprefix(prefix): v for k, v in tensors.items()}, ops)
         parts.network(reader_named(spec.reader.kind).layer)
-        with weights_path.open("rb") as file:
-            if hashlib.file_digest(file, "sha256").hexdigest() != manifest["weights_sha256"]:
-                raise ValueError("Its checksum is wrong.")
+        if hashlib.file_digest(file, "sha256").hexdigest() != manifest["weights_sha256"]:
+            raise ValueError("Its checksum is wrong.")
     with reading(path):
         if _checksum(saved) != manifest["state_sha256"]:
             raise ValueError("Its checksum is wrong.")
@@ -109,7 +128,7 @@ def reading(path: Path) -> Iterator[None]:
 def _manifest(path: Path) -> dict[str, Any]:
     if path.stat().st_size > MAX_VALUES:
         raise ValueError(f"It is past the limit of {MAX_VALUES:,} bytes.")
-    manifest = json.loads(path.read_bytes())
+    manifest = json.loads(_files.retry_while_busy(path.read_bytes))
     if manifest["product"] != _PRODUCT:
         raise KeyError("product")
     return manifest
@@ -123,28 +142,33 @@ def _checksum(encoded: Any) -> str:
     return hashlib.sha256(json.dumps(encoded, sort_keys=True).encode()).hexdigest()
 
 
-def _weights_to_replace(folder: Path) -> Path | None:
-    """Return the weights of the model in `folder`, and refuse a place that holds anything else."""
+def _weights_in_use(folder: Path) -> Path | None:
+    """Return the weights that the folder's JSON names, if it has one of ours."""
     with suppress(FileNotFoundError, NotADirectoryError, ValueError), reading(folder / MANIFEST):
         return _weights_path(folder, _manifest(folder / MANIFEST))
-    if not folder.exists() or (
-        folder.is_dir() and all(_LEFTOVER.fullmatch(path.name) for path in folder.iterdir())
-    ):
-        return None
-    raise FileExistsError(
-        f"{folder} exists, and is not a sklattn model with a readable {MANIFEST}. It was left as "
-        "it is: save to a new or empty folder."
-    )
+    return None
 
 
-def _put(path: Path, content: bytes) -> None:
-    """Write a file whole or not at all, with the permissions of any new file."""
-    draft = path.with_name(f".writing-{uuid.uuid4().hex}")
-    try:
-        with draft.open("xb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        os.replace(draft, path)
-    finally:
-        draft.unlink(missing_ok=True)
+def _require_place_for_a_model(folder: Path) -> None:
+    if not folder.exists():
+        return
+    # The files are listed first, as another process may be saving the folder's first model.
+    if folder.is_dir() and all(n == _LOCK or _OURS.fullmatch(n) for n in os.listdir(folder)):
+        return
+    if _weights_in_use(folder) is None:
+        raise FileExistsError(
+            f"{folder} exists, and is not a sklattn model with a readable {MANIFEST}. It was left "
+            "as it is: save to a new or empty folder."
+        )
+
+
+def _remove_unused(folder: Path) -> None:
+    """Delete our files that the JSON does not name. It is read again, as a save may have failed."""
+    used = _weights_in_use(folder)
+    if used is None and (folder / MANIFEST).exists():
+        return
+    _files.sync_folder(folder)
+    for path in folder.iterdir():
+        if _OURS.fullmatch(path.name) and path != used:
+            with suppress(PermissionError):  # on Windows it may be open; a later save deletes it
+                path.unlink(missing_ok=True)

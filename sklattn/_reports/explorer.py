@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 from sklearn.utils import check_scalar
 
+from sklattn._files import write_atomically
 from sklattn._pipelines import Clustering, as_matrix, embed
 from sklattn._reports.names import Namer
 from sklattn._reports.page import contents, document
@@ -87,7 +88,7 @@ class Explorer:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the page as one HTML file, which loads nothing from a network."""
-        Path(path).expanduser().write_text(self._page, encoding="utf-8")
+        write_atomically(Path(path).expanduser(), self._page.encode())
 
     def __repr__(self) -> str:
         n_clusters = len(np.unique(self._found.clusters[self._found.clusters >= 0]))

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import regex
 
+from sklattn._files import write_atomically
 from sklattn._pipelines import Clustering, Reading, steps_of
 from sklattn._reports.words import attention_readings
 from sklattn._text.documents import as_text
@@ -60,7 +61,7 @@ class Highlight:
             "<title>Attention</title>\n"
             '<body style="font-family:sans-serif;max-width:50em;margin:1.5em">\n'
         )
-        Path(path).expanduser().write_text(f"{page}{self.to_html()}\n", encoding="utf-8")
+        write_atomically(Path(path).expanduser(), f"{page}{self.to_html()}\n".encode())
 
     def _repr_html_(self) -> str:
         return self.to_html()

@@ -1,0 +1,99 @@
+"""Write a file whole or not at all, whatever interrupts it and whoever else is at work."""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+import time
+import uuid
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import TypeVar
+
+T = TypeVar("T")
+
+#: The name of a file while it is being written.
+DRAFT = re.compile(r"\.writing-[0-9a-f]{32}")
+#: No write takes this long, so an older draft belongs to a process that was killed.
+_ABANDONED_SECONDS = 3600
+#: Windows refuses to replace or open a file while another process does the other, for a moment.
+_BUSY_SECONDS, _PAUSE_SECONDS = 5.0, 0.01
+
+
+def write_atomically(path: Path, content: bytes, like: Path | None = None) -> None:
+    """Make `content` the file at `path`, or leave the file that is there as it was.
+
+    The new file gets the permissions of the one that it replaces, or else of the file `like`.
+    """
+    if path.exists() and not path.is_file():  # a pipe or a terminal cannot be replaced
+        path.write_bytes(content)
+        return
+    path = path.resolve()  # a link keeps pointing at the file
+    _remove_abandoned_drafts(path.parent)
+    draft = path.with_name(f".writing-{uuid.uuid4().hex}")
+    try:
+        with draft.open("xb") as file:
+            if (earlier := path if path.exists() else like) and earlier.exists():
+                shutil.copymode(earlier, draft)
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        retry_while_busy(lambda: os.replace(draft, path))
+    finally:
+        draft.unlink(missing_ok=True)
+    sync_folder(path.parent)
+
+
+def sync_folder(folder: Path) -> None:
+    """Put the folder's list of files on the disk, so that a power cut cannot undo a renaming."""
+    # Windows cannot open a folder, and some network file systems cannot sync one.
+    with suppress(OSError):
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def retry_while_busy(action: Callable[[], T]) -> T:
+    """Return ``action()``, and try again for a few seconds if another process holds its file."""
+    deadline = time.monotonic() + _BUSY_SECONDS
+    while time.monotonic() < deadline:
+        with suppress(PermissionError):
+            return action()
+        time.sleep(_PAUSE_SECONDS)
+    return action()
+
+
+def run_locked(lock: Path, action: Callable[[], None]) -> None:
+    """Call `action` while no other thread or process does so with the same `lock` file.
+
+    The lock ends when its file is closed, so neither Ctrl-C nor a kill can leave it held.
+    """
+    import portalocker  # a server that only loads has no need of it
+
+    while True:
+        with lock.open("ab") as file:
+            try:
+                portalocker.lock(file, portalocker.LOCK_EX | portalocker.LOCK_NB)
+                # The holder before this one may have deleted the file since it was opened.
+                is_held = os.path.samestat(os.fstat(file.fileno()), lock.stat())
+            except (portalocker.AlreadyLocked, FileNotFoundError):
+                is_held = False
+            if is_held:
+                try:
+                    return action()
+                finally:
+                    with suppress(PermissionError):  # Windows does not delete an open file
+                        lock.unlink()
+        time.sleep(_PAUSE_SECONDS)
+
+
+def _remove_abandoned_drafts(folder: Path) -> None:
+    for path in folder.glob(".writing-*"):
+        with suppress(OSError):
+            age = time.time() - path.stat().st_mtime
+            if DRAFT.fullmatch(path.name) and age > _ABANDONED_SECONDS:
+                path.unlink()
