@@ -1,14 +1,17 @@
-"""Serve a saved classifier. It needs sklattn-lite, fastapi, gunicorn and uvicorn-worker.
+"""Serve a saved model. It needs sklattn-lite, fastapi, gunicorn and uvicorn-worker.
 
     MODEL=router OMP_NUM_THREADS=1 gunicorn examples.serve:app \\
         --preload --workers 2 --worker-class uvicorn_worker.UvicornWorker
     curl localhost:8000/predict --json '{"texts": ["I am still waiting on my card"]}'
 """
 
+import json
 import os
 from typing import Annotated, Any
 
-from fastapi import FastAPI
+import numpy as np
+from fastapi import FastAPI, Response
+from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, Field
 
 import sklattn
@@ -21,18 +24,54 @@ class Request(BaseModel):
     texts: list[Annotated[str, Field(max_length=100_000)]] = Field(min_length=1, max_length=1000)
 
 
+def answer(content: Any, status: int = 200) -> Response:
+    """Escape what is not ASCII, and write labels such as dates and bytes as they print."""
+    return Response(json.dumps(content, default=str), status, media_type="application/json")
+
+
+@app.exception_handler(RequestValidationError)
+def refuse_request(_: Any, error: RequestValidationError) -> Response:
+    """Say what is wrong without repeating the input, which may be no valid JSON itself."""
+    return answer({"detail": [{"loc": e["loc"], "msg": e["msg"]} for e in error.errors()]}, 422)
+
+
+@app.exception_handler(ValueError)
+def refuse_input(_: Any, error: ValueError) -> Response:
+    """The model says what it cannot read or do, such as a text where it needs a table."""
+    return answer({"detail": str(error)}, 422)
+
+
 @app.post("/predict")
-def predict(request: Request) -> list[dict[str, Any]]:
-    """Return each text's label, and its probability."""
-    labels, classes = model.predict(request.texts).tolist(), model.classes_.tolist()
-    return [
-        {"label": label, "probability": float(row[classes.index(label)])}
-        for label, row in zip(labels, model.predict_proba(request.texts), strict=True)
-    ]
+def predict(request: Request) -> Response:
+    """Return each text's label or labels with their probabilities, or another model's answer."""
+    if isinstance(model, sklattn.AttentionAutoencoder):
+        return answer(
+            [{"vector": row} for row in np.array(model.transform(request.texts)).tolist()]
+        )
+    predictions = model.predict(request.texts)
+    if not isinstance(model, sklattn.AttentionClassifier):
+        return answer([{"prediction": value} for value in predictions.tolist()])
+    rows, classes = model.predict_proba(request.texts), model.classes_.tolist()
+    if predictions.ndim == 2:
+        names = np.array(model.target_names_ or classes)
+        return answer(
+            [
+                {"labels": names[chosen].tolist(), "probabilities": row[chosen].tolist()}
+                for chosen, row in zip(predictions.astype(bool), rows, strict=True)
+            ]
+        )
+    return answer(
+        [
+            {"label": label, "probability": float(row[classes.index(label)])}
+            for label, row in zip(predictions.tolist(), rows, strict=True)
+        ]
+    )
 
 
 @app.post("/explain")
-def explain(request: Request) -> list[list[dict[str, Any]]]:
+def explain(request: Request) -> Response:
     """Return each text's words, with their places and their share of the attention."""
-    by_text = model.explain(request.texts).groupby("row")
-    return [words.drop(columns="row").to_dict("records") for _, words in by_text]
+    by_text: list[list[dict[str, Any]]] = [[] for _ in request.texts]
+    for word in model.explain(request.texts).to_dict("records"):
+        by_text[word.pop("row")].append(word)
+    return answer(by_text)

@@ -11,7 +11,7 @@ from sklattn._estimators.regressor import AttentionRegressor
 from sklattn._estimators.saving import load, save
 from sklattn._text.tokenizer import TextTokenizer
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 __all__ = [
     "AttentionAutoencoder",

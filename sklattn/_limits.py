@@ -1,12 +1,17 @@
 """Sizes past which a call is refused rather than left to exhaust the memory."""
 
 MAX_LENGTH = 20_000
+#: The words of one text that is read whole, as it is without a ``max_length``.
+MAX_WORDS = 100_000
 MAX_OUTPUT_LENGTH = 1_000
 MAX_VOCABULARY = 10_000_000
 MAX_BEAM = 10_000
 MAX_FEATUREWISE_LENGTH = 5_000
 MAX_DECODER_STEPS = 2_000
 MAX_SIDE_COLUMNS = 1_000
+MAX_CATEGORIES = 10_000
+#: The rows on which AutoKMeans compares numbers of clusters. Their links grow with the square.
+MAX_COMPARED_ROWS = 50_000
 
 #: Values in one table, or in all the work on one batch: 4 GB as float32.
 MAX_VALUES = 1_000_000_000

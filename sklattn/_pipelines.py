@@ -10,16 +10,19 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 from sklearn.base import clone
+from sklearn.cluster import DBSCAN, HDBSCAN
 from sklearn.compose import ColumnTransformer
 from sklearn.feature_extraction.text import CountVectorizer, HashingVectorizer
 from sklearn.metrics import adjusted_rand_score
+from sklearn.neighbors import NearestNeighbors
 from sklearn.pipeline import FeatureUnion
 from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, TargetEncoder
 from sklearn.utils import _safe_indexing
 from sklearn.utils.extmath import row_norms
 
-from sklattn._text.documents import Documents, read_documents
-from sklattn._text.tables import split_table
+from sklattn._limits import MAX_WORDS
+from sklattn._text.documents import Documents
+from sklattn._text.inputs import read_documents
 
 NOISE = -1
 
@@ -49,13 +52,19 @@ class Reading:
     step: Any
     X: Any
 
+    @property
+    def max_length(self) -> int | None:
+        """The most words that the step reads of a row, or None if it reads all."""
+        if not hasattr(self.step, "_fitted"):
+            return getattr(self.step, "max_length", None)
+        limit = self.step._fitted.spec.max_length
+        return None if limit == MAX_WORDS else limit
+
     def documents(self) -> Documents:
         """Return the rows, to be cut into words as the step cuts them if it is ours."""
         kind: Any = getattr(self.step, "_input_kind", "text")
-        if places := getattr(self.step, "_side_places", None):
-            documents = split_table(self.X, places, kind)
-        else:
-            documents = read_documents(self.X, kind=kind)
+        side_indices = getattr(self.step, "_side_places", ())
+        documents = read_documents(self.X, kind=kind, side_indices=side_indices)
         return documents.with_cutting(getattr(self.step, "_cutting", documents.cutting))
 
 
@@ -121,10 +130,7 @@ class Clustering:
 
     @classmethod
     def of(cls, pipeline: Any, X: Any) -> Clustering:
-        """Embed X and find each row's cluster.
-
-        A clusterer that cannot place new rows clusters these anew.
-        """
+        """Embed X and find each row's cluster."""
         *_, clusterer = steps_of(pipeline) or [None]
         fitted = any(name.endswith("_") for name in getattr(clusterer, "__dict__", ()))
         if not (fitted and hasattr(clusterer, "fit_predict")):
@@ -136,9 +142,7 @@ class Clustering:
         if hasattr(clusterer, "predict"):
             clusters = np.asarray(clusterer.predict(X))
         else:
-            clusters, known = clone(clusterer).fit_predict(X), clusterer.labels_
-            if len(known) == len(clusters) and adjusted_rand_score(known, clusters) > 0.9:
-                clusters = known  # these are its training rows, so keep its numbers
+            clusters = _clusters_without_predict(clusterer, X)
         return cls(as_matrix(X), clusters, clusterer)
 
     def distances(self) -> np.ndarray:
@@ -152,6 +156,38 @@ class Clustering:
             centre = np.ravel(centre.toarray() if sparse.issparse(centre) else centre).astype(float)
             squares[inside] = row_norms(own, squared=True) - 2 * (own @ centre) + centre @ centre
         return np.sqrt(np.maximum(squares, 0))
+
+
+def _clusters_without_predict(clusterer: Any, X: Any) -> np.ndarray:
+    """Return clusters in which a number of ``labels_`` never stands for another cluster."""
+    known, metric = clusterer.labels_, getattr(clusterer, "metric", None)
+    if metric != "precomputed" and isinstance(clusterer, HDBSCAN | DBSCAN):
+        return _by_nearest_row(clusterer, as_matrix(X))
+    clusters = clone(clusterer).fit_predict(X)
+    if len(known) == len(clusters) and adjusted_rand_score(known, clusters) > 0.9:
+        return known  # these are its training rows
+    return np.where(clusters == NOISE, NOISE, clusters + known.max() + 1)
+
+
+def _by_nearest_row(clusterer: Any, vectors: Any) -> np.ndarray:
+    """Give each row the cluster of the nearest training row, or make it noise if that is far."""
+    if isinstance(clusterer, DBSCAN):
+        rows, labels = clusterer.components_, clusterer.labels_[clusterer.core_sample_indices_]
+    else:
+        rows, labels = clusterer._raw_data, clusterer.labels_
+        if rows.shape == vectors.shape and abs(rows - vectors).max() < 1e-4:
+            return labels  # equal rows may have been told apart
+    if not len(labels):
+        return np.full(vectors.shape[0], NOISE)
+    index = NearestNeighbors(metric=clusterer.metric, metric_params=clusterer.metric_params)
+    index.set_params(p=getattr(clusterer, "p", None) or 2).fit(rows)
+    distances, nearest = (found[:, 0] for found in index.kneighbors(vectors, 1))
+    if isinstance(clusterer, DBSCAN):
+        reach = clusterer.eps
+    else:  # twice the nearest row's core distance, and room for rounding
+        n_neighbours = min(clusterer.min_samples or clusterer.min_cluster_size, len(labels))
+        reach = 2 * index.kneighbors(rows[nearest], n_neighbours)[0][:, -1] + 1e-3
+    return np.where(distances <= reach, labels[nearest], NOISE)
 
 
 def label_codes(labels: Any) -> np.ndarray:

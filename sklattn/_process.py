@@ -46,6 +46,12 @@ def require_keras(purpose: str) -> None:
             "Install the full package in its place: pip uninstall sklattn-lite, then pip "
             "install sklattn."
         )
+    if find_spec("tensorflow") is None and find_spec("jax") is None:
+        raise ImportError(
+            f"{purpose} needs TensorFlow, which has no wheels past Python 3.14 or for Intel Macs. "
+            "Use an older Python or another machine, or install JAX and set KERAS_BACKEND=jax. "
+            "Prediction works here."
+        )
     if _forked_after_start:
         raise RuntimeError(
             f"{purpose} would hang: this process was forked after TensorFlow or JAX started, and "

@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, fields, replace
 from typing import Any, ClassVar, Self
 
-from sklattn._limits import MAX_LENGTH, MAX_OUTPUT_LENGTH, MAX_VALUES, MAX_VOCABULARY
+from sklattn._limits import MAX_OUTPUT_LENGTH, MAX_VALUES, MAX_VOCABULARY, MAX_WORDS
 
 #: Per source word: log count, first occurrence, position, log count of the bigram it ends.
 N_SOURCE_STATISTICS = 4
@@ -54,6 +54,10 @@ class Stack:
     by_distance: bool
     #: How many of the last layers a word's state is the mean of.
     word_layers: int = 1
+    #: How the last states become the text's: "mean", "cls" (the first token's) or "max".
+    pooling: str = "mean"
+    #: Whether that state is scaled to a fixed length.
+    normalizes: bool = False
 
 
 @dataclass(frozen=True)
@@ -113,10 +117,15 @@ class Spec:
     reader: ReaderSpec
     body: Body
     head: Head
-    max_length: int
+    max_length: int  # MAX_WORDS if texts are read whole
     n_words: int  # the most ids that the vocabulary can grow to
     dropout: float = 0.0
     l2: float = 0.0
+
+    @property
+    def max_title_steps(self) -> int:
+        """The most words of a given title, its end included, that the decoder can follow."""
+        return self.head.max_output_length if self.body.is_featurewise else MAX_OUTPUT_LENGTH + 1
 
     @property
     def plain_pooling(self) -> bool:
@@ -158,7 +167,7 @@ class Spec:
     def check_size(self) -> None:
         """Refuse sizes that no saved model can have, before anything is allocated."""
         limits = {
-            "max_length": (self.max_length, 1, MAX_LENGTH),
+            "max_length": (self.max_length, 1, MAX_WORDS),
             "max_output_length": (self.head.max_output_length, 0, MAX_OUTPUT_LENGTH),
             "n_words": (self.n_words, 1, MAX_VOCABULARY),
         }

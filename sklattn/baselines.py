@@ -5,7 +5,8 @@ from __future__ import annotations
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator
+from scipy import sparse
+from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.decomposition import TruncatedSVD
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import Ridge
@@ -16,7 +17,7 @@ from sklearn.svm import LinearSVC
 from sklearn.utils import check_scalar
 from sklearn.utils.validation import check_consistent_length, check_is_fitted
 
-from sklattn._text.documents import read_documents
+from sklattn._text.inputs import read_documents
 from sklattn._text.words import RULES, is_wordlike, split_words, word_spans
 from sklattn.metrics import rouge_l
 
@@ -43,10 +44,37 @@ def _word_tfidf(**options: Any) -> TfidfVectorizer:
     )
 
 
+def _text_step() -> FunctionTransformer:
+    """Its output is a list of strings, whatever scikit-learn's ``transform_output`` is."""
+    return FunctionTransformer(_texts).set_output(transform="default")
+
+
+class _PaddedSVD(TruncatedSVD):
+    """Gives ``n_components`` columns even for fewer rows or words. The further ones are 0."""
+
+    components_: np.ndarray
+
+    def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
+        with np.errstate(invalid="ignore", divide="ignore"):  # equal rows have no variance
+            vectors = super().fit_transform(self._widened(X))
+        missing = self.n_components - len(self.components_)
+        self.components_ = np.pad(self.components_, ((0, missing), (0, 0)))
+        return np.pad(vectors, ((0, 0), (0, missing)))
+
+    def transform(self, X: Any) -> np.ndarray:
+        return super().transform(self._widened(X))
+
+    def _widened(self, X: Any) -> Any:
+        missing = max(self.n_components, 2) - X.shape[1]
+        return sparse.hstack([X, sparse.csr_matrix((X.shape[0], missing))]) if missing > 0 else X
+
+
 def _on_tfidf(model: Any) -> Pipeline:
     characters = TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 5), sublinear_tf=True)
     tfidf = FeatureUnion([("words", _word_tfidf(ngram_range=(1, 2))), ("characters", characters)])
-    return Pipeline([("text", FunctionTransformer(_texts)), ("tfidf", tfidf), ("model", model)])
+    # No table holds a sparse matrix. The union's own set_output would fail on its vectorizers.
+    TransformerMixin.set_output(tfidf, transform="default")
+    return Pipeline([("text", _text_step()), ("tfidf", tfidf), ("model", model)])
 
 
 def tfidf_classifier(classifier: Any = None) -> Pipeline:
@@ -74,9 +102,9 @@ def lsa(
     """
     return Pipeline(
         [
-            ("text", FunctionTransformer(_texts)),
+            ("text", _text_step()),
             ("tfidf", _word_tfidf(stop_words=stop_words, min_df=min_df)),
-            ("svd", TruncatedSVD(n_components, random_state=random_state)),
+            ("svd", _PaddedSVD(n_components, random_state=random_state)),
             ("unit", Normalizer()),
         ]
     )

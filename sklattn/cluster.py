@@ -22,7 +22,7 @@ from sklattn._reports.names import Name, Namer
 from sklattn._reports.phrases import BETWEEN_COLUMNS
 from sklattn._reports.shelves import exemplars
 from sklattn._reports.words import attention_by_word, attention_readings, read_texts, usual_spelling
-from sklattn._text.documents import read_documents
+from sklattn._text.inputs import read_documents
 from sklattn._text.words import fold, is_wordlike
 
 __all__ = [

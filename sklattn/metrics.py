@@ -12,13 +12,15 @@ from typing import Any
 
 import numpy as np
 import regex
+from rapidfuzz.distance import LCSseq
 from scipy.optimize import linear_sum_assignment
 from sklearn.metrics import make_scorer, normalized_mutual_info_score, silhouette_score
 from sklearn.metrics.cluster import contingency_matrix
 from sklearn.utils.validation import check_consistent_length
 
 from sklattn._pipelines import NOISE, Clustering, label_codes
-from sklattn._text.documents import read_documents
+from sklattn._text.inputs import read_documents
+from sklattn._text.overlap import as_characters
 from sklattn._text.words import fold, metric_words, space_out
 
 __all__ = [
@@ -91,12 +93,7 @@ def _shared(a: list[Any], b: list[Any]) -> int:
 
 
 def _longest_common_subsequence(a: list[Any], b: list[Any]) -> int:
-    lengths = [0] * (len(b) + 1)
-    for left in a:
-        above = lengths.copy()
-        for j, right in enumerate(b):
-            lengths[j + 1] = above[j] + 1 if left == right else max(above[j + 1], lengths[j])
-    return lengths[-1]
+    return LCSseq.similarity(*as_characters([a, b]))
 
 
 def rouge_1(y_true: Any, y_pred: Any) -> float:

@@ -133,7 +133,8 @@ def cluster_map(
     if not np.ptp(shown, axis=0).any():
         raise ValueError("All rows have the same vector, so there is nothing to map.")
     shown = np.pad(shown, ((0, 0), (0, max(0, 2 - shown.shape[1]))))  # t-SNE starts from two axes
-    points = TSNE(perplexity=min(30, (len(rows) - 1) / 3), random_state=0).fit_transform(shown)
+    tsne = TSNE(perplexity=min(30, (len(rows) - 1) / 3), random_state=0)
+    points = tsne.set_output(transform="default").fit_transform(shown)
     ax = ax or _new_axes(size=(9, 7))
     for number in np.unique(clusters[rows]):
         own = points[clusters[rows] == number]

@@ -41,7 +41,9 @@ def test_the_number_is_within_its_bounds_and_no_cluster_is_empty(n_rows, n_disti
 
 def test_only_the_last_fit_sees_all_rows(monkeypatch):
     sizes, fit = [], KMeans.fit
-    monkeypatch.setattr(KMeans, "fit", lambda self, X: sizes.append(len(X)) or fit(self, X))
+    monkeypatch.setattr(
+        KMeans, "fit", lambda self, X, **given: sizes.append(len(X)) or fit(self, X, **given)
+    )
     rows = make_blobs(30_000, n_features=8, centers=3, random_state=0)[0]
     assert AutoKMeans(max_clusters=5, sample_size=200, random_state=0).fit(rows).n_clusters_ == 3
     assert (max(sizes[:-2]), *sizes[-2:]) == (200, 20_000, 30_000)
@@ -65,3 +67,18 @@ def test_it_leaves_the_global_random_stream_alone():
 def test_bounds_that_cross_are_refused():
     with pytest.raises(ValueError, match="min_clusters=9 is above max_clusters=3"):
         AutoKMeans(min_clusters=9, max_clusters=3).fit(X)
+
+
+def test_weights_count_as_repeats_and_their_scale_does_not_count():
+    def centres(rows, weights=None):
+        return AutoKMeans(max_clusters=9, random_state=0).fit(rows, None, weights).cluster_centers_
+
+    weights = np.random.default_rng(0).integers(1, 4, len(X)) * (Y < 3)
+    assert len(centres(X, weights)) == 3
+    np.testing.assert_allclose(centres(X, weights), centres(X.repeat(weights, axis=0)[::-1]))
+    np.testing.assert_allclose(centres(X, np.full(len(X), 3)), centres(X))
+
+
+def test_too_many_clusters_on_too_many_rows_are_refused():
+    with pytest.raises(ValueError, match=r"limit is 50,000.*max_clusters to 2,500"):
+        AutoKMeans(max_clusters=10_000).fit(np.random.default_rng(0).random((200_000, 2)))

@@ -4,6 +4,8 @@ from hypothesis import strategies as st
 
 from sklattn._data.batches import Batches, ladder_batches, sorted_batches
 from sklattn._data.split import split_rows
+from sklattn._data.windows import Windows
+from sklattn._text.corpus import Corpus
 
 LENGTHS = st.lists(st.integers(1, 300), min_size=1, max_size=200).map(np.array)
 
@@ -22,17 +24,28 @@ def test_batches_are_of_similar_length_and_change_each_epoch():
     assert not {frozenset(r) for r in batches.plan(0)} & {frozenset(r) for r in batches.plan(1)}
 
 
-@given(LENGTHS, st.integers(1, 300))
-def test_a_window_shows_a_stretch_of_each_row(lengths, window):
-    def make(rows, width):
-        steps = np.arange(1, width + 1)
-        return {"words": steps * (steps <= lengths[rows, None]), "whole": rows}, rows, None
+@given(st.lists(st.integers(1, 9000), min_size=1).map(np.array), st.integers(1, 40))
+def test_long_rows_train_in_smaller_batches(lengths, size):
+    batches = Batches(np.arange(len(lengths)), lengths, 9000, None, size, 0)
+    plan = batches.plan(0)
+    assert len(plan) == len(batches)
+    assert sorted(np.concatenate(plan)) == list(range(len(lengths)))
+    assert all(len(rows) == 1 or len(rows) * lengths[rows].max() <= size * 1000 for rows in plan)
 
-    batches = Batches(np.arange(len(lengths)), lengths, 300, make, 16, 0, window)
-    for inputs, rows, _ in batches.epoch(0):
-        assert inputs["whole"] is rows
-        for words, length in zip(inputs["words"], lengths[rows], strict=True):
-            assert words[words > 0].tolist() == [*range(words[0], words[0] + min(length, window))]
+
+@given(LENGTHS, st.integers(20, 300))
+def test_a_window_shows_a_stretch_of_each_row(lengths, size):
+    corpus = Corpus.build([str(step) for step in range(length)] for length in lengths)
+    windows = Windows(size, corpus, np.arange(len(corpus.codes) + 1.0))
+
+    def make(rows, width, starts):
+        return corpus.padded(rows, width, starts), rows
+
+    for codes, rows in Batches(np.arange(len(lengths)), lengths, 300, make, 16, 0, windows).epoch(
+        0
+    ):
+        for own, length in zip(codes, lengths[rows], strict=True):
+            assert own[own > 0].tolist() == [*range(own[0], own[0] + min(length, size))]
 
 
 @given(LENGTHS, st.sampled_from([1, 4, 8]))

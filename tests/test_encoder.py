@@ -15,7 +15,7 @@ from sklattn._backend import startup
 from sklattn._encoders import cache
 from sklattn._encoders.loading import load_encoder
 from sklattn._model import runner
-from sklattn._text.documents import read_documents
+from sklattn._text.inputs import read_documents
 from tests import encoders
 from tests.encoders import encoder, write
 from tests.helpers import (

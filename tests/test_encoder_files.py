@@ -178,6 +178,6 @@ def test_a_revision_is_downloaded_quietly(monkeypatch, capfd):
 
     monkeypatch.setattr("huggingface_hub.hf_hub_download", download)
     load_encoder("hf://owner/tiny@v1")
-    files = ["config.json", "tokenizer.json", "model.safetensors"]
+    files = ["modules.json", "config.json", "tokenizer.json", "model.safetensors"]
     assert asked == [("owner/tiny", name, "v1") for name in files]
     assert capfd.readouterr() == ("", "")

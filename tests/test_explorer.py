@@ -4,6 +4,7 @@ import pickle
 import sys
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 from sklearn.cluster import DBSCAN, AgglomerativeClustering, KMeans
@@ -14,6 +15,8 @@ from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardSc
 
 from sklattn import cluster
 from sklattn._fitting import hiding
+from sklattn._reports.page.columns import read_columns, shown
+from sklattn._text.inputs import read_documents
 from sklattn.baselines import lsa
 from tests.helpers import library, tiny
 
@@ -158,3 +161,33 @@ def test_a_row_without_a_column_lands_where_the_whole_row_does(monkeypatch):
     taught = nearness()
     monkeypatch.setattr(hiding, "_SHARE", 0)
     assert 1 - taught < 0.5 * (1 - nearness())
+
+
+def test_a_query_without_words_is_like_no_row():
+    X = [*library()["Title"], "", "---", ""]
+    explorer = cluster.explore(make_pipeline(lsa(4), KMeans(4, random_state=0)).fit(X), X)
+    assert explorer.similar(["***"])["score"].abs().max() == 0
+    assert explorer.similar(["unheard"], n=3)["row"].max() < 160
+
+
+@pytest.mark.parametrize(
+    ("values", "expected"),
+    [
+        (np.float32([0.18, 7]), ["0.18", "7"]),
+        (pd.Series([0.18, None], dtype="Float32"), ["0.18", ""]),
+        (pd.DataFrame({"a": np.float16([0.1, 0.5])}), ["0.1", "0.5"]),
+        (pl.DataFrame({"a": np.float32([0.18, 7]), "b": ["x", "y"]}), ["0.18", "7"]),
+        (pl.Series([2**60 + 1, None]), [str(2**60 + 1), ""]),
+        ([np.float32(0.18), "n/a"], ["0.18", "n/a"]),
+        ([2**60 + 1, 0.5], [str(2**60 + 1), "0.5"]),
+        ([1e23, 0.5], ["1e+23", "0.5"]),
+    ],
+    ids=range(8),
+)
+def test_values_appear_as_they_were_given(values, expected):
+    assert shown(read_columns(values, ["a", "b"])[0][1]) == expected
+
+
+def test_a_float32_among_the_texts_is_read_as_it_prints():
+    X = pd.DataFrame({"text": ["a"], "rate": np.float32([0.18])})
+    assert read_documents(X).joined() == ["a 0.18"]

@@ -64,7 +64,7 @@ def test_a_model_comes_back_whole_and_learns_on(kind, tmp_path):
         np.array([-1, 7], np.float32),
         np.array(["1", "NaN"]),
         np.array([b"a", b"\xff"]),
-        np.array([1, "1"], object),
+        np.array([1, "2"], object),
         pd.to_datetime(["2020", "2021"]).to_numpy(),
         np.array([datetime.date(2020, 1, 1), datetime.date(2021, 1, 1)]),
         np.array(pd.cut([1, 2], 2)),

@@ -5,7 +5,7 @@ import pytest
 
 from sklattn import AttentionGenerator
 from sklattn._model.writer import pair_up
-from sklattn._text.documents import read_documents
+from sklattn._text.inputs import read_documents
 from sklattn._text.spelling import Speller
 from sklattn._text.words import split_words
 from tests.helpers import FILLER, TEXTS, fit_tiny, targets, tiny

@@ -53,7 +53,9 @@ def test_the_tfidf_is_scikit_learns_of_the_documented_features(monkeypatch):
     alone = [tfidf.times(corpus_of([text]), matrix)[0] for text in new]
     np.testing.assert_allclose(alone, product, atol=1e-5)
     chosen = np.arange(len(new)) % 3
-    terms = np.bincount(corpus.rows, tfidf.by_token(corpus, matrix, chosen))
+    terms = np.bincount(
+        corpus.rows, tfidf.by_token(corpus, lambda rows, own: matrix[own, chosen[rows]])
+    )
     np.testing.assert_allclose(terms, product[np.arange(len(new)), chosen], atol=1e-9)
 
 
@@ -114,7 +116,7 @@ def test_many_rows_and_features_are_cut_to_the_limits(monkeypatch):
 def test_past_the_solvers_limit_every_row_is_still_learned(monkeypatch):
     monkeypatch.setattr(linear, "_SVM_WORK", 100)
     model = tiny("classifier", **IDLE).fit(*planted(600))
-    assert model._fitted.scorers[0].tfidf.n_rows == model._fitted.memory.n_rows
+    assert model._fitted.scorers[0].tfidf.n_rows == 600
     assert model.score(NEW_X, NEW_K) > 0.95
 
 
@@ -135,3 +137,33 @@ def test_a_model_of_format_1_stays_the_network_alone():
     model = pickle.loads((ROOT / "tests/saved/format1/regressor.pickle").read_bytes())
     assert model.linear is False
     assert model.partial_fit(TEXTS, model.predict(TEXTS)).linear_share_ == 0
+
+
+def many_classes(n_classes, n_each, seed):
+    """Return texts of four of their class's six words, which it shares with other classes."""
+    own = np.random.default_rng(0).integers(2000, size=(n_classes, 6))
+    random, labels = np.random.default_rng(seed), np.arange(n_classes).repeat(n_each)
+    return [" ".join(f"w{w}x" for w in random.choice(own[k], 4, False)) for k in labels], labels
+
+
+def test_many_classes_keep_every_ngram_in_sparse_weights(monkeypatch, tmp_path):
+    monkeypatch.setattr(linear, "_MAX_WEIGHTS", 60_000)  # dense, it would hold 400 n-grams
+    monkeypatch.setattr("sklattn._fitting.update._MAX_HELD", 100)
+    sklattn.save(tiny("classifier", **IDLE).fit(*many_classes(150, 5, 1)), tmp_path)
+    model, (X, y) = sklattn.load(tmp_path), many_classes(150, 1, 2)
+    assert model._fitted.scorers[0].weights.nnz <= 60_000
+    assert model.score(X, y) > 0.95
+    np.testing.assert_allclose(model.predict_proba(X[:3]), model.predict_proba(X)[:3], atol=1e-5)
+    totals = model.explain(X, target=7).groupby("row")["contribution"].sum() + model.intercept_[7]
+    logits = np.log(model.predict_proba(X))
+    np.testing.assert_allclose(totals, logits[:, 7] - logits.mean(axis=1), atol=1e-3)
+    model.partial_fit(["zebra giraffe"], [3]).set_params(warm_start=True).fit(["comet moon"], [999])
+    assert model.predict(["zebra giraffe", "moon comet"]).tolist() == [3, 999]
+    assert model.score(X, y) > 0.95
+
+
+def test_many_classes_are_learned_chunk_by_chunk():
+    model = tiny("classifier", **IDLE)
+    for seed in range(3):
+        model.partial_fit(*many_classes(150, 2, seed))
+    assert model.score(*many_classes(150, 1, 9)) > 0.95

@@ -17,7 +17,7 @@ from sklattn._model.regression import Regression
 from sklattn._model.scorer import Scorer
 from sklattn._passes.parts import WordLayer
 from sklattn._spec import ReaderSpec
-from sklattn._text.documents import read_documents
+from sklattn._text.inputs import read_documents
 from tests.helpers import TEXTS, WHICH, assert_same_output, fit_tiny, targets, tiny
 
 

@@ -64,8 +64,8 @@ def test_history_has_every_epoch_and_a_watcher_changes_nothing(kind, refit):
 
 @pytest.mark.parametrize("name", ["classifier", "autoencoder"])
 def test_the_second_phase_learns_the_held_out_rows(name):
-    """Each row has a word of its own, whose embedding moves only if that row trains."""
-    X = [f"{text} own{i}" for i, text in enumerate(planted(420)[0])]
+    """Each row has a word of its own, whose pair's embedding moves only if that row trains."""
+    X = [f"own{i} {text}" for i, text in enumerate(planted(420)[0])]
     options = {"validation_fraction": 0.3, "epochs": 1, "vocab_size": 512, "dropout": 0}
     options |= {"linear": False} if name == "classifier" else {}  # and so a refit
 
@@ -77,10 +77,10 @@ def test_the_second_phase_learns_the_held_out_rows(name):
         note.__deepcopy__ = lambda memo: note
         model = tiny(name, callbacks=[note], **options | more).fit(X, np.arange(420) % 2)
         moved = (model.model_.embedding.table.numpy() != first[0]).any(axis=1)
-        return moved[[model.tokenizer_.vocabulary_[f"own{i}"] for i in range(420)]].sum()
+        return moved[model._read(X).inputs(np.arange(420), 1)["words"][:, 0, 1]].sum()
 
-    assert n_trained(epochs=12, patience=12, refit=False) <= 0.7 * 420 + 1
-    assert n_trained(epochs=12, patience=12) > 0.9 * 420
+    assert n_trained(epochs=12, patience=12, refit=False) < 0.85 * 420  # 70%, and shared buckets
+    assert n_trained(epochs=12, patience=12) > 0.95 * 420
 
 
 def test_keras_callbacks_see_both_phases_as_one_training(tmp_path, recwarn):

@@ -15,7 +15,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from sklattn import cluster, metrics, plot
 from sklattn.baselines import lsa
-from tests.helpers import TEXTS, WHICH, fit_tiny, tiny
+from tests.helpers import KEYWORDS, TEXTS, WHICH, fit_tiny, library, tiny
 
 BOOKS = pd.DataFrame(
     {
@@ -190,3 +190,43 @@ def test_highlight_keeps_text_as_text(fitted, tmp_path):
 def test_highlight_shows_the_prediction():
     model = fit_tiny("classifier")
     assert model.predict(TEXTS[:1])[0] in plot.highlight(model, TEXTS[:1])._repr_html_()
+
+
+@pytest.mark.filterwarnings("ignore:.*`copy`:FutureWarning")
+@pytest.mark.parametrize("clusterer", [HDBSCAN(8), DBSCAN(0.3)], ids=["HDBSCAN", "DBSCAN"])
+def test_some_of_the_training_rows_keep_their_clusters(clusterer):
+    X = library()[["Title", "Subjects"]]
+    pipeline = make_pipeline(lsa(5), clusterer).fit(X)
+    assert clusterer.labels_.max() >= 3
+    for rows in (np.arange(159, -1, -1), np.flatnonzero(X["Subjects"] > "D"), np.array([7])):
+        found = cluster.assignments(pipeline, X.iloc[rows]).sort_values("row")
+        assert found["cluster"].tolist() == clusterer.labels_[rows].tolist()
+    strange = pd.DataFrame({"Title": ["unheard of"], "Subjects": [""]})
+    assert cluster.assignments(pipeline, strange)["cluster"].tolist() == [-1]
+
+
+def test_clusters_that_are_found_anew_take_no_known_number():
+    pipeline = make_pipeline(lsa(2), AgglomerativeClustering(2)).fit(BOOKS)
+    assert set(cluster.assignments(pipeline, BOOKS[1:20])["cluster"]) == {2, 3}
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("X", [TEXTS[:40] + TEXTS[:50], ["a b", "a c", "a d"], TEXTS[:3]], ids=len)
+def test_lsa_takes_fewer_rows_or_words_than_components(X):
+    model = lsa()
+    vectors = model.fit_transform(X)
+    assert vectors.shape == (len(X), 100)
+    np.testing.assert_allclose(model.transform(X), vectors, atol=1e-6)
+    np.testing.assert_allclose(np.linalg.norm(vectors, axis=1), 1)
+
+
+def test_a_single_cluster_has_keywords():
+    X = library()[["Title", "Subjects"]]
+    words = cluster.keywords(make_pipeline(lsa(4), KMeans(1)).fit(X), X, n_words=4)["word"]
+    assert set(words) == set(X["Subjects"])
+
+
+def test_reports_read_long_texts_whole():
+    X = ["so " * 1300 + text for text in TEXTS]
+    pipeline = make_pipeline(TfidfVectorizer(vocabulary=KEYWORDS), KMeans(2)).fit(X)
+    assert set(cluster.keywords(pipeline, X, n_words=1)["word"]) == set(KEYWORDS)

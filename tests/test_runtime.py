@@ -15,7 +15,7 @@ from sklattn._networks.engine import KerasEngine
 from sklattn._readers.table import WordEmbedding
 from sklattn._runtime import ops, rowwise
 from sklattn._runtime.parts import NumpyParts
-from sklattn._text.documents import read_documents
+from sklattn._text.inputs import read_documents
 from tests.helpers import (
     FILLER,
     KINDS,
@@ -168,3 +168,15 @@ models[0].fit(TEXTS, WHICH)
 
 def test_a_forked_child_predicts_and_refuses_to_train():
     run_python("-c", FORKED, OMP_NUM_THREADS="2")
+
+
+def test_a_keras_model_that_is_only_held_rebuilds_nothing():
+    model = copy.deepcopy(fit_tiny("classifier"))
+    assert hasattr(model, "model_")
+    runner, before = model._fitted.runner, model.predict_proba(TEXTS)
+    assert runner.engine(1, 1) is runner.engine(1, 1)
+    for step in (1, 2):
+        model.model_.rnn.rnns[0].cell.bias.assign_add(np.full(32, step, "float32"))
+        after = model.predict_proba(TEXTS)
+        assert not np.allclose(after, before)
+        before = after

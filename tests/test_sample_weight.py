@@ -1,6 +1,7 @@
 """A weight is the same as repeating the row."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn import config_context
 from sklearn.model_selection import cross_val_predict
@@ -9,8 +10,9 @@ from sklearn.pipeline import make_pipeline
 from sklattn._data.dataset import Dataset
 from sklattn._data.weighting import in_fixed_order
 from sklattn._model.fitted import tokenize
-from sklattn._text.documents import read_documents
+from sklattn._text.inputs import read_documents
 from tests.helpers import TEXTS, WHICH, assert_same_output, planted, targets, tiny
+from tests.test_routing import messages
 
 #: Each text has both labels, and the weights say which to believe.
 BOTH_X, BOTH_Y, TRUST = TEXTS * 2, np.r_[WHICH, 1 - WHICH], np.repeat([1, 0.01], len(TEXTS))
@@ -48,7 +50,7 @@ def test_merging_keeps_each_rows_share_and_bounds_the_work(seed):
     random, documents = np.random.default_rng(seed), read_documents(planted(300, seed)[0])
     weights = random.lognormal(random.uniform(-9, 20), 3, 300)
     corpus = tokenize(documents, 16, with_source=False)
-    data, _ = in_fixed_order(Dataset(documents, np.arange(300), weights), corpus)
+    data, _ = in_fixed_order(Dataset(documents, np.arange(300), weights), corpus, keeps_total=True)
     assert len(data.targets) <= 1300
     shares = np.bincount(data.targets, data.weights) / len(data.targets)
     np.testing.assert_allclose(shares, weights / weights.sum())
@@ -72,3 +74,30 @@ def test_metadata_routing_delivers_them():
 def test_bad_weights_are_refused(weights, message):
     with pytest.raises(ValueError, match=message):
         tiny("classifier").fit(BOTH_X, BOTH_Y, sample_weight=weights)
+
+
+@pytest.mark.parametrize("weight", [3, 100])
+def test_heavy_rows_leave_score_samples_honest(weight):
+    model = tiny("classifier").fit(*messages(300), sample_weight=np.full(300, weight))
+    assert 0.01 < np.mean(model.score_samples(messages(700, seed=1)[0]) < 0.05) < 0.11
+
+
+@pytest.mark.parametrize("first", ["fit", "partial_fit"])
+@pytest.mark.parametrize("n_rows", [3, 40])
+def test_weights_compare_the_rows_of_one_call_only(first, n_rows):
+    X, y = planted(n_rows, seed=3)
+    light, heavy = (
+        getattr(tiny("classifier", class_weight="balanced"), first)(TEXTS, WHICH)
+        .partial_fit(X, y, sample_weight=np.full(n_rows, weight))
+        .partial_fit(*planted(seed=4))
+        for weight in (1, 100)
+    )
+    assert (heavy.history_["phase"].iloc[-2] == "update") == (first == "fit" and n_rows == 3)
+    np.testing.assert_allclose(heavy.predict_proba(TEXTS), light.predict_proba(TEXTS), atol=1e-6)
+
+
+def test_a_row_of_no_weight_adds_no_class_and_no_type():
+    X = pd.DataFrame({"text": [*TEXTS, "odd"], "amount": [*map(str, range(48)), "many"]})
+    model = tiny("classifier", side_columns="amount").fit(X, [*WHICH, 7], [*np.ones(48), 0])
+    assert model.classes_.tolist() == [0, 1]
+    assert_same_output(model, tiny("classifier", side_columns="amount").fit(X[:48], WHICH), X[:48])

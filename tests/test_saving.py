@@ -2,11 +2,13 @@ import io
 import json
 import pickle
 import pickletools
+import warnings
 from pathlib import Path
 
 import joblib
 import numpy as np
 import pytest
+from sklearn.exceptions import InconsistentVersionWarning
 
 from sklattn._backend.startup import IS_TENSORFLOW
 from sklattn._io import state as saving
@@ -102,3 +104,13 @@ def test_a_released_keras_file_gives_its_recorded_output(kind):
     }
     vector = keras.saving.load_model(path).vector(inputs)
     np.testing.assert_allclose(vector, recorded["vector"], atol=1e-5)
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_pickled_baseline_cuts_words_as_it_did(version):
+    path = Path(__file__).parent / "saved" / "pipelines" / f"lsa-format{version}.pickle"
+    recorded = json.loads(path.with_suffix(".json").read_text())
+    with warnings.catch_warnings(action="ignore", category=InconsistentVersionWarning):
+        vectors = pickle.loads(path.read_bytes()).transform(recorded["X"])
+    np.testing.assert_allclose(vectors, recorded["transform"], atol=1e-6)
+    assert np.allclose(vectors[0], vectors[1]) == (version > 1)  # İade and iade

@@ -1,16 +1,21 @@
 import json
 import os
+import runpy
 import socket
 import subprocess
 import sys
 import tomllib
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from http.client import HTTPConnection
 
+import numpy as np
+import pandas as pd
 import pytest
+from fastapi.testclient import TestClient
 
 import sklattn
-from tests.helpers import ROOT, TEXTS, fit_tiny, run_python
+from tests.helpers import ROOT, TEXTS, WHICH, fit_tiny, run_python, tiny
 
 
 def test_every_saved_model_runs_without_importing_keras():
@@ -63,3 +68,38 @@ def test_the_example_service_answers_from_forked_workers(post):
     assert (status, len(empty)) == (200, 1)
     assert [(word["token"], word["end"]) for word in words] == [("Green", 5), ("violin", 12)]
     assert post("/predict", [])[0] == 422
+
+
+MODELS = {
+    "multi-label": lambda: tiny("classifier").fit(
+        TEXTS, pd.DataFrame({"a": WHICH, "b": 1 - WHICH})
+    ),
+    "bytes": lambda: tiny("classifier").fit(TEXTS, np.array([b"a", b"\xff"])[WHICH]),
+    "no attention": lambda: fit_tiny("classifier", attention=False),
+    "table": lambda: tiny("classifier").fit(pd.DataFrame({"a": TEXTS, "b": TEXTS}), WHICH),
+    **{kind: partial(fit_tiny, kind) for kind in ("regressor", "autoencoder", "generator")},
+}
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_no_request_gets_a_500(name, tmp_path, monkeypatch):
+    sklattn.save(MODELS[name](), tmp_path)
+    monkeypatch.setenv("MODEL", str(tmp_path))
+    client = TestClient(runpy.run_path(str(ROOT / "examples" / "serve.py"))["app"])
+
+    def post(route, body):
+        return client.post(route, content=body, headers={"Content-Type": "application/json"})
+
+    for route in ("/predict", "/explain"):
+        answer = post(route, json.dumps({"texts": ["Green violin", "", "\0é"]}))
+        refused = name == "table" or (name, route) == ("no attention", "/explain")
+        assert (answer.status_code, len(answer.json())) == ((422, 1) if refused else (200, 3))
+        for body in (b'{"texts": ["a\\ud800"]}', b'{"texts": [NaN]}', b"\xff", b"[" * 5000, b""):
+            assert post(route, body).status_code < 500
+    if name == "multi-label":
+        assert post("/predict", json.dumps({"texts": ["violin"]})).json()[0]["labels"] == ["b"]
+
+
+def test_lite_has_no_symbolic_link_and_the_same_licence():
+    assert not any(path.is_symlink() for path in (ROOT / "lite").iterdir())
+    assert (ROOT / "lite" / "LICENSE").read_text() == (ROOT / "LICENSE").read_text()

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sklattn._decoding.consensus import likeness
+from sklattn._decoding.consensus import likeness, spread_out
 from sklattn._decoding.sampling import even_draws, quick_draw
 from sklattn._text.corpus import Corpus
 from sklattn._text.style import learn_style, open_marks
@@ -174,7 +174,7 @@ def test_style_is_learned_and_later_titles_can_overrule_it():
     def style(titles, earlier=None):
         sources = Corpus.build([["some", "text"]])
         coded = Corpus.build(map(split_words, titles), known=sources.words)
-        return learn_style(sources, coded, 9, earlier)
+        return learn_style(sources, coded, coded.document_frequency() > 1, earlier)
 
     first = style(["Log in here.", "Bora Bora in May."] * 12)
     assert {"in", "log"} <= set(first["dangling"])
@@ -208,3 +208,44 @@ def test_quick_draws_follow_the_probabilities(seed, size):
     tokens = quick_draw(p, np.ones(1000, int), even_draws(1000, 1)[:, 0])
     np.testing.assert_allclose(np.bincount(tokens, None, size) / 1000, p[1] / p[1].sum(), atol=2e-3)
     assert p[1, tokens].all()
+
+
+@pytest.fixture(scope="module")
+def copier():
+    """Copies the name that follows "by"."""
+    names = [f"n{row}x" for row in range(120)]
+    X = [f"a {THINGS[row % 6]} by {name} here" for row, name in enumerate(names)]
+    y = [f"{THINGS[row % 6]} system {name}" for row, name in enumerate(names)]
+    return tiny("generator", epochs=12, vocab_size=400).fit(X, y)
+
+
+@pytest.mark.parametrize("name", ["Norvik's", "Norvik\u2019s", "d'Norvik", "NORVIK'in", "Norvik은"])
+def test_an_excluded_word_is_kept_out_in_its_other_forms(copier, name):
+    source = [f"a pump by {name} here"]
+    assert name in copier.predict(source)[0]
+    for phrase in ("Norvik", "system Norvik"):
+        for options in ({}, {"temperature": 1.0, "random_state": 0}):
+            titles = copier.generate(source, 8, exclude=phrase, **options)["title"].str.lower()
+            assert not titles.str.contains(phrase.lower().replace(" ", " (?:d')?")).any()
+    with pytest.raises(ValueError, match="'Norvik' is excluded"):
+        copier.generate(source, include=name, exclude="Norvik")
+
+
+@pytest.mark.parametrize("phrase", [".NET", "-O2", "/usr"])
+@pytest.mark.parametrize("in_source", [False, True])
+def test_a_phrase_that_starts_with_a_mark_stays_a_word_of_its_own(copier, phrase, in_source):
+    source = [f"a pump by {phrase if in_source else 'n7x'} here"]
+    titles = copier.generate(source, 8, include=phrase)["title"]
+    assert not titles.str.contains(rf"\w{re.escape(phrase)}").any()
+    assert titles.str.contains(rf"\w {re.escape(phrase)}").any()
+
+
+@given(st.lists(st.lists(st.sampled_from("abcde"), max_size=5), min_size=1), st.floats(0.01, 1))
+def test_each_further_title_is_the_best_that_is_unlike_the_chosen(titles, diversity):
+    merits, alike = np.random.default_rng(0).random(len(titles)), likeness(titles, titles)
+    expected = [0]
+    while len(expected) < len(titles):
+        gains = (1 - diversity / 2) * merits - diversity / 2 * alike[expected].max(axis=0)
+        gains[expected] = -np.inf
+        expected.append(gains.argmax())
+    assert spread_out(titles, merits, diversity, len(titles)) == expected

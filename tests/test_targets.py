@@ -11,6 +11,7 @@ import polars as pl
 import pytest
 from sklearn.preprocessing import MultiLabelBinarizer
 
+import sklattn
 from tests.helpers import TEXTS, WHICH, fit_tiny, tiny
 
 LEARNS = {"epochs": 12, "dropout": 0.1, "early_stopping": False}
@@ -106,7 +107,61 @@ def test_a_binary_classifier_uses_its_threshold():
         assert (model.predict(TEXTS) == "sea").tolist() == (second > model.threshold_).tolist()
 
 
-def test_a_threshold_that_cannot_be_used_warns():
+def test_a_threshold_that_cannot_be_used_is_refused():
     model = tiny("classifier").fit(TEXTS, np.arange(48) % 3)
-    with pytest.warns(UserWarning, match="no effect"):
+    with pytest.raises(ValueError, match="three or more"):
         model.threshold_ = 0.9
+    assert model.threshold_ == 0.5
+    model = copy.deepcopy(fit_tiny("classifier")).set_params(warm_start=True)
+    for value in (80, np.nan, "0.8", [0.1, 0.2]):
+        with pytest.raises(ValueError, match="from 0 to 1"):
+            model.threshold_ = value
+    model.threshold_ = 0.9
+    with pytest.raises(ValueError, match=r"third class.*threshold_=0\.9"):
+        model.fit(["a text"], ["other"])
+
+
+@pytest.mark.parametrize("blank", ["", " ", "\t", b""])
+def test_an_empty_label_is_missing(blank):
+    y = [b"a", b"b"] if isinstance(blank, bytes) else ["a", "b"]
+    with pytest.raises(ValueError, match=r"empty string.*row 47"):
+        tiny("classifier").fit(TEXTS, [*(y * 24)[:47], blank])
+
+
+@pytest.mark.parametrize("twins", [["fee", "Fee"], ["a fee", "a  fee "], [1, "1"]])
+def test_two_spellings_of_one_label_are_refused_in_any_call(twins):
+    with pytest.raises(ValueError, match="differ only in letter case, spaces or type"):
+        tiny("classifier").fit(TEXTS, [*twins, "other"] * 16)
+    with pytest.raises(ValueError, match="differ only"):
+        tiny("classifier").partial_fit(TEXTS, [twins[0]] * 48, classes=[*twins, "other"])
+    if isinstance(twins[0], str):
+        with pytest.raises(ValueError, match="differ only"):
+            copy.deepcopy(fit_tiny("classifier")).set_params(warm_start=True).fit(TEXTS[:2], twins)
+
+
+TAGS = pd.DataFrame({"music": 1 - WHICH, "sea": WHICH, "river": ["river" in t for t in TEXTS]}) * 1
+
+
+@pytest.mark.parametrize("name", ["classifier", "regressor"])
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
+def test_named_columns_of_y_are_matched_by_name(name, frame, tmp_path):
+    sklattn.save(tiny(name, **LEARNS).fit(TEXTS, frame(TAGS)), tmp_path)
+    straight, shuffled = sklattn.load(tmp_path), sklattn.load(tmp_path)
+    reordered = frame(TAGS[["sea", "river", "music"]])
+    straight.partial_fit(TEXTS[:12], TAGS[:12])
+    shuffled.partial_fit(TEXTS[:12], reordered[:12])
+    assert shuffled.target_names_ == ["music", "sea", "river"]
+    np.testing.assert_array_equal(shuffled.predict(TEXTS), straight.predict(TEXTS))
+    assert shuffled.score(TEXTS, reordered) == straight.score(TEXTS, TAGS) > 0.7
+    with pytest.raises(ValueError, match=r"lacks the columns \['sea'\]"):
+        shuffled.partial_fit(TEXTS, TAGS.rename(columns={"sea": "ocean"}))
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_new_named_label_may_come_first():
+    model = tiny("classifier", warm_start=True, **LEARNS).fit(TEXTS, TAGS)
+    X = [*(f"{text} loan" for text in TEXTS[:8]), *TEXTS[8:16]]
+    model.fit(X, pd.concat([pd.Series([1] * 8 + [0] * 8, name="loan"), TAGS[:16]], axis=1))
+    assert model.target_names_ == ["music", "sea", "river", "loan"]
+    assert (model.predict(TEXTS)[:, :2] == TAGS[["music", "sea"]]).all(axis=None)
+    assert model.predict(X)[:, 3].tolist() == [1] * 8 + [0] * 8

@@ -219,7 +219,7 @@ def test_hub_model(monkeypatch):
     assert model.embedding_coverage_ == 1
     pieces = (model._fitted.reader.index.rows(["", "", "harbour", "unharbourable"]) > 0).sum(axis=1)
     assert pieces[2] == 1 < pieces[3]
-    monkeypatch.setattr(vectors, "_load_hub", None)
+    monkeypatch.setattr(vectors, "_load_model", None)
     read = pickle.loads(pickle.dumps(model)).explain(["Unharbourable violins"])
     assert read["token"].tolist() == ["Unharbourable", "violins"]
 

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 import keras
+import numpy as np
 from keras import ops
 
 from sklattn._backend import startup
@@ -109,3 +112,17 @@ def fused_lstm(
 def takes_bfloat16(rnn_type: str) -> bool:
     """Return whether such an RNN can run in bfloat16. JAX's cuDNN LSTM knows only float32."""
     return IS_TENSORFLOW or rnn_type != "lstm" or not startup.has_gpu()
+
+
+def viewer(variable: keras.Variable) -> Callable[[], np.ndarray]:
+    """Return a quick function that gives a variable's values, with no copy on a CPU."""
+    if not IS_TENSORFLOW:
+        return lambda: np.asarray(variable.value)
+    handle, is_table = variable.value.handle, variable.name.endswith("_table")
+
+    def view() -> np.ndarray:
+        if is_table:  # once it has had sparse updates, each read would copy it
+            tf.raw_ops.DisableCopyOnRead(resource=handle)
+        return tf.raw_ops.ReadVariableOp(resource=handle, dtype=tf.float32)._numpy()
+
+    return view

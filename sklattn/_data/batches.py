@@ -8,12 +8,17 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from sklattn._data.windows import Windows
+
 #: A batch of no rows would cost as much as this many rows.
 _BATCH_COST = 12
+#: Past this many steps, a batch has the fewer rows the longer they are, to bound its memory.
+LONG_ROW = 1000
 
 
 def round_up(value: int, steps_per_doubling: int = 1) -> int:
@@ -39,54 +44,70 @@ def few_token_shapes(inputs: dict[str, Any]) -> dict[str, Any]:
     return {name: padded(name, values) for name, values in inputs.items()}
 
 
+def rows_per_batch(batch_size: int, steps: int) -> int:
+    """Return how many rows of that many steps a training batch has."""
+    return max(1, batch_size * LONG_ROW // max(steps, LONG_ROW))
+
+
 @dataclass(frozen=True)
 class Batches:
     """The batches of each epoch, which depend on the seed and the epoch's number alone.
 
-    `make` turns row numbers and a width into ``(inputs, targets, row weights)``.
-    With a `window`, a longer row shows a random stretch of that many steps each epoch.
+    `make` turns row numbers, a width and the rows' first steps (or None for their start) into
+    ``(inputs, targets, row weights)``. With `windows`, a long row shows one stretch each epoch.
     """
 
     rows: np.ndarray
     lengths: np.ndarray
     max_length: int
-    make: Callable[[np.ndarray, int], Any]
+    make: Callable[[np.ndarray, int, np.ndarray | None], Any]
     batch_size: int
     seed: int
-    window: int | None = None
-    #: The inputs that have a value for each step, which are the ones that a window crops.
-    by_step: tuple[str, ...] = ("words",)
+    windows: Windows | None = None
     few_shapes: bool = False
 
+    @cached_property
+    def _steps(self) -> np.ndarray:
+        return np.minimum(self.lengths, self.windows.size) if self.windows else self.lengths
+
+    @cached_property
+    def _long_batches(self) -> list[np.ndarray]:
+        """The batches of long rows, which are the same in each epoch."""
+        rows, batches = self.rows[self._steps[self.rows] > LONG_ROW], []
+        rows = rows[np.argsort(-self._steps[rows], kind="stable")]
+        while len(rows):
+            size = rows_per_batch(self.batch_size, int(self._steps[rows[0]]))
+            batches.append(rows[:size])
+            rows = rows[size:]
+        return batches
+
+    @cached_property
+    def _short_rows(self) -> np.ndarray:
+        return self.rows[self._steps[self.rows] <= LONG_ROW]
+
     def __len__(self) -> int:
-        return -(-len(self.rows) // self.batch_size)
+        return len(self._long_batches) - (-len(self._short_rows) // self.batch_size)
 
     def plan(self, epoch: int) -> list[np.ndarray]:
         """Return the rows of each batch."""
         random = np.random.default_rng([self.seed, epoch])
-        # The jitter changes a row's companions from one epoch to the next. It is a few
-        # words even for short texts, whose exact length often gives their class away.
-        key = (self.lengths[self.rows] + 60) * np.exp(random.normal(0, 0.05, len(self.rows)))
-        batches = np.array_split(self.rows[np.argsort(key)], len(self))
+        rows, batches = self._short_rows, list(self._long_batches)
+        if len(rows):
+            # The jitter changes a row's companions from one epoch to the next. It is a few
+            # words even for short texts, whose exact length often gives their class away.
+            key = (self._steps[rows] + 60) * np.exp(random.normal(0, 0.05, len(rows)))
+            batches += np.array_split(rows[np.argsort(key)], len(self) - len(batches))
         return [batches[i] for i in random.permutation(len(batches))]
-
-    def batch(self, rows: np.ndarray) -> Any:
-        """Return the batch of `rows`."""
-        return self.make(rows, batch_width(self.lengths[rows], self.max_length, self.few_shapes))
 
     def epoch(self, epoch: int) -> Iterator[Any]:
         """Yield the batches of one epoch."""
         random = np.random.default_rng([self.seed, epoch, 1])
         for rows in self.plan(epoch):
-            inputs, *rest = self.batch(rows)
-            if self.window and self.lengths[rows].max() > self.window:
-                last = np.maximum(self.lengths[rows] - self.window, 0)
-                # Drawn past both ends, so that the first and last words are not seldom seen.
-                starts = random.integers(-self.window // 2, last + self.window // 2 + 1)
-                steps = starts.clip(0, last)[:, None] + np.arange(self.window)
-                each_row = np.arange(len(rows))[:, None]
-                inputs |= {name: inputs[name][each_row, steps] for name in self.by_step}
-            yield inputs, *rest
+            if self.windows and self.lengths[rows].max() > self.windows.size:
+                yield self.make(rows, self.windows.size, self.windows.starts(rows, random))
+            else:
+                width = batch_width(self.lengths[rows], self.max_length, self.few_shapes)
+                yield self.make(rows, width, None)
 
 
 def ladder_width(length: int, max_length: int, rungs: int) -> int:

@@ -24,6 +24,10 @@ class Dataset:
     #: Where a model has given the labels, each class's probability. The targets are its choices.
     soft: Any = None
 
+    def __getitem__(self, rows: np.ndarray) -> Dataset:
+        soft = None if self.soft is None else self.soft[rows]
+        return Dataset(self.documents[rows], self.targets[rows], self.weights[rows], soft)
+
 
 @dataclass(frozen=True)
 class Labelled:
@@ -54,6 +58,15 @@ class Labelled:
             strata=self.strata[rows],
             soft=None if self.soft is None else self.soft[rows],
         )
+
+    def distinct(self) -> Self:
+        """Return each text with each of its targets once. Copies are no further evidence."""
+        keys = np.c_[self.corpus.duplicate_groups(), self.targets]
+        _, first, groups = np.unique(keys, axis=0, return_index=True, return_inverse=True)
+        if len(first) == len(self):
+            return self
+        weights = np.bincount(groups.ravel(), self.weights) * len(first) / len(self)
+        return replace(self[first], weights=weights.astype(self.weights.dtype))
 
     def at_most(self, n_words: float, seed: int) -> Self:
         """Return a sample of about `n_words` running words, in which each stratum has a row."""

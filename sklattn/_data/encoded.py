@@ -12,8 +12,6 @@ from sklattn._text.corpus import Corpus
 class Encoded:
     """A corpus, with what turns its codes into inputs. A word reader may add to `lookup`."""
 
-    #: The inputs that have a value for each step.
-    by_step: tuple[str, ...] = ("words",)
     #: The rows of a pretrained table that make up each code, if there is such a table.
     vectors: np.ndarray | None = None
     #: Whether a word that is not in the vocabulary is read all the same.
@@ -29,12 +27,14 @@ class Encoded:
         """Return a pretrained encoder's vector for each row, if there is one."""
         return None
 
-    def inputs(self, rows: np.ndarray, width: int) -> dict[str, np.ndarray]:
-        """Return the network's inputs for `rows`, padded to `width` steps."""
-        codes = self.corpus.padded(rows, width)
+    def inputs(
+        self, rows: np.ndarray, width: int, starts: np.ndarray | None = None
+    ) -> dict[str, np.ndarray]:
+        """Return the network's inputs for `width` steps of `rows`, from their `starts` on."""
+        codes = self.corpus.padded(rows, width, starts)
         inputs = self.lookup(codes)
         if self.corpus.side is not None:
-            inputs["side"] = self.corpus.side[rows]
+            inputs["side"] = self.corpus.side[rows].toarray()
         if self.spec.body.points:
             inputs["statistics"] = source_statistics(codes)
         return inputs

@@ -20,8 +20,8 @@ class Pairs:
         self.few_shapes = few_shapes
         self.stems = word_hashes(titles.words, STEM).astype(np.uint32)
         self.n_title_words = titles.lengths * ~titles.empty
-        #: A title that fills every step has no step left for its end.
-        self.n_steps = np.minimum(self.n_title_words + 1, self.head.max_output_length)
+        #: A title that fills every step of a feature-wise decoder has none left for its end.
+        self.n_steps = np.minimum(self.n_title_words + 1, text.spec.max_title_steps)
 
     def title_codes(self, rows: np.ndarray, steps: int) -> np.ndarray:
         """Return the titles of `rows`, with `END` after each."""
@@ -30,7 +30,7 @@ class Pairs:
 
     def inputs(self, rows: np.ndarray, width: int) -> dict[str, np.ndarray]:
         """Return the inputs with which the network judges whole titles in one pass."""
-        steps = batch_width(self.n_steps[rows], self.head.max_output_length, self.few_shapes)
+        steps = batch_width(self.n_steps[rows], self.text.spec.max_title_steps, self.few_shapes)
         title = self.title_codes(rows, steps)
         previous = np.pad(title, ((0, 0), (1, 0)))[:, :-1]
         inputs = self.text.inputs(rows, width) | self.text.lookup(previous, "title_")

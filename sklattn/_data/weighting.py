@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -20,30 +21,33 @@ def read_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
     """Return a weight for each row."""
     weights = _check_sample_weight(sample_weight, np.empty((n_rows, 0)), dtype=np.float64)
     if not np.isfinite(weights).all() or weights.min() < 0:
-        raise ValueError("sample_weight must be finite and not negative.")
+        raise ValueError("sample_weight must be finite, not NaN and not negative.")
     if not weights.any():
         raise ValueError("Every sample weight is zero. At least one must be a non-zero number.")
     return weights
 
 
-def in_fixed_order(data: Dataset, corpus: Corpus) -> tuple[Dataset, Corpus]:
+def without_weightless_rows(data: Dataset, corpus: Corpus) -> tuple[Dataset, Corpus]:
+    """Return the rows whose weight is above 0."""
+    weights = read_weights(data.weights, len(corpus))
+    if weights.all():
+        return replace(data, weights=weights), corpus
+    rows = np.flatnonzero(weights)
+    return replace(data, weights=weights)[rows], corpus.take(rows)
+
+
+def in_fixed_order(data: Dataset, corpus: Corpus, keeps_total: bool) -> tuple[Dataset, Corpus]:
     """Return rows that depend only on which rows there are, and on the total weight of each.
 
-    Their weights have a mean of 1.
+    Their weights have a mean of 1. Unless it `keeps_total`, only the ratios of the weights count.
     """
-    given = read_weights(data.weights, len(corpus))
-    kept = np.flatnonzero(given)
-    _, first, groups = np.unique(
-        _digests(data, corpus)[kept], return_index=True, return_inverse=True
-    )
-    total = np.bincount(groups, given[kept])
+    _, first, groups = np.unique(_digests(data, corpus), return_index=True, return_inverse=True)
+    total = np.bincount(groups, data.weights)
     # One row of great weight would make one batch in an epoch decide, so it is spread again.
-    share = min(1, max(len(total), _COPIES) / total.sum())
-    copies = np.maximum(total * share + 1e-9, 1).astype(int)
-    rows, weights = np.repeat(kept[first], copies), np.repeat(total / copies, copies)
-    soft = None if data.soft is None else data.soft[rows]
-    data = Dataset(data.documents[rows], data.targets[rows], weights / weights.mean(), soft)
-    return data, corpus.take(rows)
+    n_rows = min(total.sum(), max(len(total), _COPIES)) if keeps_total else len(total)
+    copies = np.maximum(total / total.sum() * n_rows + 1e-9, 1).astype(int)
+    rows, weights = np.repeat(first, copies), np.repeat(total / copies, copies)
+    return replace(data[rows], weights=weights / weights.mean()), corpus.take(rows)
 
 
 def distinct_rows(documents: Documents, corpus: Corpus) -> np.ndarray:
@@ -58,7 +62,7 @@ def _digests(data: Dataset, corpus: Corpus) -> np.ndarray:
     tokens = pd.util.hash_array(words[corpus.codes] + corpus.steps.astype(np.uint64))
     parts = [np.add.reduceat(tokens, corpus.offsets[:-1]), data.targets]
     if data.documents.side is not None:
-        parts.append(data.documents.side)
+        parts.append(data.documents.side.reset_index(drop=True))
     if corpus.source is not None:  # letter case then tells rows apart
         written = np.array([ascii(text) for text in corpus.source.joined()], dtype=object)
         parts.append(pd.util.hash_array(written, categorize=False))

@@ -124,7 +124,7 @@ class _Batch:
                 varied = self._sample(self.demands, None, request.n_varied, _VARIED)
         judges: list[list[Hypothesis]] = [[]] * n_rows
         if request.judged or (by_consensus and beams > 1):
-            free = [Demands({}, own.exclude) for own in self.demands]
+            free = [Demands({}, own.exclude) if own.include else own for own in self.demands]
             judges = self._sample(free, None, _JUDGES, quick_draw)
         for at in range(n_rows):
             samples = [self._words(at, tokens) for _, tokens in judges[at]]

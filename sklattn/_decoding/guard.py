@@ -6,12 +6,14 @@ included phrases, and ending on a word that may end a title.
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from sklattn._decoding.demands import Demands, Phrase, begun
+from sklattn._decoding.demands import Demands, Phrase, begun, forms
 from sklattn._text.corpus import END, UNKNOWN
 from sklattn._text.style import CLOSERS, NEAR, is_punctuation, open_marks
 from sklattn._text.words import is_wordlike
@@ -54,6 +56,18 @@ class Grammar:
                 if len(word) > _SMALL and word[-1].isalpha() and (twin := outputs.get(word[:-1])):
                     self.twins[[code, twin]] = twin, code
 
+    def codes_of_forms(self, words: list[str]) -> list[int]:
+        """Return the codes of `words` and of their other forms, such as a possessive."""
+        return [code for word in words for code in self._by_form.get(word, ())]
+
+    @cached_property
+    def _by_form(self) -> dict[str, list[int]]:
+        codes = defaultdict(list)
+        for code, word in enumerate(self.words[UNKNOWN + 1 :], UNKNOWN + 1):
+            for form in forms(word):
+                codes[form].append(code)
+        return codes
+
 
 class Guard:
     """For the rows of one batch, whose tokens stand for `codes` of shape (rows, tokens).
@@ -67,6 +81,7 @@ class Guard:
         self._grammar, self._codes, self._demands, self._samples = grammar, codes, demands, samples
         self._closers = grammar.closes[codes] & ~grammar.opens[codes]
         self._tokens: dict[int, dict[str, int]] = {}
+        self._always_banned: dict[int, np.ndarray] = {}
         self.includes = any(own.include for own in demands)
 
     def apply(
@@ -139,8 +154,11 @@ class Guard:
             if then < owed or len(due) + then + after <= room:
                 chance = np.sqrt(max(given[token] or unknown, _DUE)) + self._samples * given[END]
                 p[token] = min(max(chance, _GOES_ON * bool(done)), 1)
-        for word in demands.banned(words):
-            p[self._token(row, word)] = 0
+        if row not in self._always_banned:
+            self._always_banned[row] = np.isin(codes, grammar.codes_of_forms(demands.always_banned))
+        p[self._always_banned[row]] = 0
+        if banned := demands.banned(words):
+            p[np.isin(codes, grammar.codes_of_forms(banned))] = 0
 
     def _left_by(self, row: int, phrase: Phrase) -> int:
         """Return how many tokens must follow a phrase that opens brackets or ends dangling."""

@@ -9,8 +9,8 @@ from typing import Any
 from sklattn._spec import Stack
 
 SUPPORTED = (
-    "An encoder is a BERT, DistilBERT, RoBERTa, XLM-RoBERTa or MPNet model, with the files "
-    "config.json, tokenizer.json and model.safetensors."
+    "An encoder is a BERT, DistilBERT, RoBERTa, XLM-RoBERTa, CamemBERT or MPNet model, with the "
+    "files config.json, tokenizer.json and model.safetensors."
 )
 
 
@@ -26,6 +26,8 @@ class Family:
     parts: Mapping[str, tuple[str, ...]]
     #: The row of the position table that a text starts at.
     first_position: int = 0
+    #: Whether that row is instead the one after ``pad_token_id``, if config.json has that.
+    starts_after_padding: bool = False
     has_token_types: bool = False
     #: The name of the table of attention biases by distance, if there is one.
     distances: str | None = None
@@ -71,7 +73,7 @@ _DISTILBERT = Family(
         "second_norm": ("output_layer_norm",),
     },
 )
-_ROBERTA = replace(_BERT, first_position=2)
+_ROBERTA = replace(_BERT, first_position=2, starts_after_padding=True)
 _MPNET = replace(
     _ROBERTA,
     parts={
@@ -80,6 +82,7 @@ _MPNET = replace(
         "merge": ("attention.attn.o",),
         "first_norm": ("attention.LayerNorm",),
     },
+    starts_after_padding=False,
     has_token_types=False,
     distances="encoder.relative_attention_bias.weight",
 )
@@ -89,6 +92,7 @@ FAMILIES = {
     "distilbert": _DISTILBERT,
     "roberta": _ROBERTA,
     "xlm-roberta": _ROBERTA,
+    "camembert": _ROBERTA,
     "mpnet": _MPNET,
 }
 #: The values that the stack can compute, for settings that every family shares.
@@ -108,6 +112,10 @@ def read_config(config: Mapping[str, Any]) -> tuple[Family, Stack]:
         if config.get(key) not in choices:
             raise ValueError(f"its config.json has {key}={config.get(key)!r}")
     family = FAMILIES[config["model_type"]]
+    if family.starts_after_padding and (padding := config.get("pad_token_id")) is not None:
+        if type(padding) is not int or padding < 0:
+            raise ValueError(f"its config.json has pad_token_id={padding!r}")
+        family = replace(family, first_position=padding + 1)
     values = {**family.defaults, **config}
     fields: dict[str, Any] = {name: values.get(key) for name, key in family.settings.items()}
     for name, value in fields.items():

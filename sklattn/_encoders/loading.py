@@ -6,23 +6,21 @@ import hashlib
 import json
 import os
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import chain
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from safetensors import SafetensorError, safe_open
 
-from sklattn import _hub
 from sklattn._encoders.families import SUPPORTED, Family, read_config
+from sklattn._encoders.modules import read_modules
 from sklattn._encoders.pieces import cutter_for
+from sklattn._hub import ModelFiles
 from sklattn._limits import MAX_VALUES
 from sklattn._spec import Stack
 
-#: The small files come first, so that a model of another kind is refused before its weights load.
-_FILES = ("config.json", "tokenizer.json", "model.safetensors")
 _TOKEN_TABLE = "embeddings.word_embeddings.weight"
 _OLD_NAMES = {"LayerNorm.gamma": "LayerNorm.weight", "LayerNorm.beta": "LayerNorm.bias"}
 
@@ -40,23 +38,17 @@ class Encoder:
     weights: dict[str, np.ndarray]
     #: A hash of the files.
     digest: str
+    lowercases: bool = False
+    #: What is read before each text if the user gives no prefix, and whether either is pooled.
+    prompt: str = ""
+    pools_prompt: bool = True
 
 
 def load_encoder(source: str | os.PathLike[str], verbose: bool = False) -> tuple[Encoder, Stack]:
     """Load what a user gave as ``encoder``. The last two are kept."""
     name = os.fspath(source)
     try:
-        if name.startswith(_hub.PREFIX):
-            return _from_hub(name, verbose)
-        folder = Path(name).expanduser().resolve()
-        if not (name and folder.is_dir()):
-            raise FileNotFoundError(
-                f"it is not a folder, nor an address such as '{_hub.PREFIX}owner/model'"
-            )
-        if missing := [file for file in _FILES if not (folder / file).is_file()]:
-            raise FileNotFoundError(f"the folder lacks {' and '.join(missing)}")
-        states = [(folder / file).stat() for file in _FILES]
-        return _from_folder(folder, *((status.st_mtime_ns, status.st_size) for status in states))
+        return _read(ModelFiles.at(name, verbose))
     except (OSError, ValueError) as error:
         kind = type(error) if type(error) in (FileNotFoundError, OSError) else ValueError
         cause = str(error).rstrip(".")
@@ -64,26 +56,19 @@ def load_encoder(source: str | os.PathLike[str], verbose: bool = False) -> tuple
 
 
 @lru_cache(maxsize=2)
-def _from_hub(address: str, verbose: bool) -> tuple[Encoder, Stack]:
-    return _read(lambda file: _hub.download(address, file, verbose))
-
-
-@lru_cache(maxsize=2)
-def _from_folder(folder: Path, *_versions: Any) -> tuple[Encoder, Stack]:
-    return _read(folder.joinpath)
-
-
-def _read(fetch: Callable[[str], Path]) -> tuple[Encoder, Stack]:
+def _read(files: ModelFiles) -> tuple[Encoder, Stack]:
+    """The small files come first, so that a model is refused before its weights are fetched."""
     import ml_dtypes  # noqa: F401  (teaches NumPy bfloat16)
 
-    config = fetch("config.json").read_bytes()
-    try:
-        settings = dict(json.loads(config))
-    except (TypeError, ValueError) as error:
-        raise ValueError(f"its config.json is no JSON object ({error})") from None
-    family, stack = read_config(settings)
-    tokenizer = fetch("tokenizer.json").read_text(encoding="utf-8-sig", errors="surrogateescape")
-    n_tokens, path = cutter_for(tokenizer).n_tokens, fetch("model.safetensors")
+    modules = read_modules(files)
+    config = files.json(f"{modules.folder}config.json")
+    family, stack = read_config(config)
+    stack = replace(stack, pooling=modules.pooling, normalizes=modules.normalizes)
+    tokenizer = _tokenizer(files, modules.folder)
+    n_tokens, path = (
+        cutter_for(tokenizer).n_tokens,
+        files.path(f"{modules.folder}model.safetensors"),
+    )
     if path.stat().st_size > 4 * MAX_VALUES:
         raise ValueError(f"its weights are past the limit of {4 * MAX_VALUES:,} bytes")
     try:
@@ -95,8 +80,20 @@ def _read(fetch: Callable[[str], Path]) -> tuple[Encoder, Stack]:
         raise ValueError(f"its tokenizer has {n_tokens:,} tokens, its weights {len(tables[0]):,}")
     with path.open("rb") as file:
         digest = hashlib.file_digest(file, "sha256")
-    digest.update(config + tokenizer.encode())
-    return Encoder(tokenizer, *tables, weights, digest.hexdigest()), stack
+    digest.update(ascii([config, tokenizer, modules]).encode())
+    tokens, positions = tables[0], tables[1][: modules.max_tokens]
+    own = modules.lowercases, modules.prompt, modules.pools_prompt
+    return Encoder(tokenizer, tokens, positions, weights, digest.hexdigest(), *own), stack
+
+
+def _tokenizer(files: ModelFiles, folder: str) -> str:
+    """Return tokenizer.json. As in transformers, tokenizer_config.json decides on letter case."""
+    definition = files.json(f"{folder}tokenizer.json")
+    normalizer = definition.get("normalizer")
+    if isinstance(normalizer, dict) and normalizer.get("type") == "BertNormalizer":
+        config = files.json(f"{folder}tokenizer_config.json", required=False)
+        normalizer["lowercase"] = config.get("do_lower_case", normalizer.get("lowercase", True))
+    return json.dumps(definition, ensure_ascii=False)
 
 
 def _finder(tensors: Any) -> Callable[..., np.ndarray]:

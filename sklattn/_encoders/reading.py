@@ -1,6 +1,6 @@
 """From a corpus to an encoder's inputs, and to one state for each word.
 
-A text's gist is the mean of all its tokens' last states.
+A text's gist is its tokens' last states, pooled as the encoder's makers specify.
 """
 
 from __future__ import annotations
@@ -48,8 +48,11 @@ class Reading:
 
     def pieces(self, row: int) -> Pieces:
         """Return a row's tokens."""
+        (text, spans), prefix = self._text(row), self.prefix or self.encoder.prompt
+        if self.encoder.lowercases:  # İ alone would become two characters, and move the words
+            text, prefix = (part.replace("İ", "i").lower() for part in (text, prefix))
         size = len(self.encoder.position_table)
-        return cutter_for(self.encoder.tokenizer).cut(*self._text(row), self.prefix, size)
+        return cutter_for(self.encoder.tokenizer).cut(text, spans, prefix, size)
 
     def inputs(self, windows: Sequence[np.ndarray], steps: int) -> dict[str, np.ndarray]:
         """Return the stack's inputs for `windows` of token ids, padded to `steps`."""
@@ -63,7 +66,9 @@ class Reading:
         """Return for each row its gist, then each word's state, as float16."""
         texts = [self.pieces(row) for row in rows]
         found = iter(self._run([window for text in texts for window in text.windows], engine))
-        return [_by_word(text, np.array([next(found) for _ in text.windows])) for text in texts]
+        stack = self.spec.reader
+        assert isinstance(stack, Stack)
+        return [_by_word(t, np.array([next(found) for _ in t.windows]), stack) for t in texts]
 
     def _run(self, windows: Sequence[np.ndarray], engine: Engine) -> list[np.ndarray]:
         """Return each window's last and upper states, of shape (steps, 2, features)."""
@@ -81,11 +86,15 @@ class Reading:
         return [found[i] for i in range(len(windows))]
 
 
-def _by_word(text: Pieces, windows: np.ndarray) -> np.ndarray:
+def _by_word(text: Pieces, windows: np.ndarray, stack: Stack) -> np.ndarray:
     last, upper = windows[text.window, text.step].swapaxes(0, 1)
     sizes = text.ends - text.starts
     offsets = np.append(0, np.cumsum(sizes))
     tokens = np.arange(offsets[-1]) + (text.starts - offsets[:-1]).repeat(sizes)
     shares = (1 / sizes).astype(np.float32).repeat(sizes)
     means = sparse.csr_array((shares, tokens, offsets), shape=(len(sizes), len(upper)))
-    return np.vstack([last.mean(axis=0), means @ upper]).astype(np.float16)
+    pooled = windows[:, 0, 0] if stack.pooling == "cls" else last  # each window's first token
+    gist = pooled.max(axis=0) if stack.pooling == "max" else pooled.mean(axis=0)
+    if stack.normalizes:  # to a mean square of 1, which suits float16 as a length of 1 would not
+        gist = gist / np.sqrt(np.mean(gist * gist) + 1e-12)
+    return np.vstack([gist, means @ upper]).astype(np.float16)

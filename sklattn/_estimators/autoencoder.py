@@ -40,11 +40,12 @@ class AttentionAutoencoder(BaseAttention):
         Units of the RNN, per direction.
     vocab_size : int, default=16000
         The most words with an embedding of their own, counting two reserved ids.
-    max_length : int, default=128
-        Words read per row. A longer text keeps its start.
+    max_length : int, default=None
+        The most words that are read of a row. None reads a text whole, except that a network
+        which needs a fixed length, as feature-wise attention does, reads 128 words.
     embeddings : path, mapping or str, default=None
         Pretrained vectors: a GloVe, word2vec or fastText file, a word-to-vector mapping, or
-        ``"hf://owner/model"``.
+        a model such as model2vec's, as a folder or ``"hf://owner/model"``.
     freeze_embeddings : bool, default=True
         Keep the pretrained vectors as they are.
     encoder : str or path, default=None
@@ -137,7 +138,7 @@ class AttentionAutoencoder(BaseAttention):
         embed_size: int = 64,
         hidden_size: int = 64,
         vocab_size: int = 16_000,
-        max_length: int = 128,
+        max_length: int | None = None,
         embeddings: Any = None,
         freeze_embeddings: bool = True,
         encoder: Any = None,

@@ -22,8 +22,8 @@ from sklattn._fitting.settings import Settings
 from sklattn._io import state as saved_state
 from sklattn._model.fitted import Fitted
 from sklattn._model.task import Task
-from sklattn._text.documents import Cutting, Documents, declare_input_tags, read_input
-from sklattn._text.tables import read_more
+from sklattn._text.documents import Cutting, Documents
+from sklattn._text.inputs import declare_input_tags, read_input, read_more
 from sklattn._text.tokenizer import TextTokenizer
 
 
@@ -43,7 +43,7 @@ class BaseAttention(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         """Read X, and record or check its columns."""
         return read_input(self, X, reset=reset)
 
-    def _check_continuation(self, X: Any) -> None:
+    def _check_continuation(self) -> None:
         """Refuse to go on training if the parameters would now read X in another way."""
 
     def fit(self, X: Any, y: Any) -> Self:
@@ -78,7 +78,7 @@ class BaseAttention(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         draft.__dict__ = self.__dict__.copy()
         documents, more = draft._documents(X, reset=not continues), None
         if continues:
-            self._check_continuation(X)
+            self._check_continuation()
         if X_unlabeled is not None:
             more = read_more(draft, X_unlabeled, documents, "X_unlabeled")
         if y is None and self.__sklearn_tags__().target_tags.required:

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Mapping
 from dataclasses import replace
+from numbers import Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -34,7 +34,8 @@ class AttentionClassifier(ClassifierMixin, SupervisedAttention):
         Mix a linear model over the TF-IDF of words, pairs and character n-grams into the
         outputs. "auto" leaves it out if the held-out rows give it no share.
     side_columns : list of str or int, default=None
-        The names or positions of columns of X that hold numbers or categories, not text.
+        The names or positions of columns of X that hold categories or numbers, not text. A named
+        column of numbers is a side column without being listed.
     class_weight : dict or "balanced", default=None
         Weights of the classes in the loss, as in scikit-learn.
     rnn_type : {"lstm", "gru"}, default="lstm"
@@ -47,12 +48,12 @@ class AttentionClassifier(ClassifierMixin, SupervisedAttention):
         Units of the RNN, per direction.
     vocab_size : int, default=30000
         The most words with an embedding of their own, counting two reserved ids.
-    max_length : int, default=1000
-        Words read per row. A longer text keeps its start. Each epoch trains on a random
-        stretch of a long text: a fifth of this, and at least 200 words.
+    max_length : int, default=None
+        The most words that are read of a row. None reads a text whole, except that a network
+        which needs a fixed length, as feature-wise attention does, reads 1,000 words.
     embeddings : path, mapping or str, default=None
         Pretrained vectors: a GloVe, word2vec or fastText file, a word-to-vector mapping, or
-        ``"hf://owner/model"``.
+        a model such as model2vec's, as a folder or ``"hf://owner/model"``.
     freeze_embeddings : bool, default=True
         Keep the pretrained vectors as they are.
     encoder : str or path, default=None
@@ -121,6 +122,9 @@ class AttentionClassifier(ClassifierMixin, SupervisedAttention):
         The share of the training text's words that have a pretrained vector.
     linear_share_ : float
         The linear part's share of the outputs, from 0 to 0.9. The network has the rest.
+    target_names_ : list of str or None
+        The name of each column of the predictions, if y was a table with several columns. A
+        later y is matched to them by name.
     intercept_ : ndarray of shape (n_classes,)
         What the contributions of ``explain(X, target=)`` leave out.
     classes_ : ndarray of shape (n_classes,)
@@ -128,7 +132,8 @@ class AttentionClassifier(ClassifierMixin, SupervisedAttention):
     threshold_ : float
         The probability above which the second of two classes, or a label of a multi-label
         target, is predicted. It is 0.5, or for multi-label targets with 100 or more held-out
-        rows the best for micro-F1. You can assign to it.
+        rows the best for micro-F1. You can assign to it, unless there are three or more
+        classes of which a row has one.
 
     Examples
     --------
@@ -157,7 +162,7 @@ class AttentionClassifier(ClassifierMixin, SupervisedAttention):
         embed_size: int = 64,
         hidden_size: int = 64,
         vocab_size: int = 30_000,
-        max_length: int = 1000,
+        max_length: int | None = None,
         embeddings: Any = None,
         freeze_embeddings: bool = True,
         encoder: Any = None,
@@ -264,11 +269,13 @@ class AttentionClassifier(ClassifierMixin, SupervisedAttention):
     @threshold_.setter
     def threshold_(self, threshold: float) -> None:
         if len(self.classes_) > 2 and self._model.task.indicator_dtype is None:
-            warnings.warn(
-                "threshold_ has no effect among three or more classes: predict takes the "
-                "likeliest. Compare predict_proba with your threshold instead.",
-                stacklevel=2,
+            raise ValueError(
+                "threshold_ cannot be set among three or more classes: predict takes the "
+                "likeliest. Compare predict_proba with your threshold instead."
             )
+        if not (isinstance(threshold, Real) and 0 <= float(threshold) <= 1):
+            raise ValueError(f"threshold_ must be one number from 0 to 1; got {threshold!r}.")
+        threshold = float(threshold)
         self._fitted = replace(self._model, task=replace(self._model.task, threshold=threshold))
 
     def _read_task(

@@ -17,7 +17,7 @@ from sklattn._estimators.classifier import AttentionClassifier
 from sklattn._estimators.regressor import AttentionRegressor
 from sklattn._fitting.settings import Settings
 from sklattn._fitting.teachers import Teacher
-from sklattn._limits import MIN_ROWS_TO_DISTILL
+from sklattn._limits import MAX_WORDS, MIN_ROWS_TO_DISTILL
 from sklattn._model.autoencoding import Autoencoding
 from sklattn._model.classification import Classification
 from sklattn._model.fitted import tokenize
@@ -25,6 +25,7 @@ from sklattn._model.regression import Regression
 from sklattn._pipelines import steps_of
 from sklattn._process import require_keras
 from sklattn._text.documents import Documents
+from sklattn._text.inputs import listed_columns
 
 _STUDENTS: dict[str, Any] = {
     "classification": AttentionClassifier,
@@ -72,7 +73,7 @@ def distill(
     """
     require_keras("Training")
     asked = Teacher.of(teacher, getattr(getattr(student, "_task_type", None), "kind", None))
-    model = _student_for(asked, student)
+    model = _student_for(asked, student, X)
     if random_state is not None:
         model.set_params(random_state=random_state)
     if verbose:
@@ -95,22 +96,38 @@ def distill(
     return model
 
 
-def _student_for(teacher: Teacher, student: Any) -> Any:
+def _student_for(teacher: Teacher, student: Any, X: Any) -> Any:
     kind = _STUDENTS[teacher.kind]
-    if student is None:
-        *before, last = steps_of(teacher.model)
-        side = None if before else getattr(last, "side_columns", None)
-        return kind() if side is None else kind(side_columns=side)
-    if not isinstance(student, kind):
+    if student is not None and not isinstance(student, kind):
         raise TypeError(f"This teacher needs a student such as {kind.__name__}(); got {student!r}.")
     if getattr(student, "objective", "topics") != "topics":
         raise ValueError('A student learns vectors only with objective="topics".')
-    return clone(student)
+    model = kind() if student is None else clone(student)
+    if hasattr(model, "side_columns") and (inherited := _side_columns_of(teacher.model, X)):
+        own = listed_columns(model.side_columns)
+        model.set_params(side_columns=own + [column for column in inherited if column not in own])
+    return model
+
+
+def _side_columns_of(teacher: Any, X: Any) -> list[Any]:
+    """Return the columns of X that a teacher of ours was told to read as side columns."""
+    *before, last = steps_of(teacher)
+    asked = listed_columns(getattr(last, "side_columns", None))
+    if not before:
+        return asked
+    # Earlier steps may have moved the columns, so only their names can be trusted.
+    names = list(getattr(last, "feature_names_in_", ()))
+    found = (
+        [names[index].rpartition("__")[2] for index in last._side_places] if asked and names else []
+    )
+    return [name for name in found if name in getattr(X, "columns", ())]
 
 
 def _split(documents: Documents, model: Any) -> tuple[np.ndarray, np.ndarray]:
     """Return the rows to train on, and those on which to compare. No text is among both."""
-    groups = tokenize(documents, model.max_length, with_source=False).duplicate_groups()
+    groups = tokenize(
+        documents, model.max_length or MAX_WORDS, with_source=False
+    ).duplicate_groups()
     if documents.side is not None:
         sides = pd.util.hash_pandas_object(documents.side.astype(str), index=False).to_numpy()
         groups = pd.factorize(sides + groups.astype(np.uint64))[0]
@@ -137,8 +154,6 @@ def _learn_labels(
 ) -> np.ndarray:
     """Train `model`, and return its answers for the `unseen` rows. So do the next two."""
     targets = _choices(task, soft)
-    counts = targets.sum(0) if targets.ndim == 2 else np.bincount(targets, None, soft.shape[1])
-    task = replace(task, counts=counts.astype(np.float64))
     model._train(replace(data, targets=targets, soft=soft), task)
     fitted = model._fitted
     return _choices(fitted.task, fitted.task.probabilities(fitted.outputs(fitted.read(unseen))))

@@ -22,7 +22,8 @@ from sklattn._model.steering import read_demands
 from sklattn._model.titling import Titling, read_titles
 from sklattn._model.writer import Writer
 from sklattn._spec import fields_of
-from sklattn._text.documents import Documents, read_documents, read_input
+from sklattn._text.documents import Documents
+from sklattn._text.inputs import read_documents, read_input
 from sklattn.metrics import rouge_l
 
 
@@ -36,7 +37,8 @@ class AttentionGenerator(BaseAttention):
     attention : bool or str, default=True
         "pointer" (True), "additive", or the references "featurewise" and False.
     max_output_length : int, default=24
-        The most words and punctuation marks in a title. It can be lowered after ``fit``.
+        The most words and punctuation marks in a title that it writes. It can be lowered after
+        ``fit``. Longer training titles are learned whole.
     min_output_length : int, default=1
         The fewest. It can change after ``fit``, as can the next four.
     beam_size : int, default=4
@@ -61,11 +63,12 @@ class AttentionGenerator(BaseAttention):
         as many.
     vocab_size : int, default=8000
         The most words with an embedding of their own, counting two reserved ids.
-    max_length : int, default=200
-        Words read per row. A longer text keeps its start.
+    max_length : int, default=None
+        The most words that are read of a row. None reads a text whole, except that a network
+        which needs a fixed length, as feature-wise attention does, reads 200 words.
     embeddings : path, mapping or str, default=None
         Pretrained vectors: a GloVe, word2vec or fastText file, a word-to-vector mapping, or
-        ``"hf://owner/model"``.
+        a model such as model2vec's, as a folder or ``"hf://owner/model"``.
     freeze_embeddings : bool, default=True
         Keep the pretrained vectors as they are.
     encoder : str or path, default=None
@@ -168,7 +171,7 @@ class AttentionGenerator(BaseAttention):
         embed_size: int = 96,
         hidden_size: int = 64,
         vocab_size: int = 8_000,
-        max_length: int = 200,
+        max_length: int | None = None,
         embeddings: Any = None,
         freeze_embeddings: bool = True,
         encoder: Any = None,

@@ -16,6 +16,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils._param_validation import Interval
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from sklattn._data.weighting import read_weights
 from sklattn._estimators.parameters import COUNT
 from sklattn._fitting.partitions import best_partition
 
@@ -32,7 +33,8 @@ class AutoKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin
     max_clusters : int, default=100
         The most clusters. Above ``min_clusters``, there is at most one for every five rows.
     sample_size : int, default=4000
-        The rows on which the number is chosen. It grows to 20 times ``max_clusters``.
+        The rows on which the number is chosen. It grows to 20 times ``max_clusters``, and a fit
+        for which that is over 50,000 of the rows is refused.
     random_state : int or RandomState, default=None
         Seeds the sample and the first centres.
 
@@ -78,8 +80,11 @@ class AutoKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin
         self.sample_size = sample_size
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Choose the number and the centres for the vectors X, dense or sparse; y is ignored."""
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Choose the number and the centres for the vectors X, dense or sparse; y is ignored.
+
+        A `sample_weight` of 3 is the same as the row three times, and 0 as leaving it out.
+        """
         self._validate_params()
         if self.min_clusters > self.max_clusters:
             raise ValueError(
@@ -92,10 +97,11 @@ class AutoKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin
             else check_random_state(self.random_state).randint(2**31)
         )
         random = np.random.default_rng(seed)
+        weights = read_weights(sample_weight, X.shape[0])
         self.scores_, self._kmeans = best_partition(
-            X, self.min_clusters, self.max_clusters, self.sample_size, random
+            X, weights, self.min_clusters, self.max_clusters, self.sample_size, random
         )
-        self.cluster_centers_, self.labels_ = self._kmeans.cluster_centers_, self._kmeans.labels_
+        self.cluster_centers_, self.labels_ = self._kmeans.cluster_centers_, self._kmeans.predict(X)
         self.n_clusters_, self.inertia_ = len(self.cluster_centers_), self._kmeans.inertia_
         return self
 
@@ -109,10 +115,10 @@ class AutoKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin
         X = self._read(X)
         return self._kmeans.transform(X)
 
-    def score(self, X: Any, y: Any = None) -> float:
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Return minus the sum of squared distances, as KMeans does. It favours many clusters."""
         X = self._read(X)
-        return self._kmeans.score(X)
+        return self._kmeans.score(X, sample_weight=sample_weight)
 
     def _read(self, X: Any) -> Any:
         check_is_fitted(self)

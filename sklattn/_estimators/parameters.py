@@ -21,7 +21,7 @@ SHARED: dict[str, list[Any]] = {
     "embed_size": [COUNT],
     "hidden_size": [COUNT],
     "vocab_size": [Interval(Integral, 3, MAX_VOCABULARY, closed="both")],
-    "max_length": [Interval(Integral, 1, MAX_LENGTH, closed="both")],
+    "max_length": [None, Interval(Integral, 1, MAX_LENGTH, closed="both")],
     "embeddings": [None, str, os.PathLike, Mapping, HasMethods(["get_vector"])],
     "freeze_embeddings": ["boolean"],
     "encoder": [None, str, os.PathLike],

@@ -29,7 +29,8 @@ class AttentionRegressor(RegressorMixin, SupervisedAttention):
         Mix a linear model over the TF-IDF of words, pairs and character n-grams into the
         outputs. "auto" leaves it out if the held-out rows give it no share.
     side_columns : list of str or int, default=None
-        The names or positions of columns of X that hold numbers or categories, not text.
+        The names or positions of columns of X that hold categories or numbers, not text. A named
+        column of numbers is a side column without being listed.
     rnn_type : {"lstm", "gru"}, default="lstm"
         The recurrent cell. The LSTM is the faster one on a CPU.
     bidirectional : bool, default=True
@@ -40,12 +41,12 @@ class AttentionRegressor(RegressorMixin, SupervisedAttention):
         Units of the RNN, per direction.
     vocab_size : int, default=30000
         The most words with an embedding of their own, counting two reserved ids.
-    max_length : int, default=1000
-        Words read per row. A longer text keeps its start. Each epoch trains on a random
-        stretch of a long text: a fifth of this, and at least 200 words.
+    max_length : int, default=None
+        The most words that are read of a row. None reads a text whole, except that a network
+        which needs a fixed length, as feature-wise attention does, reads 1,000 words.
     embeddings : path, mapping or str, default=None
         Pretrained vectors: a GloVe, word2vec or fastText file, a word-to-vector mapping, or
-        ``"hf://owner/model"``.
+        a model such as model2vec's, as a folder or ``"hf://owner/model"``.
     freeze_embeddings : bool, default=True
         Keep the pretrained vectors as they are.
     encoder : str or path, default=None
@@ -114,6 +115,9 @@ class AttentionRegressor(RegressorMixin, SupervisedAttention):
         The share of the training text's words that have a pretrained vector.
     linear_share_ : float
         The linear part's share of the outputs, from 0 to 0.9. The network has the rest.
+    target_names_ : list of str or None
+        The name of each column of the predictions, if y was a table with several columns. A
+        later y is matched to them by name.
     intercept_ : ndarray of shape (n_targets,)
         What the contributions of ``explain(X, target=)`` leave out.
 
@@ -141,7 +145,7 @@ class AttentionRegressor(RegressorMixin, SupervisedAttention):
         embed_size: int = 64,
         hidden_size: int = 64,
         vocab_size: int = 30_000,
-        max_length: int = 1000,
+        max_length: int | None = None,
         embeddings: Any = None,
         freeze_embeddings: bool = True,
         encoder: Any = None,

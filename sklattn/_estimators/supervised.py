@@ -10,8 +10,7 @@ import pandas as pd
 from sklattn._estimators.base import BaseAttention
 from sklattn._model import contributions
 from sklattn._model.linear import linear_part
-from sklattn._text.documents import Documents
-from sklattn._text.tables import read_table, side_places
+from sklattn._text.inputs import column_index, listed_columns
 
 
 class SupervisedAttention(BaseAttention):
@@ -63,18 +62,23 @@ class SupervisedAttention(BaseAttention):
         return contributions.constants(self._model)
 
     @property
+    def target_names_(self) -> list[str] | None:
+        """The name of each column of the predictions, if y was a table with several columns."""
+        return self._model.task.names
+
+    @property
     def linear_share_(self) -> float:
         """The linear part's share of the outputs."""
         linear = linear_part(self._model.scorers)
         return linear.share if linear else 0.0
 
-    def _documents(self, X: Any, reset: bool) -> Documents:
-        return read_table(self, X, reset=reset)
-
-    def _check_continuation(self, X: Any) -> None:
-        all_numbers = len(self._side_places) == self.n_features_in_
-        asked = [] if self.side_columns is None else side_places(self.side_columns, X)
-        if asked != list(self._side_places) and (asked or not all_numbers):
+    def _check_continuation(self) -> None:
+        names = list(getattr(self, "feature_names_in_", range(self.n_features_in_)))
+        asked = {column_index(column, names) for column in listed_columns(self.side_columns)}
+        # A column of numbers is a side column unasked, but not a column of categories.
+        side = self._model.side
+        fitted = dict(zip(self._side_places, side.categories if side else (), strict=True))
+        if not {index for index in fitted if fitted[index]} <= asked <= set(fitted):
             raise ValueError(
                 "The model was fitted with other side_columns, so its training cannot continue. "
                 "Change that back, or fit with warm_start=False."

@@ -9,11 +9,14 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
+import pandas as pd
+from scipy import sparse
 
 from sklattn._data.batches import round_up
 from sklattn._data.side import SideColumns
 from sklattn._fitting.lesson import Lesson
 from sklattn._model.fitted import Fitted
+from sklattn._model.linear import linear_part
 from sklattn._model.runner import Runner
 from sklattn._model.scorers import SCORERS
 from sklattn._readers import choose_reader
@@ -31,7 +34,8 @@ def new_model(lesson: Lesson, corpus: Corpus, will_grow: bool) -> Fitted:
     It is sized for `corpus`, or with `will_grow` for any text that may follow.
     """
     settings, documents = lesson.settings, lesson.data.documents
-    tokenizer = TextTokenizer(vocab_size=settings.vocab_size, max_length=settings.max_length)
+    width = settings.max_length or lesson.fixed_length
+    tokenizer = TextTokenizer(vocab_size=settings.vocab_size, max_length=width)
     tokenizer._start(documents)
     task = lesson.learn_words(tokenizer, corpus, None)
     n_words = int(settings.vocab_size)
@@ -46,6 +50,8 @@ def new_model(lesson: Lesson, corpus: Corpus, will_grow: bool) -> Fitted:
     fields = _chosen(lesson) | reader_fields | lesson.head(n_words) | {"n_words": n_words}
     side = None if documents.side is None else SideColumns.of(documents.side)
     fields["n_side"] = len(side.owners) if side else 0
+    if side and not fields["n_side"] and corpus.empty.all():
+        raise ValueError("Every value in X is empty or missing, so there is nothing to learn.")
     weights = {f"embedding/{name}": values for name, values in pretrained.items()}
     runner = Runner(Spec.from_flat(fields, reader.spec_type), weights)
     return Fitted(tokenizer, reader, runner, task, side=side)
@@ -53,7 +59,8 @@ def new_model(lesson: Lesson, corpus: Corpus, will_grow: bool) -> Fitted:
 
 def continued_model(lesson: Lesson, corpus: Corpus, earlier: Fitted) -> Fitted:
     """Return `earlier` with the new words and the new parameters, if its weights still suit."""
-    tokenizer, spec = copy.deepcopy(earlier.tokenizer), earlier.spec
+    tokenizer, spec = copy.copy(earlier.tokenizer), earlier.spec
+    tokenizer.vocabulary_ = dict(tokenizer.vocabulary_)
     task = lesson.learn_words(tokenizer, corpus, spec.n_words)
     old, asked = spec.flat(), _chosen(lesson) | {"task": lesson.head(spec.n_words)["task"]}
     changed = [name for name in asked if name in old and asked[name] != old[name]]
@@ -68,9 +75,35 @@ def continued_model(lesson: Lesson, corpus: Corpus, earlier: Fitted) -> Fitted:
             "cannot continue. Change that back, or fit with warm_start=False."
         )
     model = replace(lesson.converted(earlier), tokenizer=tokenizer, task=task)
+    if lesson.data.documents.side is not None:
+        model = _with_new_categories(model, lesson.data.documents.side)
     if not changed:
         return model
     return replace(model, runner=Runner(model.spec.updated(asked), model.runner.weights()))
+
+
+def _with_new_categories(model: Fitted, table: pd.DataFrame) -> Fitted:
+    """Return `model` with features for what is new in the side columns. They start at no weight."""
+    assert model.side is not None
+    side = model.side.extended(table)
+    if len(side.owners) == len(model.side.owners):
+        return model
+    moves = side.moves_from(model.side)
+    with_text = sparse.block_diag([sparse.identity(model.spec.pooled_width), moves], "csr", "f4")
+    weights = model.runner.weights()
+    weights = weights | {"head/kernel": with_text @ weights["head/kernel"]}
+    memory = model.memory
+    if memory:
+        vectors = np.ascontiguousarray(memory.prototypes.vectors @ with_text.T)
+        memory = replace(memory, prototypes=replace(memory.prototypes, vectors=vectors))
+    linear = linear_part(model.scorers)
+    return replace(
+        model,
+        side=side,
+        runner=Runner(model.spec.updated({"n_side": len(side.owners)}), weights),
+        scorers=(replace(linear, side_weights=moves @ linear.side_weights),) if linear else (),
+        memory=memory,
+    )
 
 
 def _changed_scorers(parameters: Mapping[str, Any], earlier: Fitted) -> list[str]:
@@ -90,4 +123,8 @@ def _chosen(lesson: Lesson) -> dict[str, Any]:
         name: np.asarray(value).item()
         for name, value in settings.parameters.items()
         if isinstance(value, str | Real | np.bool_)
-    } | {"attention": lesson.attention, "encoder_pace": float(pace) * settings.fine_tunes}
+    } | {
+        "attention": lesson.attention,
+        "max_length": lesson.max_length(settings),
+        "encoder_pace": float(pace) * settings.fine_tunes,
+    }

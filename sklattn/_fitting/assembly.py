@@ -41,7 +41,8 @@ class Assembly:
         if memory and memory.settled and not unseen:
             model = replace(model, scorers=tuple(scorers))
         else:
-            usual = by_size("auto", len(self.data) + (memory.n_rows if memory else 0), _USUAL_SHARE)
+            n_rows = len(self.data.distinct()) + (memory.n_rows if memory else 0)
+            usual = by_size("auto", n_rows, _USUAL_SHARE)
             usual = _SHARE_BESIDE_ENCODER if model.spec.gist_width else usual
             model = replace(model, scorers=())
             for scorer in scorers:
@@ -67,7 +68,9 @@ class Assembly:
         return remembered(model, self.data, None, self.incremental, self.seed, like=first.memory)
 
     def _sample(self, rows: np.ndarray) -> Labelled | None:
-        return self.data[rows].at_most(_ENOUGH_WORDS, self.seed) if len(rows) else None
+        if not len(rows):
+            return None
+        return self.data[rows].distinct().at_most(_ENOUGH_WORDS, self.seed)
 
     def _scorers(self, model: Fitted, rows: Labelled, among: Any = None) -> list[Scorer]:
         if model.memory is not None:

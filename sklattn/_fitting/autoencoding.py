@@ -8,6 +8,7 @@ import numpy as np
 from scipy import linalg
 
 from sklattn._data.encoded import Encoded
+from sklattn._data.windows import Windows
 from sklattn._fitting.hiding import Hiding
 from sklattn._fitting.lesson import Examples, Lesson
 from sklattn._fitting.topics import topic_vectors
@@ -21,6 +22,7 @@ class AutoencodingLesson(Lesson):
 
     epochs: ClassVar[dict[int, int]] = {200: 25, 2_000: 12, 10_000: 6, 200_000: 2}
     batch_sizes: ClassVar[dict[int, int]] = {200: 16, 10_000: 64, 200_000: 256}
+    fixed_length: ClassVar[int] = 128
 
     @property
     def _objective(self) -> str:
@@ -53,13 +55,14 @@ class AutoencodingLesson(Lesson):
         if self._objective == "topics" and (hiding := Hiding.of(documents, model, text, seed)):
             hiding.text.prepare(bool(self.settings.verbose))
 
-        def make(rows: np.ndarray, width: int) -> Any:
-            inputs = (hiding or text).inputs(rows, width)
-            ids = np.sort(text.ids[text.corpus.padded(rows, width)], axis=1)
+        def make(rows: np.ndarray, width: int, starts: np.ndarray | None) -> Any:
+            inputs = (hiding or text).inputs(rows, width, starts)
+            ids = np.sort(text.ids[text.corpus.padded(rows, width, starts)], axis=1)
             inputs["distinct"] = ids * ((np.diff(ids, axis=1, prepend=0) > 0) & (ids > UNKNOWN))
             return inputs, topics[rows], np.ones(len(rows), dtype=np.float32)
 
         # A decoder that had to learn the words' frequencies would saturate doing so.
         rows_with = np.bincount(text.ids, text.corpus.document_frequency(), text.spec.n_words)
         rows_with[: UNKNOWN + 1] = 0
-        return Examples(make, bias=np.log(rows_with + 0.1))
+        windows = Windows.of(text.corpus, text.spec, None) if documents.kind == "text" else None
+        return Examples(make, bias=np.log(rows_with + 0.1), windows=windows)

@@ -51,7 +51,7 @@ class Course:
                 stacklevel=2,
             )
         self.examples = lesson.examples(model, text, self.seed, new, startup.FEW_SHAPES)
-        self.network = self._network(new)
+        self.network, self._groups = self._network(new), text.corpus.duplicate_groups()
         n_rows = len(self.examples.labelled or text.corpus)  # unlabelled ones may stay out
         self.every_row = Batches(
             rows=np.arange(n_rows),
@@ -62,15 +62,14 @@ class Course:
                 most_rows, by_size(self.settings.batch_size, n_rows, lesson.batch_sizes)
             ),
             seed=self.seed,
-            window=self.examples.window,
-            by_step=text.by_step,
+            windows=self.examples.windows,
             few_shapes=startup.FEW_SHAPES,
         )
 
     def run(self, epochs_done: int) -> Outcome:
         """Train. An incremental fit numbers its epoch after the `epochs_done` before it."""
         settings, (rows, held) = self.settings, self._split()
-        epochs, policy = self._plan(len(rows), len(held))
+        epochs, policy = self._plan(len(rows), len(np.unique(self._groups[held])))
         early = self.examples
         if early.without and len(held):
             early = early.without(held)
@@ -163,7 +162,7 @@ class Course:
             return rows, rows[:0]
         strata = np.zeros_like(rows) if strata is None else strata
         _, held = split_rows(
-            self.text.corpus.duplicate_groups()[: len(strata)],
+            self._groups[: len(strata)],
             strata,
             self.settings.validation_fraction,
             np.random.default_rng(self.seed),
@@ -176,7 +175,9 @@ class Course:
         batches, report = replace(self.every_row, rows=rows, make=examples.make), examples.report
         phase = Phase("train", batches, epochs, checkpoint=self._checkpoint(rows))
         if len(held):
-            validation = replace(batches, rows=held, batch_size=2 * batches.batch_size, window=None)
+            validation = replace(
+                batches, rows=held, batch_size=2 * batches.batch_size, windows=None
+            )
             phase = replace(phase, validation=validation, patience=policy.patience)
         if report and self.settings.verbose > 1:
             shown = held if len(held) else rows
@@ -197,7 +198,7 @@ class Course:
         ignored += ["embeddings", "encoder"]  # the batches and the weights stand for these
         parameters = {k: v for k, v in self.settings.parameters.items() if k not in ignored}
         parameters["optimizer"] = plain_optimizer(self.settings.optimizer)
-        data = [joblib.hash(batch) for batch in replace(self.every_row, window=None).epoch(0)]
+        data = [joblib.hash(batch) for batch in replace(self.every_row, windows=None).epoch(0)]
         network = self.model.spec.flat(), self.network.named_weights()
         folder = Path(self.settings.checkpoint_dir).expanduser()
         folder.mkdir(parents=True, exist_ok=True)

@@ -5,7 +5,9 @@ from __future__ import annotations
 import math
 from dataclasses import replace
 
+from sklattn._data.batches import rows_per_batch
 from sklattn._data.dataset import Dataset
+from sklattn._data.weighting import distinct_rows
 from sklattn._fitting import update
 from sklattn._fitting.architecture import continued_model, new_model
 from sklattn._fitting.autoencoding import AutoencodingLesson
@@ -17,6 +19,7 @@ from sklattn._fitting.titling import TitleLesson
 from sklattn._fitting.unlabelled import with_unlabelled
 from sklattn._memory import check_training, rows_in_training
 from sklattn._model import coverage
+from sklattn._model.classification import Classification
 from sklattn._model.fitted import Fitted, tokenize
 from sklattn._model.task import Calibrated, Task
 from sklattn._process import require_keras
@@ -48,14 +51,21 @@ def fit(
     """
     require_keras("Training")
     reader = earlier.reader if earlier else choose_reader(settings.parameters)
-    max_length = earlier.spec.max_length if earlier else settings.max_length
+    kind = _LESSONS[task.kind]
+    max_length = earlier.spec.max_length if earlier else kind.max_length(settings)
     corpus = tokenize(data.documents, max_length, reader.reads_spelling)
     nothing = corpus.empty.all() and data.documents.side is None
     nothing &= data.documents.kind == "text" or len(corpus) > 1
-    data, corpus = _LESSONS[task.kind].prepared(data, corpus, earlier.side if earlier else None)
+    side = earlier.side if earlier else None
+    data, corpus = kind.prepared(data, corpus, side, adds_rows=incremental or earlier is not None)
+    if isinstance(task, Classification):
+        weights = data.weights * len(distinct_rows(data.documents, corpus)) / len(corpus)
+        task = task.with_counts(data.targets, weights, keeps_earlier=incremental)
     if unlabelled is not None:
-        data, corpus = with_unlabelled(data, corpus, unlabelled, settings, earlier is not None)
-    lesson = _LESSONS[task.kind](data, task, settings)
+        data, corpus = with_unlabelled(
+            data, corpus, unlabelled, settings, max_length, earlier is not None
+        )
+    lesson = kind(data, task, settings)
     if earlier:
         model = continued_model(lesson, corpus, earlier)
     elif nothing:
@@ -67,9 +77,9 @@ def fit(
     longest = lesson.longest(model.spec, corpus)
     if settings.batch_size == "auto" and settings.fine_tunes:
         batch_size = min(batch_size, _FINE_TUNING_ROWS, rows_in_training(model.spec, *longest))
-    check_training(model.spec, min(batch_size, len(corpus)), *longest)
+    check_training(model.spec, min(rows_per_batch(batch_size, longest[0]), len(corpus)), *longest)
     text = model.encode(corpus, data.documents.side)
-    coverage.warn_if_unread(text, settings.vocab_size)
+    coverage.warn_if_unread(text, model.tokenizer)
     text.prepare(bool(settings.verbose))
     if earlier and isinstance(task, Calibrated):
         rows = lesson.examples(model, text, 0, new=False, few_shapes=False).labelled

@@ -51,7 +51,7 @@ class Guesser:
         self.wanted = np.eye(head.n_outputs)[data.targets] if self.exclusive else data.targets
         self.corpus = corpus = text.corpus.take(np.arange(min(len(text.corpus), n + MAX_GUESSED)))
         tfidf = Tfidf.empty(data.documents.kind == "ids")
-        tfidf = tfidf.extended(corpus, most_features(head.n_outputs))
+        tfidf = tfidf.extended(corpus, most_features(head))
         self.ngrams = features(tfidf, corpus).astype(np.float32) * np.float32(0.5**0.5)
         table = model.runner.weights().get("embedding/vector_table")
         topics = topic_vectors(text, table, _TOPICS, seed)[: len(corpus)]

@@ -43,18 +43,22 @@ class Hiding:
         firsts = len(documents) + np.searchsorted(rows[kept], np.arange(len(documents) + 1))
         return cls(model.encode(_followed_by(text.corpus, copies, model)), firsts, seed)
 
-    def inputs(self, rows: np.ndarray, width: int) -> dict[str, np.ndarray]:
+    def inputs(
+        self, rows: np.ndarray, width: int, starts: np.ndarray | None
+    ) -> dict[str, np.ndarray]:
         """Return the inputs of a batch, whose rows alone decide what is hidden."""
         random = np.random.default_rng([self.seed, *rows])
         n_copies = self.firsts[rows + 1] - self.firsts[rows]
         copy = self.firsts[rows] + random.integers(np.maximum(n_copies, 1))
         hidden = (n_copies > 0) & (random.random(len(rows)) < _SHARE)
-        return self.text.inputs(np.where(hidden, copy, rows), width)
+        shown = np.where(hidden, copy, rows)
+        if starts is not None:  # a copy is shorter than its row
+            starts = np.minimum(starts, np.maximum(self.text.corpus.lengths[shown] - width, 0))
+        return self.text.inputs(shown, width, starts)
 
 
 def _followed_by(corpus: Corpus, more: Documents, model: Fitted) -> Corpus:
-    limit, source = model.spec.max_length, corpus.source
-    added = Corpus.build(more.words(limit), limit, known=corpus.words)
+    added, source = Corpus.of(more, model.spec.max_length, known=corpus.words), corpus.source
     return Corpus(
         added.words,
         np.append(corpus.codes, added.codes),

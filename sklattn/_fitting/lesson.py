@@ -11,27 +11,33 @@ import numpy as np
 from sklattn._data.dataset import Dataset, Labelled
 from sklattn._data.encoded import Encoded
 from sklattn._data.side import SideColumns
+from sklattn._data.windows import Windows
 from sklattn._fitting.settings import Settings
+from sklattn._limits import MAX_WORDS
 from sklattn._model.fitted import Fitted
 from sklattn._readers.base import Wishes
 from sklattn._spec import Spec
 from sklattn._text.corpus import Corpus
 from sklattn._text.tokenizer import TextTokenizer
 
+#: A word of one row may be a secret, so it gets no id. That also teaches the network what an
+#: unknown word is worth.
+MIN_ROWS_OF_A_WORD = 2
+
 
 @dataclass(frozen=True)
 class Examples:
-    """Training rows: `make` turns rows and a width into ``(inputs, targets, row weights)``."""
+    """Training rows: `make` turns some of them into a batch, as `Batches` describes."""
 
-    make: Callable[[np.ndarray, int], Any]
+    make: Callable[[np.ndarray, int, np.ndarray | None], Any]
     #: The bias that a new network's last layer starts from.
     bias: np.ndarray | None = None
     #: Rows of each stratum are held out in proportion. Rows past the last never are.
     strata: np.ndarray | None = None
     #: The same rows, for the scorers, the calibration and the memory.
     labelled: Labelled | None = None
-    #: The most steps of a row that one epoch trains on.
-    window: int | None = None
+    #: The stretches of long rows that an epoch trains on.
+    windows: Windows | None = None
     #: Describes a model's work on some rows, after each epoch at ``verbose=2``.
     report: Callable[[Fitted, np.ndarray], str] | None = None
     #: Where the last rows' targets are guesses: the same rows, with guesses that owe nothing to
@@ -50,15 +56,31 @@ class Lesson:
     retrain_words: ClassVar[int] = 0
     #: Ids that a network has room for, however few words there are, if ``vocab_size`` allows.
     least_words: ClassVar[int] = 256
+    #: Stands for ``max_length=None`` where a network or a matrix of ids needs a fixed length.
+    fixed_length: ClassVar[int] = 1000
 
     def __init__(self, data: Dataset, task: Any, settings: Settings) -> None:
         self.data, self.task, self.settings = data, task, settings
 
     @classmethod
+    def max_length(cls, settings: Settings) -> int:
+        """Return the words that a new model reads of a row."""
+        if settings.max_length is not None:
+            return int(settings.max_length)
+        parameters = settings.parameters
+        is_featurewise = str(parameters["attention"]).startswith("featurewise")
+        if is_featurewise or parameters.get("objective") == "bag_of_words":
+            return cls.fixed_length
+        return MAX_WORDS
+
+    @classmethod
     def prepared(
-        cls, data: Dataset, corpus: Corpus, side: SideColumns | None
+        cls, data: Dataset, corpus: Corpus, side: SideColumns | None, adds_rows: bool
     ) -> tuple[Dataset, Corpus]:
-        """Return the rows to train on, for a model that reads its side columns as `side` does."""
+        """Return the rows to train on, for a model that reads its side columns as `side` does.
+
+        `adds_rows` says that these are one of several calls that train the same model.
+        """
         return data, corpus
 
     @property
@@ -71,7 +93,7 @@ class Lesson:
 
     def learn_words(self, tokenizer: TextTokenizer, corpus: Corpus, size: int | None) -> Any:
         """Extend the vocabulary up to `size` ids, and return the task as that leaves it."""
-        tokenizer.min_count = min_count(len(corpus))
+        tokenizer.min_count = MIN_ROWS_OF_A_WORD
         tokenizer._learn(corpus.words, corpus.document_frequency(), size)
         return self.task
 
@@ -96,11 +118,3 @@ class Lesson:
     ) -> Examples:
         """Return the examples for `model`, which is `new` or has learned before."""
         raise NotImplementedError
-
-
-def min_count(n_rows: int) -> int:
-    """Return in how many rows a word must occur to get an id.
-
-    Leaving the rarest words out teaches the network what an unknown word is worth.
-    """
-    return 1 if n_rows < 500 else 2

@@ -16,6 +16,8 @@ from sklearn.metrics import adjusted_rand_score
 from sklearn.neighbors import NearestNeighbors
 from sklearn.utils.extmath import randomized_svd, row_norms
 
+from sklattn._limits import MAX_COMPARED_ROWS
+
 #: A row's neighbours are this share of the rows, and at least that many.
 _NEIGHBOUR_SHARE, _FEWEST_NEIGHBOURS = 0.02, 5
 _STABILITY_POWER = 1 / 3
@@ -24,6 +26,9 @@ _HALVINGS, _STARTS, _LAST_STARTS = 3, 3, 10
 _GROWTH = 1.2
 _ROWS_PER_CLUSTER, _SAMPLED_PER_CLUSTER = 5, 20
 _MOST_FEATURES, _ROWS_FOR_STARTS = 128, 20_000
+#: Copies fill a sample up to this many rows. More would make each row its own neighbours.
+_FEWEST_ROWS = 100
+_ROWS_TO_HASH = 10_000
 
 
 def count_distinct(vectors: Any) -> int:
@@ -33,11 +38,25 @@ def count_distinct(vectors: Any) -> int:
 
 
 def best_partition(
-    X: Any, fewest: int, most: int, sample_size: int, random: np.random.Generator
+    X: Any,
+    weights: np.ndarray,
+    fewest: int,
+    most: int,
+    sample_size: int,
+    random: np.random.Generator,
 ) -> tuple[pd.DataFrame, KMeans]:
     """Return the scores of the numbers tried on a sample, and KMeans for the best on all rows."""
-    order = random.permutation(X.shape[0])
-    sample = X[order[: max(sample_size, _SAMPLED_PER_CLUSTER * most)]]
+    size = max(sample_size, _SAMPLED_PER_CLUSTER * most)
+    if min(size, int(np.count_nonzero(weights))) > MAX_COMPARED_ROWS:
+        raise ValueError(
+            f"max_clusters={most:,} would compare the numbers of clusters on "
+            f"{min(size, X.shape[0]):,} rows, and the limit is {MAX_COMPARED_ROWS:,}. Lower "
+            f"max_clusters to {MAX_COMPARED_ROWS // _SAMPLED_PER_CLUSTER:,}, or give "
+            "MiniBatchKMeans the number."
+        )
+    X, weights = _merged(X, weights, random)
+    n_rows = max(len(weights), min(round(weights.sum()), _FEWEST_ROWS))
+    sample = X[_resample(weights, min(size, n_rows), random)]
     n_distinct = count_distinct(sample)
     fewest = min(fewest, n_distinct)
     most = max(fewest, min(most, n_distinct, sample.shape[0] // _ROWS_PER_CLUSTER))
@@ -56,9 +75,30 @@ def best_partition(
     )
     best, seed = int(scores["n_clusters"][scores["score"].argmax()]), int(random.integers(2**31))
     kmeans = KMeans(best, n_init=_LAST_STARTS, random_state=seed)
-    if len(order) > (size := max(_ROWS_FOR_STARTS, sample.shape[0])):
-        kmeans.set_params(init=kmeans.fit(X[order[:size]]).cluster_centers_, n_init=1)
-    return scores, kmeans.set_output(transform="default").fit(X)
+    if len(weights) > (size := max(_ROWS_FOR_STARTS, sample.shape[0])):
+        centres = kmeans.fit(X[_resample(weights, size, random)]).cluster_centers_
+        kmeans.set_params(init=centres, n_init=1)
+    return scores, kmeans.set_output(transform="default").fit(X, sample_weight=weights)
+
+
+def _merged(X: Any, weights: np.ndarray, random: np.random.Generator) -> tuple[Any, np.ndarray]:
+    """Return each distinct row once with its total weight, in an order that X's has no part in."""
+    rows = np.flatnonzero(weights)
+    salts = np.random.default_rng(0).integers(2**63, size=X.shape[1], dtype=np.uint64)
+    digests = np.zeros(X.shape[0], dtype=np.uint64)
+    for start in range(0, X.shape[0], _ROWS_TO_HASH):
+        part = sparse.coo_matrix(X[start : start + _ROWS_TO_HASH])
+        hashes = pd.util.hash_array(part.data.astype(np.float64).view(np.uint64) ^ salts[part.col])
+        np.add.at(digests, start + part.row, hashes * (part.data != 0))
+    _, first, groups = np.unique(digests[rows], return_index=True, return_inverse=True)
+    order = random.permutation(len(first))
+    return X[rows[first[order]]], np.bincount(groups, weights[rows])[order]
+
+
+def _resample(weights: np.ndarray, n: int, random: np.random.Generator) -> np.ndarray:
+    """Return `n` rows, each as often as its weight asks for to within one (systematic sampling)."""
+    ends = np.cumsum(weights) / weights.sum() * n
+    return ends.searchsorted(np.arange(n) + random.uniform(0.01, 0.99))
 
 
 class _Trials:

@@ -17,6 +17,8 @@ from sklattn._text.tfidf import Tfidf
 
 #: The rows of a fit, and of one chunk, are sampled down to this many running words.
 _FIT_WORDS, _CHUNK_WORDS = 400_000, 20_000
+#: Long texts keep this many rows all the same, and wide vectors are held to this many values.
+_FEWEST_ROWS, _MOST_VALUES = 100, 50_000_000
 _REFERENCE_ROWS = 2000
 _FOLDS = 5
 
@@ -33,12 +35,16 @@ def remembered(
 
     Its reference is that of `like`, or comes from the `unseen` rows if they are enough.
     """
-    rows, earlier = seen.at_most(_CHUNK_WORDS if incremental else _FIT_WORDS, seed), model.memory
+    seen, earlier = seen.distinct(), model.memory
+    n_words = _CHUNK_WORDS if incremental else _FIT_WORDS
+    words_per_row = len(seen.corpus.codes) / len(seen)
+    n_rows = min(max(n_words / words_per_row, _FEWEST_ROWS), _MOST_VALUES / model.spec.vector_width)
+    rows = seen.at_most(n_rows * words_per_row * (1 + 1e-9), seed)
     if linear := linear_part(model.scorers):
         tfidf = linear.tfidf
     else:
         tfidf = earlier.tfidf if earlier else Tfidf.empty(rows.are_ids)
-        tfidf = tfidf.extended(rows.corpus, most_features(model.spec.head.n_outputs))
+        tfidf = tfidf.extended(rows.corpus, most_features(model.spec.head))
     vectors = model.vectors(model.encode(rows.corpus))
     ngrams = tfidf.transform(rows.corpus, with_unseen=True)
     prototypes = Prototypes.of(vectors, ngrams, rows.strata)

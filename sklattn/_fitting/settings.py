@@ -19,7 +19,7 @@ class Settings:
     #: All parameters by name, for the spec, the word reader, the scorers and the lesson.
     parameters: Mapping[str, Any]
     vocab_size: int
-    max_length: int
+    max_length: int | None
     epochs: int | str
     batch_size: int | str
     learning_rate: float

@@ -11,13 +11,15 @@ from scipy import special
 from sklattn._data.dataset import Dataset, Labelled
 from sklattn._data.encoded import Encoded
 from sklattn._data.side import SideColumns, tidied
-from sklattn._data.weighting import in_fixed_order
+from sklattn._data.weighting import in_fixed_order, without_weightless_rows
+from sklattn._data.windows import Windows
 from sklattn._fitting.guessing import Guesser
 from sklattn._fitting.lesson import Examples, Lesson
 from sklattn._model.fitted import Fitted
 from sklattn._model.runner import Runner
 from sklattn._readers.base import Wishes
 from sklattn._text.corpus import Corpus
+from sklattn._text.tokenizer import TextTokenizer
 
 
 class _SupervisedLesson(Lesson):
@@ -25,11 +27,16 @@ class _SupervisedLesson(Lesson):
 
     @classmethod
     def prepared(
-        cls, data: Dataset, corpus: Corpus, side: SideColumns | None
+        cls, data: Dataset, corpus: Corpus, side: SideColumns | None, adds_rows: bool
     ) -> tuple[Dataset, Corpus]:
+        data, corpus = without_weightless_rows(data, corpus)
         if (table := data.documents.side) is not None:
             data = replace(data, documents=replace(data.documents, side=tidied(table, side)))
-        return in_fixed_order(data, corpus)
+        return in_fixed_order(data, corpus, keeps_total=not adds_rows)
+
+    def learn_words(self, tokenizer: TextTokenizer, corpus: Corpus, size: int | None) -> Any:
+        """A row counts once, however often it is repeated or however much it weighs."""
+        return super().learn_words(tokenizer, corpus.distinct(), size)
 
     def converted(self, earlier: Fitted) -> Fitted:
         if (conversion := self.task.conversion(earlier.task)) is None:
@@ -76,16 +83,13 @@ class _SupervisedLesson(Lesson):
             corpus = corpus.take(np.arange(len(strata)))
         weights = self._weights(data).astype(np.float32)
 
-        def make(rows: np.ndarray, width: int) -> Any:
-            return text.inputs(rows, width), labelled.wanted[rows], weights[rows]
+        def make(rows: np.ndarray, width: int, starts: np.ndarray | None) -> Any:
+            return text.inputs(rows, width, starts), labelled.wanted[rows], weights[rows]
 
-        # A stretch of a long text costs less than the whole, and is harder to memorise.
-        # It suits only a network to which a word's position means nothing.
-        body, is_text = text.spec.body, self.data.documents.kind == "text"
-        anywhere = body.attention in ("weighted_average", None) and not body.attends_before
-        window = max(200, text.spec.max_length // 5) if anywhere and is_text else None
+        is_text = self.data.documents.kind == "text"
+        windows = Windows.of(corpus, text.spec, strata) if is_text else None
         labelled = Labelled(corpus, data.targets, weights, strata, not is_text, data.soft)
-        return Examples(make, self._bias(data.targets, weights), strata, labelled, window)
+        return Examples(make, self._bias(data.targets, weights), strata, labelled, windows)
 
 
 class LabelLesson(_SupervisedLesson):
@@ -126,6 +130,8 @@ class LabelLesson(_SupervisedLesson):
             by_class = counts.mean() / np.where(counts > 0, counts, counts.mean() or 1)
         else:
             labels = self.task.classes.tolist()
+            if self.task.names and not set(given) & set(labels):
+                labels = self.task.names
             # As in scikit-learn, a fold may lack a class, if all that it has are weighted.
             if set(given) - set(labels) and set(labels) - set(given):
                 raise ValueError(f"class_weight names {list(given)}, but the classes are {labels}.")

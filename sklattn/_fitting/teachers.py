@@ -130,7 +130,10 @@ class Teacher:
         threshold = getattr(ours, "threshold", None)
         if threshold is None:
             threshold = _threshold(last, classes) if self.method == "predict_proba" else 0.5
-        return Classification(classes, dtype, threshold=threshold), answers.astype(np.float32)
+        names = getattr(ours, "names", None)
+        return Classification(classes, dtype, threshold=threshold, names=names), answers.astype(
+            np.float32
+        )
 
 
 def _has(model: Any, *methods: str) -> str | None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from dataclasses import replace
 from typing import Any, ClassVar
 
@@ -9,7 +10,7 @@ import numpy as np
 
 from sklattn._data.encoded import Encoded
 from sklattn._decoding.choosing import Decoding, Request
-from sklattn._fitting.lesson import Examples, Lesson, min_count
+from sklattn._fitting.lesson import MIN_ROWS_OF_A_WORD, Examples, Lesson
 from sklattn._model.fitted import Fitted
 from sklattn._model.titling import Titling
 from sklattn._model.writer import Writer, pair_up
@@ -22,6 +23,8 @@ from sklattn._text.tokenizer import TextTokenizer
 
 #: A pointer writes only the commonest words of titles, and copies the rest.
 _POINTER_OUTPUTS = 2048
+#: If more of the titles are too long to write, the limit does not suit the data.
+_LONG_SHARE = 0.1
 
 
 class TitleLesson(Lesson):
@@ -30,28 +33,45 @@ class TitleLesson(Lesson):
     best_attention: ClassVar[str] = "pointer"
     epochs: ClassVar[dict[int, int]] = {200: 25, 1_000: 6, 30_000: 5, 200_000: 2}
     batch_sizes: ClassVar[dict[int, int]] = {200: 8, 2_000: 16, 30_000: 32, 200_000: 64}
+    fixed_length: ClassVar[int] = 200
     least_words: ClassVar[int] = 16_384  # leaves room for the words of a later fine-tuning
 
     def learn_words(self, tokenizer: TextTokenizer, corpus: Corpus, size: int | None) -> Titling:
         """Give the first ids to the words of titles, which are the ones to be written."""
         sources, titles, settings = self.data.documents, self.data.targets, self.settings
-        limit = settings.parameters["max_output_length"]
-        coded = Corpus.build(titles.words(limit), known=corpus.words)
-        counts = coded.document_frequency()
-        tokenizer.min_count = min_count(len(corpus)) + (1 if len(corpus) >= 1000 else 0)
+        coded = Corpus.build(titles.words(), known=corpus.words)
+        self._warn_of_long_titles(coded)
+        in_sources, in_titles = corpus.counts().sign(), coded.counts().sign()
+        in_sources.resize(in_titles.shape)
+        is_shared = (in_sources + in_titles).getnnz(axis=0) >= MIN_ROWS_OF_A_WORD
+        # With many pairs, copying serves a word of two rows better than an id of its own does.
+        tokenizer.min_count = MIN_ROWS_OF_A_WORD + (1 if len(corpus) >= 1000 else 0)
+        counts = in_titles.getnnz(axis=0)
         first = min(size or settings.vocab_size, max(_POINTER_OUTPUTS, settings.vocab_size // 2))
         tokenizer._learn(coded.words, counts, first)
-        counts[: len(corpus.words)] += corpus.document_frequency()
+        counts = np.where(is_shared, counts + in_sources.getnnz(axis=0), 0)
         tokenizer._learn(coded.words, counts, size)
         if sources.kind == "ids":
             return self.task
-        usual = learn_spellings(sources, titles, settings.max_length, tokenizer.vocabulary_)
-        whole = Corpus.build(titles.words(limit + 1), known=corpus.words)
-        style = learn_style(corpus, whole, limit, self.task.style)
-        return replace(self.task, spellings=usual | self.task.spellings, style=style)
+        usual = learn_spellings(sources, titles, self.max_length(settings), tokenizer.vocabulary_)
+        spellings = dict(sorted((usual | self.task.spellings).items()))
+        style = learn_style(corpus, coded, is_shared, self.task.style)
+        return replace(self.task, spellings=spellings, style=style)
+
+    def _warn_of_long_titles(self, titles: Corpus) -> None:
+        limit = self.settings.parameters["max_output_length"]
+        n_long = int(np.sum(titles.lengths > limit))
+        is_cut = self.attention == "featurewise"
+        if n_long > (0 if is_cut else _LONG_SHARE * len(titles)):
+            fate = "cuts them there" if is_cut else "learns them whole, but writes none so long"
+            warnings.warn(
+                f"{n_long:,} of the {len(titles):,} titles are longer than "
+                f"max_output_length={limit}. This model {fate}; fit with a higher one.",
+                stacklevel=2,
+            )
 
     def longest(self, spec: Spec, corpus: Corpus) -> tuple[int, int]:
-        titles = self.data.targets.words(spec.head.max_output_length)
+        titles = self.data.targets.words(spec.max_title_steps)
         return int(corpus.lengths.max()), max(map(len, titles)) + 1
 
     def head(self, n_words: int) -> dict[str, Any]:
@@ -69,7 +89,7 @@ class TitleLesson(Lesson):
         pairs = pair_up(model, text.corpus, self.data.targets, few_shapes)
         per_step = np.float32(1 / pairs.n_steps.mean())  # makes an epoch's loss one per word
 
-        def make(rows: np.ndarray, width: int) -> Any:
+        def make(rows: np.ndarray, width: int, starts: np.ndarray | None) -> Any:
             inputs = pairs.inputs(rows, width)
             steps = pairs.real_steps(rows, inputs["targets"].shape[1])
             return inputs, steps * per_step, np.ones(len(rows), dtype=np.float32)

@@ -13,6 +13,7 @@ from typing import Any
 import keras
 import numpy as np
 from scikeras.wrappers import BaseWrapper
+from sklearn.preprocessing import FunctionTransformer
 
 from sklattn._backend.optimizer import LazyAdam
 from sklattn._data.batches import Batches
@@ -49,6 +50,13 @@ class _Wrapper(BaseWrapper):
 
     It is never given a ``random_state``, with which it would change global state.
     """
+
+    @property
+    def feature_encoder(self) -> FunctionTransformer:
+        """SciKeras's own would warn under scikit-learn's ``transform_output="pandas"``."""
+        return FunctionTransformer().set_output(transform="default")
+
+    target_encoder = feature_encoder
 
     def _fit_keras_model(self, X: Any, y: Any, **options: Any) -> None:
         model, bench, phase = self.model_, options["bench"], options["phase"]

@@ -18,7 +18,12 @@ from sklattn._text.documents import Documents
 
 
 def with_unlabelled(
-    data: Dataset, corpus: Corpus, more: Documents, settings: Settings, continues: bool
+    data: Dataset,
+    corpus: Corpus,
+    more: Documents,
+    settings: Settings,
+    max_length: int,
+    continues: bool,
 ) -> tuple[Dataset, Corpus]:
     """Return `data` followed by those of `more` rows that are new and not empty, and their corpus.
 
@@ -38,10 +43,13 @@ def with_unlabelled(
         return data, corpus
     own, side = data.documents, None
     if own.side is not None and more.side is not None:
-        side = tidied(more.side, SideColumns.of(own.side)).set_axis(own.side.columns, axis=1)
-        side = pd.concat([own.side, side], ignore_index=True)
+        side = more.side.set_axis(own.side.columns, axis=1)
+        side = tidied(
+            pd.concat([own.side.astype(object), side.astype(object)], ignore_index=True),
+            SideColumns.of(own.side),
+        )
     both = replace(own, cells=np.vstack([own.cells, more.cells]), side=side)
-    joint = tokenize(both, settings.max_length, with_source=False)
+    joint = tokenize(both, max_length, with_source=False)
     new = distinct_rows(both, joint)
     new = new[(new >= len(own)) & (~joint.empty[new] | (side is not None))]
     rows = np.append(np.arange(len(own)), new)

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
+from sklattn._data.side import with_categories
+
 State = dict[str, Any]
 
 #: Format 1 named a weight by its own layer alone. These layers stand inside another.
@@ -12,7 +14,7 @@ _PARENTS = {"forward": "rnn/", "backward": "rnn/", "projection": "embedding/"}
 
 def upgrade(state: State, version: int) -> State:
     """Return `state`, which is in format `version`, in the present format."""
-    for step in [_from_format_1][version - 1 :]:
+    for step in [_from_format_1, _from_format_2][version - 1 :]:
         state = step(state)
     return state
 
@@ -59,3 +61,12 @@ def _task_of_format_1(state: State, task: str) -> State:
     if task == "titles":
         return {"kind": "titling"} | take("_id_shape", "_capitalise", "_spellings")
     return {"kind": "autoencoding"}
+
+
+def _from_format_2(state: State) -> State:
+    """Replace the side columns' categories by their hashes."""
+    if "_fitted" not in state or not state["_fitted"]["side"]:
+        return state
+    listed, quantiles = state["_fitted"]["side"]
+    categories = [None if names is None else with_categories({}, names) for names in listed]
+    return state | {"_fitted": state["_fitted"] | {"side": [categories, quantiles]}}

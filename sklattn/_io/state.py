@@ -21,7 +21,7 @@ from sklattn._readers import reader_named, spec_from_plain, spec_to_plain
 from sklattn._text.tokenizer import TextTokenizer
 
 #: Raise this, and add a step to `migrations`, whenever an old state would get another meaning.
-FORMAT = 2
+FORMAT = 3
 
 _TASKS = {task.kind: task for task in (Classification, Regression, Autoencoding, Titling)}
 

@@ -13,8 +13,8 @@ from sklearn.utils.validation import check_consistent_length
 
 from sklattn._limits import ENOUGH_HELD_OUT
 from sklattn._model import calibration
-from sklattn._model.labels import distinct, places, read_labels, with_more
-from sklattn._model.task import Calibrated
+from sklattn._model.labels import distinct, places, read_labels, refuse_misspellings, with_more
+from sklattn._model.task import Calibrated, match_columns
 from sklattn._runtime.ops import softmax
 
 _ADD_LABELS = "To add a label, use set_params(warm_start=True).fit(X, y)."
@@ -32,6 +32,8 @@ class Classification(Calibrated):
     threshold: float = 0.5
     #: The weight of each class's rows: those of one ``fit``, and of each ``partial_fit`` since.
     counts: np.ndarray | None = None
+    #: The column names of a multi-label y, if it had any.
+    names: list[str] | None = None
 
     @classmethod
     def read(
@@ -46,26 +48,32 @@ class Classification(Calibrated):
 
         Unless `incremental`, it takes new labels.
         """
-        y = read_labels(y)
+        y, names = match_columns(y, read_labels(y), earlier.names if earlier else None)
         weights = np.ones(len(y)) if weights is None else weights
         check_consistent_length(y, weights)
         if earlier and (y.ndim == 2) != (earlier.indicator_dtype is not None):
             fitted = "several labels" if y.ndim == 1 else "one label"
             raise ValueError(f"This model was fitted with {fitted} for each row, unlike this y.")
         if y.ndim == 2:
-            task, targets = cls._read_indicators(y, earlier, incremental), y.astype(np.float32)
+            return cls._read_indicators(y, names, earlier, incremental), y.astype(np.float32)
+        task = cls._read_classes(y[weights > 0], earlier, classes, incremental)
+        return task, places(y, task.classes)
+
+    def with_counts(self, targets: np.ndarray, weights: np.ndarray, keeps_earlier: bool) -> Self:
+        """Return a copy that knows the weight of each class among these rows."""
+        if targets.ndim == 2:
             counts = weights @ targets
         else:
-            task = cls._read_classes(y, earlier, classes, incremental)
-            targets = places(y, task.classes)
-            counts = np.bincount(targets, weights, len(task.classes))
-        if incremental and task.counts is not None:
-            counts = counts + task.counts
-        return replace(task, counts=counts), targets
+            counts = np.bincount(targets, weights, len(self.classes))
+        if keeps_earlier and self.counts is not None:
+            counts = counts + self.counts
+        return replace(self, counts=counts)
 
     @classmethod
     def _read_classes(cls, y: np.ndarray, earlier: Self | None, classes: Any, fixed: bool) -> Self:
         named = distinct(y if classes is None else read_labels(classes, "classes"))
+        if earlier is None:
+            refuse_misspellings(named)
         task = earlier or cls(named)
         if len(task.classes) < 2:
             raise ValueError("y holds only one class, and a classifier needs two or more.")
@@ -80,19 +88,33 @@ class Classification(Calibrated):
                 f"y holds the label {new.tolist()[0]!r}, which is not in classes_. {_ADD_LABELS} "
                 "Or name every label in the first call: partial_fit(X, y, classes=...)."
             )
-        return replace(task, classes=with_more(task.classes, distinct(new))) if len(new) else task
+        if not len(new):
+            return task
+        if len(task.classes) == 2 and task.threshold != 0.5:
+            raise ValueError(
+                f"y holds a third class, {new.tolist()[0]!r}, but threshold_={task.threshold} can "
+                "only choose between two. Set it back to 0.5 first."
+            )
+        return replace(task, classes=with_more(task.classes, distinct(new)))
 
     @classmethod
-    def _read_indicators(cls, y: np.ndarray, earlier: Self | None, fixed: bool) -> Self:
+    def _read_indicators(
+        cls, y: np.ndarray, names: list[str] | None, earlier: Self | None, fixed: bool
+    ) -> Self:
         classes = np.arange(y.shape[1])
-        task = earlier or cls(classes, y.dtype.str if y.dtype != object else "int64")
+        task = earlier or cls(classes, y.dtype.str if y.dtype != object else "int64", names=names)
         problem = f"y has {y.shape[1]} labels, but was fitted with {len(task.classes)}."
         if y.shape[1] == len(task.classes):
             return task
-        if y.shape[1] < len(task.classes) or fixed:
-            raise ValueError(f"{problem} {_ADD_LABELS * (y.shape[1] > len(task.classes))}".strip())
+        if y.shape[1] < len(task.classes):
+            raise ValueError(problem)
+        if fixed:
+            raise ValueError(f"{problem} {_ADD_LABELS}")
+        if task.names and names and len(names) == y.shape[1]:
+            return replace(task, classes=classes, names=names)
         warnings.warn(f"{problem} The last columns are taken as the new labels.", stacklevel=2)
-        return replace(task, classes=classes)
+        names = task.names and [*task.names, *map(str, classes[len(task.names) :])]
+        return replace(task, classes=classes, names=names)
 
     @property
     def _codes(self) -> list[int]:
@@ -102,7 +124,7 @@ class Classification(Calibrated):
         """A new class starts below the mean of the others, and a new label as unlikely."""
         if len(self.classes) == len(earlier.classes):
             return None
-        matrix = (self.codes_of(earlier)[:, None] == self._codes).astype(float)
+        matrix = (self.codes_of(earlier)[:, None] == np.arange(len(self.classes))).astype(float)
         new = ~matrix.any(axis=0)
         if self.indicator_dtype is None:
             matrix[:, new] = 1 / len(matrix)
@@ -163,11 +185,12 @@ class Classification(Calibrated):
         shared = outputs.mean(axis=1, keepdims=True) if self.indicator_dtype is None else 0
         return (outputs - shared) / self.temperature
 
-    def readout(self, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        matrix = (np.array(self._codes)[:, None] == chosen).astype(np.float32)
-        if self.indicator_dtype is None:
-            matrix -= 1 / len(matrix)
-        return matrix, np.full(len(chosen), 1 / self.temperature)
+    @property
+    def centres_outputs(self) -> bool:
+        return self.indicator_dtype is None
+
+    def slopes(self) -> np.ndarray:
+        return np.full(len(self.classes), 1 / self.temperature)
 
     def probabilities(self, outputs: np.ndarray) -> np.ndarray:
         """Return a probability for each class."""
@@ -190,7 +213,7 @@ class Classification(Calibrated):
 
     def score(self, y: Any, predicted: np.ndarray, sample_weight: Any) -> float:
         """Return the share of rows that are wholly right, for any y that `read` takes."""
-        y = read_labels(y)
+        y, _ = match_columns(y, read_labels(y), self.names)
         check_consistent_length(y, predicted, sample_weight)
         if y.shape != predicted.shape:
             raise ValueError(f"y has the shape {y.shape}, but the predictions {predicted.shape}.")

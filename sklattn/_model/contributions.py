@@ -7,8 +7,10 @@ import pandas as pd
 
 from sklattn._data.encoded import Encoded
 from sklattn._model.fitted import Fitted
+from sklattn._model.linear import linear_part
 from sklattn._passes.pooled import SIDE_GAIN
-from sklattn._text.documents import Documents, as_text
+from sklattn._text.documents import Documents
+from sklattn._text.inputs import as_given, as_text
 
 
 def require_exact_split(model: Fitted) -> None:
@@ -31,39 +33,42 @@ def contributions(
     model: Fitted, documents: Documents, text: Encoded, targets: np.ndarray
 ) -> pd.DataFrame:
     """Return each word's ``weight``, and its ``contribution`` to its row's output in `targets`."""
-    outputs, chosen = np.unique(targets, return_inverse=True)
-    readout, factors = model.task.readout(outputs)
-    words, side = _network_terms(model, text, readout, chosen)
-    for scorer in model.scorers:
-        own_words, own_side = scorer.terms(text.corpus, readout, chosen)
-        words, side = words + scorer.share * own_words, side + scorer.share * own_side
+    centred, slopes = model.task.centres_outputs, model.task.slopes()[targets]
+    words, side = _network_terms(model, text, targets)
+    if linear := linear_part(model.scorers):
+        words = words + linear.share * linear.word_terms(text.corpus, targets, centred)
+        side = side + linear.share * linear.side_weights
     table = documents.tokens(model.spec.max_length, with_column=model.side is not None)
     table["weight"] = model.attention_weights(text)
-    table["contribution"] = words * factors[chosen][text.corpus.rows]
-    if model.side is None or documents.side is None:
+    table["contribution"] = words * slopes[text.corpus.rows]
+    if model.side is None or documents.side is None or text.corpus.side is None:
         return table
-    side = side * factors[chosen, None]
+    if centred:
+        side = side - side.mean(axis=1, keepdims=True)
+    features, by_column = text.corpus.side.tocoo(), np.zeros(documents.side.shape)
+    terms = features.data * side[features.col, targets[features.row]] * slopes[features.row]
+    np.add.at(by_column, (features.row, model.side.owners[features.col]), terms)
     tables = [table]
     for place, (name, values) in enumerate(documents.side.items()):
         own = {
             "row": np.arange(len(values)),
             "column": pd.Series([name] * len(values), dtype=object),
-            "token": pd.Series([as_text(value, "X") for value in values], dtype=object),
-            "contribution": side[:, model.side.owners == place].sum(axis=1),
+            "token": pd.Series([as_text(value, "X") for value in as_given(values)], dtype=object),
+            "contribution": by_column[:, place],
         }
         tables.append(pd.DataFrame(own | {"start": 0, "end": 0, "weight": 0.0}))
     return pd.concat(tables).sort_values("row", kind="stable", ignore_index=True)
 
 
 def _network_terms(
-    model: Fitted, text: Encoded, readout: np.ndarray, chosen: np.ndarray
+    model: Fitted, text: Encoded, targets: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    corpus, width = text.corpus, model.spec.pooled_width
-    kernels = (model.runner.weights()["head/kernel"] @ readout).T * model.network_share
+    """Return each token's term, and the weight of each side feature for each output."""
+    kernel = model.runner.weights()["head/kernel"] * model.network_share
+    pooled, side = np.split(kernel, [model.spec.pooled_width])
+    if model.task.centres_outputs:
+        pooled = pooled - pooled.mean(axis=1, keepdims=True)
     words = model.by_token(
-        text,
-        "terms",
-        lambda rows, terms: np.einsum("rsf,rf->rs", terms, kernels[chosen[rows], :width]),
+        text, "terms", lambda rows, terms: np.einsum("rsf,fr->rs", terms, pooled[:, targets[rows]])
     )
-    side = np.zeros((len(corpus), 0)) if corpus.side is None else corpus.side
-    return words, side * SIDE_GAIN * kernels[chosen, width:]
+    return words, side.astype(np.float64) * SIDE_GAIN

@@ -9,8 +9,10 @@ from typing import Generic, TypeVar
 import numpy as np
 import pandas as pd
 
+from sklattn._data.batches import LONG_ROW
 from sklattn._data.encoded import Encoded
 from sklattn._data.side import SideColumns
+from sklattn._memory import refuse_past_limit, values_per_row
 from sklattn._model import coverage
 from sklattn._model.memory import Memory
 from sklattn._model.runner import Runner
@@ -33,7 +35,7 @@ def tokenize(documents: Documents, max_length: int, with_source: bool) -> Corpus
             "An encoder reads text, but X holds no text: it is token ids or numbers. Pass the raw "
             "text, or set encoder=None."
         )
-    corpus = Corpus.build(documents.words(max_length + 1), max_length)
+    corpus = Corpus.of(documents, max_length)
     return replace(corpus, source=replace(documents, side=None)) if with_source else corpus
 
 
@@ -69,8 +71,11 @@ class Fitted(Generic[T]):
     def read(self, documents: Documents) -> Encoded:
         """Return `documents` ready for the network, and warn if much of them is lost."""
         corpus = tokenize(documents, self.spec.max_length, self.reader.reads_spelling)
+        if len(corpus.codes) > LONG_ROW:
+            needed = values_per_row(self.spec, int(corpus.lengths.max()))
+            refuse_past_limit(needed, "the length of the longest text")
         text = self.encode(corpus, documents.side)
-        coverage.warn_if_unread(text, self.tokenizer.vocab_size)
+        coverage.warn_if_unread(text, self.tokenizer)
         return text
 
     def engine(self, text: Encoded) -> Engine:

@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from enum import Enum
+from numbers import Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn import config_context
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, column_or_1d
 
 from sklattn._model.task import read_present
+from sklattn._text.inputs import as_text
 
 _BINARIZE = "sklearn.preprocessing.MultiLabelBinarizer().fit_transform(y)"
 
@@ -37,7 +41,8 @@ def read_labels(y: Any, name: str = "y") -> np.ndarray:
         if pd.api.types.infer_dtype(y) in ("integer", "floating", "boolean"):
             y = np.array(y.tolist())
     if y.dtype.kind == "f":
-        check_classification_targets(check_array(y, ensure_2d=False, input_name=name))
+        with config_context(assume_finite=False):
+            check_classification_targets(check_array(y, ensure_2d=False, input_name=name))
     return y
 
 
@@ -72,14 +77,25 @@ def with_more(classes: np.ndarray, new: np.ndarray) -> np.ndarray:
             f"y holds the new label {new.tolist()[0]!r}, but classes_ holds labels of another "
             f"type, such as {classes.tolist()[0]!r}. Convert y to that type."
         )
-    spellings = {label.strip().casefold(): label for label in classes if isinstance(label, str)}
-    for label in new:
-        if isinstance(label, str) and (twin := spellings.get(label.strip().casefold())):
-            raise ValueError(
-                f"The new label {str(label)!r} differs from the class {str(twin)!r} only in letter "
-                "case or spaces. Spell it the same, or give it a name of its own."
-            )
+    refuse_misspellings(new, classes)
     return distinct(np.concatenate([classes, new]))
+
+
+def refuse_misspellings(new: np.ndarray, known: Iterable[Any] = ()) -> None:
+    """Refuse a `new` label that reads the same as another, such as "Fee " and "fee"."""
+
+    def spelling(label: Any) -> Any:
+        if isinstance(label, str | Real) and not isinstance(label, Enum):
+            return " ".join(as_text(label, "y").casefold().split())
+        return label
+
+    spelled = {spelling(label): label for label in known}
+    for label in new.tolist():
+        if (twin := spelled.setdefault(spelling(label), label)) != label:
+            raise ValueError(
+                f"The labels {label!r} and {np.asarray(twin).item()!r} differ only in letter case, "
+                "spaces or type. Spell them the same, or give each a name of its own."
+            )
 
 
 def places(labels: np.ndarray, classes: np.ndarray) -> np.ndarray:

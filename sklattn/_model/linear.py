@@ -2,21 +2,21 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy import sparse
-from sklearn.exceptions import ConvergenceWarning
 
 from sklattn._data.dataset import Labelled
+from sklattn._data.sparse_rows import from_arrays, strongest, to_arrays
+from sklattn._model import svm
 from sklattn._model.nudge import blocks, nudge
 from sklattn._model.scorer import Scorer
 from sklattn._spec import Head
 from sklattn._text.corpus import Corpus
-from sklattn._text.tfidf import Tfidf
+from sklattn._text.tfidf import Matrix, Tfidf
 
 #: An SVM's margin of 1 is worth about this much as a logit.
 MARGIN = 4.0
@@ -30,11 +30,27 @@ _MAX_FEATURES, _MAX_WEIGHTS = 500_000, 16_000_000
 _MAX_WORDS, _MAX_WORK = 3_000_000, 100_000_000
 #: Past this many words times outputs, the solvers learn a tenth of it, and `updated` the rest.
 _SVM_WORK = 12_000_000
+#: Past this many words in the mean, a text is more than one passage, and most of it may be noise.
+_LONG_TEXT = 200
+#: With more classes, dense weights would have room for under 160,000 n-grams, so they are sparse.
+_MAX_DENSE_CLASSES = 100
+#: Sparse weights leave out those below this, which move no logit by as much as a hundredth.
+_NEGLIGIBLE = 0.02
+#: In further training, a row moves the sparse weights of this many classes: its own and its rivals.
+_RIVALS = 32
 
 
-def most_features(n_outputs: int) -> int:
-    """Return how many n-grams a model with that many outputs keeps."""
-    return min(_MAX_FEATURES, _MAX_WEIGHTS // n_outputs)
+def most_features(head: Head) -> int:
+    """Return how many n-grams a model with that `head` keeps."""
+    return _MAX_FEATURES if _is_sparse(head) else min(_MAX_FEATURES, _MAX_WEIGHTS // head.n_outputs)
+
+
+def _are_long(rows: Labelled) -> bool:
+    return not rows.are_ids and len(rows.corpus.codes) > _LONG_TEXT * len(rows)
+
+
+def _is_sparse(head: Head) -> bool:
+    return head.task != "regression" and head.n_outputs > _MAX_DENSE_CLASSES
 
 
 @dataclass(frozen=True)
@@ -43,14 +59,16 @@ class Linear(Scorer):
 
     kind: ClassVar[str] = "linear"
     tfidf: Tfidf
-    weights: np.ndarray
+    weights: Matrix
     side_weights: np.ndarray
     bias: np.ndarray
 
     @classmethod
     def fit(cls, rows: Labelled, head: Head, seed: int) -> Self:
+        if _is_sparse(head):
+            return cls._solved_sparsely(rows.at_most(_MAX_WORDS, seed), head, seed)
         rows = rows.at_most(min(_MAX_WORDS, _MAX_WORK / head.n_outputs), seed)
-        if len(rows.corpus.codes) * head.n_outputs <= _SVM_WORK:
+        if len(rows.corpus.codes) * head.n_outputs <= _SVM_WORK or _are_long(rows):
             return cls._solved(rows, head, seed)
         # Each output's SVM reads every row many times, while `updated` serves all outputs at once.
         order = np.random.default_rng(seed).permutation(len(rows))
@@ -59,7 +77,7 @@ class Linear(Scorer):
 
     @classmethod
     def _solved(cls, rows: Labelled, head: Head, seed: int) -> Self:
-        tfidf = Tfidf.empty(rows.are_ids).extended(rows.corpus, most_features(head.n_outputs))
+        tfidf = Tfidf.empty(rows.are_ids).extended(rows.corpus, most_features(head))
         X = features(tfidf, rows.corpus)
         weights = np.zeros((X.shape[1] + 1, head.n_outputs), dtype=np.float32)
         for output, y in enumerate(_wanted(rows, head).T):
@@ -68,39 +86,71 @@ class Linear(Scorer):
             elif not (X.nnz and rows.weights.any() and np.ptp(y[rows.weights > 0])):
                 weights[-1, output] = np.average(y, weights=rows.weights + 1e-12)
             elif head.task == "regression":
-                weights[:, output] = _ridge(X, y, rows.weights)
+                weights[:, output] = svm.ridge(X, y, rows.weights, _RIDGE)
             else:
-                weights[:, output] = MARGIN * _svms(X, y > 0, rows.weights, len(tfidf), seed)
+                weights[:, output] = MARGIN * svm.two_svms(
+                    X, y > 0, rows.weights, len(tfidf), seed, _are_long(rows)
+                )
         n = len(tfidf)
         return cls(tfidf, weights[:n], weights[n:-1] * _SIDE_SCALE, weights[-1])
 
+    @classmethod
+    def _solved_sparsely(cls, rows: Labelled, head: Head, seed: int) -> Self:
+        tfidf = Tfidf.empty(rows.are_ids).extended(rows.corpus, most_features(head))
+        X, n, n_rows = features(tfidf, rows.corpus), len(tfidf), len(rows)
+        if rows.targets.ndim == 2:
+            members = sparse.csr_matrix(rows.targets.T)
+        else:
+            entries = np.ones(n_rows), (rows.targets, np.arange(n_rows))
+            members = sparse.csr_matrix(entries, (head.n_outputs, n_rows))
+        by_class, bias = [], []
+        for columns, found in svm.svms_on_near_rows(
+            X, members, rows.weights, n, seed, _are_long(rows)
+        ):
+            own = (MARGIN * found[:-1], columns, [0, len(columns)])
+            own = sparse.csr_matrix(own, (1, X.shape[1]), np.float32)
+            by_class.append(strongest(_pruned(own), _MAX_WEIGHTS // 2 // head.n_outputs))
+            bias.append(MARGIN * found[-1])
+        weights = sparse.vstack(by_class).T.tocsr()
+        side_weights = weights[n:].toarray() * _SIDE_SCALE
+        return cls(tfidf, weights[:n], side_weights, np.array(bias, np.float32))
+
     def updated(self, rows: Labelled, head: Head) -> Self:
-        model = self.with_tfidf(self.tfidf.extended(rows.corpus, most_features(head.n_outputs)))
+        model = self.with_tfidf(self.tfidf.extended(rows.corpus, most_features(head)), head)
         for block in blocks(len(rows)):
-            model._learn(rows[block], head)
+            model = model._learned(rows[block], head)
         return model
 
-    def with_tfidf(self, tfidf: Tfidf) -> Self:
-        """Return a copy with arrays of its own, for an extension of its `tfidf`."""
-        weights = np.pad(self.weights, ((0, len(tfidf) - len(self.tfidf)), (0, 0)))
-        own: dict[str, Any] = {"side_weights": self.side_weights.copy(), "bias": self.bias.copy()}
-        return replace(self, tfidf=tfidf, weights=weights, **own)
+    def with_tfidf(self, tfidf: Tfidf, head: Head) -> Self:
+        """Return a copy with weights of its own, for an extension of its `tfidf`."""
+        if _is_sparse(head):
+            weights = sparse.csr_matrix(self.weights, copy=True)
+            weights.resize(len(tfidf), head.n_outputs)
+        else:
+            weights = np.pad(self.weights, ((0, len(tfidf) - len(self.tfidf)), (0, 0)))
+        return replace(self, tfidf=tfidf, weights=weights)
 
-    def _learn(self, rows: Labelled, head: Head) -> None:
+    def _learned(self, rows: Labelled, head: Head) -> Self:
         X, wanted = features(self.tfidf, rows.corpus), _wanted(rows, head)
         gap, is_number = wanted - self.scores(rows.corpus), head.task == "regression"
 
         def shortfall(change: np.ndarray) -> np.ndarray:
             return (gap - change) * (is_number | ((gap - change) * wanted > 0))
 
-        pull = rows.weights / (_RIDGE if is_number else 1)
-        n, freedom = len(self.tfidf), 1 / (1 + self.tfidf.n_rows / _COMMON)  # of what all rows have
-        ngrams, side = X[:, :n], X[:, n:].toarray()
-        gram = (self.moves(ngrams) @ ngrams.T).toarray() + freedom * (side @ side.T + 1)
+        pull, n = rows.weights / (_RIDGE if is_number else 1), len(self.tfidf)
+        # The side features and the bias move as n-grams that are as common would.
+        ngrams, side = X[:, :n], np.c_[X[:, n:].toarray(), np.ones(len(rows))]
+        frequency = self.tfidf.n_rows * (side != 0).mean(axis=0)
+        frequency[np.flatnonzero(~self.side_weights.any(axis=1))] = 0  # these are new
+        side_moves = side / (1 + frequency / _COMMON)
+        gram = (self.moves(ngrams) @ ngrams.T).toarray() + side_moves @ side.T
         amounts = nudge(gram, pull, shortfall)
-        self.add(ngrams, amounts)
-        self.side_weights[:] += freedom * _SIDE_SCALE * side.T @ amounts
-        self.bias[:] += freedom * amounts.sum(axis=0)
+        change = (side_moves.T @ amounts).astype(np.float32)
+        return replace(
+            self.added(ngrams, amounts),
+            side_weights=self.side_weights + _SIDE_SCALE * change[:-1],
+            bias=self.bias + change[-1],
+        )
 
     def moves(self, ngrams: sparse.csr_matrix) -> sparse.csr_matrix:
         """Return how each row moves the weights: the less, the more rows held an n-gram."""
@@ -108,16 +158,26 @@ class Linear(Scorer):
         moves.data /= 1 + self.tfidf.frequency[moves.indices] / _COMMON
         return moves
 
-    def add(self, ngrams: sparse.csr_matrix, amounts: np.ndarray) -> None:
-        """Add `amounts` of each row's `moves` to the weights, in place."""
-        used = np.unique(ngrams.indices)
-        self.weights[used] += self.moves(ngrams)[:, used].T @ amounts
+    def added(self, ngrams: sparse.csr_matrix, amounts: np.ndarray) -> Self:
+        """Add `amounts` of each row's `moves` to the weights. Dense ones change in place."""
+        if isinstance(self.weights, np.ndarray):
+            used = np.unique(ngrams.indices)
+            self.weights[used] += self.moves(ngrams)[:, used].T @ amounts
+            return self
+        rows, outputs = np.nonzero(np.abs(amounts) >= _NEGLIGIBLE)
+        kept = sparse.csr_matrix((amounts[rows, outputs], (rows, outputs)), amounts.shape)
+        change = (self.moves(ngrams).T.tocsr() @ strongest(kept, _RIVALS)).astype(np.float32)
+        return replace(self, weights=_pruned(self.weights + change))
 
     def converted(self, matrix: np.ndarray, shift: np.ndarray) -> Self:
         matrix = matrix.astype(np.float32)
+        if isinstance(self.weights, np.ndarray):
+            weights = self.weights @ matrix
+        else:  # a new class starts with no weights, as the mean of the others' is not sparse
+            weights = self.weights @ sparse.csr_matrix(matrix == 1, dtype=np.float32)
         return replace(
             self,
-            weights=self.weights @ matrix,
+            weights=weights,
             side_weights=self.side_weights @ matrix,
             bias=(self.bias @ matrix + shift).astype(np.float32),
         )
@@ -131,22 +191,43 @@ class Linear(Scorer):
     def constant(self) -> np.ndarray:
         return self.bias
 
-    def terms(
-        self, corpus: Corpus, readout: np.ndarray, chosen: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        words = self.tfidf.by_token(corpus, self.weights @ readout, chosen)
-        side = np.zeros((len(corpus), 0)) if corpus.side is None else corpus.side
-        return words, side * (self.side_weights @ readout).T[chosen]
+    def word_terms(self, corpus: Corpus, targets: np.ndarray, centred: bool) -> np.ndarray:
+        """Split each row's score for its one of `targets` among its tokens.
+
+        If `centred`, that score is less the mean of the row's scores.
+        """
+        means = np.ravel(self.weights.mean(axis=1)) if centred else np.zeros(len(self.tfidf))
+
+        def weight_of(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+            if not len(rows):  # SciPy would give a matrix for no indices
+                return np.zeros(0)
+            return np.ravel(self.weights[columns, targets[rows]]) - means[columns]
+
+        return self.tfidf.by_token(corpus, weight_of)
 
     def state(self) -> dict[str, Any]:
-        return vars(self) | {"tfidf": self.tfidf.state()}
+        weights = self.weights if isinstance(self.weights, np.ndarray) else to_arrays(self.weights)
+        return vars(self) | {"tfidf": self.tfidf.state(), "weights": weights}
 
     @classmethod
     def from_state(cls, state: Mapping[str, Any]) -> Self:
-        model = cls(**{**state, "tfidf": Tfidf(**state["tfidf"])})
-        if model.weights.shape != (len(model.tfidf), len(model.bias)):
+        tfidf, weights = Tfidf(**state["tfidf"]), state["weights"]
+        shape = len(tfidf), len(state["bias"])
+        if isinstance(weights, list):
+            weights = from_arrays(weights, shape)
+        if weights.shape != shape:
             raise ValueError("The linear part's weights do not fit its n-grams.")
-        return model
+        return cls(**{**state, "tfidf": tfidf, "weights": weights})
+
+
+def _pruned(weights: sparse.csr_matrix) -> sparse.csr_matrix:
+    """Drop the negligible weights, and the weakest past the limit, in place."""
+    sizes, least = np.abs(weights.data), _NEGLIGIBLE
+    if len(sizes) > _MAX_WEIGHTS:
+        least = max(least, np.partition(sizes, -_MAX_WEIGHTS)[-_MAX_WEIGHTS])
+    weights.data[sizes < least] = 0
+    weights.eliminate_zeros()
+    return weights
 
 
 def linear_part(scorers: tuple[Scorer, ...]) -> Linear | None:
@@ -158,7 +239,7 @@ def features(tfidf: Tfidf, corpus: Corpus) -> sparse.csr_matrix:
     X = tfidf.transform(corpus)
     if corpus.side is None:
         return X
-    return sparse.hstack([X, sparse.csr_matrix(corpus.side * _SIDE_SCALE)], format="csr")
+    return sparse.hstack([X, corpus.side * _SIDE_SCALE], format="csr")
 
 
 def _wanted(rows: Labelled, head: Head) -> np.ndarray:
@@ -171,37 +252,3 @@ def _wanted(rows: Labelled, head: Head) -> np.ndarray:
         else rows.targets[:, None] == np.arange(head.n_outputs)
     )
     return np.where(has, np.int8(MARGIN), np.int8(-MARGIN))
-
-
-def _ridge(X: sparse.csr_matrix, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    from sklearn.linear_model import Ridge  # a server has no need of it
-
-    model = Ridge(_RIDGE, solver="lsqr").fit(X, y.astype(np.float64), weights)
-    return np.append(model.coef_, model.intercept_)
-
-
-def _svms(
-    X: sparse.csr_matrix, y: np.ndarray, weights: np.ndarray, n_ngrams: int, seed: int
-) -> np.ndarray:
-    """Return the mean of two SVMs' weights, then of their biases.
-
-    The second reads each n-gram scaled by its naive Bayes ratio (Wang and Manning 2012).
-    """
-    from sklearn.svm import LinearSVC
-
-    held = sparse.csr_matrix((np.ones(X.nnz), X.indices, X.indptr), X.shape).T
-    inside, outside = (held @ (weights * side) + 1 for side in (y, ~y))
-    ratio = np.abs(np.log(inside / inside.sum() * outside.sum() / outside))
-    scaled = X.copy()
-    is_ngram = X.indices < n_ngrams
-    sizes = [np.linalg.norm(v * is_ngram) + 1e-9 for v in (X.data, X.data * ratio[X.indices])]
-    ratio *= sizes[0] / sizes[1]
-    ratio[n_ngrams:] = 1
-    scaled.data *= ratio[X.indices]
-    total = np.zeros(X.shape[1] + 1)
-    for features, factor, C in ((X, 1, 1.0), (scaled, ratio, 0.5)):
-        svm = LinearSVC(C=C, dual=True, tol=0.1, max_iter=100, random_state=seed)
-        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            svm.fit(features, y, weights)
-        total += np.append(svm.coef_[0] * factor, svm.intercept_)
-    return total / 2

@@ -10,6 +10,7 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
+from sklattn._data.sparse_rows import from_arrays, strongest, to_arrays
 from sklattn._text.tfidf import Tfidf
 
 _MAX_PROTOTYPES = 1500
@@ -32,6 +33,11 @@ class Prototypes:
         counts = np.bincount(strata)
         n_groups = (counts // _LEAST_ROWS).clip(1, max(1, _room(counts) // 2))
         return cls(vectors, ngrams, np.ones(len(strata)), strata)._merged(n_groups)
+
+    def __getitem__(self, rows: np.ndarray) -> Self:
+        return type(self)(
+            self.vectors[rows], self.ngrams[rows], self.sizes[rows], self.strata[rows]
+        )
 
     def widened(self, n_ngrams: int) -> Self:
         """Return the same, for a TF-IDF that has been extended to that many columns."""
@@ -66,7 +72,7 @@ class Prototypes:
         means = sparse.diags(1 / sizes) @ sums
         return type(self)(
             (means @ self.vectors).astype(np.float32),
-            _strongest(sparse.csr_matrix(means @ self.ngrams, dtype=np.float32)),
+            strongest(sparse.csr_matrix(means @ self.ngrams, dtype=np.float32), _NGRAMS_KEPT),
             sizes.astype(np.float32),
             self.strata[members[ends[:-1]]].astype(np.int32),
         )
@@ -108,14 +114,6 @@ def _halved(vectors: np.ndarray, rows: np.ndarray, n_groups: int) -> list[np.nda
     return _halved(vectors, rows[:cut], half) + _halved(vectors, rows[cut:], n_groups - half)
 
 
-def _strongest(ngrams: sparse.csr_matrix) -> sparse.csr_matrix:
-    for row in np.flatnonzero(np.diff(ngrams.indptr) > _NGRAMS_KEPT):
-        values = ngrams.data[ngrams.indptr[row] : ngrams.indptr[row + 1]]
-        values[np.argpartition(values, -_NGRAMS_KEPT)[:-_NGRAMS_KEPT]] = 0
-    ngrams.eliminate_zeros()
-    return ngrams
-
-
 @dataclass(frozen=True)
 class Memory:
     """Tells new rows from familiar ones, and holds the outputs steady in an update."""
@@ -132,16 +130,14 @@ class Memory:
     def state(self) -> dict[str, Any]:
         """Return plain data and arrays."""
         own = self.prototypes
-        ngrams = [own.ngrams.data, own.ngrams.indices, own.ngrams.indptr]
-        prototypes = [own.vectors, ngrams, own.sizes, own.strata]
+        prototypes = [own.vectors, to_arrays(own.ngrams), own.sizes, own.strata]
         return vars(self) | {"tfidf": self.tfidf.state(), "prototypes": prototypes}
 
     @classmethod
     def from_state(cls, state: Mapping[str, Any]) -> Self:
         """Undo `state`."""
         tfidf, (vectors, parts, sizes, strata) = Tfidf(**state["tfidf"]), state["prototypes"]
-        ngrams = sparse.csr_matrix(tuple(parts), (len(sizes), len(tfidf)), copy=True)
-        ngrams.check_format()  # SciPy trusts the indices
+        ngrams = from_arrays(parts, (len(sizes), len(tfidf)))
         prototypes = Prototypes(vectors, ngrams, sizes, strata)
         return cls(**{**state, "tfidf": tfidf, "prototypes": prototypes})
 

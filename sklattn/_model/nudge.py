@@ -18,6 +18,13 @@ def blocks(n_rows: int) -> list[np.ndarray]:
     return np.array_split(np.arange(n_rows), -(-n_rows // BLOCK)) if n_rows else []
 
 
+def solve_ridge(gram: np.ndarray, slack: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """Return each row's amount in a kernel ridge regression. It overwrites `gram`."""
+    gram[np.diag_indices(len(gram))] += slack
+    factor = linalg.cho_factor(gram.T, overwrite_a=True, check_finite=False)
+    return linalg.cho_solve(factor, wanted, check_finite=False)
+
+
 def nudge(gram: np.ndarray, pull: np.ndarray, shortfall: Callable[[Any], np.ndarray]) -> np.ndarray:
     """Return how much of each row's features to add to the weights of each output.
 

@@ -7,11 +7,12 @@ from numbers import Integral
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from sklearn import config_context
 from sklearn.metrics import r2_score
 from sklearn.utils.validation import check_array, check_consistent_length
 
 from sklattn._model import calibration
-from sklattn._model.task import Calibrated, read_present
+from sklattn._model.task import Calibrated, match_columns, read_present
 
 #: Later targets that are this many standard deviations off, as a whole, widen the scale.
 _FAR = 4
@@ -29,11 +30,14 @@ class Regression(Calibrated):
     offset: np.ndarray
     #: The unit that durations or dates are counted in, such as "s".
     time_unit: str | None = None
+    #: The column names of y, if it had several.
+    names: list[str] | None = None
 
     @classmethod
     def read(cls, y: Any, earlier: Self | None, weights: Any = None) -> tuple[Self, np.ndarray]:
         """Return the task, which continues `earlier` if there is one, and the targets."""
-        y, unit = _as_numbers(y, earlier.time_unit if earlier else None)
+        numbers, unit = _as_numbers(y, earlier.time_unit if earlier else None)
+        y, names = match_columns(y, numbers, earlier.names if earlier else None)
         columns = y.reshape(len(y), -1)
         if weights is not None:
             check_consistent_length(y, weights)
@@ -43,7 +47,7 @@ class Regression(Calibrated):
         scale = np.sqrt(np.average((columns / size - mean) ** 2, axis=0, weights=weights))
         scale[np.ptp(columns / size, axis=0) < 1e-15] = 0  # all the rest would be rounding
         ones = np.ones_like(mean)
-        task = cls(y.ndim == 1, mean * size, scale * size, ones, 0 * ones, unit)
+        task = cls(y.ndim == 1, mean * size, scale * size, ones, np.zeros_like(mean), unit, names)
         if earlier:
             task = earlier._widened(task)
         size = _magnitude(np.vstack([columns, task.mean]))
@@ -97,9 +101,8 @@ class Regression(Calibrated):
     def values(self, outputs: np.ndarray) -> np.ndarray:
         return (outputs * self.slope + self.offset) * self.scale + self.mean
 
-    def readout(self, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        matrix = np.arange(len(self.mean))[:, None] == chosen
-        return matrix.astype(np.float32), (self.slope * self.scale)[chosen]
+    def slopes(self) -> np.ndarray:
+        return self.slope * self.scale
 
     def place(self, target: Any) -> int:
         """Return the output that ``explain`` is asked about."""
@@ -117,7 +120,7 @@ class Regression(Calibrated):
 
     def score(self, y: Any, predicted: np.ndarray, sample_weight: Any) -> float:
         """Return R², for any y that `read` takes."""
-        true = _as_numbers(y, self.time_unit)[0]
+        true, _ = match_columns(y, _as_numbers(y, self.time_unit)[0], self.names)
         size = _magnitude(true.reshape(len(true), -1))
         true, predicted = (values.reshape(len(values), -1) for values in (true, predicted))
         return float(r2_score(true / size, predicted / size, sample_weight=sample_weight))
@@ -129,7 +132,8 @@ def _as_numbers(y: Any, unit: str | None) -> tuple[np.ndarray, str | None]:
     if values.dtype.kind in "mM":
         unit = unit or np.datetime_data(values.dtype)[0]
         values = (values - np.zeros((), values.dtype)) / np.array(1, f"m8[{unit}]")
-    with np.errstate(over="ignore", invalid="ignore"):  # the check adds the values up
+    # The check adds the values up, which may overflow.
+    with np.errstate(over="ignore", invalid="ignore"), config_context(assume_finite=False):
         return check_array(values, ensure_2d=False, dtype=np.float64, input_name="y"), unit
 
 

@@ -61,13 +61,16 @@ class Runner:
         _process.require_keras("model_")
         with _building:
             network = self.network()
+            self._view = network.viewer()
             _lent.add(self)
         return network
 
     def weights(self) -> dict[str, np.ndarray]:
         """Return the weights by name. They must not be changed."""
         if self in _lent and not _process.forked_after_start():
-            self._weights, self._engines = self._network.weight_views(), {}
+            views = self._view()
+            if not all(_is_same(view, self._weights.get(name)) for name, view in views.items()):
+                self._weights, self._engines = views, {}
         return self._weights
 
     def engine(self, n_rows: int, n_words: int) -> Engine:
@@ -117,6 +120,11 @@ class Runner:
         network = build_network(spec)
         network.assign(self._weights)
         return network
+
+
+def _is_same(view: np.ndarray, held: np.ndarray | None) -> bool:
+    """Neither back end writes to memory that an array still shows, so one address is one value."""
+    return held is not None and view.ctypes.data == held.ctypes.data
 
 
 def _is_for_the_gpu(n_words: int) -> bool:

@@ -42,15 +42,6 @@ class Scorer:
         """Return the part of the scores that `terms` leaves out."""
         raise NotImplementedError
 
-    def terms(
-        self, corpus: Corpus, readout: np.ndarray, chosen: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Split each row's `chosen` column of ``scores @ readout``.
-
-        Return a term for each token, and one for each side feature of each row.
-        """
-        raise NotImplementedError
-
     def state(self) -> dict[str, Any]:
         """Return plain data and arrays."""
         return dict(vars(self))

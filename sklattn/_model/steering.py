@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Set
-from functools import cache
 from typing import Any
 
 import pandas as pd
 
 from sklattn._decoding.demands import Demands, Phrase
-from sklattn._text.documents import Documents, as_text
+from sklattn._text.documents import Documents
+from sklattn._text.inputs import as_text
 from sklattn._text.words import RULES
 
 
@@ -17,20 +17,22 @@ def read_demands(include: Any, exclude: Any, sources: Documents) -> list[Demands
     """Return each row's demands, if there are any."""
     if include is None and exclude is None:
         return None
-    split = cache(RULES[sources.cutting.word_rules].split)
+    split = RULES[sources.cutting.word_rules].split
 
     def phrases(given: Any, name: str) -> list[dict[Phrase, str]]:
         rows = [
             [" ".join(text.split()) for text in own] for own in _by_row(given, len(sources), name)
         ]
-        found = [{tuple(split(text)): text for text in own if split(text)} for own in rows]
-        if sources.kind == "ids" and not all(
-            w.isdecimal() for own in found for p in own for w in p
-        ):
+        found = [{tuple(words): text for text in own if (words := split(text))} for own in rows]
+        are_ids = all(word.isdecimal() for own in found for phrase in own for word in phrase)
+        if sources.kind == "ids" and not are_ids:
             raise ValueError(f"This model writes token ids, so {name} must hold ids too.")
         return found
 
-    return list(map(Demands, phrases(include, "include"), phrases(exclude, "exclude")))
+    included, excluded = phrases(include, "include"), phrases(exclude, "exclude")
+    if len(included) == len(excluded) == 1:
+        return [Demands(included[0], excluded[0])] * len(sources)
+    return list(map(Demands, *(own * (len(sources) // len(own)) for own in (included, excluded))))
 
 
 def _is_many(value: Any) -> bool:
@@ -45,6 +47,7 @@ def _texts(given: Any, name: str) -> list[str]:
 
 
 def _by_row(given: Any, n_rows: int, name: str) -> list[list[str]]:
+    """Return a list of texts for each row, or one list that is for all."""
     if _is_many(given) and not isinstance(given, Mapping | Set | pd.DataFrame):
         is_column, given = (
             hasattr(given, "to_numpy") and not isinstance(given, pd.Index),
@@ -57,4 +60,4 @@ def _by_row(given: Any, n_rows: int, name: str) -> list[list[str]]:
                     "Give a plain list of strings to use them for all rows."
                 )
             return [_texts(entry, name) for entry in given]
-    return [_texts(given, name)] * n_rows
+    return [_texts(given, name)]

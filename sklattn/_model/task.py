@@ -48,8 +48,13 @@ class Calibrated(Task):
         """Return the calibrated logits, or the predictions in the units of y."""
         raise NotImplementedError
 
-    def readout(self, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return a matrix and factors: the `chosen` `values` grow by outputs @ matrix * factors."""
+    @property
+    def centres_outputs(self) -> bool:
+        """Whether `values` takes the mean of a row's outputs from each of them."""
+        return False
+
+    def slopes(self) -> np.ndarray:
+        """Return by how much each of `values` grows with its output, once that is centred."""
         raise NotImplementedError
 
     def conversion(self, earlier: Self) -> tuple[np.ndarray, np.ndarray] | None:
@@ -68,11 +73,43 @@ def read_present(y: Any, name: str = "y") -> np.ndarray:
         values = np.fromiter(y, dtype=object)
     # Beside strings, NaN has become "nan".
     missing = pd.isna(np.array(y, dtype=object) if values.dtype.kind in "SU" else values)
+    if values.dtype.kind in "SUO":  # an empty cell of a spreadsheet
+        blank = [isinstance(v, str | bytes) and not v.strip() for v in values.ravel().tolist()]
+        missing = missing | np.reshape(blank, values.shape).astype(bool)
     if np.ma.isMaskedArray(y):
         missing |= np.ma.getmaskarray(y)
     if np.any(missing):
         raise ValueError(
-            f"Input {name} contains NaN or another missing value, the first in row "
-            f"{np.argwhere(np.atleast_1d(missing))[0, 0]}. Drop those rows, or fill them in."
+            f"Input {name} contains NaN, an empty string or another missing value, the first in "
+            f"row {np.argwhere(np.atleast_1d(missing))[0, 0]}. Drop those rows, or fill them in."
         )
     return values
+
+
+def match_columns(
+    y: Any, values: np.ndarray, known: list[str] | None
+) -> tuple[np.ndarray, list[str] | None]:
+    """Return the `values` of y with the `known` columns first and in order, and all their names.
+
+    Columns without names, in y or in the first fit, are matched by position.
+    """
+    names = list(map(str, getattr(y, "columns", ())))
+    if values.ndim != 2 or len(names) < 2:
+        return values, known
+    if len(set(names)) < len(names):
+        raise ValueError(f"y has two columns of the same name: {names[:50]}.")
+    if known is None:
+        return values, names
+    if missing := [name for name in known if name not in names]:
+        if _are_positions(names) or _are_positions(known):
+            return values, known
+        raise ValueError(
+            f"y lacks the columns {missing[:50]}, which the model was fitted with. Its columns "
+            f"are {names[:50]}."
+        )
+    order = list(dict.fromkeys(known + names))
+    return values[:, pd.Index(names).get_indexer(order)], order
+
+
+def _are_positions(names: list[str]) -> bool:
+    return names == list(map(str, range(len(names))))

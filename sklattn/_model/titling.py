@@ -8,8 +8,10 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from sklearn.utils.validation import check_consistent_length
 
+from sklattn._limits import MAX_OUTPUT_LENGTH
 from sklattn._model.task import Task
-from sklattn._text.documents import Documents, read_documents
+from sklattn._text.documents import Documents
+from sklattn._text.inputs import read_documents
 
 
 @dataclass(frozen=True)
@@ -46,11 +48,15 @@ def read_titles(y: Any, sources: Documents, required: bool = True) -> Documents:
     titles = read_documents(y, kind="text" if sources.kind == "text" else None, name="y")
     titles = titles.cut_like(sources)
     check_consistent_length(sources.cells, titles.cells)
-    if required and titles.kind == "text":
-        missing = [row for row, words in enumerate(titles.words(1)) if not words]
-        if missing:
-            raise ValueError(
-                f"y has {len(missing)} missing or empty titles, the first in row "
-                f"{missing[0]}. Drop those rows."
-            )
+    lengths = np.array([len(words) for words in titles.words(MAX_OUTPUT_LENGTH + 1)])
+    if required and titles.kind == "text" and not lengths.all():
+        raise ValueError(
+            f"y has {np.sum(lengths == 0)} missing or empty titles, the first in row "
+            f"{lengths.argmin()}. Drop those rows."
+        )
+    if lengths.max() > MAX_OUTPUT_LENGTH:
+        raise ValueError(
+            f"The title in row {lengths.argmax()} is past the limit of {MAX_OUTPUT_LENGTH:,} "
+            "words and marks. Shorten it, or drop that row."
+        )
     return titles

@@ -30,8 +30,7 @@ def pair_up(
 ) -> Pairs:
     """Code sources and titles alike, with the first codes for the words in `known`."""
     sources = sources.recoded(known)
-    limit = model.spec.head.max_output_length
-    words = [[]] * len(sources) if titles is None else titles.words(limit)
+    words = [[]] * len(sources) if titles is None else titles.words()
     coded = Corpus.build(words, known=sources.words)
     return Pairs(model.encode(sources.recoded(coded.words)), coded, few_shapes)
 
@@ -66,10 +65,10 @@ class Writer:
     def _spare_words(self, request: Request, limit: int) -> Iterator[list[str]]:
         """Check each row's demands, and yield the words that its title may need besides."""
         closers = list(dict.fromkeys(CLOSERS.values())) if self.model.task.style else []
-        starts = repeat([]) if request.starts is None else request.starts.words(limit)
+        starts = repeat([]) if request.starts is None else request.starts.words(limit + 1)
         demanded = request.demands or [Demands()] * len(self.corpus)
         for row, (start, demands) in enumerate(zip(starts, demanded, strict=False)):
-            if demands and (conflict := demands.conflict(start, limit)):
+            if conflict := demands.conflict(start, limit):
                 raise ValueError(f"The demands on row {row} cannot be met: {conflict}.")
             yield [*chain(*demands.include), *closers]
 
@@ -103,7 +102,7 @@ class Writer:
 
     def perplexity(self, titles: Documents) -> float:
         """Return the perplexity of `titles`, per word and end of title."""
-        pairs, total = pair_up(self.model, self.corpus, titles, self.engine.few_shapes), 0.0
+        pairs, total = self._with_titles(titles), 0.0
         for rows, log_p in self._judge("call", pairs):
             total += log_p[pairs.real_steps(rows, log_p.shape[1])].sum(dtype=np.float64)
         return float(np.exp(-total / pairs.n_steps.sum()))
@@ -111,11 +110,11 @@ class Writer:
     def alignment(self, titles: Documents) -> pd.DataFrame:
         """Return the attention on each word of a source, for each word of its title."""
         spec, corpus = self.model.spec, self.corpus
-        pairs = pair_up(self.model, corpus, titles, self.engine.few_shapes)
+        pairs = self._with_titles(titles)
         parts: list[Any] = [None] * len(corpus)
         for rows, judged in self._judge("judge", pairs):
             for row, weights, copied in zip(rows, judged["weights"], judged["copied"], strict=True):
-                written = [word[3] for word in titles.locate(row, spec.head.max_output_length)]
+                written = [word[3] for word in titles.locate(row, None)]
                 step, word = np.indices((len(written), corpus.lengths[row])).reshape(2, -1)
                 output, place = np.array(written, dtype=object)[step], corpus.offsets[row] + word
                 parts[row] = place, step, output, weights[step, word], copied[step]
@@ -124,6 +123,16 @@ class Writer:
         result.insert(1, "step", step)
         result.insert(2, "output_token", pd.Series(output, dtype=object))
         return result.assign(weight=weight.astype(float), copied=copied.astype(float))
+
+    def _with_titles(self, titles: Documents) -> Pairs:
+        pairs = pair_up(self.model, self.corpus, titles, self.engine.few_shapes)
+        if pairs.n_title_words.max() > (limit := self.model.spec.max_title_steps):
+            raise ValueError(
+                f"The title in row {pairs.n_title_words.argmax()} has more words and marks than "
+                f"the max_output_length={limit} that feature-wise attention was fitted with. "
+                "Leave that row out, or fit with a higher one."
+            )
+        return pairs
 
     def _judge(self, method: str, pairs: Pairs) -> Iterator[tuple[np.ndarray, Any]]:
         return self.engine.run(method, pairs.inputs, self.corpus.lengths, int(pairs.n_steps.max()))

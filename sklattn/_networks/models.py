@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, Self
 
 import keras
 import numpy as np
 from keras import ops
 
+from sklattn._backend.kernels import viewer
 from sklattn._networks import ops as pass_ops
 from sklattn._networks.attention import register
 from sklattn._networks.parts import KerasParts
@@ -47,10 +48,10 @@ class Network(keras.Model):
         """Return a copy of the weights, by their saved names."""
         return {name: np.asarray(v.numpy()) for name, v in self.named_variables().items()}
 
-    def weight_views(self) -> dict[str, np.ndarray]:
-        """Return the weights as they are now, read-only, and without a copy where that can be."""
-        variables = self.named_variables().items()
-        return {name: np.asarray(ops.convert_to_tensor(v.value)) for name, v in variables}
+    def viewer(self) -> Callable[[], dict[str, np.ndarray]]:
+        """Return a quick function that gives the weights as they are then, without a copy."""
+        views = {name: viewer(variable) for name, variable in self.named_variables().items()}
+        return lambda: {name: view() for name, view in views.items()}
 
     def assign(self, weights: Mapping[str, np.ndarray]) -> None:
         """Set some or all of the weights, by their saved names."""

@@ -29,6 +29,8 @@ _SAMPLE_WORDS = 20_000
 _TOKENS_PER_WORD = 1.4
 #: Brings the projected states near the size of a trained table's vectors.
 _NARROW_GAIN = 0.5
+#: Where the gist is no plain mean, explanations take it to vary half as much as a word's state.
+_GIST_PER_STATE = 2.0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,7 +69,7 @@ class EncoderEmbedding(WordEmbedding):
         super().add_layers(parts)
         spec = parts.spec.reader
         assert isinstance(spec, EncoderSpec)
-        self.rate, self.width = parts.spec.dropout, spec.state_width
+        self.rate, self.width, self.stack = parts.spec.dropout, spec.state_width, spec
         self.encoder = None if spec.freeze_encoder else parts.block(Transformer, "encoder")
         # The first row is for the whole text's state, and the second for a word's.
         self.centres = parts.weight(self, "centres", (2, self.width), trainable=False)
@@ -87,6 +89,8 @@ class EncoderEmbedding(WordEmbedding):
 
     def gist_per_state(self) -> Tensor:
         """Return the factors that turn a change in standardised states into one in the gist."""
+        if self.stack.normalizes or self.stack.pooling != "mean":
+            return _GIST_PER_STATE
         return self.scales[0] / self.scales[1]
 
     def _run_encoder(self, inputs: Inputs, training: bool) -> Inputs:
@@ -94,18 +98,29 @@ class EncoderEmbedding(WordEmbedding):
         assert encoder is not None
         windows = encoder({k: v for k, v in inputs.items() if "window_" in k}, training=training)
         places = inputs["token_window"] * ops.shape(windows["last"])[1] + inputs["token_step"]
-        numbers = ops.arange(ops.shape(places)[1], dtype="int32")
+        last, upper = (
+            ops.take(ops.reshape(windows[name], (-1, self.width)), places, axis=0)
+            for name in ("last", "upper")
+        )
 
-        def mean(states: Tensor, starts: Tensor, ends: Tensor) -> Tensor:
-            tokens = ops.take(ops.reshape(states, (-1, self.width)), places, axis=0)
-            inside = ops.logical_and(starts[..., None] <= numbers, numbers < ends[..., None])
+        def inside(values: Tensor, starts: Tensor, ends: Tensor) -> Tensor:
+            numbers = ops.arange(ops.shape(values)[-2], dtype="int32")
+            return ops.logical_and(starts[..., None] <= numbers, numbers < ends[..., None])
+
+        def mean(values: Tensor, starts: Tensor, ends: Tensor) -> Tensor:
             sizes = ops.cast(ops.maximum(ends - starts, 1), "float32")[..., None]
-            return ops.matmul(ops.cast(inside, "float32"), tokens) / sizes
+            return ops.matmul(ops.cast(inside(values, starts, ends), "float32"), values) / sizes
 
-        return {
-            "gist": mean(windows["last"], 0 * inputs["span_whole"], inputs["span_whole"]),
-            "states": mean(windows["upper"], inputs["span_starts"], inputs["span_ends"]),
-        }
+        whole, own = (0 * inputs["span_whole"], inputs["span_whole"]), inputs["span_windows"]
+        if self.stack.pooling == "cls":
+            gist = mean(windows["last"][:, 0], own[:, :1], own[:, 1:])
+        elif self.stack.pooling == "max":
+            gist = ops.max(ops.where(inside(last, *whole)[..., None], last[:, None], -1e30), axis=2)
+        else:
+            gist = mean(last, *whole)
+        if self.stack.normalizes:
+            gist = gist * ops.rsqrt(ops.mean(gist * gist, axis=-1, keepdims=True) + 1e-12)
+        return {"gist": gist, "states": mean(upper, inputs["span_starts"], inputs["span_ends"])}
 
     def call(self, inputs: Inputs, prefix: str = "", training: bool = False) -> Tensor:
         embedded = super().call(inputs, prefix, training)
@@ -148,6 +163,11 @@ class EncoderReader(Table):
             weights |= {f"encoder/{name}": values for name, values in encoder.weights.items()}
             encoder = replace(encoder, weights={})
         origin, prefix = os.fspath(parameters["encoder"]), str(parameters["encoder_prefix"])
+        if (prefix or encoder.prompt) and not encoder.pools_prompt and stack.pooling != "cls":
+            raise ValueError(
+                f"encoder={origin!r} cannot be used with a prompt or an encoder_prefix: its "
+                "pooling has include_prompt=false, which sklattn does not apply."
+            )
         return cls(table.index, encoder, origin, prefix), fields, weights
 
     def changed(self, parameters: Mapping[str, Any]) -> list[str]:

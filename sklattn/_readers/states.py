@@ -52,26 +52,27 @@ class _EncoderRows(TableRows):
 class TokenRows(_EncoderRows):
     """For an encoder that is a part of the network: the tokens, and which make up each word."""
 
-    def __init__(self, *arguments: Any) -> None:
-        super().__init__(*arguments)
-        self.by_step += ("span_starts", "span_ends")
-
-    def inputs(self, rows: np.ndarray, width: int) -> dict[str, np.ndarray]:
+    def inputs(
+        self, rows: np.ndarray, width: int, starts: np.ndarray | None = None
+    ) -> dict[str, np.ndarray]:
         texts = [self.reading.pieces(row) for row in rows]
         windows = [window for text in texts for window in text.windows]
         firsts = np.cumsum([0] + [len(text.windows) for text in texts])
         counts = np.array([[len(text.step)] for text in texts], dtype=np.int32)
         n_tokens = int(counts.max())
         own = {
-            "span_starts": _padded([text.starts for text in texts], width),
-            "span_ends": _padded([text.ends for text in texts], width),
+            "span_starts": _padded([text.starts for text in texts], width, starts),
+            "span_ends": _padded([text.ends for text in texts], width, starts),
             "span_whole": counts,
+            "span_windows": np.c_[firsts[:-1], firsts[1:]].astype(np.int32),
             "token_window": _padded([text.window for text in texts], n_tokens),
             "token_step": _padded([text.step for text in texts], n_tokens),
         }
         own["token_window"] += firsts[:-1, None].astype(np.int32)
         return (
-            super().inputs(rows, width) | own | self.reading.inputs(windows, max(map(len, windows)))
+            super().inputs(rows, width, starts)
+            | own
+            | self.reading.inputs(windows, max(map(len, windows)))
         )
 
 
@@ -80,7 +81,6 @@ class StateRows(_EncoderRows):
 
     def __init__(self, *arguments: Any, keeps: bool, folder: Path | None) -> None:
         super().__init__(*arguments)
-        self.by_step += ("states",)
         self._keeps, self._folder = keeps, folder
         self._advance: Callable[[int], Any] = lambda n_rows: None
 
@@ -114,7 +114,7 @@ class StateRows(_EncoderRows):
             raise ValueError(
                 f"The encoder's states of these texts take {needed / 1e9:.1f} GB, and memory holds "
                 f"at most {_limits.MAX_CACHED_BYTES / 1e9:.1f}. Name a folder for them with "
-                "encoder_cache, or lower max_length."
+                "encoder_cache, or set a lower max_length."
             )
         from tqdm.auto import tqdm  # a server has no need of it
 
@@ -132,13 +132,22 @@ class StateRows(_EncoderRows):
             return self._fetch([self._keys[row] for row in rows])
         return [self._all[row] for row in rows]
 
-    def inputs(self, rows: np.ndarray, width: int) -> dict[str, np.ndarray]:
-        states = _padded(self.states(rows.tolist()), 1 + width, np.float16)
-        return super().inputs(rows, width) | {"gist": states[:, :1], "states": states[:, 1:]}
+    def inputs(
+        self, rows: np.ndarray, width: int, starts: np.ndarray | None = None
+    ) -> dict[str, np.ndarray]:
+        states = self.states(rows.tolist())
+        return super().inputs(rows, width, starts) | {
+            "gist": np.array([own[:1] for own in states]),
+            "states": _padded([own[1:] for own in states], width, starts, np.float16),
+        }
 
 
-def _padded(rows: Sequence[np.ndarray], size: int, dtype: Any = np.int32) -> np.ndarray:
+def _padded(
+    rows: Sequence[np.ndarray], size: int, starts: np.ndarray | None = None, dtype: Any = np.int32
+) -> np.ndarray:
+    """Return up to `size` values of each of `rows`, from its start on, and then zeros."""
     padded = np.zeros((len(rows), size, *rows[0].shape[1:]), dtype)
-    for place, row in zip(padded, rows, strict=True):
-        place[: len(row)] = row
+    for number, row in enumerate(rows):
+        shown = row[0 if starts is None else starts[number] :][:size]
+        padded[number, : len(shown)] = shown
     return padded

@@ -60,7 +60,7 @@ class TableRows(Encoded):
         super().__init__(corpus, ids, spec)
         words, self._table = corpus.words, _table_spec(spec)
         if index is not None:
-            self.vectors, self.by_step = index.rows(words), ("words", "vectors")
+            self.vectors = index.rows(words)
         self._hashes = corpus.hashes
         hashes = corpus.hash_table[:, 1 : None if self._table.subwords == "ngrams" else 1]
         if self._table.subwords == "suffix":

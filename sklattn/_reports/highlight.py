@@ -14,7 +14,7 @@ import regex
 from sklattn._files import write_atomically
 from sklattn._pipelines import Clustering, Reading, steps_of
 from sklattn._reports.words import attention_readings
-from sklattn._text.documents import as_text
+from sklattn._text.inputs import as_given, as_text
 
 #: Characters shown past the last word that the model read.
 _UNREAD = 60
@@ -131,7 +131,7 @@ def _pieces(reading: Reading, target: Any) -> list[list[list[Piece]]]:
     ]
     if target is not None and documents.side is not None:
         for name, cells in documents.side.items():
-            for row, cell in enumerate(cells):
+            for row, cell in enumerate(as_given(cells)):
                 shown = f"{name}: {as_text(cell, 'X') or 'missing'}"
                 rows[row].append([(shown, shades[row, name][0][2])])
     return rows

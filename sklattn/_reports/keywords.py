@@ -23,8 +23,12 @@ def distinctive_words(clusters: np.ndarray, texts: list[str], n_words: int) -> p
         count = np.asarray(holds[inside].sum(axis=0))[0]
         p = count / inside.sum()
         q = (everywhere - count + 0.5) / ((~inside).sum() + 1)
-        typical = (p > q) & (p > everywhere / len(clusters) if (~inside).any() else True)
+        typical = (p > q) & (p > everywhere / len(clusters))
         scores = np.where(eligible & typical, (p - q) * np.log(np.maximum(p, q) / q), 0)
+        if not scores.any():  # as for a single cluster; its words then go by their TF-IDF
+            scores = np.where(
+                eligible, p * np.log((len(clusters) + 1) / np.maximum(everywhere, 1)), 0
+            )
         own = written.codes[np.repeat(inside, written.lengths)]
         for code in np.argsort(-scores, kind="stable")[:n_words]:
             if scores[code]:

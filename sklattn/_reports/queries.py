@@ -9,7 +9,7 @@ import pandas as pd
 from sklearn.utils import _safe_indexing
 
 from sklattn._pipelines import readings
-from sklattn._text.documents import as_array, read_documents
+from sklattn._text.inputs import as_array, read_documents
 
 _ROWS_TO_COMPARE = 200
 

@@ -25,7 +25,7 @@ def _terms(text: str) -> list[str]:
     terms = [word for word in words if word.isalnum() or is_wordlike(word)]
     if not text.isascii() and has_unspaced_script(text):
         terms += [a + b for a, b in pairwise(words) if all(map(has_unspaced_script, (a, b)))]
-    return terms or [""]  # so that a collection without words has a vocabulary
+    return terms
 
 
 class Index:
@@ -33,13 +33,16 @@ class Index:
 
     def __init__(self, texts: list[str], vectors: Any) -> None:
         self._tfidf = TfidfVectorizer(analyzer=_terms, sublinear_tf=True, dtype=np.float32)
-        self._by_word = self._tfidf.fit_transform(texts).T.tocsr()
+        # The further text gives a vocabulary even to a collection without words.
+        self._by_word = self._tfidf.fit_transform([*texts, "0"])[:-1].T.tocsr()
         self._centre = None if sparse.issparse(vectors) else vectors.mean(axis=0)
-        self._vectors = self._unit(vectors)
+        self._vectors = self._unit(vectors, texts)
 
-    def _unit(self, vectors: Any) -> Any:
+    def _unit(self, vectors: Any, texts: list[str]) -> Any:
+        """A text without words is like no other, though all such texts may share one vector."""
         centred = vectors if self._centre is None else vectors - self._centre
-        return normalize(centred.astype(np.float32, copy=False))
+        has_words = sparse.diags([float(is_wordlike(text)) for text in texts], dtype=np.float32)
+        return has_words @ normalize(centred.astype(np.float32, copy=False))
 
     def nearest(
         self, texts: list[str], vectors: Any, n: int, own: np.ndarray | None = None
@@ -47,7 +50,7 @@ class Index:
         """Return the `n` best rows for each query that is not blank, but never its `own` row."""
         words, vectors, n_rows = (
             self._tfidf.transform(texts),
-            self._unit(vectors),
+            self._unit(vectors, texts),
             self._vectors.shape[0],
         )
         n = min(n, n_rows - (own is not None))

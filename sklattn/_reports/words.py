@@ -13,9 +13,6 @@ from sklattn._pipelines import Reading, readings
 from sklattn._text.documents import Documents
 from sklattn._text.words import has_unspaced_script, word_spans
 
-#: The most words of a text that a report looks at.
-_MAX_WORDS = 1000
-
 
 def read_texts(pipeline: Any, X: Any, between: str = " ", whole: bool = False) -> list[str]:
     """Return for each row the text that `pipeline` reads, with `between` its columns.
@@ -24,8 +21,7 @@ def read_texts(pipeline: Any, X: Any, between: str = " ", whole: bool = False) -
     """
     columns: dict[tuple[str, ...], None] = {}  # two steps may read the same column
     for reading in readings(pipeline, X):
-        limit = min(getattr(reading.step, "max_length", None) or _MAX_WORDS, _MAX_WORDS)
-        rows = _up_to(reading.documents(), None if whole else limit)
+        rows = _up_to(reading.documents(), None if whole else reading.max_length)
         columns[tuple(between.join(filter(None, cells)) for cells in rows)] = None
     if not columns:
         raise ValueError(
@@ -41,13 +37,12 @@ def _up_to(documents: Documents, limit: int | None) -> Iterator[Iterable[str]]:
     elif limit is None:
         yield from documents.cells
     else:
-        for row, words in enumerate(documents.words(limit + 1)):
+        for row, (_, is_cut) in enumerate(documents.cut_words(limit)):
             cells = documents.cells[row]
-            if len(words) <= limit:
-                yield cells
-            else:
-                column, _, end, _ = documents.locate(row, limit)[-1]
-                yield [*cells[:column], cells[column][:end] + "…"]
+            if is_cut:
+                parts = zip(documents.read_parts(row, limit), cells, strict=True)
+                cells = [part + "…" if part and part != cell else part for (part, _), cell in parts]
+            yield cells
 
 
 def written_spans(text: str) -> list[tuple[int, int]]:

@@ -8,9 +8,11 @@ from __future__ import annotations
 
 import numpy as np
 
+from sklattn._runtime import ops
 from sklattn._runtime.ops import *  # noqa: F403
 
 BY_ROW = True
+_LONG = 2_000
 
 
 def matmul(left: np.ndarray, right: np.ndarray) -> np.ndarray:  # type: ignore[no-redef]
@@ -20,4 +22,6 @@ def matmul(left: np.ndarray, right: np.ndarray) -> np.ndarray:  # type: ignore[n
 def embedding_bag(  # type: ignore[no-redef]
     table: np.ndarray, rows: np.ndarray, weights: np.ndarray
 ) -> np.ndarray:
+    if rows.shape[1] > _LONG:  # all of a long text's rows of the table would fill the memory
+        return ops.embedding_bag(table, rows, weights)
     return (weights[:, :, None] @ table.take(rows, axis=0))[:, :, 0]

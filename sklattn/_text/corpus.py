@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from sklattn._limits import MAX_WORDS
 from sklattn._text.documents import Documents
 from sklattn._text.hashes import hash_table
 
@@ -38,22 +39,38 @@ class Corpus:
     offsets: np.ndarray
     n_truncated: int = 0
     #: A row of features for each row, from its side columns.
-    side: np.ndarray | None = None
+    side: sparse.csr_matrix | None = None
     #: The rows as they were written, for a word reader that needs them.
     source: Documents | None = None
 
     @classmethod
-    def build(
-        cls, rows: Iterable[list[str]], limit: int | None = None, known: Sequence[str] = RESERVED
-    ) -> Corpus:
-        """Encode `rows`, cut at `limit`. The words in `known` get the first codes."""
+    def build(cls, rows: Iterable[list[str]], known: Sequence[str] = RESERVED) -> Corpus:
+        """Encode `rows`. The words in `known` get the first codes."""
         index = defaultdict(count(len(known)).__next__, zip(known, count()))
-        codes, offsets, n_truncated = array("i"), array("q", [0]), 0
+        codes, offsets = array("i"), array("q", [0])
         for row in rows:
-            n_truncated += limit is not None and len(row) > limit
-            codes.extend(map(index.__getitem__, row[:limit]) if row else [UNKNOWN])
+            codes.extend(map(index.__getitem__, row) if row else [UNKNOWN])
             offsets.append(len(codes))
-        return cls(list(index), np.asarray(codes), np.asarray(offsets), n_truncated)
+        return cls(list(index), np.asarray(codes), np.asarray(offsets))
+
+    @classmethod
+    def of(cls, documents: Documents, max_length: int, known: Sequence[str] = RESERVED) -> Corpus:
+        """Encode `documents`, and count those that are cut. `MAX_WORDS` cuts none, but refuses."""
+        n_truncated = 0
+
+        def rows() -> Iterator[list[str]]:
+            nonlocal n_truncated
+            for row, (words, is_cut) in enumerate(documents.cut_words(max_length)):
+                if is_cut and max_length == MAX_WORDS:
+                    raise ValueError(
+                        f"Row {row} is past the limit of {MAX_WORDS:,} words for one text. Split "
+                        "it, or fit with a max_length to read only the start of long texts."
+                    )
+                n_truncated += is_cut
+                yield words
+
+        corpus = cls.build(rows(), known)
+        return replace(corpus, n_truncated=n_truncated) if n_truncated else corpus
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
@@ -88,13 +105,13 @@ class Corpus:
         """Whether each row had no word."""
         return self.codes[self.offsets[:-1]] == UNKNOWN
 
-    def padded(self, rows: np.ndarray, width: int) -> np.ndarray:
-        """Return the codes of `rows` as a matrix of `width` columns, padded on the right."""
-        if len(self) == len(rows) == 1 and width == len(self.codes):
+    def padded(self, rows: np.ndarray, width: int, starts: np.ndarray | None = None) -> np.ndarray:
+        """Return the codes of `rows`, from their `starts` on, as a matrix of `width` columns."""
+        if starts is None and len(self) == len(rows) == 1 and width == len(self.codes):
             return self.codes[None]
-        steps = np.arange(width)
+        steps = np.arange(width) if starts is None else starts[:, None] + np.arange(width)
         real = steps < self.lengths[rows, None]
-        return self.codes[(self.offsets[rows, None] + steps) * real] * real
+        return np.where(real, self.codes.take(self.offsets[rows, None] + steps, mode="clip"), PAD)
 
     def take(self, rows: np.ndarray) -> Corpus:
         """Return what `build` would have made of `rows` alone."""
@@ -106,7 +123,7 @@ class Corpus:
             [self.words[code] for code in old.tolist()],
             codes[len(reserved) :].astype(np.int32),
             offsets,
-            round(self.n_truncated * len(rows) / len(self)),
+            -(-self.n_truncated * len(rows) // len(self)),
             None if self.side is None else self.side[rows],
             None if self.source is None else self.source[rows],
         )
@@ -137,10 +154,17 @@ class Corpus:
         """Return the number of rows that hold each code."""
         return np.bincount(self.counts().indices, minlength=len(self.words))
 
+    def distinct(self) -> Corpus:
+        """Return the first of each set of equal rows, with the same codes."""
+        first = np.unique(self.duplicate_groups(), return_index=True)[1]
+        return self if len(first) == len(self) else self.take(first).recoded(self.words)
+
     def duplicate_groups(self) -> np.ndarray:
         """Return one number per row, equal for rows of the same words and side features."""
         groups: dict[bytes, int] = {}
         rows = np.split(self.codes, self.offsets[1:-1])
-        sides = [b""] * len(rows) if self.side is None else map(np.ndarray.tobytes, self.side)
-        keys = (row.tobytes() + side for row, side in zip(rows, sides, strict=True))
+        keys = [row.tobytes() for row in rows]
+        if (side := self.side) is not None:
+            entries = np.split(np.c_[side.indices, side.data], side.indptr[1:-1])
+            keys = [key + own.tobytes() for key, own in zip(keys, entries, strict=True)]
         return np.array([groups.setdefault(key, len(groups)) for key in keys])

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sklattn._text.documents import Documents
-from sklattn._text.words import RULES, needs_space
+from sklattn._text.words import RULES, is_wordlike, needs_space
 
 #: Rows that are enough to see how the words of a vocabulary are spelled.
 _SAMPLE = 5000
@@ -54,6 +54,7 @@ def learn_spellings(
     word that no source holds, and not at all if they are all capitals.
     """
     seen: dict[str, Counter[str]] = defaultdict(Counter)
+    rows_of: dict[str, set[int]] = defaultdict(set)
     for documents in (sources, titles):
         settled = set(seen)
         for row in range(0, len(documents), 1 + len(documents) // _SAMPLE):
@@ -63,8 +64,20 @@ def learn_spellings(
                 if word not in settled:
                     styled = (opens or documents is titles) and spelling.istitle()
                     seen[word][_lower(spelling) if styled else spelling] += 1
+                    rows_of[spelling].add(row)
     usual = {word: counts.most_common(1)[0][0] for word, counts in seen.items()}
-    return {word: spelling for word, spelling in usual.items() if spelling != word}
+
+    def may_be_kept(word: str, spelling: str) -> bool:
+        """One row's own mix of letter cases could be a password."""
+        return (
+            spelling.islower()
+            or spelling in (word.title(), word.upper())
+            or len(rows_of[spelling]) > 1
+        )
+
+    return {
+        w: spelling for w, spelling in usual.items() if spelling != w and may_be_kept(w, spelling)
+    }
 
 
 class Speller:
@@ -80,7 +93,7 @@ class Speller:
         vocabulary: Container[str],
     ) -> None:
         self._usual, self._vocabulary = usual, vocabulary
-        self._rules = RULES[sources.cutting.word_rules]
+        self._rules, self._source = RULES[sources.cutting.word_rules], " ".join(sources.cells[row])
         self._at: dict[int, _Place] = {}
         self._positions: dict[str, list[int]] = defaultdict(list)
         for position, word, place in _places(sources, row, limit, words):
@@ -118,17 +131,31 @@ class Speller:
                 spelled += written[position][0]
                 if done == 0 and capitalise and self._at[position].spelling.istitle():
                     spelled[0] = self._at[position].spelling
-            gaps.append(" " if done and needs_space(spelled[done - 1], spelled[done]) else "")
+            apart = done and needs_space(spelled[done - 1], spelled[done])
+            if done and stretches and self._opens_a_word(*stretches[0]):  # as in "for .NET"
+                apart = needs_space(spelled[done - 1], spelled[done + 1])
+            gaps.append(" " if apart else "")
             gaps += written[position][1] if stretches else ()
         for place, text in typed:
             spans = self._rules.spans(text)
             spelled[place : place + len(spans)] = (text[a:b] for a, b in spans)
             gaps[place + 1 : place + len(spans)] = (text[a[1] : b[0]] for a, b in pairwise(spans))
+            if place and len(spans) > 1 and not (gaps[place] or is_wordlike(spelled[place])):
+                joined = self._rules.fold(spelled[place - 1] + text)
+                if joined not in self._rules.fold(self._source):  # unlike "ASP.NET"
+                    gaps[place] = " " if needs_space(spelled[place - 1], spelled[place + 1]) else ""
         if capitalise and spelled and spelled[0].islower():
             spelled[0] = spelled[0].capitalize()
         given = self._rules.spans(start, len(words))
         rest = zip(gaps[len(given) :], spelled[len(given) :], strict=True)
         return (start[: given[-1][1]] if given else "") + "".join(map("".join, rest))
+
+    def _opens_a_word(self, position: int, n: int) -> bool:
+        """Return whether a stretch starts with a mark that is joined to the next word only."""
+        first, second = self._at[position], self._at.get(position + 1)
+        if n < 2 or second is None or is_wordlike(first.spelling):
+            return False
+        return first.gap == " " and not second.gap and is_wordlike(second.spelling)
 
     def _longest_stretches(self, words: list[str]) -> list[tuple[int, int]]:
         """Return the position and length of each longest stretch that `words` start with."""

@@ -26,18 +26,18 @@ def is_punctuation(word: str) -> bool:
 
 
 def learn_style(
-    sources: Corpus, titles: Corpus, limit: int, earlier: dict[str, Any] | None
+    sources: Corpus, titles: Corpus, is_shared: np.ndarray, earlier: dict[str, Any] | None
 ) -> dict[str, Any]:
     """Return the style of `titles`, whose codes extend those of `sources`.
 
     ``dangling`` lists the words that titles do not end on, ``closing`` the marks that they do
     end on, and ``doubled`` the words that come again at once. ``repeats`` says that many titles
     stutter. What is known from `earlier` titles stays, unless these contradict it.
+    Only a word that `is_shared` among several rows is listed.
     """
     words, size = np.array(titles.words, dtype=object), len(titles.words)
     uses = np.bincount(titles.codes, minlength=size)
-    whole = titles.lengths <= limit  # the others were cut
-    ends = np.bincount(titles.codes[titles.offsets[1:][whole] - 1], minlength=size)
+    ends = np.bincount(titles.codes[titles.offsets[1:] - 1], minlength=size)
     seldom = ends <= _ALMOST_NEVER * uses
     # Of a word that few titles hold, the sources tell whether it can end a clause.
     dangling = (seldom & (uses >= _ENOUGH_USES)) | ((ends == 0) & _leads_on(sources, size))
@@ -48,9 +48,9 @@ def learn_style(
     again &= (wordlike & ~dangling)[titles.codes]
     doubles = np.bincount(titles.codes[again], minlength=size)
     style = {
-        "dangling": set(words[dangling & wordlike]),
-        "closing": set(words[~seldom & ~wordlike]),
-        "doubled": set(words[doubles > np.maximum(1, _ALMOST_NEVER * uses)]),
+        "dangling": set(words[is_shared & dangling & wordlike]),
+        "closing": set(words[is_shared & ~seldom & ~wordlike]),
+        "doubled": set(words[is_shared & (doubles > np.maximum(1, _ALMOST_NEVER * uses))]),
     }
     repeats = bool(len(np.unique(titles.rows[again])) > 0.05 * len(titles))
     if earlier:

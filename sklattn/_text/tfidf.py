@@ -6,11 +6,13 @@ pairs are one block. Character n-grams and pairs that skip a word are the other.
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from itertools import pairwise
-from typing import Self
+from typing import Self, TypeAlias
 
 import numpy as np
 from scipy import sparse
+from sklearn.utils.extmath import safe_sparse_dot
 
 from sklattn._limits import FEW_ROWS
 from sklattn._text.corpus import UNKNOWN, Corpus
@@ -19,6 +21,9 @@ from sklattn._text.hashes import joint_hashes
 #: A token's first slots hold its word, then its pairs with the words this far before it.
 PAIR_DISTANCES = (1, 2)
 _ONE = np.array(1, np.uint32)
+
+#: A row of weights for each column of the TF-IDF.
+Matrix: TypeAlias = np.ndarray | sparse.csr_matrix
 
 
 def token_keys(corpus: Corpus, are_ids: bool) -> np.ndarray:
@@ -64,6 +69,10 @@ def _entries(corpus: Corpus, are_ids: bool) -> tuple[np.ndarray, np.ndarray, np.
     joint |= corpus.rows.astype(np.uint64).repeat(np.count_nonzero(used, axis=1))
     joint, counts = np.unique(joint, return_counts=True)
     return (joint >> 32).astype(np.uint32), joint.astype(np.int32), counts
+
+
+def _take(matrix: Matrix, rows: np.ndarray) -> Matrix:
+    return matrix.take(rows, axis=0) if isinstance(matrix, np.ndarray) else matrix[rows]
 
 
 class Tfidf:
@@ -129,7 +138,7 @@ class Tfidf:
             blocks.append(sparse.csr_matrix((values, (rows, columns)), (len(part), len(self))))
         return sparse.vstack(blocks, format="csr")
 
-    def times(self, corpus: Corpus, matrix: np.ndarray) -> np.ndarray:
+    def times(self, corpus: Corpus, matrix: Matrix) -> np.ndarray:
         """Return ``transform(corpus) @ matrix``, and read only the rows of it that are needed."""
         if len(corpus) <= FEW_ROWS and len(self) and not self.are_ids:
             codes, ends = corpus.codes, pairwise(corpus.offsets.tolist())
@@ -141,10 +150,12 @@ class Tfidf:
             starts = np.flatnonzero(np.diff(columns, prepend=-1))
             pointers, shape = np.append(starts, len(rows)), (len(part), len(starts))
             used = sparse.csc_matrix((values.astype(np.float32), rows, pointers), shape)
-            product[place] = used @ matrix.take(columns[starts], axis=0)
+            product[place] = safe_sparse_dot(
+                used, _take(matrix, columns[starts]), dense_output=True
+            )
         return product
 
-    def _one_times(self, keys: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+    def _one_times(self, keys: np.ndarray, matrix: Matrix) -> np.ndarray:
         """The same for the `keys` of one row, where each call of NumPy counts."""
         keys.sort()
         counts = keys.searchsorted(keys, "right") - keys.searchsorted(keys)
@@ -157,17 +168,19 @@ class Tfidf:
         shares, blocks = values / counts, keys & _ONE
         norms = np.sqrt(np.bincount(blocks, values * shares, 2) + 1e-30, dtype=np.float32)
         shares /= norms.take(blocks)
-        return shares @ matrix.take(self._columns.take(places), axis=0)
+        return shares @ _take(matrix, self._columns.take(places))
 
-    def by_token(self, corpus: Corpus, matrix: np.ndarray, chosen: np.ndarray) -> np.ndarray:
-        """Split each row's product with its `chosen` column of `matrix` among its tokens.
+    def by_token(
+        self, corpus: Corpus, weight_of: Callable[[np.ndarray, np.ndarray], np.ndarray]
+    ) -> np.ndarray:
+        """Split each row's sum of ``weight_of(rows, columns)`` times its values among its tokens.
 
         A feature's occurrences share its term evenly, and so do the two words of a pair.
         """
         result = []
         for place, part in corpus.parts():
             rows, columns, values, counts = self._weighed(part)
-            terms = values / counts * matrix[columns, chosen[place][rows]]
+            terms = values / counts * weight_of(place[rows], columns)
             # Both are in the order of keys, then rows.
             entries = self.keys[columns].astype(np.uint64) << 32 | rows.astype(np.uint64)
             keys = token_keys(part, self.are_ids)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from numbers import Integral
 from typing import Any, ClassVar, Self
 
@@ -12,14 +13,18 @@ from sklearn.utils.validation import check_array, check_is_fitted
 
 from sklattn._limits import MAX_LENGTH, MAX_VOCABULARY
 from sklattn._text.corpus import PAD, RESERVED, UNKNOWN, Corpus
-from sklattn._text.documents import (
-    Cutting,
-    Documents,
-    declare_input_tags,
-    read_documents,
-    read_input,
-)
+from sklattn._text.documents import Cutting, Documents
+from sklattn._text.inputs import declare_input_tags, read_documents, read_input
 from sklattn._text.words import RULES, join_words
+
+
+def describe_cut(corpus: Corpus, max_length: int) -> str:
+    """Return the warning for a corpus in which some rows were cut."""
+    share = corpus.n_truncated / len(corpus)
+    return (
+        f"{f'{share:.0%}' if share >= 0.01 else 'Under 1%'} of the texts are cut at "
+        f"max_length={max_length}; fit with a higher max_length to read more of them."
+    )
 
 
 class TextTokenizer(TransformerMixin, BaseEstimator):
@@ -33,7 +38,7 @@ class TextTokenizer(TransformerMixin, BaseEstimator):
         The most ids, counting the two reserved ones. The words that occur in
         the most rows are kept.
     max_length : int, default=400
-        Columns of the output. A longer text keeps its start.
+        Columns of the output. A longer text keeps its start, with a warning.
     min_count : int, default=1
         A word in fewer rows than this is unknown.
 
@@ -69,13 +74,15 @@ class TextTokenizer(TransformerMixin, BaseEstimator):
         """Learn the vocabulary from the rows of X; y is ignored."""
         self._validate_params()
         documents = read_input(self, X, reset=True)
-        corpus = Corpus.build(documents.words(self.max_length))
+        corpus = Corpus.of(documents, self.max_length)
         return self._start(documents)._learn(corpus.words, corpus.document_frequency())
 
     def transform(self, X: Any) -> np.ndarray:
         """Return int32 ids of shape (n_rows, max_length), padded on the right."""
         check_is_fitted(self, "vocabulary_")
-        corpus = Corpus.build(read_input(self, X, reset=False).words(self.max_length))
+        corpus = Corpus.of(read_input(self, X, reset=False), self.max_length)
+        if corpus.n_truncated:
+            warnings.warn(describe_cut(corpus, self.max_length), stacklevel=2)
         ids = self._ids(corpus.words)
         ids[UNKNOWN] = PAD  # the placeholder of an empty row
         return ids[corpus.padded(np.arange(len(corpus)), self.max_length)]
@@ -92,7 +99,7 @@ class TextTokenizer(TransformerMixin, BaseEstimator):
     def tokenize(self, text: str) -> list[tuple[str, int, int]]:
         """Return ``(word, start, end)`` for each token; ``text[start:end]`` spells it."""
         rules = RULES[self._cutting.word_rules]
-        words, spans = rules.split(text, self.max_length), rules.spans(text, self.max_length)
+        words, spans = rules.split(text), rules.spans(text)
         return [(word, *span) for word, span in zip(words, spans, strict=True)]
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
@@ -104,7 +111,11 @@ class TextTokenizer(TransformerMixin, BaseEstimator):
     def _cutting(self) -> Cutting:
         if not hasattr(self, "vocabulary_"):
             return Cutting()
-        return Cutting(**getattr(self, "_fitted_cutting", {"word_rules": 1}))  # none in format 1
+        of_format_1: dict[str, Any] = {
+            "word_rules": 1,
+            "shares_length": False,
+        }  # for the fields that are newer
+        return Cutting(**of_format_1 | getattr(self, "_fitted_cutting", {}))
 
     def _start(self, documents: Documents) -> Self:
         """Empty the vocabulary, and note what the training rows are like."""
@@ -114,12 +125,18 @@ class TextTokenizer(TransformerMixin, BaseEstimator):
         return self
 
     def _learn(self, words: list[str], counts: np.ndarray, size: int | None = None) -> Self:
-        """Add the commonest new `words` until there are `size` ids. Old ids stay."""
-        vocabulary = self.vocabulary_
-        for code in np.argsort(-counts, kind="stable"):
-            if counts[code] < self.min_count or len(vocabulary) >= (size or self.vocab_size):
+        """Add the commonest new `words` until there are `size` ids. Old ids stay.
+
+        Equally common words are sorted, as the order that they came in would spell out a text.
+        """
+        vocabulary, common = self.vocabulary_, np.flatnonzero(counts >= self.min_count)
+        ranked = sorted(
+            zip((-counts[common]).tolist(), map(words.__getitem__, common), strict=True)
+        )
+        for _, word in ranked:
+            if len(vocabulary) >= (size or self.vocab_size):
                 break
-            vocabulary.setdefault(words[code], len(vocabulary))
+            vocabulary.setdefault(word, len(vocabulary))
         return self
 
     def _ids(self, words: list[str]) -> np.ndarray:

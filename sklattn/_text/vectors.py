@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from safetensors import safe_open
 
-from sklattn import _hub
+from sklattn._hub import PREFIX, ModelFiles
 from sklattn._limits import MAX_VALUES
 from sklattn._text.corpus import RESERVED
 from sklattn._text.stems import stems
@@ -93,15 +93,15 @@ def _origin(source: Any) -> str:
 def load_vectors(source: Any) -> Vectors:
     """Load what a user gave as ``embeddings``. Files and hub models are cached."""
     origin = _origin(source)
-    if origin.startswith(_hub.PREFIX):
-        return _load_hub(origin)
     if not isinstance(source, str | os.PathLike):
         return _collect("embeddings", _read_mapping(source), origin)
     path = Path(source).expanduser().resolve()
+    if origin.startswith(PREFIX) or (origin and path.is_dir()):
+        return _load_model(origin)
     if not path.is_file():
         raise FileNotFoundError(
             f"embeddings={origin!r} is not a file. Give a GloVe, word2vec or fastText file, a "
-            f"mapping, or a hub model as '{_hub.PREFIX}owner/model'."
+            f"mapping, a model's folder, or a hub model as '{PREFIX}owner/model'."
         )
     status = path.stat()
     vectors = _load_file(path, status.st_mtime_ns, status.st_size)
@@ -143,20 +143,38 @@ def _load_file(path: Path, *_version: int) -> Vectors:
     return _collect(path.name, read_records(path), None)
 
 
+def _load_model(origin: str) -> Vectors:
+    """Return the token table of a transformer or a model2vec model."""
+    try:
+        tokenizer, table = _token_table(ModelFiles.at(origin))
+    except ImportError:
+        raise
+    except Exception as error:  # the tokenizers package raises nothing more specific
+        kind = type(error) if type(error) in (FileNotFoundError, OSError) else ValueError
+        raise kind(f"embeddings={origin!r} cannot be used: {error}") from error
+    return Vectors(VectorIndex([], tokenizer, origin=origin), table)
+
+
 @lru_cache(maxsize=2)
-def _load_hub(address: str) -> Vectors:
-    tokenizer = _hub.download(address, "tokenizer.json").read_text(encoding="utf-8")
-    with safe_open(_hub.download(address, "model.safetensors"), "numpy") as tensors:
+def _token_table(files: ModelFiles) -> tuple[str, np.ndarray]:
+    import ml_dtypes  # noqa: F401  (teaches NumPy bfloat16)
+
+    modules = files.json("modules.json", list, required=False)
+    folder = Path(modules[0].get("path") or "" if modules else "")
+    tokenizer = json.dumps(files.json((folder / "tokenizer.json").as_posix()), ensure_ascii=False)
+    with safe_open(files.path((folder / "model.safetensors").as_posix()), "numpy") as tensors:
         names = tensors.keys()
         tables = [name for name in names if name.endswith(_TOKEN_TABLES) or name in _STATIC_TABLES]
         if not tables:
-            raise ValueError(f"{address} has no token table in model.safetensors.")
+            raise ValueError("it has no token table in model.safetensors")
         table = tensors.get_tensor(tables[0]).astype(np.float32)
         if "mapping" in names:  # model2vec lets tokens share a row, and weighs each token
             table = table[tensors.get_tensor("mapping")]
         if "weights" in names:
             table *= tensors.get_tensor("weights").astype(np.float32)[:, None]
-    return Vectors(VectorIndex([], tokenizer, origin=address), np.pad(table, ((1, 0), (0, 0))))
+    if load_tokenizer(tokenizer).get_vocab_size() > len(table) or not np.isfinite(table).all():
+        raise ValueError("its token table holds NaN, or has fewer rows than its tokenizer tokens")
+    return tokenizer, np.pad(table, ((1, 0), (0, 0)))
 
 
 @lru_cache(maxsize=2)

@@ -11,10 +11,13 @@ import unicodedata
 from collections.abc import Callable
 from functools import lru_cache
 from itertools import pairwise
+from typing import TypeVar
 
 import regex
 
-#: The longest word. Only ``limit * MAX_WORD`` characters of a text are looked at.
+T = TypeVar("T")
+
+#: A longer run of letters is cut into several words.
 MAX_WORD = 64
 
 #: Scripts written without spaces, as the inside of a character class.
@@ -99,19 +102,21 @@ class WordRules:
 
     def split(self, text: str, limit: int | None = None) -> list[str]:
         """Return the first `limit` normalised words of `text`."""
-        if limit is not None:
-            text = text[: limit * MAX_WORD]
-        if text.isascii():
-            return _ASCII_WORD.findall(text.lower())[:limit]
-        return self._word.findall(self.fold(text))[:limit]
+        return _first(self._all_words, text, limit)
 
     def spans(self, text: str, limit: int | None = None) -> list[tuple[int, int]]:
         """Return ``(start, end)`` in `text` of each word that `split` gives."""
-        if limit is not None:
-            text = text[: limit * MAX_WORD]
+        return _first(self._all_spans, text, limit)
+
+    def _all_words(self, text: str) -> list[str]:
         if text.isascii():
-            return [match.span() for match in _ASCII_WORD.finditer(text.lower())][:limit]
-        spans = [match.span() for match in self._word.finditer(self.fold(text))][:limit]
+            return _ASCII_WORD.findall(text.lower())
+        return self._word.findall(self.fold(text))
+
+    def _all_spans(self, text: str) -> list[tuple[int, int]]:
+        if text.isascii():
+            return [match.span() for match in _ASCII_WORD.finditer(text.lower())]
+        spans = [match.span() for match in self._word.finditer(self.fold(text))]
         origins: list[tuple[int, int]] = []  # where each folded character came from
         done = 0
         for match in self._non_ascii.finditer(text):
@@ -120,6 +125,17 @@ class WordRules:
             done = match.end()
         origins += [(i, i + 1) for i in range(done, len(text))]
         return [(origins[start][0], origins[end - 1][1]) for start, end in spans]
+
+
+def _first(find_all: Callable[[str], list[T]], text: str, limit: int | None) -> list[T]:
+    """Return the first `limit` of ``find_all(text)``, and read little more than they take."""
+    if limit is None:
+        return find_all(text)
+    enough = limit + 4  # a word that is cut in two can leave a few false ones
+    n_characters = 8 * enough
+    while len(found := find_all(text[:n_characters])) < enough and n_characters < len(text):
+        n_characters *= 4
+    return found[:limit]
 
 
 #: By the saved format that brought them.

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from sklattn._limits import MAX_SHOWN_COLUMNS
-from sklattn._text.documents import as_array, as_text
+from sklattn._text.inputs import as_array, as_given, as_text
 from sklattn._text.words import fold
 
 _MOST_COLOURS, _RANGES = 18, 7
@@ -29,10 +29,13 @@ def read_columns(columns: Any, X: Any) -> list[tuple[str, pd.Series]]:
         )
     elif isinstance(columns, pd.DataFrame | Mapping):
         found = list(columns.items())
+    elif hasattr(columns, "columns"):
+        found = [(name, columns[name]) for name in columns.columns]
+    elif hasattr(columns, "name"):
+        found = [(columns.name, columns)]
     else:
         cells = as_array(columns, "columns")
-        labels = getattr(columns, "columns", [getattr(columns, "name", None)] * cells[:1].size)
-        found = list(zip(labels, cells.reshape(len(cells), -1).T, strict=True))
+        found = [(None, values) for values in cells.reshape(len(cells), -1).T]
     if len(found) > MAX_SHOWN_COLUMNS:
         raise ValueError(f"columns has {len(found)} columns; the limit is {MAX_SHOWN_COLUMNS}.")
     if wrong := [len(values) for _, values in found if len(values) != n_rows]:
@@ -44,8 +47,19 @@ def read_columns(columns: Any, X: Any) -> list[tuple[str, pd.Series]]:
 
 
 def _typed(values: Any) -> pd.Series:
-    column = pd.Series(list(values), dtype=object)
+    """Return `values` with a type that orders them, if they are numbers or dates."""
+    if hasattr(values, "to_numpy") and not isinstance(values, pd.Series | pd.Index):
+        # Polars gives 32-bit floats as such only through NumPy.
+        values = values.to_numpy() if values.dtype.is_float() else values.to_list()
+    if hasattr(values, "dtype"):
+        values = as_given(pd.Series(values, dtype=object if values.dtype.kind in "OSU" else None))
+    narrow = np.float16 | np.float32
+    column = pd.Series(
+        [float(str(v)) if isinstance(v, narrow) else v for v in values], dtype=object
+    )
     kind = pd.api.types.infer_dtype(column[column.notna()])
+    if kind in ("integer", "mixed-integer-float") and column.dropna().abs().max() > 2**53:
+        return column  # as floats, its whole numbers would lose their last digits
     if kind in ("integer", "floating", "mixed-integer-float", "date", "datetime", "datetime64"):
         return column.where(column.notna(), None).convert_dtypes()
     return column
@@ -61,7 +75,8 @@ def shown(column: pd.Series) -> list[str]:
 def _as_text(value: Any) -> str:
     if isinstance(value, list | tuple | set | np.ndarray):
         return ", ".join(map(str, value))
-    return str(value) if isinstance(value, bytes) else as_text(value, "columns")
+    is_huge = isinstance(value, float) and abs(value) >= 1e16  # 1e23 is not 99999999999999991611392
+    return str(value) if is_huge or isinstance(value, bytes) else as_text(value, "columns")
 
 
 def colouring(column: pd.Series) -> dict[str, Any]:

@@ -17,17 +17,21 @@ def lay_out(vectors: Any) -> np.ndarray:
     n_rows = vectors.shape[0]
     if min(vectors.shape) > _MOST_FEATURES:
         with np.errstate(invalid="ignore"):  # rows that are all the same have no variance
-            vectors = PCA(_MOST_FEATURES, random_state=0).fit_transform(vectors)
+            vectors = _principal_components(vectors, _MOST_FEATURES)
     vectors = np.asarray(vectors.toarray() if sparse.issparse(vectors) else vectors, np.float64)
     # A little noise parts equal rows, so that each can be pointed at.
     vectors = np.pad(vectors - vectors.mean(axis=0), ((0, 0), (0, 2)))
     vectors /= np.abs(vectors).max() or 1
     vectors += np.random.default_rng(0).normal(0, 1e-3, vectors.shape)
-    points = PCA(2, random_state=0).fit_transform(vectors) if n_rows > 1 else np.zeros((1, 2))
+    points = _principal_components(vectors, 2) if n_rows > 1 else np.zeros((1, 2))
     if n_rows >= 10:
         points = _tsne(vectors, points * 1e-4 / points[:, 0].std())
     points -= (points.min(axis=0) + points.max(axis=0)) / 2
     return 0.5 + points / (np.ptp(points, axis=0).max() or 1)
+
+
+def _principal_components(vectors: Any, n: int) -> np.ndarray:
+    return PCA(n, random_state=0).set_output(transform="default").fit_transform(vectors)
 
 
 def _tsne(vectors: np.ndarray, start: np.ndarray) -> np.ndarray:
