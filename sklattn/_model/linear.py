@@ -32,6 +32,8 @@ _MAX_WORDS, _MAX_WORK = 3_000_000, 100_000_000
 _SVM_WORK = 12_000_000
 #: Past this many words in the mean, a text is more than one passage, and most of it may be noise.
 _LONG_TEXT = 200
+#: The running words on which magnifying is tried: some hundred long texts, in a few seconds.
+_TRIAL_WORDS = 600_000
 #: With more classes, dense weights would have room for under 160,000 n-grams, so they are sparse.
 _MAX_DENSE_CLASSES = 100
 #: Sparse weights leave out those below this, which move no logit by as much as a hundredth.
@@ -43,10 +45,6 @@ _RIVALS = 32
 def most_features(head: Head) -> int:
     """Return how many n-grams a model with that `head` keeps."""
     return _MAX_FEATURES if _is_sparse(head) else min(_MAX_FEATURES, _MAX_WEIGHTS // head.n_outputs)
-
-
-def _are_long(rows: Labelled) -> bool:
-    return not rows.are_ids and len(rows.corpus.codes) > _LONG_TEXT * len(rows)
 
 
 def _is_sparse(head: Head) -> bool:
@@ -65,18 +63,42 @@ class Linear(Scorer):
 
     @classmethod
     def fit(cls, rows: Labelled, head: Head, seed: int) -> Self:
-        if _is_sparse(head):
-            return cls._solved_sparsely(rows.at_most(_MAX_WORDS, seed), head, seed)
-        rows = rows.at_most(min(_MAX_WORDS, _MAX_WORK / head.n_outputs), seed)
-        if len(rows.corpus.codes) * head.n_outputs <= _SVM_WORK or _are_long(rows):
-            return cls._solved(rows, head, seed)
+        n_words = _MAX_WORDS if _is_sparse(head) else min(_MAX_WORDS, _MAX_WORK / head.n_outputs)
+        rows = rows.at_most(n_words, seed)
+        magnify = cls._magnifying_helps(rows, head, seed)
+        if magnify or _is_sparse(head) or len(rows.corpus.codes) * head.n_outputs <= _SVM_WORK:
+            return cls._solved(rows, head, seed, magnify)
         # Each output's SVM reads every row many times, while `updated` serves all outputs at once.
         order = np.random.default_rng(seed).permutation(len(rows))
         first = max(1, len(rows) * _SVM_WORK // (10 * len(rows.corpus.codes) * head.n_outputs))
         return cls._solved(rows[order[:first]], head, seed).updated(rows[order[first:]], head)
 
     @classmethod
-    def _solved(cls, rows: Labelled, head: Head, seed: int) -> Self:
+    def _magnifying_helps(cls, rows: Labelled, head: Head, seed: int) -> bool:
+        """Return whether a few n-grams decide the labels of long texts, as a trial shows.
+
+        Where the evidence is spread over many words, as in film reviews, magnifying does harm.
+        """
+        if head.task == "regression" or len(rows.corpus.codes) <= _LONG_TEXT * len(rows):
+            return False
+        sample = rows.distinct().at_most(_TRIAL_WORDS, seed)
+        order = np.random.default_rng(seed).permutation(len(sample))
+        if len(order) < 8:
+            return False
+        unseen, seen = (sample[part] for part in np.split(order, [len(order) // 4]))
+
+        def n_errors(magnify: bool) -> int:
+            scores = cls._solved(seen, head, seed, magnify).scores(unseen.corpus)
+            predicted = scores.argmax(axis=1) if head.task == "multiclass" else scores > 0
+            return int(np.sum(predicted != unseen.targets))
+
+        plain = n_errors(False)
+        return plain > 0 and n_errors(True) < plain - 2 * np.sqrt(plain)  # beyond chance
+
+    @classmethod
+    def _solved(cls, rows: Labelled, head: Head, seed: int, magnify: bool = False) -> Self:
+        if _is_sparse(head):
+            return cls._solved_sparsely(rows, head, seed, magnify)
         tfidf = Tfidf.empty(rows.are_ids).extended(rows.corpus, most_features(head))
         X = features(tfidf, rows.corpus)
         weights = np.zeros((X.shape[1] + 1, head.n_outputs), dtype=np.float32)
@@ -89,13 +111,13 @@ class Linear(Scorer):
                 weights[:, output] = svm.ridge(X, y, rows.weights, _RIDGE)
             else:
                 weights[:, output] = MARGIN * svm.two_svms(
-                    X, y > 0, rows.weights, len(tfidf), seed, _are_long(rows)
+                    X, y > 0, rows.weights, len(tfidf), seed, magnify
                 )
         n = len(tfidf)
         return cls(tfidf, weights[:n], weights[n:-1] * _SIDE_SCALE, weights[-1])
 
     @classmethod
-    def _solved_sparsely(cls, rows: Labelled, head: Head, seed: int) -> Self:
+    def _solved_sparsely(cls, rows: Labelled, head: Head, seed: int, magnify: bool) -> Self:
         tfidf = Tfidf.empty(rows.are_ids).extended(rows.corpus, most_features(head))
         X, n, n_rows = features(tfidf, rows.corpus), len(tfidf), len(rows)
         if rows.targets.ndim == 2:
@@ -104,9 +126,7 @@ class Linear(Scorer):
             entries = np.ones(n_rows), (rows.targets, np.arange(n_rows))
             members = sparse.csr_matrix(entries, (head.n_outputs, n_rows))
         by_class, bias = [], []
-        for columns, found in svm.svms_on_near_rows(
-            X, members, rows.weights, n, seed, _are_long(rows)
-        ):
+        for columns, found in svm.svms_on_near_rows(X, members, rows.weights, n, seed, magnify):
             own = (MARGIN * found[:-1], columns, [0, len(columns)])
             own = sparse.csr_matrix(own, (1, X.shape[1]), np.float32)
             by_class.append(strongest(_pruned(own), _MAX_WEIGHTS // 2 // head.n_outputs))

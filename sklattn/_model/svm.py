@@ -35,12 +35,12 @@ def two_svms(
     weights: np.ndarray,
     n_ngrams: int,
     seed: int,
-    are_long: bool,
+    magnify: bool,
 ) -> np.ndarray:
     """Return the mean of two SVMs' weights, then of their biases.
 
     The second reads each n-gram scaled by its naive Bayes ratio (Wang and Manning 2012).
-    If the texts `are_long`, both read the n-grams that clearly tell the classes apart magnified.
+    With `magnify`, both read the n-grams that clearly tell the classes apart magnified.
     """
     from sklearn.svm import LinearSVC
 
@@ -48,7 +48,7 @@ def two_svms(
     inside, outside = (held @ (weights * side) + 1 for side in (y, ~y))
     ratio = np.abs(np.log(inside / inside.sum() * outside.sum() / outside))
     zoom = np.ones(X.shape[1])
-    if are_long:
+    if magnify:
         zoom[:n_ngrams] = _magnification(X[:, :n_ngrams], y)
         X = sparse.csr_matrix((X.data * zoom[X.indices], X.indices, X.indptr), X.shape)
     scaled = X.copy()
@@ -67,7 +67,7 @@ def two_svms(
 
 
 def _magnification(X: sparse.csr_matrix, y: np.ndarray) -> np.ndarray:
-    """Return a factor for each n-gram, by which the significant ones weigh as much as all others.
+    """Return a factor for each n-gram, by which the decisive ones weigh as much as all others.
 
     Otherwise a thousand words that say nothing would drown one sentence that decides.
     """
@@ -85,7 +85,7 @@ def svms_on_near_rows(
     weights: np.ndarray,
     n_ngrams: int,
     seed: int,
-    are_long: bool,
+    magnify: bool,
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Yield for each class the columns of X that it uses, and `two_svms` for those columns.
 
@@ -113,4 +113,4 @@ def svms_on_near_rows(
             continue
         near = sparse.csr_matrix((near.data, indices, near.indptr), (len(rows), len(columns)))
         n_used = int(columns.searchsorted(n_ngrams))
-        yield columns, two_svms(near, is_own[rows], weights[rows], n_used, seed, are_long)
+        yield columns, two_svms(near, is_own[rows], weights[rows], n_used, seed, magnify)
