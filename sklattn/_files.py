@@ -1,7 +1,5 @@
 """Write a file whole or not at all, whatever interrupts it and whoever else is at work."""
 
-from __future__ import annotations
-
 import os
 import re
 import shutil

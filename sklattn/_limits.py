@@ -1,5 +1,6 @@
 """Sizes past which a call is refused rather than left to exhaust the memory."""
 
+#: Each of these is far past any useful value, and near what a laptop's memory holds.
 MAX_LENGTH = 20_000
 #: The words of one text that is read whole, as it is without a ``max_length``.
 MAX_WORDS = 100_000
@@ -25,11 +26,11 @@ ENOUGH_HELD_OUT = 100
 #: Up to this many rows are multiplied one by one, so that each gets the same result among any.
 FEW_ROWS = 64
 
-#: Unlabelled rows that get a guess. More still teach words and topics.
-MAX_GUESSED = 20_000
-#: With more labels than this, a model is better than the guesses would be.
-MAX_LABELS_TO_GUESS_FROM = 4_000
-MAX_TAUGHT_WIDTH = 4_096
+#: Unlabelled rows that get a pseudo-label. More still teach words and topics.
+MAX_PSEUDO_LABELS = 20_000
+#: With more labels than this, a model is better than the pseudo-labels would be.
+MAX_LABELS_FOR_SELF_TRAINING = 4_000
+MAX_DISTILLED_WIDTH = 4_096
 MIN_ROWS_TO_DISTILL = 20
 
 #: The explorer's page shows a sample of this many rows, and shortens their texts to fit the bytes.

@@ -46,7 +46,7 @@ def all_steps(model: Any) -> Iterator[Any]:
 
 
 @dataclass(frozen=True)
-class Reading:
+class TextStep:
     """A step that turns text into numbers, and the X that reaches it."""
 
     step: Any
@@ -65,21 +65,21 @@ class Reading:
         kind: Any = getattr(self.step, "_input_kind", "text")
         side_indices = getattr(self.step, "_side_places", ())
         documents = read_documents(self.X, kind=kind, side_indices=side_indices)
-        return documents.with_cutting(getattr(self.step, "_cutting", documents.cutting))
+        return documents.with_tokenization(getattr(self.step, "_cutting", documents.tokenization))
 
 
-def readings(model: Any, X: Any) -> Iterator[Reading]:
+def text_steps(model: Any, X: Any) -> Iterator[TextStep]:
     """Yield each step of `model` that reads text. Columns that none reads are left out."""
     for step in steps_of(model):
         if hasattr(step, "_input_kind") or isinstance(step, CountVectorizer | HashingVectorizer):
-            yield Reading(step, X)
+            yield TextStep(step, X)
             return
         joins = getattr(getattr(step, "func", None), "__module__", "") == "sklattn.baselines"
         if joins and _holds_text(X):  # the first step of a baseline, past which no column is known
-            yield Reading(step, X)
+            yield TextStep(step, X)
             return
         if branches := _branches(step, X):
-            if found := [r for branch, part in branches for r in readings(branch, part)]:
+            if found := [r for branch, part in branches for r in text_steps(branch, part)]:
                 yield from found
                 return
         elif isinstance(step, OneHotEncoder | OrdinalEncoder | TargetEncoder):
@@ -88,7 +88,7 @@ def readings(model: Any, X: Any) -> Iterator[Reading]:
             return
         before, X = X, step.transform(X)
         if not (branches or _holds_text(X)):  # such as a sentence encoder
-            yield Reading(step, before)
+            yield TextStep(step, before)
             return
 
 

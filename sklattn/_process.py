@@ -1,7 +1,5 @@
 """Whether this process can use Keras: it may not be installed, or its threads may be gone."""
 
-from __future__ import annotations
-
 import os
 import sys
 from importlib.util import find_spec

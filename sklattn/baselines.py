@@ -1,7 +1,5 @@
 """Baselines that take the same X as the attention estimators, to put in the same grid."""
 
-from __future__ import annotations
-
 from typing import Any, Self
 
 import numpy as np

@@ -4,8 +4,6 @@ The pipeline may be nested, hold a ``ColumnTransformer`` and end in any clustere
 A ``row`` is a position in X, whatever its index. The cluster -1 is noise.
 """
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np
@@ -14,14 +12,14 @@ from scipy import special
 from sklearn.utils.validation import check_consistent_length
 
 from sklattn._estimators.kmeans import AutoKMeans
-from sklattn._model.labels import distinct, places
+from sklattn._model.tasks.labels import distinct, indices
 from sklattn._pipelines import NOISE, Clustering
 from sklattn._reports.explorer import Explorer
+from sklattn._reports.hierarchy import exemplars
 from sklattn._reports.keywords import distinctive_words
 from sklattn._reports.names import Name, Namer
 from sklattn._reports.phrases import BETWEEN_COLUMNS
-from sklattn._reports.shelves import exemplars
-from sklattn._reports.words import attention_by_word, attention_readings, read_texts, usual_spelling
+from sklattn._reports.words import attention_by_word, attention_steps, read_texts, usual_spelling
 from sklattn._text.inputs import read_documents
 from sklattn._text.words import fold, is_wordlike
 
@@ -135,8 +133,8 @@ def attended_words(estimator: Any, X: Any, groups: Any = None, n_words: int = 10
         raise ValueError("This estimator predicts no single label per row, so give groups.")
     check_consistent_length(groups, X)
     labels = distinct(groups[pd.notna(groups)])
-    codes = places(groups, labels)
-    read = pd.concat(map(attention_by_word, attention_readings(estimator, X)))
+    codes = indices(groups, labels)
+    read = pd.concat(map(attention_by_word, attention_steps(estimator, X)))
     read = read.assign(group=codes[read["row"]], folded=read["token"].map(fold))
     table = (
         read[read["folded"].map(is_wordlike) & (read["group"] >= 0)]

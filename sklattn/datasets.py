@@ -1,7 +1,5 @@
 """Real text that needs no download."""
 
-from __future__ import annotations
-
 import ast
 import warnings
 from collections.abc import Iterator, Sequence
@@ -14,6 +12,7 @@ import pandas as pd
 __all__ = ["load_docstrings"]
 
 _DOCUMENTED = (ast.Module, ast.ClassDef, ast.FunctionDef, ast.AsyncFunctionDef)
+#: A shorter body says too little to write a summary from.
 _MIN_BODY_WORDS = 10
 
 

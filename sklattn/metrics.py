@@ -4,8 +4,6 @@ Each title metric takes ``(y_true, y_pred)`` and gives a value from 0 to 1. Each
 name that ends in ``_scorer`` can be passed as ``scoring=``.
 """
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Callable
 from typing import Any

@@ -4,22 +4,20 @@ All but `highlight` need the extra ``plot``, draw on ``ax`` or on a new figure, 
 return the axes. Users' words are never read as Matplotlib's math text.
 """
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from scipy import sparse
-from sklearn.manifold import TSNE
 
 from sklattn import cluster as _cluster
 from sklattn._pipelines import NOISE, Clustering, all_steps
 from sklattn._reports.highlight import Highlight, highlight
 from sklattn._reports.keywords import distinctive_words
+from sklattn._reports.layout import lay_out, middle
 from sklattn._reports.names import Namer
 from sklattn._reports.phrases import BETWEEN_COLUMNS
-from sklattn._reports.words import attention_readings, read_texts
+from sklattn._reports.words import attention_steps, read_texts
+from sklattn._training.n_clusters import count_distinct
 
 __all__ = [
     "Highlight",
@@ -129,12 +127,9 @@ def cluster_map(
     vectors, clusters = found.vectors, found.clusters
     namer = Namer(read_texts(pipeline, X, BETWEEN_COLUMNS), clusters)
     rows = np.random.default_rng(0).permutation(len(clusters))[:max_points]
-    shown = vectors[rows].toarray() if sparse.issparse(vectors) else np.asarray(vectors)[rows]
-    if not np.ptp(shown, axis=0).any():
+    if count_distinct(vectors[rows]) < 2:
         raise ValueError("All rows have the same vector, so there is nothing to map.")
-    shown = np.pad(shown, ((0, 0), (0, max(0, 2 - shown.shape[1]))))  # t-SNE starts from two axes
-    tsne = TSNE(perplexity=min(30, (len(rows) - 1) / 3), random_state=0)
-    points = tsne.set_output(transform="default").fit_transform(shown)
+    points = lay_out(vectors[rows])
     ax = ax or _new_axes(size=(9, 7))
     for number in np.unique(clusters[rows]):
         own = points[clusters[rows] == number]
@@ -143,12 +138,17 @@ def cluster_map(
             ax.legend()
             continue
         colour = ax.scatter(*own.T, s=8, alpha=0.7, linewidths=0).get_facecolor()[0]
-        # The medoid lies on the cluster even when the map cuts it in pieces.
-        middle = own[np.abs(own[:, None] - own).sum(axis=(1, 2)).argmin()]
         label = f"{number}: {namer.of_cluster(number, n_words).label()}"
         box = {"facecolor": "white", "edgecolor": colour, "alpha": 0.85, "boxstyle": "round"}
         ax.text(
-            *middle, label, ha="center", va="center", color="black", size=9, bbox=box, **_LITERAL
+            *middle(own),
+            label,
+            ha="center",
+            va="center",
+            color="black",
+            size=9,
+            bbox=box,
+            **_LITERAL,
         )
     ax.set(xticks=[], yticks=[])
     return ax
@@ -158,13 +158,13 @@ def cluster_spread(pipeline: Any, X: Any, values: Any, *, top: int = 20, ax: Any
     """Draw how many clusters each of the `top` commonest `values` spans, beside chance."""
     table = _cluster.spread(pipeline, X, values).head(top)
     ax = ax or _new_axes(size=(8, 1.5 + 0.28 * len(table)))
-    places = np.arange(len(table))
-    ax.barh(places, table["n_clusters"], label="observed")
-    ax.plot(table["expected_clusters"], places, "D", color="C1", label="by chance")
+    indices = np.arange(len(table))
+    ax.barh(indices, table["n_clusters"], label="observed")
+    ax.plot(table["expected_clusters"], indices, "D", color="C1", label="by chance")
     names = [
         f"{_shorten(v, 40)} ({n})" for v, n in zip(table["value"], table["n_rows"], strict=True)
     ]
-    ax.set_yticks(places, names, **_LITERAL)
+    ax.set_yticks(indices, names, **_LITERAL)
     ax.set(xlabel="clusters spanned", ylim=(max(len(table), 1) - 0.4, -0.6))
     ax.xaxis.get_major_locator().set_params(integer=True)
     ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, frameon=False)
@@ -179,8 +179,8 @@ def alignment(
     `text` is a string or a table of one row; `title` defaults to the predicted one. A
     long source shows its `max_words` most attended words, with a line at each gap.
     """
-    reading = attention_readings(generator, [text] if isinstance(text, str) else text)[0]
-    read = reading.step.explain(reading.X, title and [title])
+    text_step = attention_steps(generator, [text] if isinstance(text, str) else text)[0]
+    read = text_step.step.explain(text_step.X, title and [title])
     if read["row"].nunique() != 1:
         raise ValueError("alignment draws one text, which must have a title of at least one word.")
     steps = read.groupby("step")

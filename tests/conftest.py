@@ -17,9 +17,9 @@ settings.load_profile("seeded")
 @pytest.fixture(scope="session", autouse=True)
 def _keep_traces():
     """Tracing is most of a tiny fit's time, and many tests fit the same shapes."""
-    from sklattn._fitting import bench
+    from sklattn._keras import trace_cache
 
-    bench._MAX_IDLE = 64
+    trace_cache._MAX_IDLE = 64
 
 
 @pytest.fixture(autouse=True)

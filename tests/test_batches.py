@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sklattn._data.batches import Batches, ladder_batches, sorted_batches
+from sklattn._data.batches import Batches, bucketed_batches, sorted_batches
 from sklattn._data.split import split_rows
 from sklattn._data.windows import Windows
 from sklattn._text.corpus import Corpus
@@ -12,7 +12,7 @@ LENGTHS = st.lists(st.integers(1, 300), min_size=1, max_size=200).map(np.array)
 
 @given(LENGTHS, st.integers(1, 40), st.integers(0, 5))
 def test_every_row_trains_once_an_epoch(lengths, size, epoch):
-    plan = Batches(np.arange(len(lengths)), lengths, 300, None, size, 0).plan(epoch)
+    plan = Batches(np.arange(len(lengths)), lengths, 300, None, size, 0).rows_of(epoch)
     assert sorted(np.concatenate(plan)) == list(range(len(lengths)))
     assert all(1 <= len(rows) <= size for rows in plan)
 
@@ -20,14 +20,16 @@ def test_every_row_trains_once_an_epoch(lengths, size, epoch):
 def test_batches_are_of_similar_length_and_change_each_epoch():
     lengths = np.random.default_rng(0).integers(1, 200, 2000)
     batches = Batches(np.arange(2000), lengths, 200, None, 32, 0)
-    assert sum(len(rows) * lengths[rows].max() for rows in batches.plan(0)) < 1.3 * lengths.sum()
-    assert not {frozenset(r) for r in batches.plan(0)} & {frozenset(r) for r in batches.plan(1)}
+    assert sum(len(rows) * lengths[rows].max() for rows in batches.rows_of(0)) < 1.3 * lengths.sum()
+    assert not {frozenset(r) for r in batches.rows_of(0)} & {
+        frozenset(r) for r in batches.rows_of(1)
+    }
 
 
 @given(st.lists(st.integers(1, 9000), min_size=1).map(np.array), st.integers(1, 40))
 def test_long_rows_train_in_smaller_batches(lengths, size):
     batches = Batches(np.arange(len(lengths)), lengths, 9000, None, size, 0)
-    plan = batches.plan(0)
+    plan = batches.rows_of(0)
     assert len(plan) == len(batches)
     assert sorted(np.concatenate(plan)) == list(range(len(lengths)))
     assert all(len(rows) == 1 or len(rows) * lengths[rows].max() <= size * 1000 for rows in plan)
@@ -54,7 +56,7 @@ def test_every_row_is_predicted_once(lengths, rungs):
         return 64
 
     for batches in (
-        [*ladder_batches(lengths, 300, most_rows, rungs)],
+        [*bucketed_batches(lengths, 300, most_rows, rungs)],
         [*sorted_batches(lengths, most_rows)],
     ):
         assert sorted(np.concatenate([rows for rows, _ in batches])) == list(range(len(lengths)))

@@ -20,8 +20,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import Pipeline, make_pipeline, make_union
 
+from sklattn._keras.models import build_network
 from sklattn._model.runner import Runner
-from sklattn._networks import build_network
 from sklattn.baselines import tfidf_classifier
 from tests.helpers import TEXTS, WHICH, assert_same_output, fit_tiny, targets, tiny
 

@@ -23,8 +23,8 @@ from sklearn.svm import SVC, LinearSVC
 
 import sklattn
 from sklattn import distill
-from sklattn._fitting import teachers
-from sklattn._model import calibration
+from sklattn._model.tasks import calibration
+from sklattn._training import distillation
 from tests.encoders import encoder
 from tests.helpers import TEXTS, WHICH, assert_same_output, fit_tiny, planted, targets, tiny
 
@@ -79,7 +79,7 @@ def test_a_student_explains_saves_and_learns_on(tmp_path):
 
 
 def test_the_teacher_is_asked_once_a_row_in_chunks_and_quietly(monkeypatch, capfd):
-    monkeypatch.setattr(teachers, "_CHUNK", 128)
+    monkeypatch.setattr(distillation, "_CHUNK", 128)
     teacher, given = Unsure(), tiny("classifier", epochs=4, random_state=5)
     X = pd.Series(POOL[0], index=np.arange(300)[::-1])
     assert_same_output(distill(teacher, X, student=given, random_state=0), student(), TEXTS)
@@ -123,7 +123,7 @@ def test_agreement_is_measured_on_unseen_rows():
 )
 def test_each_kind_of_answer_gives_the_teachers_labels(model, y):
     model = counting(model, y=y)
-    teacher = teachers.Teacher.of(model, None)
+    teacher = distillation.Teacher.of(model, None)
     task, probabilities = teacher.classification(teacher.answers(NEW[0], 100, False))
     np.testing.assert_array_equal(task.labels(probabilities), model.predict(NEW[0]))
 

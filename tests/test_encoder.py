@@ -11,9 +11,9 @@ from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_rand_score
 
 import sklattn
-from sklattn._backend import startup
-from sklattn._encoders import cache
-from sklattn._encoders.loading import load_encoder
+from sklattn._embeddings.encoder import cache
+from sklattn._embeddings.encoder.loading import load_encoder
+from sklattn._keras import startup
 from sklattn._model import runner
 from sklattn._text.inputs import read_documents
 from tests import encoders
@@ -68,7 +68,7 @@ def test_a_words_state_is_the_mean_of_its_tokens():
     model = fit_tiny("classifier", encoder=encoder())
     table = pd.DataFrame({"a": ["the violins"], "b": ["river"]})
     text = model._model.read(read_documents(table))
-    layers = encoders.expected_states("bert", text.reading.pieces(0).windows[0])
+    layers = encoders.expected_states("bert", text.encoder_pass.pieces(0).windows[0])
     tokens = layers[-2:].mean(axis=0)
     expected = [layers[-1].mean(axis=0), tokens[1], tokens[2:4].mean(axis=0), tokens[4]]
     np.testing.assert_allclose(text.states([0])[0], expected, atol=3e-3)
@@ -161,9 +161,9 @@ def test_words_get_the_same_states_inside_the_network_as_outside():
     tuned = tiny("classifier", encoder=encoder(), **options).fit(TEXTS, WHICH)
     text = tuned._read(TEXTS[:3] + ODD[:5])
     found = tuned.model_.embedding._run_encoder(text.inputs(np.arange(8), 60), False)
-    assert text.reading.pieces(7).windows.shape[0] > 2
+    assert text.encoder_pass.pieces(7).windows.shape[0] > 2
     for row, states in enumerate(text.states(range(8))):
-        own = np.vstack([found["gist"][row], found["states"][row][: len(states) - 1]])
+        own = np.vstack([found["sentence_embedding"][row], found["states"][row][: len(states) - 1]])
         np.testing.assert_allclose(own, states, atol=3e-3)
 
 
@@ -182,22 +182,22 @@ def test_fine_tuning_in_mixed_precision(tmp_path):
 def test_a_gpu_encodes_in_keras(monkeypatch):
     model = fit_tiny("classifier", encoder=encoder())
     expected = model.transform(TEXTS)
-    cache.clear()
+    cache._memory.clear()
     monkeypatch.setattr(startup, "has_gpu", lambda: True)
     monkeypatch.setattr(runner, "_GPU_WORDS", 1)
     assert type(model._read(TEXTS)._engine).__name__ == "KerasEngine"
     np.testing.assert_allclose(copy.copy(model).transform(TEXTS), expected, atol=5e-3)
-    cache.clear()
+    cache._memory.clear()
 
 
 UNDER_JAX = """
 from tests.helpers import *
 from tests.encoders import encoder
-from sklattn._passes.transformer import Transformer
+from sklattn._nn.transformer import Transformer
 shapes, call = set(), Transformer.call
 def record(self, inputs, training=False):
     if training:
-        shapes.add(tuple(inputs["window_real"].shape))
+        shapes.add(tuple(inputs["window_mask"].shape))
     return call(self, inputs, training)
 Transformer.call = record
 model = tiny("classifier", encoder=encoder("mpnet"), freeze_encoder=False, early_stopping=False)

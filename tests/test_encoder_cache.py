@@ -7,11 +7,12 @@ from collections import Counter
 
 import numpy as np
 import pytest
+from cachetools import LRUCache
 from sklearn.model_selection import GridSearchCV
 
 from sklattn import _limits
-from sklattn._encoders import cache
-from sklattn._encoders.reading import Reading
+from sklattn._embeddings.encoder import cache
+from sklattn._embeddings.encoder.states import EncoderPass
 from tests import encoders
 from tests.encoders import encoder, write
 from tests.helpers import TEXTS, WHICH, assert_same_output, fit_tiny, run_python, targets, tiny
@@ -22,14 +23,14 @@ ONCE = Counter(set(TEXTS))
 @pytest.fixture
 def encoded(monkeypatch):
     """Counts how often each text is encoded, from an empty cache."""
-    counts, original = Counter(), Reading.word_states
+    counts, original = Counter(), EncoderPass.word_states
 
     def counting(self, rows, engine):
         counts.update(self.corpus.source[list(rows)].joined())
         return original(self, rows, engine)
 
-    monkeypatch.setattr(Reading, "word_states", counting)
-    cache.clear()
+    monkeypatch.setattr(EncoderPass, "word_states", counting)
+    cache._memory.clear()
     return counts
 
 
@@ -51,7 +52,7 @@ import sys, time
 from joblib import Parallel, delayed
 import numpy as np
 from pathlib import Path
-from sklattn._encoders import cache
+from sklattn._embeddings.encoder import cache
 folder = Path(sys.argv[1])
 def work(start):
     computed = []
@@ -78,7 +79,7 @@ def test_processes_share_the_work_through_a_folder(tmp_path):
 
 def test_threads_share_the_memory(encoded):
     model = fit_tiny("classifier", encoder=encoder())
-    cache.clear()
+    cache._memory.clear()
     encoded.clear()
     threads = [threading.Thread(target=model.predict, args=[TEXTS]) for _ in range(4)]
     for step in ("start", "join"):
@@ -89,9 +90,10 @@ def test_threads_share_the_memory(encoded):
 
 def test_past_the_bound_a_fit_needs_a_folder(encoded, tmp_path, monkeypatch):
     expected = tiny("classifier", encoder=encoder()).fit(TEXTS, WHICH)
-    cache.clear()
+    cache._memory.clear()
     encoded.clear()
     monkeypatch.setattr(_limits, "MAX_CACHED_BYTES", 2000)
+    monkeypatch.setattr(cache, "_memory", LRUCache(2000, cache._memory.getsizeof))
     with pytest.raises(ValueError, match="encoder_cache"):
         tiny("classifier", encoder=encoder()).fit(TEXTS, WHICH)
     assert not encoded
@@ -99,7 +101,7 @@ def test_past_the_bound_a_fit_needs_a_folder(encoded, tmp_path, monkeypatch):
         model = tiny("classifier", encoder=encoder(), encoder_cache=tmp_path / "new")
         model.fit(TEXTS, WHICH).predict(TEXTS)
         assert 0 < sum(states.nbytes for states in cache._memory.values()) <= 2000
-        cache.clear()
+        cache._memory.clear()
     assert encoded == ONCE
     assert_same_output(model, expected, TEXTS, atol=1e-4)
 
@@ -108,7 +110,7 @@ def test_a_folder_gets_the_states_that_memory_already_held(encoded, tmp_path):
     for folder in (None, tmp_path, tmp_path):
         tiny("classifier", encoder=encoder(), encoder_cache=folder).fit(TEXTS, WHICH)
         if folder:
-            cache.clear()
+            cache._memory.clear()
     assert encoded == ONCE
 
 
@@ -124,7 +126,7 @@ def test_a_loaded_model_keeps_and_writes_nothing(encoded, tmp_path):
     model = tiny("classifier", encoder=encoder(), encoder_cache=tmp_path).fit(TEXTS, WHICH)
     for name in os.listdir(tmp_path):
         (tmp_path / name).unlink()
-    cache.clear()
+    cache._memory.clear()
     encoded.clear()
     pickle.loads(pickle.dumps(model)).explain(TEXTS, target=1)
     assert encoded == ONCE
@@ -143,6 +145,6 @@ def test_a_damaged_folder_is_named(encoded, tmp_path):
 def test_encoding_shows_progress_only_when_asked(encoded, capfd):
     tiny("classifier", encoder=encoder()).fit(TEXTS, WHICH)
     assert capfd.readouterr() == ("", "")
-    cache.clear()
+    cache._memory.clear()
     tiny("classifier", encoder=encoder(), verbose=1).fit(TEXTS, WHICH)
     assert "encoding: 100%" in capfd.readouterr().err

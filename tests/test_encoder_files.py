@@ -11,13 +11,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import special
 
-from sklattn._encoders.loading import load_encoder
-from sklattn._encoders.pieces import cutter_for
-from sklattn._encoders.reading import Reading
+from sklattn._embeddings.encoder.loading import load_encoder
+from sklattn._embeddings.encoder.states import EncoderPass
+from sklattn._embeddings.encoder.subwords import subword_tokenizer
+from sklattn._keras.engine import block_engine
 from sklattn._model.runner import Runner
-from sklattn._networks.engine import block_engine
-from sklattn._passes.transformer import Transformer
-from sklattn._runtime import ops
+from sklattn._nn.numpy import ops
+from sklattn._nn.transformer import Transformer
 from sklattn._text.words import word_spans
 from tests import encoders
 from tests.encoders import FAMILIES, POSITIONS, encoder, write
@@ -27,7 +27,7 @@ TOKENIZERS = ["bert", "roberta", "xlm-roberta"]
 
 
 def cutter(family):
-    return cutter_for(json.dumps(encoders.tokenizer(family)))
+    return subword_tokenizer(json.dumps(encoders.tokenizer(family)))
 
 
 def tokens_of_words(family, text, prefix="", size=999):
@@ -42,7 +42,7 @@ def test_each_family_gives_its_formulas_states_with_padding(family):
     loaded, stack = load_encoder(encoder(family))
     spec = fit_tiny("classifier", encoder=encoder())._fitted.spec.updated(vars(stack))
     windows = [np.random.default_rng(n).integers(4, 90, n) for n in (POSITIONS, 3, 11)]
-    inputs = Reading(loaded, "", None, spec).inputs(windows, POSITIONS)
+    inputs = EncoderPass(loaded, "", None, spec).inputs(windows, POSITIONS)
     in_numpy = Runner(spec, {}).block_engine(Transformer, "encoder", loaded.weights, 0)
     for engine in (in_numpy, block_engine(Transformer, spec, loaded.weights)):
         found = np.asarray(engine.function("states")(inputs)["last"])

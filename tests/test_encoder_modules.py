@@ -9,8 +9,8 @@ from huggingface_hub import errors
 from safetensors.numpy import save_file
 
 import sklattn
-from sklattn._encoders.loading import load_encoder
-from sklattn._encoders.pieces import cutter_for
+from sklattn._embeddings.encoder.loading import load_encoder
+from sklattn._embeddings.encoder.subwords import subword_tokenizer
 from tests import encoders
 from tests.encoders import POSITIONS, write
 from tests.helpers import TEXTS, WHICH, assert_same_output, run_python, tiny
@@ -41,7 +41,7 @@ def with_modules(folder, pooling=MEAN, more=(), transformer=None, general=None):
 
 
 def last_states(text):
-    ids = cutter_for(json.dumps(encoders.tokenizer("bert")))._ids(text, True)
+    ids = subword_tokenizer(json.dumps(encoders.tokenizer("bert")))._ids(text, True)
     return encoders.expected_states("bert", ids)[-1]
 
 
@@ -68,7 +68,9 @@ def test_each_setting_is_applied_and_saved(settings, expected, tmp_path):
     model = tiny("classifier", encoder=with_modules(tmp_path / "encoder", **settings), epochs=1)
     sklattn.save(model.fit(TEXTS, WHICH), tmp_path / "model")
     loaded = sklattn.load(tmp_path / "model")
-    np.testing.assert_allclose(loaded._read(["Violin river"]).gists()[0], expected(), atol=3e-3)
+    np.testing.assert_allclose(
+        loaded._read(["Violin river"]).sentence_embeddings()[0], expected(), atol=3e-3
+    )
     assert_same_output(model, loaded, TEXTS, atol=1e-3)
 
 
@@ -78,14 +80,14 @@ def test_fine_tuning_pools_as_a_frozen_encoder_does(pooling, tmp_path):
     model = tiny("classifier", encoder=folder, freeze_encoder=False, max_length=None, epochs=1)
     text = model.fit(TEXTS, WHICH)._read([TEXTS[0], " ".join(TEXTS[:9]), ""])
     inputs = text.inputs(np.arange(3), int(text.corpus.lengths.max()))
-    inside = model.model_.embedding._run_encoder(inputs, False)["gist"]
-    np.testing.assert_allclose(np.asarray(inside)[:, 0], text.gists(), atol=3e-3)
+    inside = model.model_.embedding._run_encoder(inputs, False)["sentence_embedding"]
+    np.testing.assert_allclose(np.asarray(inside)[:, 0], text.sentence_embeddings(), atol=3e-3)
     assert np.isfinite(model.predict_proba([" ".join(TEXTS[:9]), ""])).all()
 
 
 def test_no_window_is_longer_than_max_seq_length(tmp_path):
     model = tiny("classifier", encoder=with_modules(tmp_path, transformer={"max_seq_length": 10}))
-    windows = model.fit(TEXTS, WHICH)._read(["river " * 14]).reading.pieces(0).windows
+    windows = model.fit(TEXTS, WHICH)._read(["river " * 14]).encoder_pass.pieces(0).windows
     assert windows.shape == (2, 10)
 
 
@@ -119,7 +121,7 @@ def test_robertas_positions_start_after_its_padding(model_type, padding, tmp_pat
 
 IN_A_FRESH_PROCESS = """
 import sys
-from sklattn._text.vectors import load_vectors
+from sklattn._embeddings.vectors import load_vectors
 vectors = load_vectors(sys.argv[1])
 print(vectors.table[vectors.index.rows(["", "", "violin"])[2, 0]].tolist())
 """

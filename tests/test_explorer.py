@@ -14,9 +14,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 
 from sklattn import cluster
-from sklattn._fitting import hiding
 from sklattn._reports.page.columns import read_columns, shown
 from sklattn._text.inputs import read_documents
+from sklattn._training.objectives import column_dropout
 from sklattn.baselines import lsa
 from tests.helpers import library, tiny
 
@@ -159,7 +159,7 @@ def test_a_row_without_a_column_lands_where_the_whole_row_does(monkeypatch):
         return np.sum(whole * model.transform(X.assign(Subjects=None)), axis=1).mean()
 
     taught = nearness()
-    monkeypatch.setattr(hiding, "_SHARE", 0)
+    monkeypatch.setattr(column_dropout, "_SHARE", 0)
     assert 1 - taught < 0.5 * (1 - nearness())
 
 

@@ -1,6 +1,5 @@
 """sklattn.save and sklattn.load."""
 
-import copy
 import datetime
 import enum
 import json
@@ -101,8 +100,8 @@ def test_what_cannot_be_written_points_to_joblib(saved):
     class Mine(sklattn.AttentionClassifier):
         pass
 
-    before, with_enums = contents(saved), copy.copy(fit_tiny("classifier"))
-    with_enums.classes_ = np.array(list(enum.IntEnum("Topic", "MUSIC SEA")), object)
+    before, topics = contents(saved), list(enum.Enum("Topic", "MUSIC SEA"))
+    with_enums = tiny("classifier").fit(TEXTS, [topics[k] for k in WHICH])
     for model in (with_enums, make_pipeline(fit_tiny("classifier")), Mine()):
         with pytest.raises(TypeError, match=r"(Topic|Pipeline|Mine).*joblib"):
             sklattn.save(model, saved)
@@ -188,7 +187,7 @@ def test_sizes_are_held_to_the_limits(saved, size):
         lambda manifest: manifest.update(weights_sha256="../weights"),
         lambda manifest: manifest["state"].update(l2={"$this": []}),
         lambda manifest: manifest["state"].update(l2={"$array": ["U400000000", [1], ["a"]]}),
-        lambda manifest: manifest["state"]["_fitted"]["spec"].update(reader="this"),
+        lambda manifest: manifest["state"]["_fitted"]["spec"].update(embedder="this"),
         lambda manifest: manifest["state"]["_fitted"]["task"].update(kind="this"),
     ],
 )

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from sklattn import AttentionGenerator
-from sklattn._model.writer import pair_up
+from sklattn._model.generation.generator import pair_up
 from sklattn._text.inputs import read_documents
 from sklattn._text.spelling import Speller
 from sklattn._text.words import split_words

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from sklattn._backend import kernels, startup
-from sklattn._networks import build_network
+from sklattn._keras import kernels, startup
+from sklattn._keras.models import build_network
 from tests.helpers import TEXTS, WHICH, run_python, tiny
 from tests.scripted import keras
 
@@ -68,8 +68,8 @@ def test_the_embedding_on_a_gpu_is_the_same_without_the_sparse_product(monkeypat
 
 
 JAX_WITH_A_GPU = """
-from sklattn._backend import startup
-from sklattn._networks import build_network
+from sklattn._keras import startup
+from sklattn._keras.models import build_network
 from tests.helpers import *
 import pickle
 spec = pickle.load(open("tests/saved/format1/classifier.pickle", "rb"))._fitted.spec

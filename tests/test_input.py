@@ -35,7 +35,9 @@ def test_containers_give_the_same_output(kind, fitted):
 
 @pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
 def test_several_columns_are_joined(kind, fitted, frame, monkeypatch):
-    monkeypatch.setattr("sklattn._fitting.hiding._SHARE", 0)  # else the autoencoder hides columns
+    monkeypatch.setattr(
+        "sklattn._training.objectives.column_dropout._SHARE", 0
+    )  # else the autoencoder hides columns
     first, rest = zip(*(text.split(" ", 1) for text in TEXTS), strict=True)
     X = frame({"Title": first, "Subjects": rest})
     model = tiny(kind).fit(X, targets(kind))
@@ -165,6 +167,9 @@ def test_the_tag_allows_nan_and_so_do_ids():
     assert_same_output(model, tiny("classifier").fit(ids, WHICH), gaps, ids)
 
 
-def test_a_zero_among_categories_keeps_its_column():
+@pytest.mark.parametrize("linear", ["auto", False])
+def test_a_zero_among_categories_keeps_its_column(
+    linear,
+):
     X = np.array([[0, 3], [3, 0]])[WHICH]
-    assert tiny("classifier", epochs=12).fit(X, WHICH).score(X, WHICH) == 1
+    assert tiny("classifier", epochs=12, linear=linear).fit(X, WHICH).score(X, WHICH) == 1

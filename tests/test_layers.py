@@ -9,9 +9,9 @@ from sklattn.layers import FeaturewiseAttention, QueryAttention, WeightedAverage
 # isort: split
 import keras
 
-from sklattn._backend import startup
-from sklattn._backend.optimizer import LazyAdam
-from sklattn._networks.rnn import FusedLSTM
+from sklattn._keras import startup
+from sklattn._keras.optimizer import LazyAdam
+from sklattn._keras.rnn import FusedLSTM
 
 RANDOM = np.random.default_rng(0)
 VALUES = RANDOM.normal(size=(3, 5, 4)).astype("float32")

@@ -1,5 +1,7 @@
 """The estimators learn, with their defaults on 200 rows, and look at the right word."""
 
+from itertools import product
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -14,9 +16,17 @@ X, K = planted(200, seed=1)
 NEW_X, NEW_K = planted(100, seed=2)
 
 
-@pytest.mark.parametrize("name", ["classifier", "regressor", "generator"])
-def test_defaults_learn_and_attend_to_the_keyword(name):
-    model = KINDS[name](random_state=0).fit(X, targets(name, K))
+#: The linear part alone would pass most tests of learning, so the network also takes them alone.
+both_mixes = pytest.mark.parametrize("linear", ["auto", False])
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [*product(["classifier", "regressor"], [{}, {"linear": False}]), ("generator", {})],
+    ids=str,
+)
+def test_defaults_learn_and_attend_to_the_keyword(name, options):
+    model = KINDS[name](random_state=0, **options).fit(X, targets(name, K))
     assert model.score(NEW_X, targets(name, NEW_K)) > 0.8
     if name != "generator":  # which can write so common a word without looking
         read = model.explain(NEW_X)
@@ -60,9 +70,10 @@ def test_autoencoder_separates_topics_of_unseen_rows(options):
     assert model.score(texts) > untrained.fit(topical(200, 0)[0]).score(texts) + 0.1
 
 
-def test_multi_label_targets_dense_or_sparse():
+@both_mixes
+def test_multi_label_targets_dense_or_sparse(linear):
     y = np.c_[K, 1 - K, ["river" in text for text in X]]
-    model = AttentionClassifier(random_state=0).fit(X, sparse.csr_matrix(y))
+    model = AttentionClassifier(random_state=0, linear=linear).fit(X, sparse.csr_matrix(y))
     assert model.predict_proba(X).shape == y.shape
     assert (model.predict(X) == y).mean() > 0.9
 

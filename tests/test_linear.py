@@ -80,7 +80,7 @@ def test_it_learns_what_the_network_does_not(task, method):
         chunk = [X[row] for row in rows]
         getattr(model, method)(chunk, labels(chunk, K[rows]))
     alone = copy.copy(model)
-    alone._fitted = replace(model._fitted, scorers=())
+    alone._fitted = replace(model._fitted, linear=None)
     scores = [one.score(NEW_X, labels(NEW_X, NEW_K)) for one in (model, alone)]
     assert scores[0] > 0.75
     assert scores[0] > scores[1] + 0.25
@@ -92,14 +92,14 @@ def test_auto_drops_a_linear_part_that_only_harms_and_true_keeps_it(monkeypatch)
     random = np.random.default_rng(0)
     monkeypatch.setattr(linear.Linear, "scores", lambda _, c: random.normal(0, 50, (len(c), 2)))
     X, K = planted(1500)
-    assert tiny("classifier").fit(X, K)._fitted.scorers == ()
+    assert tiny("classifier").fit(X, K)._fitted.linear is None
     assert tiny("classifier", linear=True).fit(X, K).linear_share_ == 0.1
 
 
 def test_class_weight_reaches_it():
     X, y = TEXTS * 2, np.r_[WHICH, 1 - WHICH]  # each text has both labels
     model = tiny("classifier", class_weight={0: 1, 1: 20}, early_stopping=False, **IDLE).fit(X, y)
-    scores = model._fitted.scorers[0].scores(model._read(TEXTS).corpus)
+    scores = model._fitted.linear.scores(model._read(TEXTS).corpus)
     assert (scores[:, 1] > scores[:, 0]).all()
 
 
@@ -107,7 +107,7 @@ def test_many_rows_and_features_are_cut_to_the_limits(monkeypatch):
     monkeypatch.setattr(linear, "_MAX_WORDS", 500)
     monkeypatch.setattr(linear, "_MAX_WEIGHTS", 400)
     model = tiny("classifier", **IDLE).fit(*planted(600))
-    part = model._fitted.scorers[0]
+    part = model._fitted.linear
     assert part.weights.shape == (200, 2)
     assert part.tfidf.n_rows < 100
     assert model.score(NEW_X, NEW_K) > 0.95
@@ -116,7 +116,7 @@ def test_many_rows_and_features_are_cut_to_the_limits(monkeypatch):
 def test_past_the_solvers_limit_every_row_is_still_learned(monkeypatch):
     monkeypatch.setattr(linear, "_SVM_WORK", 100)
     model = tiny("classifier", **IDLE).fit(*planted(600))
-    assert model._fitted.scorers[0].tfidf.n_rows == 600
+    assert model._fitted.linear.tfidf.n_rows == 600
     assert model.score(NEW_X, NEW_K) > 0.95
 
 
@@ -148,10 +148,10 @@ def many_classes(n_classes, n_each, seed):
 
 def test_many_classes_keep_every_ngram_in_sparse_weights(monkeypatch, tmp_path):
     monkeypatch.setattr(linear, "_MAX_WEIGHTS", 60_000)  # dense, it would hold 400 n-grams
-    monkeypatch.setattr("sklattn._fitting.update._MAX_HELD", 100)
+    monkeypatch.setattr("sklattn._training.update._MAX_HELD", 100)
     sklattn.save(tiny("classifier", **IDLE).fit(*many_classes(150, 5, 1)), tmp_path)
     model, (X, y) = sklattn.load(tmp_path), many_classes(150, 1, 2)
-    assert model._fitted.scorers[0].weights.nnz <= 60_000
+    assert model._fitted.linear.weights.nnz <= 60_000
     assert model.score(X, y) > 0.95
     np.testing.assert_allclose(model.predict_proba(X[:3]), model.predict_proba(X)[:3], atol=1e-5)
     totals = model.explain(X, target=7).groupby("row")["contribution"].sum() + model.intercept_[7]

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from sklattn._fitting.supervised import LabelLesson
 from sklattn._model.linear import Linear
+from sklattn._training.objectives.supervised import ClassificationObjective
 from tests.helpers import TEXTS, WHICH, planted, targets, tiny
 from tests.scripted import keras
 
@@ -17,8 +17,11 @@ def test_partial_fit_keeps_the_optimizer_and_learns_new_words(kind):
     assert len(model.history_) == 2
 
 
-def test_partial_fit_learns_a_class_that_comes_late():
-    model = tiny("classifier").partial_fit(TEXTS[::2], WHICH[::2], classes=[0, 1])
+@pytest.mark.parametrize("linear", ["auto", False])
+def test_partial_fit_learns_a_class_that_comes_late(
+    linear,
+):
+    model = tiny("classifier", linear=linear).partial_fit(TEXTS[::2], WHICH[::2], classes=[0, 1])
     for seed in range(12):
         model.partial_fit(*planted(seed=seed))
     assert model.score(TEXTS, WHICH) > 0.9
@@ -61,9 +64,11 @@ def test_a_change_that_cannot_be_followed_is_refused(change):
 
 
 def test_balanced_weights_go_by_all_rows_so_far(monkeypatch):
-    seen, row_weights = [], LabelLesson._weights
+    seen, row_weights = [], ClassificationObjective._weights
     monkeypatch.setattr(
-        LabelLesson, "_weights", lambda *given: seen.append(row_weights(*given)) or seen[-1]
+        ClassificationObjective,
+        "_weights",
+        lambda *given: seen.append(row_weights(*given)) or seen[-1],
     )
     model = tiny("classifier", class_weight="balanced")
     model.partial_fit(TEXTS[:40], [0] * 40, classes=[0, 1]).partial_fit(TEXTS[:10], [0, 1] * 5)
@@ -71,8 +76,11 @@ def test_balanced_weights_go_by_all_rows_so_far(monkeypatch):
 
 
 @pytest.mark.parametrize("first", [[0.0], [4.3, 4.3001]])
-def test_a_regressor_learns_after_a_first_chunk_that_hardly_varies(first):
-    model = tiny("regressor", dropout=0.1).partial_fit(TEXTS, np.resize(first, len(TEXTS)))
+@pytest.mark.parametrize("linear", ["auto", False])
+def test_a_regressor_learns_after_a_first_chunk_that_hardly_varies(linear, first):
+    model = tiny("regressor", dropout=0.1, linear=linear).partial_fit(
+        TEXTS, np.resize(first, len(TEXTS))
+    )
     for seed in range(25):
         texts, which = planted(seed=seed)
         model.partial_fit(texts, 1 + 4 * which)

@@ -1,24 +1,23 @@
-"""The parts work alone, and a new one fits in without a change to the others."""
+"""The parts work alone, and keep to their interfaces."""
 
 import pickle
-from dataclasses import dataclass
+import re
+from importlib import import_module
+from typing import get_type_hints
 
 import numpy as np
 import pytest
 from sklearn.base import clone
 
-from sklattn import AttentionClassifier, _readers
+from sklattn import AttentionClassifier
 from sklattn._data.dataset import Dataset
-from sklattn._fitting.fit import fit
-from sklattn._fitting.settings import Settings
-from sklattn._model import scorers
-from sklattn._model.classification import Classification
-from sklattn._model.regression import Regression
-from sklattn._model.scorer import Scorer
-from sklattn._passes.parts import WordLayer
-from sklattn._spec import ReaderSpec
+from sklattn._model.tasks.classification import Classification
+from sklattn._model.tasks.regression import Regression
+from sklattn._nn.ops import Ops, TrainingOps
 from sklattn._text.inputs import read_documents
-from tests.helpers import TEXTS, WHICH, assert_same_output, fit_tiny, targets, tiny
+from sklattn._training.fit import fit
+from sklattn._training.settings import Settings
+from tests.helpers import ROOT, TEXTS, assert_same_output, fit_tiny, targets, tiny
 
 
 def test_tasks_turn_targets_back_into_answers():
@@ -54,64 +53,18 @@ def test_a_subclass_with_its_own_parameters_clones_fits_and_pickles():
     assert_same_output(model, loaded.fit(TEXTS, targets("classifier")), TEXTS)
 
 
-@dataclass(frozen=True)
-class OneHotSpec(ReaderSpec):
-    kind = "one-hot"
+@pytest.mark.parametrize("module", ["_nn.numpy.ops", "_nn.numpy.rowwise", "_keras.ops"])
+def test_each_runtime_has_every_declared_operation(module):
+    interface = TrainingOps if "keras" in module else Ops
+    assert not declared(interface) - set(dir(import_module(f"sklattn.{module}")))
 
 
-class OneHotLayer(WordLayer):
-    def add_layers(self, parts):
-        self.n_words = parts.spec.n_words
-        self.dense = parts.dense("forward", self.n_words, parts.spec.reader.embed_size)
-
-    def call(self, inputs, prefix="", training=False):
-        ids = inputs[f"{prefix}words"][..., 0]
-        return self.dense(self.ops.one_hot(ids, self.n_words, dtype="float32"))
+def test_the_forward_passes_use_exactly_the_declared_operations():
+    passes = [*ROOT.glob("sklattn/_nn/*.py"), *ROOT.glob("sklattn/_embeddings/**/*.py")]
+    used = {name for path in passes for name in re.findall(r"\bops\.(\w+)\(", path.read_text())}
+    assert used | {"gelu"} == declared(TrainingOps)  # an encoder's activation is found by name
 
 
-class OneHot(_readers.WordReader):
-    spec_type, layer = OneHotSpec, OneHotLayer
-
-    @classmethod
-    def suits(cls, parameters):
-        return True
-
-    @classmethod
-    def start(cls, parameters, wishes, kind, n_tokens):
-        return cls(), {}, {}
-
-
-def test_a_new_word_reader_needs_one_line(kind, monkeypatch):
-    monkeypatch.setattr(_readers, "READERS", [OneHot, *_readers.READERS])
-    model = tiny(kind, epochs=8, early_stopping=False).fit(TEXTS, targets(kind))
-    assert model.history_["loss"].iloc[-1] < 0.9 * model.history_["loss"][0]
-    assert {"embedding/forward/kernel", "rnn/forward/kernel"} < set(model._fitted.runner.weights())
-    assert_same_output(model, pickle.loads(pickle.dumps(model)), TEXTS)
-
-
-@dataclass(frozen=True)
-class Votes(Scorer):
-    """Each word votes for the classes that it was seen with."""
-
-    kind = "votes"
-    votes: np.ndarray
-
-    @classmethod
-    def fit(cls, rows, head, seed):
-        votes, corpus = np.full((997, head.n_outputs), 0.01), rows.corpus
-        np.add.at(votes, (corpus.hashes[corpus.codes] % 997, rows.targets[corpus.rows]), 1)
-        return cls(np.log(votes / votes.sum(axis=1, keepdims=True)))
-
-    def scores(self, corpus):
-        return np.add.reduceat(self.votes[corpus.hashes[corpus.codes] % 997], corpus.offsets[:-1])
-
-
-def test_a_further_scorer_needs_one_line():
-    untrained = tiny("classifier", learning_rate=1e-9, linear=False)
-    assert untrained.fit(TEXTS, WHICH).score(TEXTS, WHICH) < 0.8
-    scorers.SCORERS.append(Votes)
-    try:
-        loaded = pickle.loads(pickle.dumps(untrained.fit(TEXTS, WHICH)))
-    finally:
-        scorers.SCORERS.remove(Votes)
-    assert loaded.score(TEXTS, WHICH) == 1
+def declared(interface):
+    names = {*get_type_hints(interface), *dir(interface)}
+    return {name for name in names if not name.startswith("_")}

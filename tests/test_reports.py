@@ -76,10 +76,10 @@ def test_noise_is_a_cluster_of_its_own_name():
 
 
 @pytest.mark.parametrize("reader", [TfidfVectorizer(), lsa(2), tiny("autoencoder")], ids=range(3))
-def test_reports_describe_only_the_columns_that_were_read(reader):
+def test_reports_describe_only_the_columns_that_were_read(embedder):
     X = BOOKS.assign(Shelf=["north", "south"] * 20, Year=[1, 2] * 20)
     columns = make_column_transformer(
-        (reader, "Title"), (OneHotEncoder(), ["Shelf"]), (StandardScaler(), ["Year"])
+        (embedder, "Title"), (OneHotEncoder(), ["Shelf"]), (StandardScaler(), ["Year"])
     )
     pipeline = make_pipeline(columns, KMeans(2, random_state=0)).fit(X)
     table = cluster.summary(pipeline, X)

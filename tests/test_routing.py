@@ -50,7 +50,7 @@ def streamed():
 def test_a_threshold_turns_away_its_share_of_known_rows(make):
     model = make()
     known = model.score_samples(TEST[0])
-    assert 0.005 < np.mean(known < 0.05) < 0.125  # 140 held-out rows set the scale, to ±0.02
+    assert 0.005 < np.mean(known < 0.05) < 0.11  # 140 held-out rows set the scale, to ±0.02
     assert 0.3 < np.mean(known < 0.5) < 0.65
     assert (model.score_samples(["hello", "", "что это", "my dog is sick"]) < 0.05).all()
     assert known.min() >= 0
@@ -121,20 +121,23 @@ def test_an_update_leaves_a_copy_alone():
     np.testing.assert_array_equal(model.predict_proba(TEST[0]), before)
 
 
-def test_many_rows_of_all_intents_train_the_whole_network():
-    model = router().fit(*messages(1000, INTENTS, seed=2))
+@pytest.mark.parametrize("linear", ["auto", False])
+def test_many_rows_of_all_intents_train_the_whole_network(
+    linear,
+):
+    model = router(linear=linear).fit(*messages(1000, INTENTS, seed=2))
     assert model.history_["phase"][0] == "train"
     assert model.score(*messages(200, INTENTS, seed=3)) > 0.97
 
 
 def test_many_updates_keep_the_memory_bounded(monkeypatch):
-    monkeypatch.setattr("sklattn._model.memory._MAX_PROTOTYPES", 35)
+    monkeypatch.setattr("sklattn._model.prototypes._MAX_PROTOTYPES", 35)
     model = router()
     for seed in range(12):
         model.partial_fit(*messages(21, seed=seed))
-    prototypes = model._fitted.memory.prototypes
+    prototypes = model._fitted.store.prototypes
     assert len(prototypes.sizes) <= 70
-    assert prototypes.sizes.sum() == pytest.approx(model._fitted.memory.n_rows)
+    assert prototypes.sizes.sum() == pytest.approx(model._fitted.store.n_rows)
     assert model.score(*TEST) > 0.97
 
 

@@ -7,14 +7,14 @@ import joblib
 import numpy as np
 import pytest
 
-from sklattn._backend import startup
+from sklattn._embeddings.table import WordEmbedding
+from sklattn._keras import startup
+from sklattn._keras.engine import KerasEngine
+from sklattn._keras.models import build_network
 from sklattn._model import runner
-from sklattn._model.writer import pair_up
-from sklattn._networks import build_network
-from sklattn._networks.engine import KerasEngine
-from sklattn._readers.table import WordEmbedding
-from sklattn._runtime import ops, rowwise
-from sklattn._runtime.parts import NumpyParts
+from sklattn._model.generation.generator import pair_up
+from sklattn._nn.numpy import ops, rowwise
+from sklattn._nn.numpy.builder import NumpyBuilder
 from sklattn._text.inputs import read_documents
 from tests.helpers import (
     FILLER,
@@ -72,7 +72,7 @@ def test_both_runtimes_agree_over_the_whole_grid(name, shape):
         weights = keras_network.named_weights()
         weights = {key: random.normal(0, 0.4, w.shape).astype("f") for key, w in weights.items()}
         keras_network.assign(weights)
-        model = type(base)(base.tokenizer, base.reader, runner.Runner(spec, weights), base.task)
+        model = type(base)(base.tokenizer, base.embedder, runner.Runner(spec, weights), base.task)
         text, methods = model.read(read_documents(X)), ["call", "vector"]
         if name == "generator":
             text = pair_up(model, text.corpus, read_documents(X[::-1]), few_shapes=False)
@@ -85,7 +85,7 @@ def test_both_runtimes_agree_over_the_whole_grid(name, shape):
         for method in methods:
             expected = getattr(keras_network, method)(inputs)
             for operations in (ops, rowwise):
-                network = NumpyParts(spec, weights, operations).network(WordEmbedding)
+                network = NumpyBuilder(spec, weights, operations).network(WordEmbedding)
                 assert_close(getattr(network, method)(inputs), expected)
 
 

@@ -8,7 +8,7 @@ from sklearn.model_selection import cross_val_predict
 from sklearn.pipeline import make_pipeline
 
 from sklattn._data.dataset import Dataset
-from sklattn._data.weighting import in_fixed_order
+from sklattn._data.sample_weight import in_fixed_order
 from sklattn._model.fitted import tokenize
 from sklattn._text.inputs import read_documents
 from tests.helpers import TEXTS, WHICH, assert_same_output, planted, targets, tiny

@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 from sklearn.exceptions import InconsistentVersionWarning
 
-from sklattn._backend.startup import IS_TENSORFLOW
 from sklattn._io import state as saving
+from sklattn._keras.startup import IS_TENSORFLOW
 from tests.helpers import KINDS, TEXTS, assert_same_output, fit_tiny, run_python, targets, tiny
 from tests.released import RELEASED, check
 

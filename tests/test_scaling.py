@@ -2,23 +2,22 @@
 
 import gc
 import weakref
-from collections import OrderedDict
 
 import dask.dataframe as dd
 import joblib
 import numpy as np
 import pandas as pd
 import pytest
+from cachetools import LRUCache
 from dask.distributed import Client, LocalCluster
 from sklearn.model_selection import GridSearchCV
 
-from sklattn._backend import startup
-from sklattn._fitting import bench
+from sklattn._keras import startup, trace_cache
 from tests.helpers import TEXTS, WHICH, run_python, tiny
 
 UNDER_JAX = """
 from tests.helpers import *
-from sklattn._networks.rnn import Reader
+from sklattn._keras.rnn import Reader
 import keras
 assert keras.config.backend() == "jax"
 shapes, call = set(), Reader.call
@@ -60,8 +59,7 @@ def test_discarded_training_traces_are_freed(monkeypatch):
         gc.collect()
         return sum(issubclass(type(thing), tf.Graph) for thing in gc.get_objects())
 
-    monkeypatch.setattr(bench, "_MAX_IDLE", 0)
-    monkeypatch.setattr(bench, "_idle", OrderedDict())
+    monkeypatch.setattr(trace_cache, "_idle", LRUCache(0))
     first = graphs_after_a_fit()
     assert graphs_after_a_fit() <= first
 

@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import log_softmax
 
-from sklattn._decoding.sampling import nucleus, sample
-from sklattn._decoding.search import END, Rules, beam_search
+from sklattn._model.generation.sampling import nucleus, sample
+from sklattn._model.generation.search import END, Rules, beam_search
 
 N_TOKENS = 4
 
@@ -20,7 +20,7 @@ def scripted(seed, row, prefix):
     )
 
 
-def stepper(seed):
+def step_function(seed):
     last = {}
 
     def step(rows, prefixes, parents):
@@ -48,7 +48,7 @@ def exhaustive(seed, row, rules):
 @given(st.integers(0, 10**6), st.floats(0, 2))
 def test_a_beam_of_one_is_greedy(seed, penalty):
     for row, [(_, tokens)] in enumerate(
-        beam_search(stepper(seed), 3, 1, Rules(6, length_penalty=penalty))
+        beam_search(step_function(seed), 3, 1, Rules(6, length_penalty=penalty))
     ):
         greedy = []
         while len(greedy) < 6 and (token := scripted(seed, row, greedy).argmax()) != END:
@@ -59,14 +59,14 @@ def test_a_beam_of_one_is_greedy(seed, penalty):
 @given(st.integers(0, 10**6), st.integers(0, 2), st.integers(0, 3), st.floats(0, 2))
 def test_a_wide_beam_is_exhaustive(seed, min_length, ngram, penalty):
     rules = Rules(3, min_length, ngram, penalty)
-    for row, found in enumerate(beam_search(stepper(seed), 2, 41, rules)):
+    for row, found in enumerate(beam_search(step_function(seed), 2, 41, rules)):
         expected = exhaustive(seed, row, rules)
         assert found[0][1] == expected[0][1]
         assert [score for score, _ in found] == pytest.approx([s for s, _ in expected], abs=1e-4)
 
 
 def test_forced_starts_may_differ_in_length():
-    found = beam_search(stepper(0), 2, 2, Rules(5, forced=np.array([[3, 3, 1], [2, 0, 0]])))
+    found = beam_search(step_function(0), 2, 2, Rules(5, forced=np.array([[3, 3, 1], [2, 0, 0]])))
     assert all(tokens[:3] == [3, 3, 1] for _, tokens in found[0])
     assert all(tokens[:1] == [2] for _, tokens in found[1])
 

@@ -87,10 +87,13 @@ def test_a_flag_reads_the_same_in_any_spelling(tmp_path):
         assert_same_output(loaded, loaded, flags, flags.assign(channel=spelled))
 
 
-def test_a_matrix_of_real_numbers_is_side_columns_alone():
+@pytest.mark.parametrize("linear", ["auto", False])
+def test_a_matrix_of_real_numbers_is_side_columns_alone(
+    linear,
+):
     numbers = np.random.default_rng(0).normal(size=(400, 3))
     y = np.abs(numbers[:, 1]) > 0.7
-    fitted = tiny("classifier").fit(numbers[:300], y[:300])
+    fitted = tiny("classifier", linear=linear, epochs=8).fit(numbers[:300], y[:300])
     assert fitted.score(numbers[300:], y[300:]) > 0.85
     read = fitted.explain(numbers, target=True).dropna()
     assert read["contribution"].abs().groupby(read["column"]).mean().idxmax() == 1
@@ -127,14 +130,18 @@ def test_too_many_columns_or_categories_are_reported():
         tiny("regressor", side_columns="id").fit(many, range(10_001))
 
 
-def test_every_category_counts():
+@pytest.mark.parametrize("linear", ["auto", False])
+def test_every_category_counts(
+    linear,
+):
     def rows(n, seed):
         shop = np.arange(n) % 450
         return pd.DataFrame(
             {"text": planted(n, seed)[0], "shop": [f"s{k}" for k in shop]}
         ), shop * 7 % 11 % 3
 
-    assert tiny("classifier", side_columns="shop").fit(*rows(2700, 0)).score(*rows(450, 1)) > 0.97
+    model = tiny("classifier", side_columns="shop", linear=linear)
+    assert model.fit(*rows(2700, 0)).score(*rows(450, 1)) > 0.97
 
 
 @pytest.mark.parametrize("with_text", [False, True])

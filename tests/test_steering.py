@@ -9,8 +9,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sklattn._decoding.consensus import likeness, spread_out
-from sklattn._decoding.sampling import even_draws, quick_draw
+from sklattn._model.generation.minimum_bayes_risk import maximal_marginal_relevance, similarity
+from sklattn._model.generation.sampling import even_draws, quick_draw
 from sklattn._text.corpus import Corpus
 from sklattn._text.style import learn_style, open_marks
 from sklattn._text.words import split_words
@@ -147,12 +147,14 @@ def test_demands_that_cannot_be_met_are_named(model, demands, message):
 def test_diversity_keeps_the_best_title_and_spreads_the_rest(model):
     def overlap(found):
         rows = [list(map(split_words, own)) for _, own in found.groupby("row")["title"]]
-        return np.mean([likeness(own, own).mean() for own in rows])
+        return np.mean([similarity(own, own).mean() for own in rows])
 
+    # This model is so sure that its samples are all alike, so the beams must supply the choice.
+    model = changed(model, beam_size=16)
     near, far = (model.generate(X, 4, diversity=diversity) for diversity in (0, 1))
     assert far[far["rank"] == 1]["title"].tolist() == model.predict(X).tolist()
     assert len(far) == len(near) == 4 * len(X)
-    assert overlap(far) < overlap(near)
+    assert overlap(far) < overlap(near) - 0.03
 
 
 def test_confidence_is_lower_for_a_strange_source_and_ignores_the_other_rows(model):
@@ -198,7 +200,7 @@ WORDS = st.lists(st.lists(st.sampled_from("abc,"), max_size=9), min_size=1, max_
 @given(WORDS, WORDS)
 def test_likeness_is_rouge_l(titles, others):
     expected = [[rouge_l([" ".join(a)], [" ".join(b)]) for b in others] for a in titles]
-    np.testing.assert_allclose(likeness(titles, others), expected)
+    np.testing.assert_allclose(similarity(titles, others), expected)
 
 
 @given(st.integers(0, 10**6), st.integers(2, 200))
@@ -242,10 +244,10 @@ def test_a_phrase_that_starts_with_a_mark_stays_a_word_of_its_own(copier, phrase
 
 @given(st.lists(st.lists(st.sampled_from("abcde"), max_size=5), min_size=1), st.floats(0.01, 1))
 def test_each_further_title_is_the_best_that_is_unlike_the_chosen(titles, diversity):
-    merits, alike = np.random.default_rng(0).random(len(titles)), likeness(titles, titles)
+    merits, alike = np.random.default_rng(0).random(len(titles)), similarity(titles, titles)
     expected = [0]
     while len(expected) < len(titles):
         gains = (1 - diversity / 2) * merits - diversity / 2 * alike[expected].max(axis=0)
         gains[expected] = -np.inf
         expected.append(gains.argmax())
-    assert spread_out(titles, merits, diversity, len(titles)) == expected
+    assert maximal_marginal_relevance(titles, merits, diversity, len(titles)) == expected

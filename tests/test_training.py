@@ -8,8 +8,7 @@ import numpy as np
 import pytest
 from sklearn.model_selection import GridSearchCV, cross_val_score
 
-from sklattn._backend import startup
-from sklattn._fitting import bench
+from sklattn._keras import startup, trace_cache
 from tests.helpers import (
     TEXTS,
     WHICH,
@@ -157,11 +156,11 @@ def test_progress_bar_shows_losses_and_time_left(capsys):
 
 @pytest.mark.skipif(not startup.IS_TENSORFLOW, reason="JAX compiles once per shape")
 def test_one_trace_serves_every_length_and_later_fits(monkeypatch):
-    from sklattn._networks.models import SupervisedNetwork
+    from sklattn._keras.models import SupervisedNetwork
 
     traced, row_loss = [], SupervisedNetwork.row_loss
     monkeypatch.setattr(SupervisedNetwork, "row_loss", lambda *a: traced.append(1) or row_loss(*a))
     for seed in range(3):
         tiny("classifier", embed_size=5).fit(*planted(seed=seed))
     assert len(traced) == 2  # training and validation
-    assert len(bench._idle) <= bench._MAX_IDLE
+    assert len(trace_cache._idle) <= trace_cache._MAX_IDLE

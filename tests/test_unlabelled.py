@@ -14,8 +14,8 @@ from sklearn.preprocessing import FunctionTransformer
 from sklearn.semi_supervised import SelfTrainingClassifier
 
 from sklattn import TextTokenizer
-from sklattn._fitting import guessing
-from sklattn._fitting.assembly import Assembly
+from sklattn._training import semi_supervised
+from sklattn._training.blend import Blender
 from tests.encoders import encoder
 from tests.helpers import TEXTS, WHICH, assert_same_output, fit_tiny, planted, targets, tiny
 
@@ -48,15 +48,15 @@ def fitted():
 
 
 @pytest.fixture
-def guesses(monkeypatch):
-    """The held-out rows and the data of each call for guesses."""
-    calls, completed = [], guessing.Guesser.completed
+def pseudo_labels(monkeypatch):
+    """The held-out rows and the data of each call for pseudo_labels."""
+    calls, completed = [], semi_supervised.PseudoLabeler.completed
 
     def spy(self, held):
         calls.append((held, completed(self, held)))
         return calls[-1][1]
 
-    monkeypatch.setattr(guessing.Guesser, "completed", spy)
+    monkeypatch.setattr(semi_supervised.PseudoLabeler, "completed", spy)
     return calls
 
 
@@ -68,20 +68,31 @@ def test_words_that_only_unlabelled_rows_hold_are_learned():
 
 def test_numbers_are_learned_too():
     X, topics = unmet()
-    predicted = fit(y=50 + 3.0 * FEW[1], kind="regressor").predict(X)
-    assert np.corrcoef(predicted, topics)[0, 1] > 0.7
+    model = fit(y=50 + 3.0 * FEW[1], kind="regressor")
+    # R² stays near 0.1. Numbers get no self-training, so ridge regression leaves the pseudo-labels
+    # at a third of the true spread. These rows are put in the right order, but close to the mean.
+    assert np.corrcoef(model.predict(X), topics)[0, 1] > 0.7
+    assert model.score(X, 50 + 3.0 * topics) > 0.05
 
 
-def test_several_labels_are_learned_too():
+@pytest.mark.parametrize("linear", ["auto", False])
+def test_several_labels_are_learned_too(
+    linear,
+):
     X, topics = unmet()
-    assert fit(y=np.eye(2, dtype=int)[FEW[1]]).score(X, np.eye(2)[topics]) > 0.9
+    assert (
+        fit(y=np.eye(2, dtype=int)[FEW[1]], linear=linear, epochs=6).score(X, np.eye(2)[topics])
+        > 0.9
+    )
 
 
-def test_rows_past_the_pool_get_guesses_and_those_past_the_limit_none(monkeypatch, guesses):
-    monkeypatch.setattr(guessing, "_POOL", 50)
-    monkeypatch.setattr(guessing, "MAX_GUESSED", 150)
+def test_rows_past_the_pool_get_pseudo_labels_and_those_past_the_limit_none(
+    monkeypatch, pseudo_labels
+):
+    monkeypatch.setattr(semi_supervised, "_POOL", 50)
+    monkeypatch.setattr(semi_supervised, "MAX_PSEUDO_LABELS", 150)
     fit()
-    data = guesses[0][1]
+    data = pseudo_labels[0][1]
     topics = [list(WORDS).index(text.split()[0]) % 2 for text in data.documents.joined()]
     assert data.targets.tolist() == topics[:180]
 
@@ -96,32 +107,40 @@ def test_no_further_rows_is_the_plain_fit(more):
     assert_same_output(fit(TEXTS, targets("classifier"), more), fit_tiny("classifier"), TEXTS)
 
 
-def test_only_true_labels_validate_and_they_have_no_say_in_the_guesses(monkeypatch, guesses):
-    seen, first = [], Assembly.first
-    monkeypatch.setattr(Assembly, "first", lambda *a: seen.append(a) or first(*a))
-    completed, guessers = guessing.Guesser.completed, []
+def test_only_true_labels_validate_and_they_have_no_say_in_the_pseudo_labels(
+    monkeypatch, pseudo_labels
+):
+    seen, first = [], Blender.first
+    monkeypatch.setattr(Blender, "first", lambda *a: seen.append(a) or first(*a))
+    completed, labelers = semi_supervised.PseudoLabeler.completed, []
     monkeypatch.setattr(
-        guessing.Guesser, "completed", lambda g, held: guessers.append(g) or completed(g, held)
+        semi_supervised.PseudoLabeler,
+        "completed",
+        lambda g, held: labelers.append(g) or completed(g, held),
     )
     fit()
     assembly, _, rows, held = seen[0]
     assert 0 < len(held) < 10
     assert held.max() < len(FEW[0]) < rows.max()
-    guessers[0].wanted[held] = guessers[0].wanted[held, ::-1]
-    guessers[0].data.targets[held] ^= 1
-    np.testing.assert_array_equal(guessers[0].completed(held).soft[30:], assembly.data.soft[30:])
+    labelers[0].wanted[held] = labelers[0].wanted[held, ::-1]
+    labelers[0].data.targets[held] ^= 1
+    np.testing.assert_array_equal(labelers[0].completed(held).soft[30:], assembly.data.soft[30:])
 
 
-def test_guesses_that_topics_mislead_are_not_used(monkeypatch, guesses):
+def test_pseudo_labels_that_topics_mislead_are_not_used(monkeypatch, pseudo_labels):
     # Labels that one word decides, among topic vectors that drown it.
     X, y = planted(120, 3)
     noise = np.random.default_rng(0).normal(size=(9999, 64)).astype(np.float32)
-    monkeypatch.setattr(guessing, "topic_vectors", lambda text, *_: noise[: len(text.corpus)])
     monkeypatch.setattr(
-        guessing.Guesser, "_alike", lambda g, a, b: 99 * g.topics[a] @ g.topics[b].T
+        semi_supervised, "topic_vectors", lambda text, *_: noise[: len(text.corpus)]
+    )
+    monkeypatch.setattr(
+        semi_supervised.PseudoLabeler,
+        "_dense_kernel",
+        lambda g, a, b: 99 * g.topics[a] @ g.topics[b].T,
     )
     model = fit(X, y, REST)
-    assert not guesses
+    assert not pseudo_labels
     assert model.score(TEXTS, WHICH) == 1
 
 
@@ -129,7 +148,7 @@ def test_guesses_that_topics_mislead_are_not_used(monkeypatch, guesses):
 @given(st.integers(0, 999), st.integers(2, 6), st.floats(0.1, 1))
 def test_the_surest_share_of_each_class_is_taken(seed, n_classes, share):
     probabilities = np.random.default_rng(seed).dirichlet(np.ones(n_classes), 60)
-    taken = np.isin(np.arange(60), guessing._surest(probabilities, share))
+    taken = np.isin(np.arange(60), semi_supervised._most_confident(probabilities, share))
     second, first = np.sort(probabilities)[:, -2:].T
     for label in range(n_classes):
         own = probabilities.argmax(axis=1) == label

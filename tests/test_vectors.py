@@ -13,8 +13,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from safetensors.numpy import save_file
 
-from sklattn._text import vectors
-from sklattn._text.vectors import load_vectors
+from sklattn._embeddings import vectors
+from sklattn._embeddings.vectors import load_vectors
 from sklattn._text.words import split_words
 from tests.helpers import KINDS, ROOT, TEXTS, WHICH, assert_same_output, targets, tiny
 
@@ -217,7 +217,9 @@ def test_hub_model(monkeypatch):
     assert table.shape == (30523, 384)
     model = tiny("classifier", embeddings=HUB).fit(TEXTS, WHICH)
     assert model.embedding_coverage_ == 1
-    pieces = (model._fitted.reader.index.rows(["", "", "harbour", "unharbourable"]) > 0).sum(axis=1)
+    pieces = (model._fitted.embedder.index.rows(["", "", "harbour", "unharbourable"]) > 0).sum(
+        axis=1
+    )
     assert pieces[2] == 1 < pieces[3]
     monkeypatch.setattr(vectors, "_load_model", None)
     read = pickle.loads(pickle.dumps(model)).explain(["Unharbourable violins"])

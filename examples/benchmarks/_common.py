@@ -58,7 +58,7 @@ def minilm_reader(folder: str | None) -> AttentionClassifier:
 
 def mean_states(texts: Iterable[str], cache: str | None = None) -> np.ndarray:
     """Return sentence-transformers' vectors for MiniLM, from the states that sklattn has cached."""
-    return normalize(minilm_reader(cache)._read(list(texts)).gists())
+    return normalize(minilm_reader(cache)._read(list(texts)).sentence_embeddings())
 
 
 def seconds(function: Callable[..., Any], *args: Any, **kwargs: Any) -> float:

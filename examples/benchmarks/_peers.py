@@ -47,8 +47,10 @@ def stock_classifier(spec: Any, shape: tuple[int, int], cell: str = "LSTM") -> k
     """Return sklattn's classifier from stock layers, padded and masked."""
     words = keras.Input(shape, dtype="int32")
     used = ops.cast(words > 0, "float32")
-    rows = layers.Embedding(spec.n_words + spec.reader.n_buckets, spec.reader.embed_size)(words)
-    embedded = ops.sum(rows * layers.Dropout(spec.reader.feature_dropout)(used)[..., None], axis=2)
+    rows = layers.Embedding(spec.n_words + spec.embedder.n_buckets, spec.embedder.embed_size)(words)
+    embedded = ops.sum(
+        rows * layers.Dropout(spec.embedder.feature_dropout)(used)[..., None], axis=2
+    )
     embedded, mask = layers.Dropout(spec.dropout)(embedded), words[..., 0] > 0
     rnn = layers.Bidirectional(getattr(layers, cell)(spec.body.hidden_size, return_sequences=True))
     steps = layers.concatenate([rnn(embedded, mask=mask), embedded])
@@ -66,10 +68,10 @@ def torch_trainer(spec: Any) -> Any:
     from torch.nn import functional
 
     table = nn.EmbeddingBag(
-        spec.n_words + spec.reader.n_buckets, spec.reader.embed_size, mode="sum", sparse=True
+        spec.n_words + spec.embedder.n_buckets, spec.embedder.embed_size, mode="sum", sparse=True
     )
     rnn = nn.LSTM(
-        spec.reader.embed_size, spec.body.hidden_size, batch_first=True, bidirectional=True
+        spec.embedder.embed_size, spec.body.hidden_size, batch_first=True, bidirectional=True
     )
     score, head = nn.Linear(spec.pooled_width, 1), nn.Linear(spec.pooled_width, spec.head.n_outputs)
     dense = torch.optim.Adam(nn.ModuleList([rnn, score, head]).parameters(), fused=True)
@@ -77,7 +79,7 @@ def torch_trainer(spec: Any) -> Any:
 
     def train(words: np.ndarray, labels: np.ndarray) -> None:
         ids = torch.from_numpy(words).long()
-        weights = functional.dropout((ids > 0).float(), spec.reader.feature_dropout)
+        weights = functional.dropout((ids > 0).float(), spec.embedder.feature_dropout)
         used = weights > 0
         counts = used.sum(-1).flatten()
         embedded = table(ids[used], counts.cumsum(0) - counts, weights[used]).view(

@@ -110,8 +110,8 @@ def faithfulness(model: AttentionClassifier, X: pd.Series, y: pd.Series) -> dict
 
 def linear_part(model: Any) -> Any:
     """Return a copy of `model` in which the linear part has the whole share."""
-    alone, scorers = copy.copy(model), [replace(s, share=1.0) for s in model._fitted.scorers]
-    alone._fitted = replace(model._fitted, scorers=tuple(scorers))
+    alone = copy.copy(model)
+    alone._fitted = replace(model._fitted, linear=replace(model._fitted.linear, share=1.0))
     return alone
 
 

@@ -16,8 +16,8 @@ from _common import E5, MINILM, MULTILINGUAL
 from transformers import AutoModel, AutoTokenizer
 
 from sklattn import AttentionClassifier
-from sklattn._networks.engine import block_engine
-from sklattn._passes.transformer import Transformer
+from sklattn._keras.engine import block_engine
+from sklattn._nn.transformer import Transformer
 from sklattn.datasets import load_docstrings
 
 TOLERANCE = 1e-4
@@ -50,12 +50,12 @@ def compare(name: str) -> dict[str, float]:
         eager = AutoModel.from_pretrained(name, attn_implementation="eager").float().eval()
         other = eager(**batch).last_hidden_state.numpy()
     text, fitted = model._read(TEXTS), model._fitted
-    windows = [text.reading.pieces(row).windows[0] for row in range(len(TEXTS))]
-    inputs = text.reading.inputs(windows, expected.shape[1])
-    real = inputs["window_real"]
+    windows = [text.encoder_pass.pieces(row).windows[0] for row in range(len(TEXTS))]
+    inputs = text.encoder_pass.inputs(windows, expected.shape[1])
+    real = inputs["window_mask"]
     if np.concatenate(windows).tolist() != batch["input_ids"].numpy()[real].tolist():
         raise SystemExit(f"{name}: the tokens differ.")
-    in_keras = block_engine(Transformer, fitted.spec, fitted.reader.encoder.weights)
+    in_keras = block_engine(Transformer, fitted.spec, fitted.embedder.encoder.weights)
     found = {"their other kernel": np.abs(other - expected)[real].max()}
     for runtime, engine in {"NumPy": text._engine, "Keras": in_keras}.items():
         found[runtime] = np.abs(np.asarray(engine.function("states")(inputs)["last"]) - expected)[
@@ -66,10 +66,10 @@ def compare(name: str) -> dict[str, float]:
 
 def same_tokens(model: AttentionClassifier, tokenizer: AutoTokenizer) -> float:
     texts = TEXTS + [text[:400] for text in load_docstrings(["sklearn"])["text"][:300]]
-    reading, same = model._read(texts).reading, []
+    encoder_pass, same = model._read(texts).encoder_pass, []
     for row in range(len(texts)):
-        text, spans = reading._text(row)
-        offsets, pieces = tokenizer(text, return_offsets_mapping=True), reading.pieces(row)
+        text, spans = encoder_pass._text(row)
+        offsets, pieces = tokenizer(text, return_offsets_mapping=True), encoder_pass.pieces(row)
         ranges = offsets["offset_mapping"]
         # A token that is only the mark of a space belongs to no word.
         tokens = [token.strip("▁Ġ") for token in offsets.tokens()]

@@ -15,8 +15,8 @@ from _common import MINILM, arguments, mean_states, read, read_split, seconds
 from sklearn.model_selection import GridSearchCV
 
 import sklattn
-from sklattn._encoders import cache
-from sklattn._encoders.reading import Reading
+from sklattn._embeddings.encoder import cache
+from sklattn._embeddings.encoder.states import EncoderPass
 
 ENCODER = f"hf://{MINILM}"
 
@@ -32,7 +32,7 @@ def speed(data: Path) -> None:
         texts = texts.str[:800].tolist()  # within the peer's limit of 256 tokens
         difference, turns = np.abs(mean_states(texts) - peer.encode(texts)).max(), []
         for _ in range(5):
-            cache.clear()
+            cache._memory.clear()
             turns.append([n_rows / seconds(encode, texts) for encode in (mean_states, peer.encode)])
         ours, theirs = np.median(turns, axis=0)
         ratio = statistics.median(a / b for a, b in turns)
@@ -57,17 +57,17 @@ class Counting(sklattn.AttentionClassifier):
     """Notes each text that its process encodes, in a file beside the cache."""
 
     def fit(self, X: Any, y: Any) -> Any:
-        original = getattr(Reading.word_states, "original", Reading.word_states)
+        original = getattr(EncoderPass.word_states, "original", EncoderPass.word_states)
         log = Path(self.encoder_cache, "encoded.db")
 
-        def counting(reading: Reading, rows: Any, engine: Any) -> Any:
+        def counting(reading: EncoderPass, rows: Any, engine: Any) -> Any:
             with closing(sqlite3.connect(log, timeout=60)) as database, database:
                 database.execute("CREATE TABLE IF NOT EXISTS texts (text)")
                 texts = reading.corpus.source[list(rows)].cells
                 database.executemany("INSERT INTO texts VALUES (?)", texts.tolist())
             return original(reading, rows, engine)
 
-        counting.original, Reading.word_states = original, counting
+        counting.original, EncoderPass.word_states = original, counting
         return super().fit(X, y)
 
 
@@ -80,7 +80,7 @@ def grid(data: Path) -> None:
         GridSearchCV(model, cells, cv=3, n_jobs=2).fit(rows["text"], rows["label"])
         with closing(sqlite3.connect(Path(folder, "encoded.db"))) as database:
             counts = database.execute("SELECT count(*), count(DISTINCT text) FROM texts").fetchone()
-    Reading.word_states = Reading.word_states.original
+    EncoderPass.word_states = EncoderPass.word_states.original
     print(f"The grid made {counts[0]} encodings of {counts[1]} texts.")
 
 
@@ -91,7 +91,9 @@ def memory(data: Path) -> None:
     model = sklattn.AttentionClassifier(encoder=ENCODER, epochs=1, random_state=0)
     taken = seconds(model.fit, texts, table["label"])
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
-    print(f"{taken:.0f} s; {cache._n_bytes / 1e9:.2f} GB of states; {peak:.2f} GB at the peak")
+    print(
+        f"{taken:.0f} s; {cache._memory.currsize / 1e9:.2f} GB of states; {peak:.2f} GB at the peak"
+    )
 
 
 if __name__ == "__main__":

@@ -9,7 +9,6 @@ import argparse
 import json
 import os
 import subprocess
-import sys
 import tempfile
 import time
 import venv
@@ -26,12 +25,6 @@ from sklattn.baselines import tfidf_classifier
 
 HERE = Path(__file__).resolve().parent
 ONE_CORE = os.environ | {"OMP_NUM_THREADS": "1"}
-#: Fits the estimator in a pickle, in whichever release runs it.
-FIT = """
-import joblib, sklattn, sys
-name, parameters, X, y = joblib.load(sys.argv[1])
-joblib.dump(getattr(sklattn, name)(random_state=0, **parameters).fit(X, y), sys.argv[1])
-"""
 
 
 def install_lite(folder: Path) -> Path:
@@ -42,9 +35,9 @@ def install_lite(folder: Path) -> Path:
     return python
 
 
-def turn(python: Any, model: Path, texts: Path, environment: dict[str, str]) -> dict[str, float]:
+def turn(python: Any, model: Path, texts: Path) -> dict[str, float]:
     start = time.time()
-    output = subprocess.check_output([python, HERE / "_serve.py", model, texts], env=environment)
+    output = subprocess.check_output([python, HERE / "_serve.py", model, texts], env=ONE_CORE)
     result = json.loads(output)
     return {
         "first answer, s": result["answered"] - start,
@@ -55,7 +48,7 @@ def turn(python: Any, model: Path, texts: Path, environment: dict[str, str]) -> 
 
 
 def turns(args: argparse.Namespace, python: Path, work: Path) -> Iterator[dict[str, Any]]:
-    titles = {"epochs": 1, "batch_size": 32, "early_stopping": False}
+    titles = {"epochs": 1, "batch_size": 32, "early_stopping": False, "consensus": False}
     jobs = [
         ("classify/banking77", "label", "AttentionClassifier", {}, None),
         ("titles/patent_abstracts", "title", "AttentionGenerator", titles, 3000),
@@ -65,29 +58,19 @@ def turns(args: argparse.Namespace, python: Path, work: Path) -> Iterator[dict[s
         X, y = train["text"][:n_rows], train[column][:n_rows]
         test = test[:500] if n_rows else test
         (work / "texts").write_text(json.dumps(test["text"].tolist()))
-        # The older release has no consensus, so both sides only search.
-        ours = parameters | ({"consensus": False} if column == "title" else {})
-        sklattn.save(getattr(sklattn, name)(random_state=0, **ours).fit(X, y), work / name)
-        sides = {"lite": (python, work / name, ONE_CORE)}
+        sklattn.save(getattr(sklattn, name)(random_state=0, **parameters).fit(X, y), work / name)
+        sides = {"lite": work / name}
         if column == "label":
             joblib.dump(tfidf_classifier().fit(X, y), work / "tfidf")
-            sides["TF-IDF"] = python, work / "tfidf", ONE_CORE
-        if args.tensorflow:
-            older = ONE_CORE | {"PYTHONPATH": str(args.tensorflow.resolve())}
-            joblib.dump((name, parameters, X, y), work / "older")
-            subprocess.run([sys.executable, "-P", "-c", FIT, work / "older"], env=older, check=True)
-            sides["TensorFlow"] = Path(sys.executable), work / "older", older
-        for side, (interpreter, model, environment) in list(sides.items()) * 5:
-            measured = turn(interpreter, model, work / "texts", environment)
+            sides["TF-IDF"] = work / "tfidf"
+        for side, model in list(sides.items()) * 5:
+            measured = turn(python, model, work / "texts")
             yield {"set": f"{data_set}, {len(test)} texts", "side": side} | measured
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder that docs/benchmarks.md describes")
-    parser.add_argument(
-        "--tensorflow", type=Path, help="a checkout of sklattn 0.1.0, which predicts in TensorFlow"
-    )
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         lite = install_lite(Path(scratch, "lite"))

@@ -120,7 +120,7 @@ def classifier(data: Path) -> Rates:
 
     spec, square = model.model_.spec, np.ones((1500, 1500), dtype=np.float32)
     per_word = (
-        3 * 2 * 2 * 4 * spec.body.hidden_size * (spec.reader.embed_size + spec.body.hidden_size)
+        3 * 2 * 2 * 4 * spec.body.hidden_size * (spec.embedder.embed_size + spec.body.hidden_size)
     )  # the RNNs
     words = model._read(X).corpus.lengths.mean()
     product_rate = 2 * 1500**3 / min(seconds(np.matmul, square, square) for _ in range(5))
@@ -137,7 +137,7 @@ def torch(data: Path) -> Rates:
         text = model._read(texts)
         for rows in Batches(
             np.arange(len(texts)), text.corpus.lengths, 200, text.inputs, 64, 0
-        ).plan(0):
+        ).rows_of(0):
             train(text.inputs(rows, text.corpus.lengths[rows].max())["words"], y[rows])
 
     epoch(X[:500])

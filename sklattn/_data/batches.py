@@ -3,8 +3,6 @@
 With `few_shapes`, they are padded further, for a back end that compiles once per shape.
 """
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -39,7 +37,7 @@ def few_token_shapes(inputs: dict[str, Any]) -> dict[str, Any]:
         if not (axes := {"window": (0, 1), "token": (1,)}.get(name.partition("_")[0])):
             return values
         sizes = enumerate(values.shape)
-        return np.pad(values, [(0, (round_up(n) - n) * (axis in axes)) for axis, n in sizes])
+        return np.pad(values, [(0, round_up(n) - n if axis in axes else 0) for axis, n in sizes])
 
     return {name: padded(name, values) for name, values in inputs.items()}
 
@@ -88,7 +86,7 @@ class Batches:
     def __len__(self) -> int:
         return len(self._long_batches) - (-len(self._short_rows) // self.batch_size)
 
-    def plan(self, epoch: int) -> list[np.ndarray]:
+    def rows_of(self, epoch: int) -> list[np.ndarray]:
         """Return the rows of each batch."""
         random = np.random.default_rng([self.seed, epoch])
         rows, batches = self._short_rows, list(self._long_batches)
@@ -102,7 +100,7 @@ class Batches:
     def epoch(self, epoch: int) -> Iterator[Any]:
         """Yield the batches of one epoch."""
         random = np.random.default_rng([self.seed, epoch, 1])
-        for rows in self.plan(epoch):
+        for rows in self.rows_of(epoch):
             if self.windows and self.lengths[rows].max() > self.windows.size:
                 yield self.make(rows, self.windows.size, self.windows.starts(rows, random))
             else:
@@ -110,13 +108,13 @@ class Batches:
                 yield self.make(rows, width, None)
 
 
-def ladder_width(length: int, max_length: int, rungs: int) -> int:
+def bucket_width(length: int, max_length: int, n_buckets: int) -> int:
     """Return the steps that a row is padded to, whatever its neighbours."""
-    return min(round_up(max(length, 4), rungs), max_length)
+    return min(round_up(max(length, 4), n_buckets), max_length)
 
 
-def ladder_batches(
-    lengths: np.ndarray, max_length: int, most_rows: Callable[[int], int], rungs: int
+def bucketed_batches(
+    lengths: np.ndarray, max_length: int, most_rows: Callable[[int], int], n_buckets: int
 ) -> Iterator[tuple[np.ndarray, int]]:
     """Yield the rows and the width of each batch, which has at most ``most_rows(width)``.
 
@@ -124,7 +122,7 @@ def ladder_batches(
     """
     by_width: dict[int, list[int]] = defaultdict(list)
     for row, length in enumerate(lengths.tolist()):
-        by_width[ladder_width(length, max_length, rungs)].append(row)
+        by_width[bucket_width(length, max_length, n_buckets)].append(row)
     for width, rows in by_width.items():
         size = most_rows(width)
         for start in range(0, len(rows), size):

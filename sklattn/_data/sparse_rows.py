@@ -1,7 +1,5 @@
 """Sparse matrices that are kept small, and their saved form."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

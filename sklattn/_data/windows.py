@@ -4,8 +4,6 @@ A stretch costs less than the whole text, and is harder to memorise. A random on
 a single sentence that decides the label, so most are placed around a word that says much.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Self
 
@@ -13,7 +11,6 @@ import numpy as np
 from scipy import sparse
 
 from sklattn._limits import MAX_WORDS
-from sklattn._spec import Spec
 from sklattn._text.corpus import Corpus
 
 #: Words in a stretch: a few sentences on each side of a word, at a fifth of a long review's cost.
@@ -33,13 +30,13 @@ class Windows:
     cumulative: np.ndarray
 
     @classmethod
-    def of(cls, corpus: Corpus, spec: Spec, strata: np.ndarray | None) -> Self | None:
-        """Return None if every row fits, or if a word's position means something to the network.
+    def of(cls, corpus: Corpus, max_length: int, strata: np.ndarray | None) -> Self | None:
+        """Return None if every row fits into one stretch.
 
         A word is salient if it tells the `strata` apart, or without those if few rows hold it.
         """
-        size = _SIZE if spec.max_length == MAX_WORDS else max(_SIZE, spec.max_length // 5)
-        if spec.body.is_featurewise or spec.body.attends_before or corpus.lengths.max() <= size:
+        size = _SIZE if max_length == MAX_WORDS else max(_SIZE, max_length // 5)
+        if corpus.lengths.max() <= size:
             return None
         holds = corpus.counts().sign()
         if strata is None:

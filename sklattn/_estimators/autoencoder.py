@@ -1,7 +1,5 @@
 """Text to vectors, without labels."""
 
-from __future__ import annotations
-
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -10,7 +8,7 @@ from sklearn.utils._param_validation import StrOptions
 from sklattn._data.dataset import Dataset
 from sklattn._estimators.base import BaseAttention
 from sklattn._estimators.parameters import COUNT, POOLING
-from sklattn._model.autoencoding import Autoencoding, hidden_word_score, word_probabilities
+from sklattn._model.tasks.autoencoding import Autoencoding, hidden_word_score, word_probabilities
 
 
 class AttentionAutoencoder(BaseAttention):
@@ -94,7 +92,7 @@ class AttentionAutoencoder(BaseAttention):
     warm_start : bool, default=False
         Let ``fit`` continue from the fitted weights.
     verbose : int, default=0
-        1 shows a progress bar.
+        1 prints the plan of a fit, and shows a progress bar.
     random_state : int or RandomState, default=None
         Seeds the weights, the dropout, the batches and the validation split.
 

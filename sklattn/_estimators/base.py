@@ -1,7 +1,5 @@
 """What the four estimators share."""
 
-from __future__ import annotations
-
 import copy
 import inspect
 from dataclasses import replace
@@ -14,17 +12,17 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_consistent_length
 
 from sklattn._data.dataset import Dataset
-from sklattn._data.encoded import Encoded
-from sklattn._data.weighting import read_weights
-from sklattn._fitting.fit import fit
-from sklattn._fitting.outcome import Interrupted, Outcome
-from sklattn._fitting.settings import Settings
+from sklattn._data.sample_weight import read_weights
 from sklattn._io import state as saved_state
 from sklattn._model.fitted import Fitted
-from sklattn._model.task import Task
-from sklattn._text.documents import Cutting, Documents
+from sklattn._model.tasks.base import Task
+from sklattn._nn.inputs import Encoded
+from sklattn._text.documents import Documents, Tokenization
 from sklattn._text.inputs import declare_input_tags, read_input, read_more
 from sklattn._text.tokenizer import TextTokenizer
+from sklattn._training.fit import fit
+from sklattn._training.plan import Mode
+from sklattn._training.settings import Settings
 
 
 class BaseAttention(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
@@ -39,10 +37,6 @@ class BaseAttention(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         """Return the task, which continues an `earlier` one if there is one, and its targets."""
         raise NotImplementedError
 
-    def _documents(self, X: Any, reset: bool) -> Documents:
-        """Read X, and record or check its columns."""
-        return read_input(self, X, reset=reset)
-
     def _check_continuation(self) -> None:
         """Refuse to go on training if the parameters would now read X in another way."""
 
@@ -52,7 +46,7 @@ class BaseAttention(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         A call that raises leaves the estimator as it was. After Ctrl-C in training, the
         ``KeyboardInterrupt`` has an attribute ``estimator``, with the best weights so far.
         """
-        return self._fit(X, y, incremental=False)
+        return self._fit(X, y, "fit")
 
     def partial_fit(self, X: Any, y: Any) -> Self:
         """Train for one epoch on one chunk of rows.
@@ -60,23 +54,25 @@ class BaseAttention(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         The optimizer keeps its state between calls, and new words join the
         vocabulary until it holds ``vocab_size``.
         """
-        return self._fit(X, y, incremental=True)
+        return self._fit(X, y, "partial_fit")
 
     def _fit(
         self,
         X: Any,
         y: Any,
-        incremental: bool,
+        call: Mode,
         sample_weight: Any = None,
         X_unlabeled: Any = None,
         **options: Any,
     ) -> Self:
         self._validate_params()
-        continues = self.__sklearn_is_fitted__() and (incremental or self.warm_start)
+        continues = self.__sklearn_is_fitted__() and (call == "partial_fit" or self.warm_start)
+        if continues and call == "fit":
+            call = "warm_start"
         earlier = self._fitted if continues else None
         draft = object.__new__(type(self))  # takes the changes until the fit has succeeded
         draft.__dict__ = self.__dict__.copy()
-        documents, more = draft._documents(X, reset=not continues), None
+        documents, more = read_input(draft, X, reset=not continues), None
         if continues:
             self._check_continuation()
         if X_unlabeled is not None:
@@ -88,7 +84,7 @@ class BaseAttention(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         data = Dataset(documents, weights=read_weights(sample_weight, len(documents)))
         task, targets = self._read_task(y, data, earlier.task if earlier else None, **options)
         check_consistent_length(documents.cells, targets)
-        draft._train(replace(data, targets=targets), task, earlier, incremental, more)
+        draft._train(replace(data, targets=targets), task, call, earlier, more)
         self.__dict__ = draft.__dict__
         return self
 
@@ -96,27 +92,21 @@ class BaseAttention(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         self,
         data: Dataset,
         task: Task,
+        call: Mode = "fit",
         earlier: Fitted | None = None,
-        incremental: bool = False,
         unlabelled: Documents | None = None,
     ) -> None:
         """Fit on rows that this estimator has read. No user holds it yet."""
-        settings = Settings.of(self._parameters())
-        before = self.history_.to_dict("records") if earlier and incremental else []
-        try:
-            outcome = fit(data, task, settings, earlier, incremental, len(before), unlabelled)
-        except Interrupted as stopped:
-            self._take(stopped.outcome, before)
-            stopped.interrupt.__dict__["estimator"] = self
-            raise stopped.interrupt from None
-        self._take(outcome, before)
-
-    def _take(self, outcome: Outcome, before: list[dict[str, Any]]) -> None:
-        self._fitted, self.embedding_coverage_ = outcome.model, outcome.embedding_coverage
-        history = before + outcome.history
+        history = self.history_.to_dict("records") if earlier and call == "partial_fit" else []
+        result = fit(data, task, self._settings(), call, earlier, len(history), unlabelled)
+        self._fitted, self.embedding_coverage_ = result.model, result.embedding_coverage
+        history += result.history
         self.history_ = pd.DataFrame(history or {"loss": [], "val_loss": [], "phase": []})
         self.n_iter_ = len(history)
         self.__dict__.pop("teacher_agreement_", None)  # it was measured on other weights
+        if result.interrupt:
+            result.interrupt.__dict__["estimator"] = self
+            raise result.interrupt
 
     def transform(self, X: Any) -> np.ndarray:
         """Return one float32 vector per row of X."""
@@ -129,21 +119,17 @@ class BaseAttention(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         and ``weight``, and ``column`` if X has several. ``start:end`` slices the
         original string, and a row's weights sum to 1. An empty text has one empty token.
         """
-        return self._model.attention(self._documents(X, reset=False))
+        return self._model.attention(read_input(self, X, reset=False))
 
     @property
     def model_(self) -> Any:
         """The fitted Keras model. Weights that are set through it are used from then on."""
-        return self._model.runner.lend()
+        return self._model.runner.expose_keras_model()
 
     @property
     def tokenizer_(self) -> TextTokenizer:
         """The vocabulary."""
         return self._model.tokenizer
-
-    @tokenizer_.setter
-    def tokenizer_(self, tokenizer: TextTokenizer) -> None:
-        self._fitted = replace(self._model, tokenizer=tokenizer)
 
     @property
     def _model(self) -> Fitted:
@@ -154,12 +140,12 @@ class BaseAttention(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         return self._fitted
 
     @property
-    def _cutting(self) -> Cutting:
-        return self._model.tokenizer._cutting
+    def _tokenization(self) -> Tokenization:
+        return self._model.tokenizer._tokenization
 
     def _read(self, X: Any) -> Encoded:
         """Check and encode X for a fitted estimator."""
-        return self._model.read(self._documents(X, reset=False))
+        return self._model.read(read_input(self, X, reset=False))
 
     @classmethod
     def _defaults(cls) -> dict[str, Any]:
@@ -167,8 +153,8 @@ class BaseAttention(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         ours = [kind for kind in cls.__mro__ if "_task_type" in vars(kind)][-1]
         return {name: p.default for name, p in inspect.signature(ours).parameters.items()}
 
-    def _parameters(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in self._defaults()}
+    def _settings(self) -> Settings:
+        return Settings.of({name: getattr(self, name) for name in self._defaults()})
 
     @property
     def _n_features_out(self) -> int:

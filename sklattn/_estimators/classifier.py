@@ -1,7 +1,5 @@
 """Text to labels."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import replace
 from numbers import Real
@@ -15,7 +13,7 @@ from sklattn._data.dataset import Dataset
 from sklattn._estimators.parameters import SUPERVISED
 from sklattn._estimators.supervised import SupervisedAttention
 from sklattn._model import novelty
-from sklattn._model.classification import Classification
+from sklattn._model.tasks.classification import Classification
 
 
 class AttentionClassifier(ClassifierMixin, SupervisedAttention):
@@ -102,7 +100,7 @@ class AttentionClassifier(ClassifierMixin, SupervisedAttention):
     warm_start : bool, default=False
         Let ``fit`` continue from the fitted model, and take new labels.
     verbose : int, default=0
-        1 shows a progress bar.
+        1 prints the plan of a fit, and shows a progress bar.
     random_state : int or RandomState, default=None
         Seeds the weights, the dropout, the batches and the validation split.
 
@@ -146,7 +144,7 @@ class AttentionClassifier(ClassifierMixin, SupervisedAttention):
 
     _task_type = Classification
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = SUPERVISED | {
-        "class_weight": [None, Mapping, StrOptions({"balanced"})],
+        "class_weight": [None, Mapping, StrOptions({"balanced"})]
     }
 
     def __init__(
@@ -230,7 +228,7 @@ class AttentionClassifier(ClassifierMixin, SupervisedAttention):
         Give all `classes` in the first call, unless its chunk holds every one. The
         optimizer keeps its state, and new words join the vocabulary until it is full.
         """
-        return self._fit(X, y, True, sample_weight, classes=classes, counts_on=True)
+        return self._fit(X, y, "partial_fit", sample_weight, classes=classes, adds_classes=False)
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Return probabilities of shape (n_rows, n_classes), calibrated on the held-out rows."""
@@ -257,10 +255,6 @@ class AttentionClassifier(ClassifierMixin, SupervisedAttention):
         """The labels."""
         return self._model.task.classes
 
-    @classes_.setter
-    def classes_(self, classes: np.ndarray) -> None:
-        self._fitted = replace(self._model, task=replace(self._model.task, classes=classes))
-
     @property
     def threshold_(self) -> float:
         """The probability above which a label is predicted."""
@@ -279,14 +273,9 @@ class AttentionClassifier(ClassifierMixin, SupervisedAttention):
         self._fitted = replace(self._model, task=replace(self._model.task, threshold=threshold))
 
     def _read_task(
-        self,
-        y: Any,
-        data: Dataset,
-        earlier: Any,
-        classes: Any = None,
-        counts_on: bool = False,
+        self, y: Any, data: Dataset, earlier: Any, classes: Any = None, adds_classes: bool = True
     ) -> tuple[Classification, np.ndarray]:
-        return Classification.read(y, earlier, data.weights, classes, counts_on)
+        return Classification.read(y, earlier, data.weights, classes, adds_classes)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -1,7 +1,5 @@
 """Teach one of our estimators what any fitted model answers."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import Any
 
@@ -15,17 +13,16 @@ from sklattn._data.split import split_rows
 from sklattn._estimators.autoencoder import AttentionAutoencoder
 from sklattn._estimators.classifier import AttentionClassifier
 from sklattn._estimators.regressor import AttentionRegressor
-from sklattn._fitting.settings import Settings
-from sklattn._fitting.teachers import Teacher
 from sklattn._limits import MAX_WORDS, MIN_ROWS_TO_DISTILL
-from sklattn._model.autoencoding import Autoencoding
-from sklattn._model.classification import Classification
 from sklattn._model.fitted import tokenize
-from sklattn._model.regression import Regression
+from sklattn._model.tasks.autoencoding import Autoencoding
+from sklattn._model.tasks.classification import Classification
+from sklattn._model.tasks.regression import Regression
 from sklattn._pipelines import steps_of
 from sklattn._process import require_keras
 from sklattn._text.documents import Documents
-from sklattn._text.inputs import listed_columns
+from sklattn._text.inputs import listed_columns, read_input
+from sklattn._training.distillation import Teacher
 
 _STUDENTS: dict[str, Any] = {
     "classification": AttentionClassifier,
@@ -79,7 +76,7 @@ def distill(
     if verbose:
         model.set_params(verbose=verbose)
     model._validate_params()
-    documents = model._documents(X, reset=True)
+    documents = read_input(model, X, reset=True)
     rows, held = _split(documents, model)
     answers = asked.answers(X, len(documents), bool(model.verbose))
     data, unseen = Dataset(documents[rows], weights=np.ones(len(rows))), documents[held]
@@ -138,7 +135,7 @@ def _split(documents: Documents, model: Any) -> tuple[np.ndarray, np.ndarray]:
             f"{MIN_ROWS_TO_DISTILL}, and better thousands. They need no labels."
         )
     n_held = min(max(n / 10, 2), np.clip(n / 20, 100, 1000))
-    seed = Settings.of(model._parameters()).draw_seed()
+    seed = model._settings().draw_seed()
     return split_rows(groups, np.zeros_like(groups), n_held / n, np.random.default_rng(seed))
 
 
@@ -167,7 +164,7 @@ def _learn_numbers(model: Any, data: Dataset, numbers: np.ndarray, unseen: Docum
 
 
 def _learn_vectors(model: Any, data: Dataset, vectors: np.ndarray, unseen: Documents) -> np.ndarray:
-    task, targets = Autoencoding.taught(vectors.reshape(len(vectors), -1))
+    task, targets = Autoencoding.from_teacher(vectors.reshape(len(vectors), -1))
     model.set_params(n_components=targets.shape[1])
     model._train(replace(data, targets=targets), task)
     return task.vectors(model._fitted.vectors(model._fitted.read(unseen)))

@@ -1,7 +1,5 @@
 """Text to a short text, such as a title."""
 
-from __future__ import annotations
-
 import warnings
 from dataclasses import replace
 from numbers import Integral, Real
@@ -14,14 +12,14 @@ from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.validation import check_consistent_length, check_random_state
 
 from sklattn._data.dataset import Dataset
-from sklattn._decoding.choosing import Decoding, Request, Sampling
 from sklattn._estimators.base import BaseAttention
 from sklattn._estimators.parameters import SHARED
 from sklattn._limits import MAX_BEAM, MAX_OUTPUT_LENGTH
-from sklattn._model.steering import read_demands
-from sklattn._model.titling import Titling, read_titles
-from sklattn._model.writer import Writer
-from sklattn._spec import fields_of
+from sklattn._model.generation.decoding import Decoding, Request, Sampling
+from sklattn._model.generation.generator import Generator
+from sklattn._model.generation.phrases import read_constraints
+from sklattn._model.tasks.titling import Titling, read_titles
+from sklattn._nn.spec import fields_of
 from sklattn._text.documents import Documents
 from sklattn._text.inputs import read_documents, read_input
 from sklattn.metrics import rouge_l
@@ -117,7 +115,7 @@ class AttentionGenerator(BaseAttention):
     warm_start : bool, default=False
         Let ``fit`` continue from the fitted weights.
     verbose : int, default=0
-        1 shows a progress bar; 2 adds a few validation titles after each epoch.
+        1 prints the plan and shows a progress bar; 2 adds a few validation titles after each epoch.
     random_state : int or RandomState, default=None
         Seeds the weights, the dropout, the batches and the validation split.
 
@@ -153,7 +151,7 @@ class AttentionGenerator(BaseAttention):
         "beam_size": [Interval(Integral, 1, MAX_BEAM, closed="both")],
         "consensus": ["boolean"],
         "length_penalty": [Interval(Real, -10, 10, closed="both")],
-        "no_repeat_ngram_size": [Interval(Integral, 0, None, closed="left"), None],
+        "no_repeat_ngram_size": [Interval(Integral, 0, None, closed="left")],
     }
 
     def __init__(
@@ -165,7 +163,7 @@ class AttentionGenerator(BaseAttention):
         beam_size: int = 4,
         consensus: bool = True,
         length_penalty: float = 0.8,
-        no_repeat_ngram_size: int | None = 2,
+        no_repeat_ngram_size: int = 2,
         rnn_type: str = "lstm",
         bidirectional: bool = True,
         embed_size: int = 96,
@@ -237,7 +235,7 @@ class AttentionGenerator(BaseAttention):
 
     def predict(self, X: Any) -> np.ndarray:
         """Return the best title of each row, as an array of strings."""
-        return self._writer(X).best(self._decoding())
+        return self._generator(X).best(self._decoding())
 
     def generate(
         self,
@@ -285,36 +283,38 @@ class AttentionGenerator(BaseAttention):
         check_scalar(n_best, "n_best", Integral, min_val=1, max_val=MAX_BEAM)
         if np.isnan(check_scalar(diversity, "diversity", Real, min_val=0, max_val=1)):
             raise ValueError("diversity is NaN, but must be from 0 to 1.")
-        writer, decoding, starts = self._writer(X), self._decoding(), None
-        n_rows = len(writer.sources)
+        generator, decoding, starts = self._generator(X), self._decoding(), None
+        n_rows = len(generator.sources)
         if prefix is not None:
             given = [prefix] * n_rows if isinstance(prefix, str) else prefix
-            starts = read_documents(given, kind="text", name="prefix").cut_like(writer.sources)
-            check_consistent_length(writer.sources.cells, starts.cells)
-        demands = read_demands(include, exclude, writer.sources)
-        request = Request(decoding, n_best, starts, demands, diversity)
+            starts = read_documents(given, kind="text", name="prefix").tokenized_like(
+                generator.sources
+            )
+            check_consistent_length(generator.sources.cells, starts.cells)
+        constraints = read_constraints(include, exclude, generator.sources)
+        request = Request(decoding, n_best, starts, constraints, diversity)
         if temperature is None and top_p is None:
-            return writer.ranked(request)
+            return generator.ranked(request)
         heat, share = (1.0 if value is None else value for value in (temperature, top_p))
         check_scalar(heat, "temperature", Real, min_val=0, include_boundaries="neither")
         check_scalar(share, "top_p", Real, min_val=0, max_val=1, include_boundaries="right")
         random = check_random_state(self.random_state if random_state is None else random_state)
         seeds = random.randint(2**31 - 1, size=n_rows)
-        return writer.ranked(replace(request, sampling=Sampling(seeds, heat, share)))
+        return generator.ranked(replace(request, sampling=Sampling(seeds, heat, share)))
 
     def score(self, X: Any, y: Any) -> float:
         """Return the mean ROUGE-L F1 of the predicted titles, from 0 to 1."""
-        writer = self._writer(X)
-        best = list(map(" ".join, writer.best_words(self._decoding())))
-        return rouge_l(read_titles(y, writer.sources).joined(), best)
+        generator = self._generator(X)
+        best = list(map(" ".join, generator.best_words(self._decoding())))
+        return rouge_l(read_titles(y, generator.sources).joined(), best)
 
     def perplexity(self, X: Any, y: Any) -> float:
         """Return the perplexity of the titles y, per word and end of title.
 
         A word that the model can neither write nor copy counts as the unknown word.
         """
-        writer = self._writer(X)
-        return writer.perplexity(read_titles(y, writer.sources))
+        generator = self._generator(X)
+        return generator.perplexity(read_titles(y, generator.sources))
 
     def explain(self, X: Any, y: Any = None) -> pd.DataFrame:
         """Return the attention on each word of X, for each word of its title.
@@ -325,12 +325,12 @@ class AttentionGenerator(BaseAttention):
         An empty title has no rows.
         """
         self._model.require_attention()
-        writer = self._writer(X)
-        titles = writer.best(self._decoding()) if y is None else y
-        return writer.alignment(read_titles(titles, writer.sources, required=False))
+        generator = self._generator(X)
+        titles = generator.best(self._decoding()) if y is None else y
+        return generator.alignment(read_titles(titles, generator.sources, required=False))
 
-    def _writer(self, X: Any) -> Writer:
-        return Writer(self._model, read_input(self, X, reset=False))
+    def _generator(self, X: Any) -> Generator:
+        return Generator(self._model, read_input(self, X, reset=False))
 
     def _decoding(self) -> Decoding:
         self._validate_params()  # these parameters may have changed since fit

@@ -1,7 +1,5 @@
 """Constraints on the shared parameters."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Mapping
 from numbers import Integral, Real

@@ -1,7 +1,5 @@
 """Text to numbers."""
 
-from __future__ import annotations
-
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -10,7 +8,7 @@ from sklearn.base import RegressorMixin
 from sklattn._data.dataset import Dataset
 from sklattn._estimators.parameters import SUPERVISED
 from sklattn._estimators.supervised import SupervisedAttention
-from sklattn._model.regression import Regression
+from sklattn._model.tasks.regression import Regression
 
 
 class AttentionRegressor(RegressorMixin, SupervisedAttention):
@@ -95,7 +93,7 @@ class AttentionRegressor(RegressorMixin, SupervisedAttention):
     warm_start : bool, default=False
         Let ``fit`` continue from the fitted model.
     verbose : int, default=0
-        1 shows a progress bar.
+        1 prints the plan of a fit, and shows a progress bar.
     random_state : int or RandomState, default=None
         Seeds the weights, the dropout, the batches and the validation split.
 
@@ -212,7 +210,7 @@ class AttentionRegressor(RegressorMixin, SupervisedAttention):
         The optimizer keeps its state between calls, and new words join the
         vocabulary until it holds ``vocab_size``.
         """
-        return self._fit(X, y, incremental=True, sample_weight=sample_weight)
+        return self._fit(X, y, "partial_fit", sample_weight)
 
     def predict(self, X: Any) -> np.ndarray:
         """Return predictions of shape (n_rows,) or (n_rows, n_targets), as y was in ``fit``."""

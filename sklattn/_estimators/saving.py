@@ -1,7 +1,5 @@
 """Save and load an estimator without pickle."""
 
-from __future__ import annotations
-
 import os
 from pathlib import Path
 from typing import Any
@@ -45,9 +43,9 @@ def load(path: str | os.PathLike[str]) -> Any:
 
     It imports and calls nothing that the files name, and does not need TensorFlow.
     """
-    place = Path(path).expanduser()
-    name, state = folder.read(place)
-    with folder.reading(place / folder.MANIFEST):
+    index = Path(path).expanduser()
+    name, state = folder.read(index)
+    with folder.reading(index / folder.MANIFEST):
         model = _ESTIMATORS[name]()
         model.__setstate__(state)
         if model._fitted.task.kind != model._task_type.kind:

@@ -1,7 +1,5 @@
 """What the classifier and the regressor share."""
 
-from __future__ import annotations
-
 from typing import Any, Self
 
 import numpy as np
@@ -9,8 +7,7 @@ import pandas as pd
 
 from sklattn._estimators.base import BaseAttention
 from sklattn._model import contributions
-from sklattn._model.linear import linear_part
-from sklattn._text.inputs import column_index, listed_columns
+from sklattn._text.inputs import column_index, listed_columns, read_input
 
 
 class SupervisedAttention(BaseAttention):
@@ -26,12 +23,12 @@ class SupervisedAttention(BaseAttention):
         A `sample_weight` of 3 is the same as the row three times, and 0 as leaving it out.
 
         `X_unlabeled` holds more rows like those of X. The model learns its words from them too,
-        and trains on guesses of their targets, unless the labelled rows show those to be useless.
+        and trains on pseudo-labels for them, unless the labelled rows show those to be useless.
 
         A call that raises leaves the estimator as it was. After Ctrl-C in training, the
         ``KeyboardInterrupt`` has an attribute ``estimator``, with the best weights so far.
         """
-        return self._fit(X, y, False, sample_weight, X_unlabeled)
+        return self._fit(X, y, "fit", sample_weight, X_unlabeled)
 
     def explain(self, X: Any, target: Any = None) -> pd.DataFrame:
         """Return the attention that each word of X gets, and what it adds to a `target`.
@@ -48,12 +45,12 @@ class SupervisedAttention(BaseAttention):
             return super().explain(X)
         model = self._model
         contributions.require_exact_split(model)
-        place, documents = model.task.place(target), self._documents(X, reset=False)
+        index, documents = model.task.index(target), read_input(self, X, reset=False)
         text = model.read(documents)
-        if place is None:
+        if index is None:
             targets = model.task.first_choice(model.task.probabilities(model.outputs(text)))
         else:
-            targets = np.full(len(documents), place)
+            targets = np.full(len(documents), index)
         return contributions.contributions(model, documents, text, targets)
 
     @property
@@ -69,8 +66,7 @@ class SupervisedAttention(BaseAttention):
     @property
     def linear_share_(self) -> float:
         """The linear part's share of the outputs."""
-        linear = linear_part(self._model.scorers)
-        return linear.share if linear else 0.0
+        return self._model.linear.share if self._model.linear else 0.0
 
     def _check_continuation(self) -> None:
         names = list(getattr(self, "feature_names_in_", range(self.n_features_in_)))

@@ -5,8 +5,6 @@ and then takes effect at once, by replacing the JSON. Saves take turns under a l
 no lock, so that it works in a read-only folder: it starts again if a save has overtaken it.
 """
 
-from __future__ import annotations
-
 import hashlib
 import json
 import os
@@ -19,12 +17,12 @@ from typing import Any
 import safetensors.numpy
 
 from sklattn import _files
+from sklattn._embeddings import EMBEDDERS, spec_from_plain
 from sklattn._io import typed_json
 from sklattn._io.state import check_version
 from sklattn._limits import MAX_VALUES
-from sklattn._readers import reader_named, spec_from_plain
-from sklattn._runtime import ops
-from sklattn._runtime.parts import NumpyParts
+from sklattn._nn.numpy import ops
+from sklattn._nn.numpy.builder import NumpyBuilder
 
 MANIFEST = "model.json"
 _PRODUCT = "sklattn"
@@ -101,8 +99,8 @@ def _read_once(folder: Path) -> tuple[str, dict[str, Any]]:
     with reading(weights_path), weights_path.open("rb") as file:
         tensors = safetensors.numpy.load_file(weights_path)
         prefix = "/_fitted/weights/"
-        parts = NumpyParts(spec, {k.removeprefix(prefix): v for k, v in tensors.items()}, ops)
-        parts.network(reader_named(spec.reader.kind).layer)
+        builder = NumpyBuilder(spec, {k.removeprefix(prefix): v for k, v in tensors.items()}, ops)
+        builder.network(EMBEDDERS[spec.embedder.kind].layer)
         if hashlib.file_digest(file, "sha256").hexdigest() != manifest["weights_sha256"]:
             raise ValueError("Its checksum is wrong.")
     with reading(path):

@@ -1,10 +1,8 @@
 """From each earlier saved state to the next."""
 
-from __future__ import annotations
-
 from typing import Any
 
-from sklattn._data.side import with_categories
+from sklattn._data.side_columns import with_categories
 
 State = dict[str, Any]
 
@@ -64,7 +62,9 @@ def _task_of_format_1(state: State, task: str) -> State:
 
 
 def _from_format_2(state: State) -> State:
-    """Replace the side columns' categories by their hashes."""
+    """Hash the side columns' categories, and write ``no_repeat_ngram_size=None`` as 0."""
+    if state.get("no_repeat_ngram_size", 0) is None:
+        state["no_repeat_ngram_size"] = 0
     if "_fitted" not in state or not state["_fitted"]["side"]:
         return state
     listed, quantiles = state["_fitted"]["side"]

@@ -1,23 +1,21 @@
 """An estimator's attributes as built-in types and NumPy arrays, under a format version."""
 
-from __future__ import annotations
-
 import os
 from typing import Any
 
 import pandas as pd
 
-from sklattn._data.side import SideColumns
+from sklattn._data.side_columns import SideColumns
+from sklattn._embeddings import EMBEDDERS, spec_from_plain, spec_to_plain
 from sklattn._io import migrations
-from sklattn._model.autoencoding import Autoencoding
-from sklattn._model.classification import Classification
 from sklattn._model.fitted import Fitted
-from sklattn._model.memory import Memory
-from sklattn._model.regression import Regression
+from sklattn._model.linear import Linear
+from sklattn._model.prototypes import PrototypeStore
 from sklattn._model.runner import Runner
-from sklattn._model.scorers import SCORERS
-from sklattn._model.titling import Titling
-from sklattn._readers import reader_named, spec_from_plain, spec_to_plain
+from sklattn._model.tasks.autoencoding import Autoencoding
+from sklattn._model.tasks.classification import Classification
+from sklattn._model.tasks.regression import Regression
+from sklattn._model.tasks.titling import Titling
 from sklattn._text.tokenizer import TextTokenizer
 
 #: Raise this, and add a step to `migrations`, whenever an old state would get another meaning.
@@ -29,7 +27,10 @@ _TASKS = {task.kind: task for task in (Classification, Regression, Autoencoding,
 def pack(attributes: dict[str, Any]) -> dict[str, Any]:
     """Return the saved form of an estimator's attributes."""
     state: dict[str, Any] = attributes | {"format_version": FORMAT}
-    state["optimizer"] = plain_optimizer(state["optimizer"])
+    if not isinstance(state["optimizer"], str | dict):  # whoever made it has started Keras
+        from sklattn._keras.optimizer import plain_optimizer
+
+        state["optimizer"] = plain_optimizer(state["optimizer"])
     if isinstance(state.get("side_columns"), pd.Index | pd.Series | range):
         state["side_columns"] = list(state["side_columns"])
     if "_fitted" not in state:
@@ -67,25 +68,16 @@ def check_version(version: int) -> None:
         )
 
 
-def plain_optimizer(optimizer: Any) -> Any:
-    """Return a Keras optimizer as its config, and a name or a config as it is."""
-    if not hasattr(optimizer, "get_config"):
-        return optimizer
-    import keras
-
-    return keras.optimizers.serialize(optimizer)
-
-
 def _pack_model(model: Fitted) -> dict[str, Any]:
     return {
         "spec": spec_to_plain(model.spec),
         "weights": model.runner.weights(),
         "tokenizer": vars(model.tokenizer) | {"vocabulary_": list(model.tokenizer.vocabulary_)},
-        "reader": model.reader.state(),
+        "reader": model.embedder.state(),
         "task": {"kind": model.task.kind} | vars(model.task),
-        "scorers": {scorer.kind: scorer.state() for scorer in model.scorers},
+        "scorers": {"linear": model.linear.state()} if model.linear else {},
         "side": model.side and [model.side.categories, model.side.quantiles],
-        "memory": model.memory and model.memory.state(),
+        "memory": model.store and model.store.state(),
     }
 
 
@@ -93,13 +85,12 @@ def _unpack_model(saved: dict[str, Any]) -> Fitted:
     spec, task = spec_from_plain(saved["spec"]), dict(saved["task"])
     tokenizer, words = TextTokenizer(), saved["tokenizer"]["vocabulary_"]
     tokenizer.__dict__ = saved["tokenizer"] | {"vocabulary_": {w: i for i, w in enumerate(words)}}
-    scorers = {scorer.kind: scorer for scorer in SCORERS}
     return Fitted(
         tokenizer,
-        reader_named(spec.reader.kind).from_state(saved["reader"]),
+        EMBEDDERS[spec.embedder.kind].from_state(saved["reader"]),
         Runner(spec, dict(saved["weights"])),
         _TASKS[task.pop("kind")](**task),
-        tuple(scorers[kind].from_state(state) for kind, state in saved["scorers"].items()),
+        Linear.from_state(saved["scorers"]["linear"]) if saved["scorers"] else None,
         saved["side"] and SideColumns(*saved["side"]),
-        saved["memory"] and Memory.from_state(saved["memory"]),
+        saved["memory"] and PrototypeStore.from_state(saved["memory"]),
     )

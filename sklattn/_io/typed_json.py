@@ -1,7 +1,5 @@
 """Values as strict JSON that keeps their types. Only the types listed here can come back."""
 
-from __future__ import annotations
-
 import datetime
 import math
 import os
@@ -32,9 +30,9 @@ def encode(value: Any, name: str, tensors: Tensors) -> Any:
     if isinstance(value, Mapping) and all(type(k) is str and k[:1] != "$" for k in value):
         return {key: encode(item, f"{name}/{key}", tensors) for key, item in value.items()}
     if isinstance(value, np.ndarray) and value.dtype in _AS_TENSORS and value.ndim:
-        place = name if name not in tensors else f"{name}/{len(tensors)}"
-        tensors[place] = np.ascontiguousarray(value)
-        return {"$tensor": place}
+        index = name if name not in tensors else f"{name}/{len(tensors)}"
+        tensors[index] = np.ascontiguousarray(value)
+        return {"$tensor": index}
     tag, content = _take_apart(value, name)
     return {f"${tag}": encode(content, name, tensors)}
 

@@ -1,14 +1,11 @@
 """Split a logit or a prediction exactly among the words and the side columns."""
 
-from __future__ import annotations
-
 import numpy as np
 import pandas as pd
 
-from sklattn._data.encoded import Encoded
 from sklattn._model.fitted import Fitted
-from sklattn._model.linear import linear_part
-from sklattn._passes.pooled import SIDE_GAIN
+from sklattn._nn.inputs import Encoded
+from sklattn._nn.pooling import SIDE_GAIN
 from sklattn._text.documents import Documents
 from sklattn._text.inputs import as_given, as_text
 
@@ -26,7 +23,9 @@ def require_exact_split(model: Fitted) -> None:
 def constants(model: Fitted) -> np.ndarray:
     """Return what each target's contributions leave out."""
     bias = model.network_share * model.runner.weights()["head/bias"].astype(np.float64)
-    return model.task.values(sum((s.share * s.constant() for s in model.scorers), bias)[None])[0]
+    if model.linear:
+        bias += model.linear.share * model.linear.bias
+    return model.task.values(bias[None])[0]
 
 
 def contributions(
@@ -35,7 +34,7 @@ def contributions(
     """Return each word's ``weight``, and its ``contribution`` to its row's output in `targets`."""
     centred, slopes = model.task.centres_outputs, model.task.slopes()[targets]
     words, side = _network_terms(model, text, targets)
-    if linear := linear_part(model.scorers):
+    if linear := model.linear:
         words = words + linear.share * linear.word_terms(text.corpus, targets, centred)
         side = side + linear.share * linear.side_weights
     table = documents.tokens(model.spec.max_length, with_column=model.side is not None)
@@ -49,12 +48,12 @@ def contributions(
     terms = features.data * side[features.col, targets[features.row]] * slopes[features.row]
     np.add.at(by_column, (features.row, model.side.owners[features.col]), terms)
     tables = [table]
-    for place, (name, values) in enumerate(documents.side.items()):
+    for index, (name, values) in enumerate(documents.side.items()):
         own = {
             "row": np.arange(len(values)),
             "column": pd.Series([name] * len(values), dtype=object),
             "token": pd.Series([as_text(value, "X") for value in as_given(values)], dtype=object),
-            "contribution": by_column[:, place],
+            "contribution": by_column[:, index],
         }
         tables.append(pd.DataFrame(own | {"start": 0, "end": 0, "weight": 0.0}))
     return pd.concat(tables).sort_values("row", kind="stable", ignore_index=True)

@@ -1,12 +1,10 @@
 """How much of a text a network can read."""
 
-from __future__ import annotations
-
 import warnings
 
 import numpy as np
 
-from sklattn._data.encoded import Encoded
+from sklattn._nn.inputs import Encoded
 from sklattn._text.corpus import UNKNOWN
 from sklattn._text.tokenizer import TextTokenizer, describe_cut
 

@@ -1,7 +1,5 @@
 """A fitted model."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Generic, TypeVar
@@ -10,17 +8,17 @@ import numpy as np
 import pandas as pd
 
 from sklattn._data.batches import LONG_ROW
-from sklattn._data.encoded import Encoded
-from sklattn._data.side import SideColumns
-from sklattn._memory import refuse_past_limit, values_per_row
+from sklattn._data.side_columns import SideColumns
+from sklattn._embeddings import Embedder
 from sklattn._model import coverage
-from sklattn._model.memory import Memory
+from sklattn._model.linear import Linear
+from sklattn._model.prototypes import PrototypeStore
 from sklattn._model.runner import Runner
-from sklattn._model.scorer import Scorer
-from sklattn._model.task import Task
-from sklattn._readers import WordReader
-from sklattn._runtime.engine import Engine
-from sklattn._spec import Spec
+from sklattn._model.tasks.base import Task
+from sklattn._nn.cost import refuse_past_limit, values_per_row
+from sklattn._nn.engine import Engine
+from sklattn._nn.inputs import Encoded
+from sklattn._nn.spec import Spec
 from sklattn._text.corpus import Corpus
 from sklattn._text.documents import Documents
 from sklattn._text.tokenizer import TextTokenizer
@@ -41,15 +39,15 @@ def tokenize(documents: Documents, max_length: int, with_source: bool) -> Corpus
 
 @dataclass(frozen=True)
 class Fitted(Generic[T]):
-    """Text goes through the vocabulary, the word reader, the network and scorers, and the task."""
+    """Text goes through the vocabulary, the embedder, the network and linear part, and the task."""
 
     tokenizer: TextTokenizer
-    reader: WordReader
+    embedder: Embedder
     runner: Runner
     task: T
-    scorers: tuple[Scorer, ...] = ()
+    linear: Linear | None = None
     side: SideColumns | None = None
-    memory: Memory | None = None
+    store: PrototypeStore | None = None
 
     @property
     def spec(self) -> Spec:
@@ -59,18 +57,18 @@ class Fitted(Generic[T]):
     @property
     def network_share(self) -> float:
         """The part of the outputs that comes from the network."""
-        return 1 - sum(scorer.share for scorer in self.scorers)
+        return 1 - self.linear.share if self.linear else 1.0
 
     def encode(self, corpus: Corpus, side: pd.DataFrame | None = None) -> Encoded:
         """Return `corpus`, with these `side` columns, ready for the network."""
         if self.side is not None and side is not None:
             corpus = replace(corpus, side=self.side.features(side))
         ids = self.tokenizer._ids(corpus.words)
-        return self.reader.encode(corpus, ids, self.spec, self.runner.block_engine)
+        return self.embedder.encode(corpus, ids, self.spec, self.runner.block_engine)
 
     def read(self, documents: Documents) -> Encoded:
         """Return `documents` ready for the network, and warn if much of them is lost."""
-        corpus = tokenize(documents, self.spec.max_length, self.reader.reads_spelling)
+        corpus = tokenize(documents, self.spec.max_length, self.spec.has_encoder)
         if len(corpus.codes) > LONG_ROW:
             needed = values_per_row(self.spec, int(corpus.lengths.max()))
             refuse_past_limit(needed, "the length of the longest text")
@@ -102,8 +100,8 @@ class Fitted(Generic[T]):
 
     def _mixed(self, network: np.ndarray, corpus: Corpus) -> np.ndarray:
         outputs = np.multiply(network, self.network_share, dtype=np.float64)
-        for scorer in self.scorers:
-            outputs += scorer.share * scorer.scores(corpus)
+        if self.linear:
+            outputs += self.linear.share * self.linear.scores(corpus)
         return outputs
 
     def require_attention(self) -> None:
@@ -131,6 +129,6 @@ class Fitted(Generic[T]):
         corpus, values = text.corpus, np.empty(len(text.corpus.codes))
         for rows, result in self.engine(text).run(method, text.inputs, corpus.lengths):
             steps = np.arange(result.shape[1])
-            real = steps < corpus.lengths[rows, None]
-            values[(corpus.offsets[rows, None] + steps)[real]] = by_step(rows, result)[real]
+            mask = steps < corpus.lengths[rows, None]
+            values[(corpus.offsets[rows, None] + steps)[mask]] = by_step(rows, result)[mask]
         return values

@@ -1,10 +1,8 @@
 """A linear model over the TF-IDF of n-grams and the side columns."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
@@ -12,9 +10,8 @@ from scipy import sparse
 from sklattn._data.dataset import Labelled
 from sklattn._data.sparse_rows import from_arrays, strongest, to_arrays
 from sklattn._model import svm
-from sklattn._model.nudge import blocks, nudge
-from sklattn._model.scorer import Scorer
-from sklattn._spec import Head
+from sklattn._model.kernel_ridge import blocks, ridge_step
+from sklattn._nn.spec import Head
 from sklattn._text.corpus import Corpus
 from sklattn._text.tfidf import Matrix, Tfidf
 
@@ -22,9 +19,11 @@ from sklattn._text.tfidf import Matrix, Tfidf
 MARGIN = 4.0
 #: A side feature counts as a block of n-grams of this length.
 _SIDE_SCALE = 0.5
+#: The regressor's alpha, which is that of the TF-IDF baseline.
 _RIDGE = 3.0
 #: In further training, an n-gram that this many rows held moves half as far as a new one.
 _COMMON = 40
+#: These hold the linear part to 64 MB. Rarer n-grams add little.
 _MAX_FEATURES, _MAX_WEIGHTS = 500_000, 16_000_000
 #: A fit samples its rows down to this many running words, and to this many times the outputs.
 _MAX_WORDS, _MAX_WORK = 3_000_000, 100_000_000
@@ -52,17 +51,19 @@ def _is_sparse(head: Head) -> bool:
 
 
 @dataclass(frozen=True)
-class Linear(Scorer):
+class Linear:
     """Each array has a column per output."""
 
-    kind: ClassVar[str] = "linear"
     tfidf: Tfidf
     weights: Matrix
     side_weights: np.ndarray
     bias: np.ndarray
+    #: Its part of the logits or standardised outputs. The network has the rest.
+    share: float = 0.0
 
     @classmethod
     def fit(cls, rows: Labelled, head: Head, seed: int) -> Self:
+        """Learn the outputs that `head` describes."""
         n_words = _MAX_WORDS if _is_sparse(head) else min(_MAX_WORDS, _MAX_WORK / head.n_outputs)
         rows = rows.at_most(n_words, seed)
         magnify = cls._magnifying_helps(rows, head, seed)
@@ -136,6 +137,7 @@ class Linear(Scorer):
         return cls(tfidf, weights[:n], side_weights, np.array(bias, np.float32))
 
     def updated(self, rows: Labelled, head: Head) -> Self:
+        """Return a copy that has learned from further `rows`."""
         model = self.with_tfidf(self.tfidf.extended(rows.corpus, most_features(head)), head)
         for block in blocks(len(rows)):
             model = model._learned(rows[block], head)
@@ -154,20 +156,21 @@ class Linear(Scorer):
         X, wanted = features(self.tfidf, rows.corpus), _wanted(rows, head)
         gap, is_number = wanted - self.scores(rows.corpus), head.task == "regression"
 
-        def shortfall(change: np.ndarray) -> np.ndarray:
-            return (gap - change) * (is_number | ((gap - change) * wanted > 0))
+        def residuals(change: np.ndarray) -> np.ndarray:
+            left = gap - change  # a label past its margin lacks nothing
+            return left if is_number else np.where(left * wanted > 0, left, 0)
 
-        pull, n = rows.weights / (_RIDGE if is_number else 1), len(self.tfidf)
+        row_weights, n = rows.weights / (_RIDGE if is_number else 1), len(self.tfidf)
         # The side features and the bias move as n-grams that are as common would.
         ngrams, side = X[:, :n], np.c_[X[:, n:].toarray(), np.ones(len(rows))]
         frequency = self.tfidf.n_rows * (side != 0).mean(axis=0)
         frequency[np.flatnonzero(~self.side_weights.any(axis=1))] = 0  # these are new
         side_moves = side / (1 + frequency / _COMMON)
         gram = (self.moves(ngrams) @ ngrams.T).toarray() + side_moves @ side.T
-        amounts = nudge(gram, pull, shortfall)
-        change = (side_moves.T @ amounts).astype(np.float32)
+        dual_coef = ridge_step(gram, row_weights, residuals)
+        change = (side_moves.T @ dual_coef).astype(np.float32)
         return replace(
-            self.added(ngrams, amounts),
+            self.added(ngrams, dual_coef),
             side_weights=self.side_weights + _SIDE_SCALE * change[:-1],
             bias=self.bias + change[-1],
         )
@@ -178,18 +181,19 @@ class Linear(Scorer):
         moves.data /= 1 + self.tfidf.frequency[moves.indices] / _COMMON
         return moves
 
-    def added(self, ngrams: sparse.csr_matrix, amounts: np.ndarray) -> Self:
-        """Add `amounts` of each row's `moves` to the weights. Dense ones change in place."""
+    def added(self, ngrams: sparse.csr_matrix, dual_coef: np.ndarray) -> Self:
+        """Add `dual_coef` of each row's `moves` to the weights. Dense ones change in place."""
         if isinstance(self.weights, np.ndarray):
             used = np.unique(ngrams.indices)
-            self.weights[used] += self.moves(ngrams)[:, used].T @ amounts
+            self.weights[used] += self.moves(ngrams)[:, used].T @ dual_coef
             return self
-        rows, outputs = np.nonzero(np.abs(amounts) >= _NEGLIGIBLE)
-        kept = sparse.csr_matrix((amounts[rows, outputs], (rows, outputs)), amounts.shape)
+        rows, outputs = np.nonzero(np.abs(dual_coef) >= _NEGLIGIBLE)
+        kept = sparse.csr_matrix((dual_coef[rows, outputs], (rows, outputs)), dual_coef.shape)
         change = (self.moves(ngrams).T.tocsr() @ strongest(kept, _RIVALS)).astype(np.float32)
         return replace(self, weights=_pruned(self.weights + change))
 
     def converted(self, matrix: np.ndarray, shift: np.ndarray) -> Self:
+        """Return a copy that gives ``scores @ matrix + shift``."""
         matrix = matrix.astype(np.float32)
         if isinstance(self.weights, np.ndarray):
             weights = self.weights @ matrix
@@ -207,9 +211,6 @@ class Linear(Scorer):
         if corpus.side is not None:
             scores += corpus.side.astype(np.float64) @ self.side_weights
         return scores + self.bias
-
-    def constant(self) -> np.ndarray:
-        return self.bias
 
     def word_terms(self, corpus: Corpus, targets: np.ndarray, centred: bool) -> np.ndarray:
         """Split each row's score for its one of `targets` among its tokens.
@@ -248,11 +249,6 @@ def _pruned(weights: sparse.csr_matrix) -> sparse.csr_matrix:
     weights.data[sizes < least] = 0
     weights.eliminate_zeros()
     return weights
-
-
-def linear_part(scorers: tuple[Scorer, ...]) -> Linear | None:
-    """Return the linear model among `scorers`."""
-    return next((scorer for scorer in scorers if isinstance(scorer, Linear)), None)
 
 
 def features(tfidf: Tfidf, corpus: Corpus) -> sparse.csr_matrix:

@@ -1,29 +1,28 @@
 """How familiar a row is to a classifier."""
 
-from __future__ import annotations
-
 import numpy as np
 
-from sklattn._data.encoded import Encoded
 from sklattn._model.fitted import Fitted
+from sklattn._nn.inputs import Encoded
 
+#: Of the standardised features, as chosen for the AUC of the routing benchmark.
 _WEIGHTS = np.array([1, 1, 1, 0.5])
 
 
-def signs(model: Fitted, text: Encoded) -> np.ndarray:
-    """Return four signs of familiarity for each row.
+def novelty_features(model: Fitted, text: Encoded) -> np.ndarray:
+    """Return four novelty features for each row.
 
     They are its nearness to a prototype by n-grams and by vector, its top logit, and the part of
     its n-grams that training met.
     """
-    memory, found = model.memory, []
-    assert memory is not None
+    store, found = model.store, []
+    assert store is not None
     vectors = model.vectors(text)
     for rows, part in text.corpus.parts():
         outputs = model.outputs_from(vectors[rows], part)
-        ngrams = memory.tfidf.transform(part, with_unseen=True)
-        by_ngrams = memory.prototypes.nearest_ngrams(ngrams)
-        by_vector = memory.prototypes.nearest_vector(vectors[rows])
+        ngrams = store.tfidf.transform(part, with_unseen=True)
+        by_ngrams = store.prototypes.nearest_ngrams(ngrams)
+        by_vector = store.prototypes.nearest_vector(vectors[rows])
         top = model.task.values(outputs).max(axis=1)
         found.append(np.c_[by_ngrams, by_vector, top, np.ravel(ngrams.power(2).sum(axis=1))])
     return np.vstack(found)
@@ -31,15 +30,15 @@ def signs(model: Fitted, text: Encoded) -> np.ndarray:
 
 def familiarity(model: Fitted, text: Encoded) -> np.ndarray:
     """Return for each row the share of known rows that are no more familiar than it."""
-    if model.memory is None:
+    if model.store is None:
         raise ValueError(
             "This model has no summary of its training rows, as it was fitted by sklattn 0.1 or "
             "was interrupted. Fit it again, with warm_start=False, to use score_samples."
         )
-    reference = model.memory.reference.astype(np.float64)
-    spreads = np.maximum(reference.std(axis=0), 1e-3)  # it may hold the first sign alone
+    reference = model.store.reference.astype(np.float64)
+    spreads = np.maximum(reference.std(axis=0), 1e-3)  # it may hold the first feature alone
     weights = _WEIGHTS[: len(spreads)] / spreads
-    scores = signs(model, text)[:, : len(weights)] @ weights
+    scores = novelty_features(model, text)[:, : len(weights)] @ weights
     levels, counts = np.unique((reference @ weights).round(4), return_counts=True)
     shares = np.cumsum(counts) / (len(reference) + 1)
     # Past the reference's ends, the order of the rows is kept.

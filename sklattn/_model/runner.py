@@ -10,19 +10,19 @@ from typing import Any
 import numpy as np
 
 from sklattn import _process
+from sklattn._embeddings import EMBEDDERS
 from sklattn._limits import FEW_ROWS
-from sklattn._readers import reader_named
-from sklattn._runtime import ops, rowwise
-from sklattn._runtime.engine import Engine
-from sklattn._runtime.parts import NumpyParts
-from sklattn._spec import Spec
+from sklattn._nn.engine import Engine
+from sklattn._nn.numpy import ops, rowwise
+from sklattn._nn.numpy.builder import NumpyBuilder
+from sklattn._nn.spec import Spec
 
 #: From this many words on, a GPU is worth the transfers.
 _GPU_WORDS = 20_000
 
 _building = threading.RLock()
 #: The runners whose Keras model a user holds.
-_lent: weakref.WeakSet[Runner] = weakref.WeakSet()
+_exposed: weakref.WeakSet[Runner] = weakref.WeakSet()
 
 
 class Runner:
@@ -39,13 +39,13 @@ class Runner:
         return Runner, (self.spec, self.weights())
 
     def network(self) -> Any:
-        """Return the Keras model. Call `adopt` after changing its weights."""
+        """Return the Keras model. Call `set_keras_model` after changing its weights."""
         with _building:
             if self._network is None:
                 self._network = self._build(self.spec)
         return self._network
 
-    def adopt(self, network: Any) -> None:
+    def set_keras_model(self, network: Any) -> None:
         """Take `network` as the Keras model, with its weights as they are now."""
         self._network = network
         self._weights, self._engines = network.named_weights(), {}
@@ -56,18 +56,18 @@ class Runner:
             self._network.assign(weights)
         self._weights, self._engines = weights, {}
 
-    def lend(self) -> Any:
+    def expose_keras_model(self) -> Any:
         """Return the Keras model to a user, who may change its weights at any time."""
         _process.require_keras("model_")
         with _building:
             network = self.network()
             self._view = network.viewer()
-            _lent.add(self)
+            _exposed.add(self)
         return network
 
     def weights(self) -> dict[str, np.ndarray]:
         """Return the weights by name. They must not be changed."""
-        if self in _lent and not _process.forked_after_start():
+        if self in _exposed and not _process.forked_after_start():
             views = self._view()
             if not all(_is_same(view, self._weights.get(name)) for name, view in views.items()):
                 self._weights, self._engines = views, {}
@@ -80,15 +80,15 @@ class Runner:
         weights, chosen = self.weights(), rowwise if n_rows <= FEW_ROWS else ops
         engines = self._engines
         if chosen not in engines:
-            layer = reader_named(self.spec.reader.kind).layer
-            network = NumpyParts(self.spec, weights, chosen).network(layer)
-            engines[chosen] = Engine(network, steady=chosen is rowwise)
+            layer = EMBEDDERS[self.spec.embedder.kind].layer
+            network = NumpyBuilder(self.spec, weights, chosen).network(layer)
+            engines[chosen] = Engine(network, batch_invariant=chosen is rowwise)
         return engines[chosen]
 
     def block_engine(
         self, kind: type, name: str, weights: dict[str, np.ndarray], n_words: int
     ) -> Engine:
-        """Return what should run one block of the word reader over that much text.
+        """Return what should run one block of the embedder over that much text.
 
         Without `weights`, it has those of the network's block of that `name`.
         """
@@ -96,15 +96,15 @@ class Runner:
             start, named = f"embedding/{name}/", self.weights().items()
             weights = {key.removeprefix(start): w for key, w in named if key.startswith(start)}
         if _is_for_the_gpu(n_words):
-            from sklattn._networks.engine import block_engine
+            from sklattn._keras.engine import block_engine
 
             return block_engine(kind, self.spec, weights)
         within = {f"{name}/{key}": values for key, values in weights.items()}
-        return Engine(NumpyParts(self.spec, within, ops).block(kind, name))
+        return Engine(NumpyBuilder(self.spec, within, ops).block(kind, name))
 
     def keras_engine(self) -> Engine:
         """Return an engine in Keras. Like NumPy's, it computes in float32."""
-        from sklattn._networks.engine import KerasEngine
+        from sklattn._keras.engine import KerasEngine
 
         with _building:
             weights = self.weights()
@@ -115,7 +115,7 @@ class Runner:
             return self._engines.setdefault("keras", KerasEngine(self._on_gpu))
 
     def _build(self, spec: Spec) -> Any:
-        from sklattn._networks import build_network
+        from sklattn._keras.models import build_network
 
         network = build_network(spec)
         network.assign(self._weights)
@@ -130,16 +130,16 @@ def _is_same(view: np.ndarray, held: np.ndarray | None) -> bool:
 def _is_for_the_gpu(n_words: int) -> bool:
     if n_words < _GPU_WORDS or not _process.keras_is_running():
         return False
-    from sklattn._backend import startup
+    from sklattn._keras import startup
 
     return startup.has_gpu()
 
 
-def _read_lent_weights() -> None:
+def _read_exposed_weights() -> None:
     """Before a fork, take what was set through ``model_``: the child cannot ask Keras."""
-    for runner in list(_lent):
+    for runner in list(_exposed):
         runner.weights()
 
 
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(before=_read_lent_weights)
+    os.register_at_fork(before=_read_exposed_weights)

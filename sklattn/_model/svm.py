@@ -1,7 +1,5 @@
 """The solvers behind the linear part's first fit."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Iterator
 
@@ -45,7 +43,7 @@ def two_svms(
     from sklearn.svm import LinearSVC
 
     held = sparse.csr_matrix((np.ones(X.nnz), X.indices, X.indptr), X.shape).T
-    inside, outside = (held @ (weights * side) + 1 for side in (y, ~y))
+    inside, outside = (held @ np.where(side, weights, 0) + 1 for side in (y, ~y))
     ratio = np.abs(np.log(inside / inside.sum() * outside.sum() / outside))
     zoom = np.ones(X.shape[1])
     if magnify:
@@ -53,7 +51,9 @@ def two_svms(
         X = sparse.csr_matrix((X.data * zoom[X.indices], X.indices, X.indptr), X.shape)
     scaled = X.copy()
     is_ngram = X.indices < n_ngrams
-    sizes = [np.linalg.norm(v * is_ngram) + 1e-9 for v in (X.data, X.data * ratio[X.indices])]
+    sizes = [
+        np.linalg.norm(np.where(is_ngram, v, 0)) + 1e-9 for v in (X.data, X.data * ratio[X.indices])
+    ]
     ratio *= sizes[0] / sizes[1]
     ratio[n_ngrams:] = 1
     scaled.data *= ratio[X.indices]

@@ -1,7 +1,5 @@
 """One object through which to search, browse and publish a clustered collection."""
 
-from __future__ import annotations
-
 import html
 import os
 from functools import cached_property
@@ -15,13 +13,13 @@ from sklearn.utils import check_scalar
 
 from sklattn._files import write_atomically
 from sklattn._pipelines import Clustering, as_matrix, embed
+from sklattn._reports.hierarchy import shelves
 from sklattn._reports.names import Namer
 from sklattn._reports.page import contents, document
 from sklattn._reports.page.columns import read_columns
 from sklattn._reports.phrases import BETWEEN_COLUMNS
 from sklattn._reports.queries import QueryForm
-from sklattn._reports.search import Index, results
-from sklattn._reports.shelves import shelves
+from sklattn._reports.retrieval import Index, results
 from sklattn._reports.words import read_texts
 
 

@@ -1,7 +1,5 @@
 """Texts shaded by attention or by contribution, as HTML or for a terminal."""
 
-from __future__ import annotations
-
 import html
 import os
 from dataclasses import dataclass
@@ -12,8 +10,8 @@ import numpy as np
 import regex
 
 from sklattn._files import write_atomically
-from sklattn._pipelines import Clustering, Reading, steps_of
-from sklattn._reports.words import attention_readings
+from sklattn._pipelines import Clustering, TextStep, steps_of
+from sklattn._reports.words import attention_steps
 from sklattn._text.inputs import as_given, as_text
 
 #: Characters shown past the last word that the model read.
@@ -91,7 +89,7 @@ def highlight(estimator: Any, X: Any, *, target: Any = None) -> Highlight:
     With a `target`, as in a classifier's or a regressor's ``explain``, words and side columns
     that speak for it are orange, and those against it are blue.
     """
-    parts = [_pieces(reading, target) for reading in attention_readings(estimator, X)]
+    parts = [_pieces(text_step, target) for text_step in attention_steps(estimator, X)]
     rows = []
     for label, *columns in zip(_labels(estimator, X, len(parts[0])), *parts, strict=True):
         pieces: list[Piece] = []
@@ -105,18 +103,18 @@ def highlight(estimator: Any, X: Any, *, target: Any = None) -> Highlight:
     return Highlight(rows)
 
 
-def _pieces(reading: Reading, target: Any) -> list[list[list[Piece]]]:
+def _pieces(text_step: TextStep, target: Any) -> list[list[list[Piece]]]:
     """Return the pieces of each column that is not empty, for each row."""
-    step, documents = reading.step, reading.documents()
+    step, documents = text_step.step, text_step.documents()
     if documents.kind == "ids":
         raise ValueError("highlight shows text; for token ids, use explain.")
     if target is not None and not hasattr(step, "side_columns"):
         raise ValueError(f"target needs a classifier or a regressor, not {type(step).__name__}.")
-    read = step.explain(reading.X) if target is None else step.explain(reading.X, target=target)
+    read = step.explain(text_step.X) if target is None else step.explain(text_step.X, target=target)
     if "column" not in read:
         read["column"] = documents.names[0] if documents.names else None
-    places = read.groupby(["row", "column", "start", "end"], sort=False)
-    values = places["weight" if target is None else "contribution"].mean()
+    indices = read.groupby(["row", "column", "start", "end"], sort=False)
+    values = indices["weight" if target is None else "contribution"].mean()
     values /= values.abs().groupby("row").transform("max")
     shades: dict[tuple[int, Any], list[tuple[int, int, float]]] = {}
     for (row, column, *span), shade in values.fillna(0).items():
@@ -142,7 +140,8 @@ def _cut(text: str, spans: list[tuple[int, int, float]]) -> list[Piece]:
     for start, end, shade in spans:
         pieces += [(text[done:start], 0.0), (text[max(start, done) : end], shade)]
         done = end
-    return [*pieces, (text[done : done + _UNREAD] + "…" * (len(text) > done + _UNREAD), 0.0)]
+    rest = text[done:]
+    return [*pieces, (rest if len(rest) <= _UNREAD else rest[:_UNREAD] + "…", 0.0)]
 
 
 def _labels(estimator: Any, X: Any, n_rows: int) -> list[str]:

@@ -1,7 +1,5 @@
 """The words that tell clusters apart."""
 
-from __future__ import annotations
-
 import numpy as np
 import pandas as pd
 

@@ -1,7 +1,5 @@
 """Names for groups of rows, each with the share of its rows that it is true of."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from itertools import combinations
 from typing import NamedTuple
@@ -13,10 +11,12 @@ from sklattn._reports.phrases import BREAK, Phrases, Wording
 
 #: Phrases are chosen on about this many words, and on at least this many rows of each cluster.
 _SAMPLE_WORDS, _SAMPLE_ROWS = 1_000_000, 200
+#: Phrases that compete for a name. Each is compared with every chosen one.
 _CANDIDATES = 300
 #: A phrase is this many times as common inside its group as outside. More than the second
 #: counts for nothing, or a rare phrase would beat one that most of the rows hold.
 _LEAST_LIFT, _MOST_LIFT = 2, 10
+#: A phrase in fewer of a group's rows says too little about it.
 _LEAST_SHARE = 0.03
 #: A phrase stands for a part of it if it is in this share of that part's rows.
 _COMPLETES = 0.7
@@ -35,7 +35,7 @@ class Name(NamedTuple):
 
     def label(self) -> str:
         """Return the name for a map, which has no room for a figure."""
-        return self.name + " (mixed)" * (self.mixed and self.coverage > 0)
+        return f"{self.name} (mixed)" if self.mixed and self.coverage > 0 else self.name
 
 
 NOISE_NAME = Name("(noise)", np.nan, True)
@@ -65,7 +65,7 @@ class Namer:
         """Name the rows marked in `inside`, apart from all others and from the rest of `among`."""
         covered, parts = np.zeros(len(inside), bool), []
         for phrase in self._choose(inside, among, n_phrases):
-            rows, steps = self._wording.places(phrase)
+            rows, steps = self._wording.indices(phrase)
             parts.append(self._wording.spelling(phrase, rows[inside[rows]], steps[inside[rows]]))
             covered[rows] = True
         coverage = float(covered[inside].mean())
@@ -89,7 +89,7 @@ class Namer:
             yield codes[best]
             least = max(least, _LEAST_GAIN * gains[best])
             weights[holds[:, best].indices] = _COVERED
-            worth = worth * [not _near_duplicates(words[best], other) for other in words]
+            worth = np.where([_near_duplicates(words[best], other) for other in words], 0, worth)
 
     def _candidates(
         self, inside: np.ndarray, among: np.ndarray | None
@@ -113,7 +113,7 @@ class Namer:
         worth *= [0.4 if words[code][0].isdigit() else 1 for code in first]
         # A word that leads on may stand at an edge only if it is as typical as a name must be.
         for edge in (first, last):
-            worth *= ~leads_on[edge] | (lift[edge] >= 2 * _LEAST_LIFT)
+            worth[leads_on[edge] & (lift[edge] < 2 * _LEAST_LIFT)] = 0
         order = np.argsort(-worth * count[found], kind="stable")[:_CANDIDATES]
         order = order[worth[order] > 0]
         found, worth = found[order], worth[order]
@@ -123,13 +123,13 @@ class Namer:
 def _completed(codes: np.ndarray, counts: np.ndarray, worth: np.ndarray) -> np.ndarray:
     """Return `worth`, with none left to a phrase that is mostly a part of a longer one."""
     phrases = [tuple(row[row != BREAK].tolist()) for row in codes]
-    places, kept = {phrase: place for place, phrase in enumerate(phrases)}, worth.copy()
+    indices, kept = {phrase: index for index, phrase in enumerate(phrases)}, worth.copy()
     for whole, phrase in enumerate(phrases):
         for part in {phrase[a:b] for a, b in combinations(range(len(phrase) + 1), 2)} - {phrase}:
-            if (place := places.get(part)) is not None:
-                covers = counts[whole] >= _COMPLETES * counts[place]
-                if covers and worth[whole] >= _COMPLETES * worth[place]:
-                    kept[place] = 0
+            if (index := indices.get(part)) is not None:
+                covers = counts[whole] >= _COMPLETES * counts[index]
+                if covers and worth[whole] >= _COMPLETES * worth[index]:
+                    kept[index] = 0
     return kept
 
 

@@ -16,12 +16,14 @@ from sklattn._reports.words import usual_spelling, written_spans
 from sklattn._text.corpus import PAD, RESERVED, Corpus
 from sklattn._text.words import fold, has_unspaced_script, is_wordlike
 
+#: Longer phrases seldom recur, and would not fit a label.
 LONGEST = 4
 #: The code of punctuation and of a row's end, and of a short phrase's unused places.
 BREAK = PAD
 #: Joins a row's columns, so that no phrase runs from one into the next.
 BETWEEN_COLUMNS = " | "
 _INSIDE_A_WORD = re.compile(r"(?<=[^\W_])[-\u2010./&](?=[^\W_])")
+#: Uses of a phrase that are enough to find its usual spelling.
 _SPELLINGS = 50
 
 
@@ -67,7 +69,7 @@ class Wording:
         expected = counts * closes.sum() / max(counts.sum(), 1)
         return np.append(False, (expected >= 4) & (closes < 0.15 * expected))
 
-    def places(self, phrase: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def indices(self, phrase: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the row and the step at which each use of `phrase` starts."""
         codes, offsets = self.corpus.codes, self.corpus.offsets
         starts = np.flatnonzero(codes == phrase[0])
@@ -119,8 +121,10 @@ class Phrases:
             numbers = (len(codes) + np.cumsum(kept) - 1)[which[kept[which]]]
             codes = np.vstack([codes, longer])
             uses.append((row_of[starts], numbers))
-        places = np.hstack(uses)
-        holds = sparse.csr_matrix((np.ones(places.shape[1], bool), places), (len(rows), len(codes)))
+        indices = np.hstack(uses)
+        holds = sparse.csr_matrix(
+            (np.ones(indices.shape[1], bool), indices), (len(rows), len(codes))
+        )
         return cls(codes, holds)
 
     def count(self, inside: np.ndarray) -> np.ndarray:

@@ -1,16 +1,15 @@
 """Dress a typed query as a row of the X that a pipeline takes."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.utils import _safe_indexing
 
-from sklattn._pipelines import readings
+from sklattn._pipelines import text_steps
 from sklattn._text.inputs import as_array, read_documents
 
+#: Enough to tell which columns reach a step, without reading all of X again.
 _ROWS_TO_COMPARE = 200
 
 
@@ -23,7 +22,7 @@ class QueryForm:
     def __init__(self, pipeline: Any, X: Any) -> None:
         n_rows = X.shape[0] if hasattr(X, "shape") else len(X)
         self._some = _safe_indexing(X, np.arange(0, n_rows, -(-n_rows // _ROWS_TO_COMPARE)))
-        self._read = [reading.documents().cells for reading in readings(pipeline, self._some)]
+        self._read = [text_step.documents().cells for text_step in text_steps(pipeline, self._some)]
 
     def rows(self, queries: Any) -> Any:
         """Return `queries` as rows like those of X, which they may be already."""
@@ -44,22 +43,22 @@ class QueryForm:
             axis=1,
             ignore_index=True,
         )
-        read = self._places(cells)
-        for place in {place for places in read for place in places}:
-            table[place] = texts if any(place == places[0] for places in read) else ""
+        read = self._indices(cells)
+        for index in {index for indices in read for index in indices}:
+            table[index] = texts if any(index == indices[0] for indices in read) else ""
         if not hasattr(self._some, "columns"):
             return table.to_numpy(dtype=object)
         return table.set_axis(list(self._some.columns), axis=1)
 
-    def _places(self, cells: np.ndarray) -> list[list[int]]:
+    def _indices(self, cells: np.ndarray) -> list[list[int]]:
         """Return for each step that reads text the columns of X that reach it."""
         columns = {
-            place: read_documents(column, kind="text").joined()
-            for place, column in enumerate(cells.T)
+            index: read_documents(column, kind="text").joined()
+            for index, column in enumerate(cells.T)
             if any(isinstance(cell, str) for cell in column)
         }
         if not columns:
             raise ValueError("X holds token ids, so queries must be rows of ids too.")
         read = [[p for p in columns if columns[p] in own.T.tolist()] for own in self._read]
         # Where an earlier step has changed the text, any column of text may be the one.
-        return read if all(read) else [[place] for place in columns]
+        return read if all(read) else [[index] for index in columns]

@@ -1,7 +1,5 @@
 """The words that a model read, as a person would count and spell them."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -9,7 +7,7 @@ from typing import Any
 import pandas as pd
 import regex
 
-from sklattn._pipelines import Reading, readings
+from sklattn._pipelines import TextStep, text_steps
 from sklattn._text.documents import Documents
 from sklattn._text.words import has_unspaced_script, word_spans
 
@@ -20,8 +18,8 @@ def read_texts(pipeline: Any, X: Any, between: str = " ", whole: bool = False) -
     It ends where the pipeline stops reading, unless it is to be `whole`.
     """
     columns: dict[tuple[str, ...], None] = {}  # two steps may read the same column
-    for reading in readings(pipeline, X):
-        rows = _up_to(reading.documents(), None if whole else reading.max_length)
+    for text_step in text_steps(pipeline, X):
+        rows = _up_to(text_step.documents(), None if whole else text_step.max_length)
         columns[tuple(between.join(filter(None, cells)) for cells in rows)] = None
     if not columns:
         raise ValueError(
@@ -68,10 +66,10 @@ def _dictionary_starts(text: str) -> set[int]:
         from icu4py.breakers import WordBreaker
     except ImportError as error:
         raise ImportError("Reports on scripts without spaces need the package icu4py.") from error
-    starts, place = set(), 0
+    starts, index = set(), 0
     for word in WordBreaker(regex.sub(r"\p{Cs}|\0", " ", text), "und"):
-        starts.add(place)
-        place += len(word)
+        starts.add(index)
+        index += len(word)
     return starts
 
 
@@ -81,9 +79,9 @@ def usual_spelling(spellings: Iterable[str]) -> str:
     return max(counts, key=lambda spelling: (counts[spelling], spelling.islower()))
 
 
-def attention_readings(estimator: Any, X: Any) -> list[Reading]:
+def attention_steps(estimator: Any, X: Any) -> list[TextStep]:
     """Return the attention estimators in `estimator`, each with the X that reaches it."""
-    found = [r for r in readings(estimator, X) if hasattr(r.step, "explain")]
+    found = [r for r in text_steps(estimator, X) if hasattr(r.step, "explain")]
     if not found:
         raise ValueError(
             "Expected a fitted attention estimator, or a pipeline in which one reads the text."
@@ -91,14 +89,14 @@ def attention_readings(estimator: Any, X: Any) -> list[Reading]:
     return found
 
 
-def attention_by_word(reading: Reading) -> pd.DataFrame:
+def attention_by_word(text_step: TextStep) -> pd.DataFrame:
     """Return ``row``, ``token``, ``weight`` and its ``excess`` over an even share, by word."""
-    read, documents = reading.step.explain(reading.X), reading.documents()
+    read, documents = text_step.step.explain(text_step.X), text_step.documents()
     read["excess"] = read["weight"] - 1 / read.groupby("row")["weight"].transform("size")
     if not read["token"].map(has_unspaced_script).any():
         return read
-    place = {name: number for number, name in enumerate(documents.names)}
-    read["column"] = read["column"].map(place) if "column" in read else 0
+    index = {name: number for number, name in enumerate(documents.names)}
+    read["column"] = read["column"].map(index) if "column" in read else 0
     words = []
     for (row, column), tokens in read.groupby(["row", "column"]):
         text = documents.cells[row, column][: tokens["end"].max()]

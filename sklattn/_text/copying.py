@@ -4,8 +4,6 @@ These signals hold for unknown words too, which is why a few thousand titles
 are enough to learn to copy phrases. They are part of the saved format.
 """
 
-from __future__ import annotations
-
 import numpy as np
 
 #: Words that share this many first letters count as forms of one word.
@@ -46,7 +44,7 @@ def links(source: np.ndarray, title: np.ndarray, stems: np.ndarray) -> np.ndarra
     """
     same = _matches(source, title)
     before = _shift(same.swapaxes(1, 2)).swapaxes(1, 2)
-    stemmed = _matches(stems[source], stems[title] * (title > 0))
+    stemmed = _matches(stems[source], np.where(title > 0, stems[title], 0))
     used, stem_used = (np.logical_or.accumulate(match, axis=1) for match in (same, stemmed))
     return _stack(same, before, used, stem_used)
 
@@ -59,7 +57,10 @@ def last_links(
     `earlier` is the result for the titles without their last words, or all false.
     """
     last = titles[..., -1]
-    same, stemmed = _matches(source, last), _matches(stems[source], stems[last] * (last > 0))
+    same, stemmed = (
+        _matches(source, last),
+        _matches(stems[source], np.where(last > 0, stems[last], 0)),
+    )
     return _stack(same, earlier[..., 0], same | earlier[..., 4], stemmed | earlier[..., 5])
 
 

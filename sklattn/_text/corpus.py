@@ -22,6 +22,7 @@ PAD, UNKNOWN = 0, 1
 #: In a title, padding's value stands for the end.
 END = PAD
 RESERVED = ("<pad>", "<unk>")
+#: Their n-grams take about 20 MB.
 _WORDS_PER_PART = 100_000
 
 
@@ -40,7 +41,7 @@ class Corpus:
     n_truncated: int = 0
     #: A row of features for each row, from its side columns.
     side: sparse.csr_matrix | None = None
-    #: The rows as they were written, for a word reader that needs them.
+    #: The rows as they were written, for an embedder that needs them.
     source: Documents | None = None
 
     @classmethod
@@ -110,8 +111,8 @@ class Corpus:
         if starts is None and len(self) == len(rows) == 1 and width == len(self.codes):
             return self.codes[None]
         steps = np.arange(width) if starts is None else starts[:, None] + np.arange(width)
-        real = steps < self.lengths[rows, None]
-        return np.where(real, self.codes.take(self.offsets[rows, None] + steps, mode="clip"), PAD)
+        mask = steps < self.lengths[rows, None]
+        return np.where(mask, self.codes.take(self.offsets[rows, None] + steps, mode="clip"), PAD)
 
     def take(self, rows: np.ndarray) -> Corpus:
         """Return what `build` would have made of `rows` alone."""

@@ -16,7 +16,7 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class Cutting:
+class Tokenization:
     """How rows become words. A model keeps the way that it was fitted with."""
 
     word_rules: int = NEWEST_RULES
@@ -37,7 +37,7 @@ class Documents:
     cells: np.ndarray
     kind: Kind
     names: list[Any]
-    cutting: Cutting = field(default_factory=Cutting)
+    tokenization: Tokenization = field(default_factory=Tokenization)
     #: The columns of numbers and categories, if there are any.
     side: pd.DataFrame | None = None
 
@@ -54,10 +54,10 @@ class Documents:
 
     def cut_words(self, limit: int | None) -> Iterator[tuple[list[str], bool]]:
         """Yield the same, and whether the row has more."""
-        split = RULES[self.cutting.word_rules].split
+        split = RULES[self.tokenization.word_rules].split
         for row in self.cells:
             if self.kind == "ids":
-                ids = row[self._places(row)]
+                ids = row[self._indices(row)]
                 yield list(map(str, ids[:limit].tolist())), len(ids[:limit]) < len(ids)
             else:
                 columns, is_cut = self._by_column(row, limit, split)
@@ -70,7 +70,7 @@ class Documents:
         if limit is None:
             return [find(cell, None) for cell in row], False
         is_cut = False
-        if not self.cutting.shares_length:
+        if not self.tokenization.shares_length:
             n_characters = (limit + 1) * MAX_WORD
             is_cut = any(len(cell) > n_characters for cell in row)
             row = [cell[:n_characters] for cell in row]
@@ -78,23 +78,25 @@ class Documents:
         if sum(map(len, columns)) <= limit:
             return columns, is_cut
         order = list(range(len(columns)))
-        if self.cutting.shares_length:  # the shortest first, so that the others get what it leaves
+        if (
+            self.tokenization.shares_length
+        ):  # the shortest first, so that the others get what it leaves
             order.sort(key=lambda column: len(columns[column]))
         for done, column in enumerate(order):
-            share = limit // (len(order) - done) if self.cutting.shares_length else limit
+            share = limit // (len(order) - done) if self.tokenization.shares_length else limit
             columns[column] = columns[column][:share]
             limit -= len(columns[column])
         return columns, True
 
-    def _places(self, ids: np.ndarray) -> np.ndarray:
-        return np.arange(len(ids)) if self.cutting.keeps_zeros else np.flatnonzero(ids)
+    def _indices(self, ids: np.ndarray) -> np.ndarray:
+        return np.arange(len(ids)) if self.tokenization.keeps_zeros else np.flatnonzero(ids)
 
     def locate(self, row: int, limit: int | None) -> list[tuple[int, int, int, str]]:
         """Return ``(column, start, end, spelling)`` for each of a row's words."""
         cells = self.cells[row]
         if self.kind == "ids":
-            return [(0, i, i + 1, str(cells[i])) for i in self._places(cells)[:limit]]
-        columns, _ = self._by_column(cells, limit, RULES[self.cutting.word_rules].spans)
+            return [(0, i, i + 1, str(cells[i])) for i in self._indices(cells)[:limit]]
+        columns, _ = self._by_column(cells, limit, RULES[self.tokenization.word_rules].spans)
         return [
             (column, start, end, cells[column][start:end])
             for column, spans in enumerate(columns)
@@ -103,7 +105,7 @@ class Documents:
 
     def read_parts(self, row: int, limit: int) -> list[tuple[str, list[tuple[int, int]]]]:
         """Return the part of each of a row's cells that is read, and the offsets of its words."""
-        cells, find = self.cells[row], RULES[self.cutting.word_rules].spans
+        cells, find = self.cells[row], RULES[self.tokenization.word_rules].spans
         columns, is_cut = self._by_column(cells, limit, find)
         parts = []
         for cell, spans in zip(cells, columns, strict=True):
@@ -136,13 +138,13 @@ class Documents:
         tokens = tokens.astype({"row": int, "start": int, "end": int})
         return tokens if with_column or len(names) > 1 else tokens.drop(columns="column")
 
-    def with_cutting(self, cutting: Cutting) -> Documents:
+    def with_tokenization(self, tokenization: Tokenization) -> Documents:
         """Return these rows, to be cut into words in that way."""
-        return Documents(self.cells, self.kind, self.names, cutting, self.side)
+        return Documents(self.cells, self.kind, self.names, tokenization, self.side)
 
-    def cut_like(self, other: Documents) -> Documents:
+    def tokenized_like(self, other: Documents) -> Documents:
         """Return these rows, to be cut into words by the rules of `other`."""
-        return self.with_cutting(Cutting(other.cutting.word_rules))
+        return self.with_tokenization(Tokenization(other.tokenization.word_rules))
 
     def joined(self) -> list[str]:
         """Return one string per row."""

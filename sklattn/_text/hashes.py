@@ -1,13 +1,12 @@
 """Hashes of words, of their parts and of pairs. They are part of the saved format."""
 
-from __future__ import annotations
-
 from functools import lru_cache
 from typing import Any
 from zlib import crc32
 
 import numpy as np
 
+#: All those of a word of up to 11 letters. Each more widens every token's input.
 _MAX_NGRAMS = 22
 
 

@@ -17,7 +17,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_array, validate_data
 
 from sklattn._limits import MAX_SIDE_COLUMNS, MAX_VOCABULARY
-from sklattn._text.documents import Cutting, Documents, Kind
+from sklattn._text.documents import Documents, Kind, Tokenization
 
 _NUMBERS = ("integer", "floating", "mixed-integer-float", "complex")
 #: The names of `TextTokenizer`'s output, alone or after a ColumnTransformer's prefix.
@@ -35,7 +35,7 @@ def read_input(estimator: BaseEstimator, X: Any, *, reset: bool) -> Documents:
     """Read X for an estimator, and record or check its kind and its columns."""
     table = _Table.of(X, "X")
     if not reset:
-        return _read_like_before(estimator, table).with_cutting(estimator._cutting)
+        return _read_like_before(estimator, table).with_tokenization(estimator._tokenization)
     if hasattr(estimator, "side_columns"):
         estimator._side_places = table.side_indices(estimator.side_columns)
     elif len(named := table.named_numbers()) == len(table.names):
@@ -48,7 +48,7 @@ def read_input(estimator: BaseEstimator, X: Any, *, reset: bool) -> Documents:
     table.check_columns(estimator, reset=True)
     estimator._input_kind = documents.kind
     keeps_zeros = documents.kind == "ids" and not _is_padded(documents.cells)
-    return documents.with_cutting(Cutting(keeps_zeros=keeps_zeros))
+    return documents.with_tokenization(Tokenization(keeps_zeros=keeps_zeros))
 
 
 def read_more(estimator: BaseEstimator, X: Any, like: Documents, name: str) -> Documents | None:
@@ -57,7 +57,7 @@ def read_more(estimator: BaseEstimator, X: Any, like: Documents, name: str) -> D
     if shape[:1] == (0,):
         return None
     try:
-        return _read_like_before(estimator, _Table.of(X, name)).with_cutting(like.cutting)
+        return _read_like_before(estimator, _Table.of(X, name)).with_tokenization(like.tokenization)
     except ValueError as error:
         raise ValueError(f"{name} must hold rows like those of X. {error}") from None
 

@@ -1,7 +1,5 @@
 """The longest common subsequence of two lists of words, which ROUGE-L measures."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable, Iterable, Sequence
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Write generated words as text, in the spelling of their source."""
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 from collections.abc import Callable, Container, Iterable, Iterator
 from itertools import pairwise
@@ -93,11 +91,14 @@ class Speller:
         vocabulary: Container[str],
     ) -> None:
         self._usual, self._vocabulary = usual, vocabulary
-        self._rules, self._source = RULES[sources.cutting.word_rules], " ".join(sources.cells[row])
+        self._rules, self._source = (
+            RULES[sources.tokenization.word_rules],
+            " ".join(sources.cells[row]),
+        )
         self._at: dict[int, _Place] = {}
         self._positions: dict[str, list[int]] = defaultdict(list)
-        for position, word, place in _places(sources, row, limit, words):
-            self._at[position] = place
+        for position, word, index in _places(sources, row, limit, words):
+            self._at[position] = index
             self._positions[word].append(position)
 
     def write(
@@ -136,14 +137,14 @@ class Speller:
                 apart = needs_space(spelled[done - 1], spelled[done + 1])
             gaps.append(" " if apart else "")
             gaps += written[position][1] if stretches else ()
-        for place, text in typed:
+        for index, text in typed:
             spans = self._rules.spans(text)
-            spelled[place : place + len(spans)] = (text[a:b] for a, b in spans)
-            gaps[place + 1 : place + len(spans)] = (text[a[1] : b[0]] for a, b in pairwise(spans))
-            if place and len(spans) > 1 and not (gaps[place] or is_wordlike(spelled[place])):
-                joined = self._rules.fold(spelled[place - 1] + text)
+            spelled[index : index + len(spans)] = (text[a:b] for a, b in spans)
+            gaps[index + 1 : index + len(spans)] = (text[a[1] : b[0]] for a, b in pairwise(spans))
+            if index and len(spans) > 1 and not (gaps[index] or is_wordlike(spelled[index])):
+                joined = self._rules.fold(spelled[index - 1] + text)
                 if joined not in self._rules.fold(self._source):  # unlike "ASP.NET"
-                    gaps[place] = " " if needs_space(spelled[place - 1], spelled[place + 1]) else ""
+                    gaps[index] = " " if needs_space(spelled[index - 1], spelled[index + 1]) else ""
         if capitalise and spelled and spelled[0].islower():
             spelled[0] = spelled[0].capitalize()
         given = self._rules.spans(start, len(words))

@@ -1,7 +1,5 @@
 """What is left of a word without the small words that a language attaches to it."""
 
-from __future__ import annotations
-
 import regex
 
 #: Conjunctions, prepositions and articles before a word, and pronouns after it.

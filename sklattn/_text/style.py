@@ -1,7 +1,5 @@
 """What titles do not do, as learned from titles: the words they never end on, and repeats."""
 
-from __future__ import annotations
-
 import unicodedata
 from collections.abc import Sequence
 from typing import Any
@@ -16,6 +14,7 @@ CLOSERS = dict(zip("([{\"'«‹„「『【《〈〔", ')]}"\'»›"」』】》
 #: A word that comes again within this many tokens is a stutter, as in "methods and methods".
 NEAR = 2
 
+#: A rule needs this many uses of a word, and tolerates this share of typos and cut titles.
 _ENOUGH_USES, _ALMOST_NEVER = 12, 0.015
 _CLAUSE_ENDS = list(".;,!?。、")
 
@@ -71,11 +70,11 @@ def _leads_on(sources: Corpus, size: int) -> np.ndarray:
 def open_marks(words: Sequence[str]) -> list[str]:
     """Return the marks that would close what `words` leave open, the innermost last."""
     due: list[str] = []
-    for place, word in enumerate(words):
+    for index, word in enumerate(words):
         if due and word == due[-1]:
             due.pop()
         elif word in CLOSERS and not (
-            word == "'" and place and _takes_apostrophe(words[place - 1])
+            word == "'" and index and _takes_apostrophe(words[index - 1])
         ):
             due.append(CLOSERS[word])
     return due

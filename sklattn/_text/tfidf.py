@@ -4,8 +4,6 @@ A feature is known by its key: a hash, whose lowest bit names one of two blocks.
 pairs are one block. Character n-grams and pairs that skip a word are the other.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from itertools import pairwise
 from typing import Self, TypeAlias
@@ -38,13 +36,13 @@ def token_keys(corpus: Corpus, are_ids: bool) -> np.ndarray:
     before[corpus.offsets[:-1]] = 1  # the start of the text
     keys[:, 0] = hashes
     keys[:, 1] = joint_hashes(before, hashes)
-    keys[2:, 2] = joint_hashes(hashes[:-2], hashes[2:]) * (steps[2:] > 1)
+    keys[2:, 2] = np.where(steps[2:] > 1, joint_hashes(hashes[:-2], hashes[2:]), 0)
     keys[:, 3:] = parts
     used = keys > 0
     used[codes == UNKNOWN] = False
     keys <<= 1
     keys[:, 2:] |= 1
-    keys *= used
+    keys[~used] = 0
     return keys
 
 
@@ -105,25 +103,26 @@ class Tfidf:
         """
         found = np.concatenate([_entries(part, self.are_ids)[0] for _, part in corpus.parts()])
         keys, counts = np.unique(found, return_counts=True)
-        columns, frequency = self.columns(keys), self.frequency.copy()
-        frequency[columns[columns >= 0]] += counts[columns >= 0] * recount
+        columns, frequency, n_rows = self.columns(keys), self.frequency.copy(), self.n_rows
+        if recount:
+            frequency[columns[columns >= 0]] += counts[columns >= 0]
+            n_rows += len(corpus)
         new = np.flatnonzero(columns < 0)
         new = np.sort(new[np.argsort(-counts[new], kind="stable")[: max(most - len(self), 0)]])
-        n_rows = self.n_rows + len(corpus) * recount
         frequency = np.append(frequency, np.minimum(counts[new], n_rows).astype(np.float32))
         return type(self)(np.append(self.keys, keys[new]), frequency, n_rows, self.are_ids)
 
     def columns(self, keys: np.ndarray) -> np.ndarray:
         """Return the column of each key, or -1."""
-        places = self._sorted.searchsorted(keys)
-        return np.where(self._sorted[places] == keys, self._columns[places], -1)
+        indices = self._sorted.searchsorted(keys)
+        return np.where(self._sorted[indices] == keys, self._columns[indices], -1)
 
     def _weighed(self, corpus: Corpus, with_unseen: bool = False) -> tuple[np.ndarray, ...]:
         """Return rows, columns, values and counts. Equal columns stand together."""
         keys, rows, counts = _entries(corpus, self.are_ids)
         columns = self.columns(keys)
         known, blocks = columns >= 0, 2 * rows + (keys & 1)
-        values = (1 + np.log(counts)) * self._idf[columns] * (known | with_unseen)
+        values = np.where(known | with_unseen, (1 + np.log(counts)) * self._idf[columns], 0)
         norms = np.sqrt(np.bincount(blocks, values * values))
         return rows[known], columns[known], values[known] / norms[blocks[known]], counts[known]
 
@@ -145,12 +144,12 @@ class Tfidf:
             rows_keys = (_row_keys(corpus.hash_table, codes[start:end]) for start, end in ends)
             return np.array([self._one_times(keys, matrix) for keys in rows_keys], np.float64)
         product = np.empty((len(corpus), matrix.shape[1]))
-        for place, part in corpus.parts():
+        for members, part in corpus.parts():
             rows, columns, values, _ = self._weighed(part)
             starts = np.flatnonzero(np.diff(columns, prepend=-1))
             pointers, shape = np.append(starts, len(rows)), (len(part), len(starts))
             used = sparse.csc_matrix((values.astype(np.float32), rows, pointers), shape)
-            product[place] = safe_sparse_dot(
+            product[members] = safe_sparse_dot(
                 used, _take(matrix, columns[starts]), dense_output=True
             )
         return product
@@ -159,16 +158,16 @@ class Tfidf:
         """The same for the `keys` of one row, where each call of NumPy counts."""
         keys.sort()
         counts = keys.searchsorted(keys, "right") - keys.searchsorted(keys)
-        counts, places = counts.astype(np.float32), self._sorted.searchsorted(keys)
+        counts, indices = counts.astype(np.float32), self._sorted.searchsorted(keys)
         # Each occurrence of a feature carries its share of the feature's value.
         values = np.log(counts)
         values += 1
-        values *= self._sorted_idf.take(places)
-        values *= self._sorted.take(places) == keys
+        values *= self._sorted_idf.take(indices)
+        values[self._sorted.take(indices) != keys] = 0
         shares, blocks = values / counts, keys & _ONE
         norms = np.sqrt(np.bincount(blocks, values * shares, 2) + 1e-30, dtype=np.float32)
         shares /= norms.take(blocks)
-        return shares @ _take(matrix, self._columns.take(places))
+        return shares @ _take(matrix, self._columns.take(indices))
 
     def by_token(
         self, corpus: Corpus, weight_of: Callable[[np.ndarray, np.ndarray], np.ndarray]
@@ -178,18 +177,18 @@ class Tfidf:
         A feature's occurrences share its term evenly, and so do the two words of a pair.
         """
         result = []
-        for place, part in corpus.parts():
+        for members, part in corpus.parts():
             rows, columns, values, counts = self._weighed(part)
-            terms = values / counts * weight_of(place[rows], columns)
+            terms = values / counts * weight_of(members[rows], columns)
             # Both are in the order of keys, then rows.
             entries = self.keys[columns].astype(np.uint64) << 32 | rows.astype(np.uint64)
             keys = token_keys(part, self.are_ids)
             asked = keys.astype(np.uint64) << 32 | part.rows.astype(np.uint64)[:, None]
-            places = entries.searchsorted(asked)
-            slots = np.append(terms, 0)[places] * (self.columns(keys) >= 0)
+            indices = entries.searchsorted(asked)
+            slots = np.where(self.columns(keys) >= 0, np.append(terms, 0)[indices], 0)
             own = slots.sum(axis=1)
             for distance in PAIR_DISTANCES:
-                half = slots[:, distance] / 2 * (part.steps >= distance)
+                half = np.where(part.steps >= distance, slots[:, distance] / 2, 0)
                 own -= half
                 own[:-distance] += half[distance:]
             result.append(own)

@@ -1,7 +1,5 @@
 """A vocabulary, and text as padded ids."""
 
-from __future__ import annotations
-
 import warnings
 from numbers import Integral
 from typing import Any, ClassVar, Self
@@ -13,7 +11,7 @@ from sklearn.utils.validation import check_array, check_is_fitted
 
 from sklattn._limits import MAX_LENGTH, MAX_VOCABULARY
 from sklattn._text.corpus import PAD, RESERVED, UNKNOWN, Corpus
-from sklattn._text.documents import Cutting, Documents
+from sklattn._text.documents import Documents, Tokenization
 from sklattn._text.inputs import declare_input_tags, read_documents, read_input
 from sklattn._text.words import RULES, join_words
 
@@ -98,7 +96,7 @@ class TextTokenizer(TransformerMixin, BaseEstimator):
 
     def tokenize(self, text: str) -> list[tuple[str, int, int]]:
         """Return ``(word, start, end)`` for each token; ``text[start:end]`` spells it."""
-        rules = RULES[self._cutting.word_rules]
+        rules = RULES[self._tokenization.word_rules]
         words, spans = rules.split(text), rules.spans(text)
         return [(word, *span) for word, span in zip(words, spans, strict=True)]
 
@@ -108,19 +106,19 @@ class TextTokenizer(TransformerMixin, BaseEstimator):
         return np.array([f"token{i}" for i in range(self.max_length)], dtype=object)
 
     @property
-    def _cutting(self) -> Cutting:
+    def _tokenization(self) -> Tokenization:
         if not hasattr(self, "vocabulary_"):
-            return Cutting()
+            return Tokenization()
         of_format_1: dict[str, Any] = {
             "word_rules": 1,
             "shares_length": False,
         }  # for the fields that are newer
-        return Cutting(**of_format_1 | getattr(self, "_fitted_cutting", {}))
+        return Tokenization(**of_format_1 | getattr(self, "_fitted_cutting", {}))
 
     def _start(self, documents: Documents) -> Self:
         """Empty the vocabulary, and note what the training rows are like."""
         self._input_kind, self.n_features_in_ = documents.kind, documents.cells.shape[1]
-        self._fitted_cutting = dict(vars(documents.cutting))
+        self._fitted_cutting = dict(vars(documents.tokenization))
         self.vocabulary_ = {word: i for i, word in enumerate(RESERVED)}
         return self
 

@@ -4,8 +4,6 @@ These rules are part of the saved format: a model keeps those that it was fitted
 so a change needs a new entry in `RULES`.
 """
 
-from __future__ import annotations
-
 import re
 import unicodedata
 from collections.abc import Callable
@@ -176,5 +174,5 @@ def needs_space(left: str, right: str) -> bool:
 
 def join_words(words: list[str]) -> str:
     """Write `words` as text, with the usual spaces."""
-    gaps = [" " * needs_space(left, right) for left, right in pairwise(words)]
+    gaps = [" " if needs_space(left, right) else "" for left, right in pairwise(words)]
     return "".join(word + gap for word, gap in zip(words, [*gaps, ""], strict=False))

@@ -1,7 +1,5 @@
 """The further columns that a page shows, and their colours."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any
 
@@ -12,6 +10,7 @@ from sklattn._limits import MAX_SHOWN_COLUMNS
 from sklattn._text.inputs import as_array, as_given, as_text
 from sklattn._text.words import fold
 
+#: About as many colours, and shades of one, as a reader can tell apart.
 _MOST_COLOURS, _RANGES = 18, 7
 
 
@@ -41,8 +40,8 @@ def read_columns(columns: Any, X: Any) -> list[tuple[str, pd.Series]]:
     if wrong := [len(values) for _, values in found if len(values) != n_rows]:
         raise ValueError(f"columns has {wrong[0]:,} rows, but X has {n_rows:,}.")
     return [
-        (f"Column {place}" if name is None else str(name), _typed(values))
-        for place, (name, values) in enumerate(found, 1)
+        (f"Column {index}" if name is None else str(name), _typed(values))
+        for index, (name, values) in enumerate(found, 1)
     ]
 
 
@@ -92,9 +91,9 @@ def colouring(column: pd.Series) -> dict[str, Any]:
         keys = texts.map(lambda text: " ".join(fold(text).split()).rstrip(" ,;") or text)
         order, ordered = keys[texts != ""].value_counts().index[:_MOST_COLOURS], False
         legend = [texts[keys == key].mode()[0].rstrip(" ,;") or key for key in order]
-    places = np.where(texts == "", -2, order.get_indexer(keys))
+    indices = np.where(texts == "", -2, order.get_indexer(keys))
     return {
         "legend": [label[:80] for label in legend],
         "ordered": ordered,
-        "places": places.tolist(),
+        "places": indices.tolist(),
     }

@@ -1,7 +1,5 @@
 """What a page holds."""
 
-from __future__ import annotations
-
 import json
 from typing import Any
 
@@ -10,11 +8,12 @@ import pandas as pd
 
 from sklattn import _limits
 from sklattn._pipelines import NOISE, Clustering
+from sklattn._reports.hierarchy import exemplars
+from sklattn._reports.layout import lay_out, middle
 from sklattn._reports.names import Name
 from sklattn._reports.page.columns import colouring, shown
-from sklattn._reports.page.layout import lay_out, middle
-from sklattn._reports.shelves import exemplars
 
+#: Characters and typical rows that a side panel can show without long scrolling.
 _LONGEST_TEXT, _N_EXEMPLARS = 4_000, 3
 
 
@@ -25,17 +24,17 @@ def as_json(
     clusters = shelves[(shelves["level"] == "cluster") & (shelves["cluster"] != NOISE)]
     typical = {s.shelf: exemplars(s.rows, texts, _N_EXEMPLARS) for s in clusters.itertuples()}
     rows = _sample(len(texts), [row for own in typical.values() for row in own])
-    places = np.full(len(texts), -1)
-    places[rows] = np.arange(len(rows))
+    indices = np.full(len(texts), -1)
+    indices[rows] = np.arange(len(rows))
     points, records = lay_out(found.vectors[rows]).round(5), []
     for shelf in shelves.itertuples():
-        own = places[shelf.rows][places[shelf.rows] >= 0]
+        own = indices[shelf.rows][indices[shelf.rows] >= 0]
         record = {"parent": shelf.parent, "level": shelf.level, "size": shelf.size}
         record["name"] = Name(shelf.name, shelf.coverage, shelf.mixed).label()
         record["cluster"] = None if shelf.level == "broad" else int(shelf.cluster)
         record["coverage"] = None if np.isnan(shelf.coverage) else shelf.coverage
         record["rows"] = [] if shelf.level == "broad" else own.tolist()
-        record["exemplars"] = [p for p in places[typical.get(shelf.shelf, [])].tolist() if p >= 0]
+        record["exemplars"] = [p for p in indices[typical.get(shelf.shelf, [])].tolist() if p >= 0]
         record["at"] = middle(points[own]).tolist() if len(own) else None
         records.append(record)
     further = [(name, column.iloc[rows]) for name, column in columns]

@@ -1,7 +1,5 @@
 """The page around the contents. No text of a user's passes through Bokeh or the template."""
 
-from __future__ import annotations
-
 import json
 from importlib import import_module, resources
 from string import Template

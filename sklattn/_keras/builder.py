@@ -1,0 +1,115 @@
+"""Keras layers for a forward pass."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import keras
+import numpy as np
+from keras import initializers
+
+from sklattn._keras import attention, ops
+from sklattn._keras.kernels import takes_bfloat16
+from sklattn._keras.rnn import FusedLSTM, Reader
+from sklattn._nn import attention as formulas
+from sklattn._nn.builder import Builder
+from sklattn._nn.ops import Tensor
+from sklattn._nn.spec import Spec
+
+_ATTENTIONS: dict[type, Any] = {
+    formulas.WeightedAverage: attention.WeightedAverageAttention,
+    formulas.Featurewise: attention.FeaturewiseAttention,
+    formulas.Query: attention.QueryAttention,
+}
+
+
+@cache
+def _as_layer(kind: type) -> type:
+    return type(kind.__name__, (kind, keras.layers.Layer), {"ops": ops})
+
+
+class KerasBuilder(Builder):
+    """Makes built layers, each with a seed of its own, so no global random state is used."""
+
+    def __init__(self, spec: Spec, seed: int) -> None:
+        super().__init__(spec)
+        #: The saved name of each variable, by its ``id``.
+        self.names: dict[int, str] = {}
+        self._random = np.random.default_rng(seed)
+        self._penalty = keras.regularizers.L2(spec.l2) if spec.l2 else None
+
+    def _seed(self) -> int:
+        return int(self._random.integers(1, 2**30))
+
+    def _build(self, layer: Any, *widths: int) -> Any:
+        layer.build(*[(None, None, width) for width in widths])
+        self.names |= {id(weight): self._path(layer.name, weight.name) for weight in layer.weights}
+        return layer
+
+    def block(self, kind: type, name: str) -> Any:
+        layer = _as_layer(kind)(name=name, dtype="float32")
+        with self._scope(name):
+            layer.add_layers(self)
+        layer.built = True
+        return layer
+
+    def weight(
+        self,
+        owner: Any,
+        name: str,
+        shape: tuple[int, ...],
+        initializer: Callable[[np.random.Generator], np.ndarray] | None = None,
+        trainable: bool = True,
+    ) -> Tensor:
+        weight = owner.add_weight(shape, "zeros", trainable=trainable, name=name)
+        if initializer:
+            weight.assign(initializer(np.random.default_rng(self._seed())))
+        self.names[id(weight)] = self._path(name)
+        return weight
+
+    def random(self) -> keras.random.SeedGenerator:
+        return keras.random.SeedGenerator(self._seed())
+
+    def dense(
+        self, name: str, n_in: int, n_out: int, penalised: bool = False, mixed: bool = False
+    ) -> Any:
+        layer = keras.layers.Dense(
+            n_out,
+            kernel_initializer=initializers.GlorotUniform(self._seed()),
+            kernel_regularizer=self._penalty if penalised else None,
+            dtype="mixed_bfloat16" if mixed and self.spec.body.mixed_precision else "float32",
+            name=name,
+        )
+        return self._build(layer, n_in)
+
+    def rnn(self, name: str, n_in: int, units: int) -> Any:
+        """Return an RNN that meets cuDNN's conditions and is never given a mask."""
+        body = self.spec.body
+        mixed = body.mixed_precision and takes_bfloat16(body.rnn_type)
+        layer = (FusedLSTM if body.rnn_type == "lstm" else keras.layers.GRU)(
+            units,
+            return_sequences=True,
+            recurrent_dropout=body.recurrent_dropout,
+            kernel_initializer=initializers.GlorotUniform(self._seed()),
+            recurrent_initializer=initializers.Orthogonal(seed=self._seed()),
+            seed=self._seed(),
+            dtype="mixed_bfloat16" if mixed else "float32",
+            name=name,
+        )
+        return self._build(layer, n_in)
+
+    def text_rnn(self, name: str) -> Any:
+        n_in, body = self.spec.embedder.embed_size, self.spec.body
+        with self._scope(name):
+            return Reader([self.rnn(way, n_in, body.hidden_size) for way in body.directions], name)
+
+    def attention(self, formula: type, name: str, *widths: int, **options: Any) -> Any:
+        layer = _ATTENTIONS[formula](
+            return_attention=True,
+            kernel_regularizer=self._penalty,
+            seed=self._seed(),
+            dtype="float32",
+            name=name,
+            **options,
+        )
+        return self._build(layer, *widths)

@@ -1,0 +1,124 @@
+"""Operations that have a faster form than the one in `keras.ops`."""
+
+from collections.abc import Callable
+
+import keras
+import numpy as np
+from keras import ops
+
+from sklattn._keras import startup
+from sklattn._keras.startup import IS_TENSORFLOW
+from sklattn._nn.ops import Tensor
+
+if IS_TENSORFLOW:
+    import tensorflow as tf
+
+
+def embedding_bag(table: keras.Variable, rows: Tensor, weights: Tensor) -> Tensor:
+    if not IS_TENSORFLOW:
+        return ops.einsum("bts,btsf->btf", weights, ops.take(table, rows, axis=0))
+    # Gather each distinct row once; the gradient then touches only those rows.
+    shape = tf.shape(rows, out_type=tf.int64)
+    weights = tf.reshape(weights, [-1, shape[2]])
+    used = tf.where(weights != 0)
+    distinct, position = tf.unique(tf.gather_nd(tf.reshape(rows, [-1, shape[2]]), used), tf.int64)
+    if startup.has_gpu():  # where the sparse product below has no deterministic kernel
+        found = tf.gather(tf.gather(table.value, distinct), position)
+        scaled = found * tf.gather_nd(weights, used)[:, None]
+        sums = tf.math.unsorted_segment_sum(scaled, used[:, 0], shape[0] * shape[1])
+        return tf.reshape(sums, [shape[0], shape[1], table.shape[1]])
+    sums = tf.raw_ops.SparseTensorDenseMatMul(
+        a_indices=tf.stack([used[:, 0], position], axis=1),
+        a_values=tf.gather_nd(weights, used),
+        a_shape=[shape[0] * shape[1], tf.size(distinct, tf.int64)],
+        b=tf.gather(table.value, distinct),
+    )
+    return tf.reshape(sums, [shape[0], shape[1], table.shape[1]])
+
+
+def mirror(values: Tensor, lengths: Tensor) -> Tensor:
+    """Reverse each row of (batch, steps, features) within its own length."""
+    shape = ops.shape(values)
+    steps, lengths = ops.arange(shape[1], dtype="int32"), lengths[:, None]
+    order = ops.where(steps < lengths, lengths - 1 - steps, steps)
+    if not IS_TENSORFLOW:
+        return ops.take_along_axis(values, order[..., None], axis=1)
+    # Faster than reverse_sequence. A custom gradient would keep every trace alive for good.
+    rows = tf.broadcast_to(tf.range(shape[0])[:, None], tf.shape(order))
+    return tf.gather_nd(values, tf.stack([rows, order], axis=-1))
+
+
+def pick(values: Tensor, indices: Tensor) -> Tensor:
+    if IS_TENSORFLOW:  # far cheaper to differentiate than take_along_axis
+        return tf.gather_nd(values, indices[..., None], batch_dims=2)
+    return ops.take_along_axis(values, indices[..., None], axis=2)[..., 0]
+
+
+def dropout(values: Tensor, rate: float, seed: keras.random.SeedGenerator) -> Tensor:
+    """Set a share of `values` to 0, and scale the others to keep the mean."""
+    if not IS_TENSORFLOW or not 1 <= rate * 256 <= 255:
+        return keras.random.dropout(values, rate, seed=seed)
+    # One byte decides each value, which takes a quarter of the random numbers.
+    size, level = tf.size(values), round(rate * 256)
+    bits = tf.random.stateless_uniform(
+        [size // 4 + 1], tf.cast(seed.next(), tf.int32), None, None, tf.int32
+    )
+    draws = tf.reshape(tf.reshape(tf.bitcast(bits, tf.uint8), [-1])[:size], tf.shape(values))
+    return values * (tf.cast(draws >= level, values.dtype) * (256 / (256 - level)))
+
+
+def fused_lstm(
+    cell: keras.layers.LSTMCell, inputs: Tensor, state: list[Tensor]
+) -> tuple[Tensor, ...] | None:
+    """Run an LSTM as one CPU kernel, or return None where Keras's own path is better.
+
+    The kernel is faster than a loop of small operations and several times
+    cheaper to trace. A GPU keeps Keras's path, which calls cuDNN.
+    """
+    if (
+        not IS_TENSORFLOW
+        or startup.has_gpu()
+        or cell.recurrent_dropout
+        or cell.compute_dtype != "float32"
+    ):
+        return None
+
+    def reorder(gates: Tensor) -> Tensor:
+        # BlockLSTMV2 has Keras's order, but TensorFlow gives it this kernel's gradient.
+        input_gate, forget, candidate, output = tf.split(gates, 4, axis=-1)
+        return tf.concat([input_gate, candidate, forget, output], axis=-1)
+
+    no_peephole = tf.zeros([cell.units])
+    result = tf.raw_ops.BlockLSTM(
+        seq_len_max=tf.shape(inputs, tf.int64)[1],
+        x=tf.transpose(inputs, [1, 0, 2]),
+        h_prev=state[0],
+        cs_prev=state[1],
+        w=reorder(tf.concat([cell.kernel, cell.recurrent_kernel], axis=0)),
+        b=reorder(cell.bias),
+        wci=no_peephole,
+        wcf=no_peephole,
+        wco=no_peephole,
+        forget_bias=0.0,
+        cell_clip=-1.0,
+    )
+    return result.h[-1], tf.transpose(result.h, [1, 0, 2]), [result.h[-1], result.cs[-1]]
+
+
+def takes_bfloat16(rnn_type: str) -> bool:
+    """Return whether such an RNN can run in bfloat16. JAX's cuDNN LSTM knows only float32."""
+    return IS_TENSORFLOW or rnn_type != "lstm" or not startup.has_gpu()
+
+
+def viewer(variable: keras.Variable) -> Callable[[], np.ndarray]:
+    """Return a quick function that gives a variable's values, with no copy on a CPU."""
+    if not IS_TENSORFLOW:
+        return lambda: np.asarray(variable.value)
+    handle, is_table = variable.value.handle, variable.name.endswith("_table")
+
+    def view() -> np.ndarray:
+        if is_table:  # once it has had sparse updates, each read would copy it
+            tf.raw_ops.DisableCopyOnRead(resource=handle)
+        return tf.raw_ops.ReadVariableOp(resource=handle, dtype=tf.float32)._numpy()
+
+    return view

@@ -1,0 +1,143 @@
+"""A Keras model for each forward pass, with its loss. ``.keras`` files name these classes."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, Self
+
+import keras
+import numpy as np
+from keras import ops
+
+from sklattn._embeddings import EMBEDDERS, spec_from_plain, spec_to_plain
+from sklattn._keras import ops as keras_ops
+from sklattn._keras.attention import register
+from sklattn._keras.builder import KerasBuilder
+from sklattn._keras.kernels import viewer
+from sklattn._nn import autoencoder, choose_architecture, pooling, seq2seq
+from sklattn._nn.builder import Inputs
+from sklattn._nn.ops import Tensor, TrainingOps
+from sklattn._nn.spec import Spec
+
+#: The usual value. It slows memorising, and the temperature undoes its caution afterwards.
+_LABEL_SMOOTHING = 0.1
+
+
+@register
+def reported_loss(y_true: Tensor, y_pred: Tensor) -> Tensor:
+    """Stand in where Keras and SciKeras want a loss; `Network.row_loss` is the real one."""
+    return y_pred
+
+
+class Network(keras.Model):
+    """A model that is built on creation and described in full by its spec."""
+
+    ops: TrainingOps = keras_ops
+
+    def __init__(self, spec: Spec, seed: int = 0) -> None:
+        super().__init__(name=spec.head.task, dtype="float32")
+        self.traced: Any = None  # what incremental training keeps between calls
+        builder = KerasBuilder(spec, seed)
+        self.assemble(builder, EMBEDDERS[spec.embedder.kind].layer)
+        self._weight_names = [builder.names[id(weight)] for weight in self.weights]
+        self.built = True
+
+    def named_variables(self) -> dict[str, keras.Variable]:
+        """Return the weights' variables by their saved names."""
+        return dict(zip(self._weight_names, self.weights, strict=True))
+
+    def named_weights(self) -> dict[str, np.ndarray]:
+        """Return a copy of the weights, by their saved names."""
+        return {name: np.asarray(v.numpy()) for name, v in self.named_variables().items()}
+
+    def viewer(self) -> Callable[[], dict[str, np.ndarray]]:
+        """Return a quick function that gives the weights as they are then, without a copy."""
+        views = {name: viewer(variable) for name, variable in self.named_variables().items()}
+        return lambda: {name: view() for name, view in views.items()}
+
+    def assign(self, weights: Mapping[str, np.ndarray]) -> None:
+        """Set some or all of the weights, by their saved names."""
+        variables = self.named_variables()
+        for name, values in weights.items():
+            variables[name].assign(np.array(values))
+
+    def row_loss(self, inputs: Inputs, targets: Tensor, outputs: Any) -> Tensor:
+        """Compare the outputs of ``call`` with the targets."""
+        raise NotImplementedError
+
+    def compute_loss(
+        self,
+        x: Any = None,
+        y: Any = None,
+        y_pred: Any = None,
+        sample_weight: Any = None,
+        training: bool = True,
+    ) -> Tensor:
+        return sum(self.losses, ops.mean(self.row_loss(x, y, y_pred) * sample_weight))
+
+    def get_config(self) -> dict[str, Any]:
+        return spec_to_plain(self.spec)
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> Self:
+        return cls(spec_from_plain(keras.saving.deserialize_keras_object(config)))
+
+
+@register
+class SupervisedNetwork(pooling.Supervised, Network):
+    def row_loss(self, inputs: Inputs, targets: Tensor, outputs: Tensor) -> Tensor:
+        if self.spec.head.task == "regression":
+            return ops.mean(ops.square(outputs - targets), axis=-1)
+        if self.spec.head.task == "multilabel":
+            return ops.mean(ops.softplus(outputs) - outputs * targets, axis=-1)
+        log_p = ops.log_softmax(outputs)
+        if len(targets.shape) == 2:  # a model's probabilities
+            right = ops.sum(log_p * targets, axis=-1)
+        else:
+            right = ops.take_along_axis(log_p, targets[:, None], axis=1)[:, 0]
+        return -(1 - _LABEL_SMOOTHING) * right - _LABEL_SMOOTHING * ops.mean(log_p, axis=-1)
+
+
+def _word_loss(logits: Tensor, ids: Tensor) -> Tensor:
+    """Cross-entropy against the words `ids` of shape (batch, steps), where 0 is none."""
+    used = ops.cast(ids > 0, "float32")
+    log_p = ops.take_along_axis(ops.log_softmax(logits), ids, axis=1)
+    return -ops.sum(log_p * used, axis=1) / ops.maximum(ops.sum(used, axis=1), 1.0)
+
+
+@register
+class TopicNetwork(autoencoder.Topics, Network):
+    def row_loss(self, inputs: Inputs, targets: Tensor, outputs: tuple[Tensor, Tensor]) -> Tensor:
+        code, logits = outputs
+        distance = ops.sum(ops.square(code - targets), axis=-1)
+        return distance + 0.02 * _word_loss(logits, inputs["distinct"])
+
+
+@register
+class BagOfWordsNetwork(autoencoder.BagOfWords, Network):
+    def row_loss(self, inputs: Inputs, targets: Tensor, outputs: tuple[Tensor, Tensor]) -> Tensor:
+        return _word_loss(outputs[1], inputs["distinct"])
+
+
+class _TitleNetwork(Network):
+    def row_loss(self, inputs: Inputs, targets: Tensor, outputs: Tensor) -> Tensor:
+        """`targets` weighs each step, and is 0 on padding."""
+        return -ops.sum(outputs * targets, axis=1)
+
+
+@register
+class SummaryNetwork(seq2seq.SummaryTitles, _TitleNetwork):
+    pass
+
+
+@register
+class QueryNetwork(seq2seq.QueryTitles, _TitleNetwork):
+    pass
+
+
+_NETWORKS = SupervisedNetwork, TopicNetwork, BagOfWordsNetwork, SummaryNetwork, QueryNetwork
+
+
+def build_network(spec: Spec, seed: int = 0) -> Network:
+    """Return a built network whose random choices all follow from `seed`."""
+    return next(kind for kind in _NETWORKS if issubclass(kind, choose_architecture(spec)))(
+        spec, seed
+    )

@@ -1,0 +1,70 @@
+"""`TrainingOps` in Keras."""
+
+from keras import ops
+from keras.ops import (
+    arange,
+    cast,
+    clip,
+    concatenate,
+    cumsum,
+    dtype,
+    einsum,
+    log,
+    logical_and,
+    matmul,
+    max,
+    maximum,
+    mean,
+    one_hot,
+    ones_like,
+    pad,
+    relu,
+    reshape,
+    roll,
+    rsqrt,
+    shape,
+    sigmoid,
+    softmax,
+    sqrt,
+    stop_gradient,
+    sum,
+    take,
+    tanh,
+    tile,
+    transpose,
+    unstack,
+    where,
+    zeros,
+    zeros_like,
+)
+from keras.random import uniform
+
+from sklattn._keras.kernels import dropout, embedding_bag, pick
+from sklattn._nn.ops import Tensor
+
+
+def inner_pairs(queries: Tensor, values: Tensor) -> Tensor:
+    return einsum("bqf,btf->bqt", queries, values)
+
+
+def mix_steps(values: Tensor, kernel: Tensor) -> Tensor:
+    return einsum("bif,ij->bjf", values, kernel)
+
+
+def inner_with(values: Tensor, vector: Tensor) -> Tensor:
+    return sum(values * vector, axis=-1)
+
+
+def weighted_sum(values: Tensor, weights: Tensor) -> Tensor:
+    return sum(values * weights, axis=1)
+
+
+def gelu(values: Tensor) -> Tensor:
+    return ops.gelu(values, approximate=False)
+
+
+def layer_norm(values: Tensor, kernel: Tensor, bias: Tensor, epsilon: float) -> Tensor:
+    centred = values - mean(values, axis=-1, keepdims=True)
+    return (
+        centred * rsqrt(mean(centred * centred, axis=-1, keepdims=True) + epsilon) * kernel + bias
+    )

@@ -1,0 +1,79 @@
+"""The default optimizer."""
+
+from typing import Any
+
+import keras
+from keras import ops
+
+from sklattn._keras.startup import IS_TENSORFLOW
+from sklattn._nn.ops import Tensor
+
+if IS_TENSORFLOW:
+    import tensorflow as tf
+
+
+@keras.saving.register_keras_serializable("sklattn")
+class LazyAdam(keras.optimizers.Adam):
+    """Adam that leaves alone the embedding rows which a batch does not use."""
+
+    def update_step(self, gradient: Tensor, variable: Any, learning_rate: Tensor) -> None:
+        index = self._get_variable_index(variable)
+        m, v = self._momentums[index], self._velocities[index]
+        step = ops.cast(self.iterations + 1, "float32")
+        rate = ops.convert_to_tensor(learning_rate, "float32")
+        powers = self.beta_1**step, self.beta_2**step
+        if IS_TENSORFLOW and not isinstance(gradient, tf.IndexedSlices):
+            tf.raw_ops.ResourceApplyAdam(
+                var=variable.handle,
+                m=m.value.handle,
+                v=v.value.handle,
+                beta1_power=powers[0],
+                beta2_power=powers[1],
+                lr=rate,
+                beta1=self.beta_1,
+                beta2=self.beta_2,
+                epsilon=self.epsilon,
+                grad=gradient,
+            )
+            return
+
+        def moments(g: Tensor, old_m: Tensor, old_v: Tensor) -> tuple[Tensor, ...]:
+            new_m = self.beta_1 * old_m + (1 - self.beta_1) * g
+            new_v = self.beta_2 * old_v + (1 - self.beta_2) * g * g
+            size = rate * ops.sqrt(1 - powers[1]) / (1 - powers[0])
+            return new_m, new_v, size * new_m / (ops.sqrt(new_v) + self.epsilon)
+
+        if IS_TENSORFLOW:
+            rows, position = tf.unique(gradient.indices)
+            summed = tf.math.unsorted_segment_sum(gradient.values, position, tf.size(rows))
+            new_m, new_v, change = moments(
+                summed, tf.gather(m.value, rows), tf.gather(v.value, rows)
+            )
+            self.assign(m, tf.IndexedSlices(new_m, rows))
+            self.assign(v, tf.IndexedSlices(new_v, rows))
+            # Reading and writing the rows is faster than TensorFlow's sparse subtraction.
+            self.assign(variable, tf.IndexedSlices(tf.gather(variable, rows) - change, rows))
+            return
+        new_m, new_v, change = moments(gradient, m.value, v.value)
+        used = True
+        if variable.name.endswith("_table"):
+            used = ops.any(gradient != 0, axis=1, keepdims=True)
+        self.assign(m, ops.where(used, new_m, m.value))
+        self.assign(v, ops.where(used, new_v, v.value))
+        self.assign_sub(variable, ops.where(used, change, 0))
+
+
+def slow_down(optimizer: Any, variables: list[keras.Variable], share: float) -> None:
+    """Make a built `optimizer`, of whatever class, train `variables` at a `share` of its rate."""
+    slow, update = set(map(optimizer._get_variable_index, variables)), optimizer.update_step
+
+    def update_step(gradient: Tensor, variable: Any, learning_rate: Tensor) -> None:
+        factor = share if optimizer._get_variable_index(variable) in slow else 1.0
+        update(gradient, variable, ops.multiply(learning_rate, factor))
+
+    optimizer.update_step = update_step
+
+
+def plain_optimizer(optimizer: Any) -> Any:
+    """Return a Keras optimizer as its config, and a name or a config as it is."""
+    return keras.optimizers.serialize(optimizer) if hasattr(optimizer, "get_config") else optimizer

@@ -1,0 +1,64 @@
+"""Start Keras, and say what it runs on."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+
+
+@contextmanager
+def _quiet_start() -> Iterator[None]:
+    """Keep TensorFlow's start-up notes, which its C++ code writes, off the terminal."""
+    level = "TF_CPP_MIN_LOG_LEVEL"
+    with ExitStack() as undo:
+        if "tensorflow" not in sys.modules and level not in os.environ:
+            os.environ[level] = "3"  # read once, on import
+            undo.callback(os.environ.pop, level, None)
+            with suppress(OSError), open(os.devnull, "w") as null:
+                terminal = os.dup(2)
+                undo.callback(os.close, terminal)
+                undo.callback(os.dup2, terminal, 2)
+                os.dup2(null.fileno(), 2)
+        yield
+
+
+def _share_the_machine() -> None:
+    """Honour a worker's thread limit and let several fits share a GPU.
+
+    TensorFlow accepts these only before it starts; a choice already made stands.
+    """
+    with suppress(RuntimeError, ValueError):
+        threads, config = os.environ.get("OMP_NUM_THREADS", ""), tf.config.threading
+        if threads.isdigit():
+            if not (
+                os.getenv("TF_NUM_INTRAOP_THREADS") or config.get_intra_op_parallelism_threads()
+            ):
+                config.set_intra_op_parallelism_threads(int(threads))
+            if not (
+                os.getenv("TF_NUM_INTEROP_THREADS") or config.get_inter_op_parallelism_threads()
+            ):
+                config.set_inter_op_parallelism_threads(int(threads))
+        for gpu in tf.config.list_physical_devices("GPU"):
+            tf.config.experimental.set_memory_growth(gpu, True)
+
+
+with _quiet_start():
+    import keras
+
+    IS_TENSORFLOW = keras.config.backend() == "tensorflow"
+    if IS_TENSORFLOW:
+        import tensorflow as tf
+
+        _share_the_machine()
+
+#: JAX compiles once per shape, so its batches are padded to a few shapes.
+FEW_SHAPES = keras.config.backend() == "jax"
+
+
+def has_gpu() -> bool:
+    """Return whether the back end will run on a GPU."""
+    if IS_TENSORFLOW:
+        return bool(tf.config.get_visible_devices("GPU"))
+    import jax
+
+    return jax.default_backend() == "gpu"

@@ -1,0 +1,110 @@
+"""The base of the forward passes, and the builder from which each gets its layers."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from sklattn._nn.ops import Tensor, TrainingOps
+from sklattn._nn.spec import Spec
+
+Inputs = dict[str, Tensor]
+
+
+class Block:
+    """A layer with layers or weights of its own. Each runtime adds `ops`, and calls `call`."""
+
+    ops: TrainingOps
+
+    def add_layers(self, builder: Builder) -> None:
+        """Make the layers and the weights."""
+        raise NotImplementedError
+
+
+class Builder:
+    """Makes layers. A weight's saved name is the path of the names given here."""
+
+    def __init__(self, spec: Spec) -> None:
+        self.spec = spec
+        self._scopes: list[str] = []
+
+    @contextmanager
+    def _scope(self, name: str) -> Iterator[None]:
+        self._scopes.append(name)
+        yield
+        self._scopes.pop()
+
+    def _path(self, *names: str) -> str:
+        return "/".join([*self._scopes, *names])
+
+    def block(self, kind: type[Block], name: str) -> Any:
+        """Return a layer of that `kind`."""
+        raise NotImplementedError
+
+    def weight(
+        self,
+        owner: Block,
+        name: str,
+        shape: tuple[int, ...],
+        initializer: Callable[[np.random.Generator], np.ndarray] | None = None,
+        trainable: bool = True,
+    ) -> Tensor:
+        """Return a weight of `owner`. A new one is zero, unless it has `initializer`."""
+        raise NotImplementedError
+
+    def random(self) -> Any:
+        """Return a source of randomness for ``ops.dropout``."""
+        raise NotImplementedError
+
+    def dense(
+        self, name: str, n_in: int, n_out: int, penalised: bool = False, mixed: bool = False
+    ) -> Any:
+        """Return a linear layer. If `mixed`, it gives bfloat16 under ``mixed_precision``."""
+        raise NotImplementedError
+
+    def rnn(self, name: str, n_in: int, units: int) -> Any:
+        """Return an RNN that is called as Keras's are, and gives its output at every step."""
+        raise NotImplementedError
+
+    def text_rnn(self, name: str) -> Any:
+        """Return the RNN that reads the embedded text, in one or two directions.
+
+        From ``(embedded, mask)`` it gives the outputs at each step, and each
+        direction's last real output.
+        """
+        raise NotImplementedError
+
+    def attention(self, formula: type, name: str, *widths: int, **options: Any) -> Any:
+        """Return an attention layer that gives its result and its weights."""
+        raise NotImplementedError
+
+
+class Architecture(Block):
+    """An embedder, an RNN, and what a subclass adds.
+
+    ``call`` maps the inputs of a batch to logits or scores, and further methods
+    give what prediction needs.
+    """
+
+    def assemble(self, builder: Builder, embedding_layer: type[Block]) -> None:
+        """Make every layer. Their order fixes their seeds."""
+        self.spec: Spec = builder.spec
+        self.random = builder.random()
+        self.embedding = builder.block(embedding_layer, "embedding")
+        self.rnn = builder.text_rnn("rnn")
+        self.add_layers(builder)
+
+    def drop(self, values: Tensor, training: bool) -> Tensor:
+        """Apply dropout while training."""
+        if not (training and self.spec.dropout):
+            return values
+        return self.ops.dropout(values, self.spec.dropout, self.random)
+
+    def run_rnn(
+        self, rnn: Any, inputs: Tensor, training: bool, state: list[Tensor] | None = None
+    ) -> Tensor:
+        """Return an RNN's outputs in float32, whatever it computes in."""
+        return self.ops.cast(rnn(inputs, initial_state=state, training=training), "float32")

@@ -1,0 +1,92 @@
+"""Rows, and pairs of a source and its title, as a network's inputs."""
+
+import numpy as np
+
+from sklattn._data.batches import batch_width
+from sklattn._nn.spec import Spec
+from sklattn._text.copying import STEM, links, source_statistics
+from sklattn._text.corpus import END, UNKNOWN, Corpus
+from sklattn._text.hashes import word_hashes
+
+
+class Encoded:
+    """A corpus, with what turns its codes into inputs. An embedder may add to `lookup`."""
+
+    #: The rows of a pretrained table that make up each code, if there is such a table.
+    vectors: np.ndarray | None = None
+    #: Whether a word that is not in the vocabulary is read all the same.
+    reads_any_word = False
+
+    def __init__(self, corpus: Corpus, ids: np.ndarray, spec: Spec) -> None:
+        self.corpus, self.ids, self.spec = corpus, ids, spec
+
+    def prepare(self, verbose: bool) -> None:
+        """Do, or refuse, the work that all epochs share."""
+
+    def sentence_embeddings(self) -> np.ndarray | None:
+        """Return a pretrained encoder's vector for each row, if there is one."""
+        return None
+
+    def inputs(
+        self, rows: np.ndarray, width: int, starts: np.ndarray | None = None
+    ) -> dict[str, np.ndarray]:
+        """Return the network's inputs for `width` steps of `rows`, from their `starts` on."""
+        codes = self.corpus.padded(rows, width, starts)
+        inputs = self.lookup(codes)
+        if self.corpus.side is not None:
+            inputs["side"] = self.corpus.side[rows].toarray()
+        if self.spec.body.points:
+            inputs["statistics"] = source_statistics(codes)
+        return inputs
+
+    def lookup(self, codes: np.ndarray, prefix: str = "") -> dict[str, np.ndarray]:
+        """Return inputs for `codes` of shape (rows, steps), with `prefix` before each name.
+
+        ``words`` is (rows, steps, slots), and its first slot is the word's id.
+        """
+        return {f"{prefix}words": self.ids[codes][..., None]}
+
+
+class Pairs:
+    """Sources with their titles, or with the starts of titles, in one set of codes."""
+
+    def __init__(self, text: Encoded, titles: Corpus, few_shapes: bool = False) -> None:
+        self.text, self.titles, self.head = text, titles, text.spec.head
+        self.points = text.spec.body.points
+        self.few_shapes = few_shapes
+        self.stems = word_hashes(titles.words, STEM).astype(np.uint32)
+        self.n_title_words = np.where(titles.empty, 0, titles.lengths)
+        #: A title that fills every step of a feature-wise decoder has none left for its end.
+        self.n_steps = np.minimum(self.n_title_words + 1, text.spec.max_title_steps)
+
+    def title_codes(self, rows: np.ndarray, steps: int) -> np.ndarray:
+        """Return the titles of `rows`, with `END` after each."""
+        codes = self.titles.padded(rows, steps)
+        return np.where(codes == UNKNOWN, END, codes)
+
+    def inputs(self, rows: np.ndarray, width: int) -> dict[str, np.ndarray]:
+        """Return the inputs with which the network scores whole titles in one pass."""
+        steps = batch_width(self.n_steps[rows], self.text.spec.max_title_steps, self.few_shapes)
+        title = self.title_codes(rows, steps)
+        previous = np.pad(title, ((0, 0), (1, 0)))[:, :-1]
+        inputs = self.text.inputs(rows, width) | self.text.lookup(previous, "title_")
+        targets = self.text.ids[title]
+        targets[targets >= self.head.n_outputs] = UNKNOWN
+        if self.points:
+            source = self.text.corpus.padded(rows, width)
+            found = (title[:, :, None] == source[:, None]) & (title[:, :, None] != END)
+            targets[(targets == UNKNOWN) & found.any(axis=2)] = -1
+            inputs |= {"links": links(source, previous, self.stems), "sources": found[..., None]}
+        return inputs | {"targets": targets}
+
+    def target_counts(self) -> np.ndarray:
+        """Return how often the titles hold each of the network's outputs."""
+        ids = self.text.ids[self.titles.codes]
+        ids[ids >= self.head.n_outputs] = UNKNOWN
+        counts = np.bincount(ids, minlength=self.head.n_outputs)
+        counts[END] = len(self.titles)
+        return counts
+
+    def step_mask(self, rows: np.ndarray, steps: int) -> np.ndarray:
+        """Return which of `steps` steps belong to each title."""
+        return np.arange(steps) < self.n_steps[rows, None]

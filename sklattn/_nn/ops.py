@@ -1,0 +1,77 @@
+"""The operations that a forward pass may use. `_nn.numpy.ops` and `_keras.ops` implement them."""
+
+from collections.abc import Callable
+from typing import Any, Protocol
+
+Tensor = Any
+Op = Callable[..., Tensor]
+
+
+class Ops(Protocol):
+    """All that prediction needs. A new runtime implements these, and a `Builder`."""
+
+    # These mean what they do in keras.ops.
+    arange: Op
+    cast: Op
+    clip: Op
+    concatenate: Op
+    cumsum: Op
+    dtype: Op
+    log: Op
+    logical_and: Op
+    matmul: Op
+    max: Op
+    maximum: Op
+    mean: Op
+    one_hot: Op
+    ones_like: Op
+    pad: Op
+    relu: Op
+    reshape: Op
+    roll: Op
+    rsqrt: Op
+    shape: Op
+    sigmoid: Op
+    softmax: Op
+    sqrt: Op
+    stop_gradient: Op
+    sum: Op
+    take: Op
+    tanh: Op
+    tile: Op
+    transpose: Op
+    unstack: Op
+    where: Op
+    zeros: Op
+    zeros_like: Op
+
+    def embedding_bag(self, table: Tensor, rows: Tensor, weights: Tensor) -> Tensor:
+        """Sum ``weights * table[rows]`` over the last axis of (batch, steps, slots) inputs."""
+
+    def gelu(self, values: Tensor) -> Tensor:
+        """Return each value times the normal distribution's mass below it."""
+
+    def inner_pairs(self, queries: Tensor, values: Tensor) -> Tensor:
+        """Return the inner product of each query with each step of its row."""
+
+    def inner_with(self, values: Tensor, vector: Tensor) -> Tensor:
+        """Return the inner product of the last axis of `values` with `vector`."""
+
+    def layer_norm(self, values: Tensor, kernel: Tensor, bias: Tensor, epsilon: float) -> Tensor:
+        """Standardise the last axis, then scale and shift it."""
+
+    def mix_steps(self, values: Tensor, kernel: Tensor) -> Tensor:
+        """Map each feature's values over time through a steps-by-steps `kernel`."""
+
+    def pick(self, values: Tensor, indices: Tensor) -> Tensor:
+        """Return one value of (batch, queries, choices) for each of `indices` (batch, queries)."""
+
+    def weighted_sum(self, values: Tensor, weights: Tensor) -> Tensor:
+        """Sum ``values * weights`` of shape (batch, steps, features) over the steps."""
+
+
+class TrainingOps(Ops, Protocol):
+    """What a pass may use besides while it is training, which only Keras does."""
+
+    dropout: Op
+    uniform: Op

@@ -1,0 +1,254 @@
+"""Title generators. Each encodes a source once, for all steps and all beams.
+
+Id 0 starts a title as an input and ends it as an output. The axis called
+``queries`` holds a title's steps in training, and the beams in a search.
+"""
+
+from typing import Any
+
+from sklattn._nn.attention import Featurewise, Query
+from sklattn._nn.builder import Architecture, Builder, Inputs
+from sklattn._nn.ops import Ops, Tensor
+from sklattn._nn.spec import N_LINKS, N_SOURCE_STATISTICS
+
+#: Lets the few weights on the links grow as fast as the sum of many on the content.
+_LINK_GAIN = 3.0
+
+
+class Titles(Architecture):
+    """Training and stepping, in terms of `encode`, `feed` and `emit`."""
+
+    decoder: Any
+
+    def encode(self, inputs: Inputs, training: bool = False) -> Inputs:
+        """Return the memory of the source, with its summary as ``vector``."""
+        raise NotImplementedError
+
+    def start(self, memory: Inputs) -> list[Tensor]:
+        """Return the decoder's first state, one row per source."""
+        raise NotImplementedError
+
+    def feed(self, memory: Inputs, inputs: Inputs, training: bool) -> Tensor:
+        """Return the decoder's input for each query."""
+        words = self.embedding(inputs, prefix="title_", training=training)
+        return self.drop(words, training)
+
+    def emit(self, memory: Inputs, inputs: Inputs, decoded: Tensor, training: bool) -> Inputs:
+        """Return ``words``, probabilities of shape (batch, queries, n_outputs).
+
+        With attention, add ``weights`` of shape (batch, queries, steps), and with
+        a pointer ``copies``, the probability of copying each source word.
+        """
+        raise NotImplementedError
+
+    def teacher_force(self, memory: Inputs, inputs: Inputs, training: bool) -> Tensor:
+        """Run the decoder over whole titles."""
+        fed = self.feed(memory, inputs, training)
+        return self.run_rnn(self.decoder, fed, training, self.start(memory)[: self.n_states])
+
+    def advance(self, fed: Tensor, state: list[Tensor]) -> tuple[Tensor, list[Tensor]]:
+        """Run the decoder one step on `fed` of shape (hypotheses, features)."""
+        # The fused kernel would spend longer on arranging its weights than on one step.
+        state = [self.ops.cast(part, "float32") for part in self.decoder.cell(fed, state)[1]]
+        return state[0], state
+
+    @property
+    def n_states(self) -> int:
+        return 2 if self.spec.body.rnn_type == "lstm" else 1
+
+    def call(self, inputs: Inputs, training: bool = False) -> Tensor:
+        return self.score_titles(inputs, training)["log_p"]
+
+    def score_titles(self, inputs: Inputs, training: bool = False) -> Inputs:
+        """Return the log-probability of each word of the given titles, and its causes."""
+        ops = self.ops
+        memory = self.encode(inputs, training)
+        emitted = self.emit(memory, inputs, self.teacher_force(memory, inputs, training), training)
+        targets = inputs["targets"]  # -1 where the word can only be copied
+        chosen = ops.pick(emitted.pop("words"), ops.maximum(targets, 0))
+        written = chosen * ops.cast(targets >= 0, "float32")
+        copied = ops.zeros_like(written)
+        if "copies" in emitted:
+            copied = ops.sum(
+                emitted.pop("copies") * ops.cast(inputs["sources"][..., 0], "float32"), -1
+            )
+        total = written + copied + 1e-12
+        return emitted | {"log_p": ops.log(total), "copied": copied / total}
+
+    def vector(self, inputs: Inputs) -> Tensor:
+        """Return what ``transform`` gives."""
+        return self.encode(inputs)["vector"]
+
+    def begin(self, inputs: Inputs) -> tuple[Inputs, list[Tensor]]:
+        """Return the memory and the first state of a search."""
+        memory = self.encode(inputs)
+        return memory, self.start(memory)
+
+    def step(
+        self, memory: Inputs, inputs: Inputs, state: list[Tensor]
+    ) -> tuple[Inputs, list[Tensor]]:
+        """Extend every beam by a word. `state` has batch * queries rows."""
+        ops = self.ops
+        fed = self.feed(memory, inputs, False)
+        batch, queries, width = ops.shape(fed)
+        decoded, state = self.advance(ops.reshape(fed, (-1, width)), state)
+        decoded = ops.reshape(decoded, (batch, queries, self.decoder.units))
+        return self.emit(memory, inputs, decoded, False), state
+
+
+class SummaryTitles(Titles):
+    """The references: a summary of the source and one of the title so far give the next word."""
+
+    def add_layers(self, builder: Builder) -> None:
+        spec = self.spec
+        self.decoder = builder.rnn("decoder", spec.embedder.embed_size, spec.body.hidden_size)
+        self.head = builder.dense(
+            "head", spec.body.width + spec.body.hidden_size, spec.head.n_outputs, True
+        )
+        if spec.body.attention:
+            self.attention = builder.attention(
+                Featurewise,
+                "attention",
+                spec.body.width,
+                max_length=spec.max_length,
+                use_bias=False,
+            )
+            self.title_attention = builder.attention(
+                Featurewise,
+                "title_attention",
+                spec.body.hidden_size,
+                max_length=spec.head.max_output_length,
+                causal=True,
+            )
+
+    def encode(self, inputs: Inputs, training: bool = False) -> Inputs:
+        mask = inputs["words"][..., 0] > 0
+        embedded = self.embedding(self.embedding.read(inputs, training), training=training)
+        outputs, last = self.rnn(self.drop(embedded, training), mask, training=training)
+        if not self.spec.body.attention:
+            return {"vector": last}
+        vector, weights = self.attention(outputs, mask=mask)
+        return {"vector": vector, "weights": self.ops.mean(weights, axis=-1)}
+
+    def start(self, memory: Inputs) -> list[Tensor]:
+        ops = self.ops
+        batch, units = ops.shape(memory["vector"])[0], self.decoder.units
+        state = [ops.zeros((batch, units), "float32")] * self.n_states
+        if (
+            self.spec.body.attention
+        ):  # the outputs so far, their logits, and the step as a one-hot row
+            past = ops.zeros((batch, self.spec.head.max_output_length, units), "float32")
+            clock = ops.one_hot(
+                ops.zeros((batch,), "int32"), self.spec.head.max_output_length, dtype="float32"
+            )
+            state += [past, past, clock]
+        return state
+
+    def teacher_force(self, memory: Inputs, inputs: Inputs, training: bool) -> Tensor:
+        outputs = super().teacher_force(memory, inputs, training)
+        return self.title_attention(outputs)[0] if self.spec.body.attention else outputs
+
+    def advance(self, fed: Tensor, state: list[Tensor]) -> tuple[Tensor, list[Tensor]]:
+        ops = self.ops
+        output, rnn_state = super().advance(fed, state[: self.n_states])
+        if not self.spec.body.attention:
+            return output, rnn_state
+        # The causal attention, one prefix at a time.
+        past, logits, clock = state[self.n_states :]
+        past = past + clock[..., None] * output[:, None]
+        logits = (
+            logits + ops.matmul(clock, self.title_attention.kernel)[..., None] * output[:, None]
+        )
+        seen = (ops.cumsum(clock, axis=1) - clock)[..., None] == 0
+        weights = ops.softmax(
+            ops.where(seen, logits + self.title_attention.bias[:, None], -1e30), 1
+        )
+        return ops.sum(weights * past, axis=1), [
+            *rnn_state,
+            past,
+            logits,
+            ops.roll(clock, 1, axis=1),
+        ]
+
+    def emit(self, memory: Inputs, inputs: Inputs, decoded: Tensor, training: bool) -> Inputs:
+        ops = self.ops
+        each_query = ops.ones_like(decoded[..., :1])
+        source = ops.reshape(memory["vector"], (-1, 1, self.spec.body.width)) * each_query
+        joined = self.drop(ops.concatenate([source, decoded], axis=-1), training)
+        emitted = {"words": ops.softmax(self.head(joined))}
+        if self.spec.body.attention:
+            emitted["weights"] = memory["weights"][:, None] * each_query
+        return emitted
+
+
+class QueryTitles(Titles):
+    """The decoder attends to the source at each step; a pointer can also copy from it.
+
+    The attention's result is not fed back into the decoder, which therefore runs
+    as one fused kernel. A pointer learns where it stands from ``links`` instead.
+    """
+
+    def add_layers(self, builder: Builder) -> None:
+        spec = self.spec
+        self.points = spec.body.points
+        width, units = spec.body.width, 2 * spec.body.hidden_size
+        self.bridge = builder.dense("bridge", width, units)
+        self.decoder = builder.rnn(
+            "decoder", spec.embedder.embed_size + (width if self.points else 0), units
+        )
+        score = "dot" if self.points else "additive"
+        self.attention = builder.attention(
+            Query, "attention", units, width, score=score, units=spec.body.hidden_size
+        )
+        self.mixer = builder.dense("mixer", units + width, units)
+        self.head = builder.dense("head", units, spec.head.n_outputs, penalised=True)
+        if self.points:
+            self.statistics = builder.dense(
+                "statistics", N_SOURCE_STATISTICS, spec.embedder.embed_size
+            )
+            self.link_weights = builder.dense("link_weights", units, N_LINKS - 1)
+            self.gate = builder.dense("gate", units, 1)
+
+    def encode(self, inputs: Inputs, training: bool = False) -> Inputs:
+        ops = self.ops
+        mask = inputs["words"][..., 0] > 0
+        embedded = self.embedding(self.embedding.read(inputs, training), training=training)
+        if self.points:
+            embedded = embedded + 0.5 * self.statistics(inputs["statistics"])
+        outputs = self.rnn(self.drop(embedded, training), mask, training=training)[0]
+        vector = _average(ops, ops.cast(mask, "float32")[:, None], outputs)[:, 0]
+        return {"vector": vector, "outputs": self.drop(outputs, training), "mask": mask}
+
+    def start(self, memory: Inputs) -> list[Tensor]:
+        return [self.ops.tanh(self.bridge(memory["vector"]))] * self.n_states
+
+    def feed(self, memory: Inputs, inputs: Inputs, training: bool) -> Tensor:
+        ops = self.ops
+        words = super().feed(memory, inputs, training)
+        if not self.points:
+            return words
+        # The previous word as the source shows it: this tells unknown words apart.
+        seen_at = ops.cast(inputs["links"][..., 0], "float32")
+        return ops.concatenate([words, _average(ops, seen_at, memory["outputs"])], axis=-1)
+
+    def emit(self, memory: Inputs, inputs: Inputs, decoded: Tensor, training: bool) -> Inputs:
+        ops = self.ops
+        bias = None
+        if self.points:
+            # The first link has no weight. A zero for it is cheaper than slicing it off.
+            per_link = ops.pad(self.link_weights(decoded) * _LINK_GAIN, [(0, 0), (0, 0), (1, 0)])
+            bias = ops.matmul(ops.cast(inputs["links"], "float32"), per_link[..., None])[..., 0]
+        context, weights = self.attention(
+            decoded, memory["outputs"], values_mask=memory["mask"], bias=bias
+        )
+        mixed = self.drop(ops.tanh(self.mixer(ops.concatenate([decoded, context], -1))), training)
+        words = ops.softmax(self.head(mixed))
+        if not self.points:
+            return {"words": words, "weights": weights}
+        gate = ops.sigmoid(self.gate(mixed))
+        return {"words": gate * words, "weights": weights, "copies": (1 - gate) * weights}
+
+
+def _average(ops: Ops, chosen: Tensor, values: Tensor) -> Tensor:
+    """Average `values` (batch, steps, features) over the `chosen` (batch, queries, steps)."""
+    return ops.matmul(chosen, values) / ops.maximum(ops.sum(chosen, axis=-1, keepdims=True), 1.0)

@@ -1,0 +1,120 @@
+"""The vocabulary, the embedder, the spec and the first weights of a new or a continued model."""
+
+import copy
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from sklattn._data.batches import round_up
+from sklattn._data.side_columns import SideColumns
+from sklattn._embeddings import EMBEDDERS
+from sklattn._embeddings.embedder import Weights
+from sklattn._model.fitted import Fitted
+from sklattn._model.runner import Runner
+from sklattn._nn.inputs import Encoded
+from sklattn._nn.spec import Spec
+from sklattn._text.corpus import Corpus
+from sklattn._text.tokenizer import TextTokenizer
+from sklattn._training.objectives.base import Examples, Objective
+
+#: The fields of a spec that may change while a network's weights are kept.
+_FREE = ("dropout", "l2", "recurrent_dropout", "mixed_precision", "encoder_pace")
+
+
+def new_model(objective: Objective, corpus: Corpus, will_grow: bool) -> Fitted:
+    """Return a model whose only weights are the pretrained ones.
+
+    It is sized for `corpus`, or with `will_grow` for any text that may follow.
+    """
+    settings, documents = objective.settings, objective.data.documents
+    width = settings.max_length or objective.fixed_length
+    tokenizer = TextTokenizer(vocab_size=settings.vocab_size, max_length=width)._start(documents)
+    task, n_words = objective.learn_words(tokenizer, corpus, None), settings.vocab_size
+    if not will_grow:  # round sizes let the folds of a search share one trace
+        n_words = min(n_words, round_up(max(len(tokenizer.vocabulary_), objective.least_words)))
+    options, n_tokens = (
+        objective.embedding_options(n_words),
+        None if will_grow else len(corpus.codes),
+    )
+    embedder, own_fields, pretrained = EMBEDDERS[
+        "encoder" if settings.has_encoder else "table"
+    ].start(settings, options, documents.kind, n_tokens)
+    side = None if documents.side is None else SideColumns.of(documents.side)
+    sizes = {"n_words": n_words, "n_side": len(side.owners) if side else 0}
+    if side and not sizes["n_side"] and corpus.empty.all():
+        raise ValueError("Every value in X is empty or missing, so there is nothing to learn.")
+    fields = _asked_fields(objective) | own_fields | objective.head(n_words) | sizes
+    weights = {f"embedding/{name}": values for name, values in pretrained.items()}
+    runner = Runner(Spec.from_flat(fields, embedder.spec_type), weights)
+    return Fitted(tokenizer, embedder, runner, task, side=side)
+
+
+def initial_weights(
+    model: Fitted, text: Encoded, examples: Examples, random: Weights, seed: int
+) -> Weights:
+    """Return the weights of a new network that start better than from their `random` values."""
+    own = {name.removeprefix("embedding/"): values for name, values in random.items()}
+    learned = model.embedder.initial_weights(text, own, seed)
+    weights = {f"embedding/{name}": values for name, values in learned.items()}
+    if examples.bias is not None:
+        weights["head/bias"] = examples.bias
+    if examples.labelled:
+        # Few rows could not undo random weights on an encoder's many features, and a category
+        # that training never met should add nothing.
+        kernel = weights["head/kernel"] = random["head/kernel"].copy()
+        kernel[0 if model.spec.has_encoder else model.spec.pooled_width :] = 0
+    return weights
+
+
+def continued_model(objective: Objective, corpus: Corpus, earlier: Fitted) -> Fitted:
+    """Return `earlier` with the new words and the new parameters, if its weights still suit."""
+    settings, spec, tokenizer = objective.settings, earlier.spec, copy.copy(earlier.tokenizer)
+    old, asked = spec.flat(), _asked_fields(objective) | {"task": objective.head(1)["task"]}
+    changed = [name for name in asked if name in old and asked[name] != old[name]]
+    refused = [name for name in changed if name not in _FREE] + earlier.embedder.changed(settings)
+    if settings.vocab_size != tokenizer.vocab_size:
+        refused.append("vocab_size")
+    if earlier.store and settings.linear not in ("auto", earlier.linear is not None):
+        refused.append("linear")
+    if refused:
+        raise ValueError(
+            f"The network was fitted with another {', '.join(refused)}, so its training "
+            "cannot continue. Change that back, or fit with warm_start=False."
+        )
+    tokenizer.vocabulary_ = dict(tokenizer.vocabulary_)
+    task = objective.learn_words(tokenizer, corpus, spec.n_words)
+    model = replace(objective.converted(earlier), tokenizer=tokenizer, task=task)
+    if objective.data.documents.side is not None:
+        model = _with_new_categories(model, objective.data.documents.side)
+    if not changed:
+        return model
+    return replace(model, runner=Runner(model.spec.updated(asked), model.runner.weights()))
+
+
+def _with_new_categories(model: Fitted, table: pd.DataFrame) -> Fitted:
+    """Return `model` with features for what is new in the side columns. They start at no weight."""
+    assert model.side is not None
+    side, store, linear = model.side.extended(table), model.store, model.linear
+    if len(side.owners) == len(model.side.owners):
+        return model
+    moves, weights = side.moves_from(model.side), model.runner.weights()
+    with_text = sparse.block_diag([sparse.identity(model.spec.pooled_width), moves], "csr", "f4")
+    weights = weights | {"head/kernel": with_text @ weights["head/kernel"]}
+    if store:
+        vectors = np.ascontiguousarray(store.prototypes.vectors @ with_text.T)
+        store = replace(store, prototypes=replace(store.prototypes, vectors=vectors))
+    if linear:
+        linear = replace(linear, side_weights=moves @ linear.side_weights)
+    runner = Runner(model.spec.updated({"n_side": len(side.owners)}), weights)
+    return replace(model, side=side, runner=runner, linear=linear, store=store)
+
+
+def _asked_fields(objective: Objective) -> dict[str, Any]:
+    """Return the settings by the names of a spec's fields."""
+    settings = objective.settings
+    pace = settings.encoder_learning_rate / settings.learning_rate if settings.fine_tunes else 0.0
+    resolved = {"attention": objective.attention, "max_length": objective.max_length(settings)}
+    return vars(settings) | resolved | {"encoder_pace": pace}

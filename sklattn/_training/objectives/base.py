@@ -1,0 +1,117 @@
+"""What fitting needs to know of a task."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from sklattn._data.dataset import Dataset, Labelled
+from sklattn._data.side_columns import SideColumns
+from sklattn._data.windows import Windows
+from sklattn._embeddings.embedder import EmbeddingOptions
+from sklattn._limits import MAX_WORDS
+from sklattn._model.fitted import Fitted
+from sklattn._nn.inputs import Encoded
+from sklattn._nn.spec import Spec
+from sklattn._text.corpus import Corpus
+from sklattn._text.tokenizer import TextTokenizer
+from sklattn._training.plan import Mode
+from sklattn._training.settings import Settings
+
+#: A word of one row may be a secret, so it gets no id. That also teaches the network what an
+#: unknown word is worth.
+MIN_ROWS_OF_A_WORD = 2
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Training rows: `make` turns some of them into a batch, as `Batches` describes."""
+
+    make: Callable[[np.ndarray, int, np.ndarray | None], Any]
+    #: The bias that a new network's last layer starts from.
+    bias: np.ndarray | None = None
+    #: Rows of each stratum are held out in proportion. Rows past the last never are.
+    strata: np.ndarray | None = None
+    #: The same rows, for the linear part, the calibration and the prototypes.
+    labelled: Labelled | None = None
+    #: The stretches of long rows that an epoch trains on.
+    windows: Windows | None = None
+    #: Describes a model's work on some rows, after each epoch at ``verbose=2``.
+    report: Callable[[Fitted, np.ndarray], str] | None = None
+    #: If the last rows have pseudo-labels: gives the same rows, with pseudo-labels that were made
+    #: without the labels of some held-out ones.
+    without: Callable[[np.ndarray], Examples] | None = None
+
+
+class Objective:
+    """How one task is trained: its words, its network's head, and its examples."""
+
+    best_attention: ClassVar[str] = "weighted_average"
+    #: Ids that a network has room for, however few words there are, if ``vocab_size`` allows.
+    least_words: ClassVar[int] = 256
+    #: Stands for ``max_length=None`` where a network or a matrix of ids needs a fixed length.
+    fixed_length: ClassVar[int] = 1000
+
+    def __init__(self, data: Dataset, task: Any, settings: Settings) -> None:
+        self.data, self.task, self.settings = data, task, settings
+
+    @classmethod
+    def max_length(cls, settings: Settings) -> int:
+        """Return the words that a new model reads of a row."""
+        if settings.max_length is not None:
+            return settings.max_length
+        if (
+            str(settings.attention).startswith("featurewise")
+            or settings.objective == "bag_of_words"
+        ):
+            return cls.fixed_length
+        return MAX_WORDS
+
+    def prepare(self, corpus: Corpus, side: SideColumns | None, call: Mode) -> Corpus:
+        """Settle the rows to train on, and return their words. `side` is an earlier fit's."""
+        return corpus
+
+    @property
+    def attention(self) -> str | None:
+        """The attention's name."""
+        chosen = self.settings.attention
+        return self.best_attention if chosen is True else chosen or None
+
+    def learn_words(self, tokenizer: TextTokenizer, corpus: Corpus, size: int | None) -> Any:
+        """Extend the vocabulary up to `size` ids, and return the task as that leaves it."""
+        tokenizer.min_count = MIN_ROWS_OF_A_WORD
+        tokenizer._learn(corpus.words, corpus.document_frequency(), size)
+        return self.task
+
+    def converted(self, earlier: Fitted) -> Fitted:
+        """Return `earlier`, changed so that it answers the same under this task."""
+        return earlier
+
+    def longest(self, spec: Spec, corpus: Corpus) -> tuple[int, int]:
+        """Return the most steps that a row trains on, and the most of a title."""
+        return int(corpus.lengths.max()), 0
+
+    def windows(self, corpus: Corpus, spec: Spec, strata: np.ndarray | None) -> Windows | None:
+        """Return the stretches to train on, unless a word's position means something."""
+        if (
+            self.data.documents.kind == "ids"
+            or spec.body.is_featurewise
+            or spec.body.attends_before
+        ):
+            return None
+        return Windows.of(corpus, spec.max_length, strata)
+
+    def head(self, n_words: int) -> dict[str, Any]:
+        """Return the fields of the spec's head that are not parameters."""
+        raise NotImplementedError
+
+    def embedding_options(self, n_words: int) -> EmbeddingOptions:
+        """Return what the task asks of the embedder."""
+        raise NotImplementedError
+
+    def examples(self, model: Fitted, text: Encoded, seed: int, is_new: bool) -> Examples:
+        """Return the examples for `model`, which is `new` or has learned before."""
+        raise NotImplementedError

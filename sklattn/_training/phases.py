@@ -1,0 +1,161 @@
+"""The one or two phases in which a plan trains a network."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import joblib
+import numpy as np
+
+from sklattn._data.batches import Batches
+from sklattn._keras import startup
+from sklattn._keras.callbacks import BestWeights
+from sklattn._keras.models import Network, build_network
+from sklattn._keras.optimizer import plain_optimizer
+from sklattn._keras.trainer import Phase, Trainer, TrainerSettings, training
+from sklattn._model.fitted import Fitted
+from sklattn._model.runner import Runner
+from sklattn._nn.inputs import Encoded
+from sklattn._nn.spec import fields_of
+from sklattn._training.build import initial_weights
+from sklattn._training.objectives.base import Examples
+from sklattn._training.plan import Plan
+from sklattn._training.settings import Settings
+
+#: A top-up is short and slow enough that the first phase's validation still describes the result.
+_TOP_UP_EPOCHS, _TOP_UP_RATE = 2, 1 / 3
+
+
+class TrainingRun:
+    """Carries out a plan. Each phase returns `model` with the weights that it has trained."""
+
+    _network: Network
+    _trainer: Trainer
+    _first: BestWeights
+
+    def __init__(
+        self,
+        plan: Plan,
+        settings: Settings,
+        model: Fitted,
+        text: Encoded,
+        examples: Examples,
+        seed: int,
+    ) -> None:
+        self._plan, self._settings, self._model = plan, settings, model
+        self._text, self._examples, self._seed = text, examples, seed
+        self._is_partial = plan.mode == "partial_fit"
+        #: What the first phase trains on. Its pseudo-labels owe nothing to the validation rows.
+        self.early_examples = examples
+        if examples.without and len(plan.validation_rows):
+            self.early_examples = examples.without(plan.validation_rows)
+        self._all_rows = Batches(
+            np.union1d(plan.training_rows, plan.validation_rows),
+            text.corpus.lengths,
+            model.spec.max_length,
+            examples.make,
+            plan.batch_size,
+            seed,
+            examples.windows,
+            startup.FEW_SHAPES,
+        )
+        #: The result of the first phase, even if Ctrl-C has ended it.
+        self.best: Fitted | None = None
+        self.history: list[dict[str, Any]] = []
+
+    def build_network(self, is_new: bool) -> Network:
+        """Return the network to train, with the weights that it starts from."""
+        model = self._model
+        if self._is_partial and not is_new:
+            return model.runner.network()
+        network = build_network(model.spec, self._seed)
+        network.assign(model.runner.weights())
+        if is_new:
+            random = network.named_weights()
+            network.assign(initial_weights(model, self._text, self._examples, random, self._seed))
+        return network
+
+    @contextmanager
+    def training(self, network: Network) -> Iterator[None]:
+        """Let the phases train `network`. If the block raises, the network is as it was."""
+        settings = TrainerSettings(**fields_of(TrainerSettings, vars(self._settings)))
+        with training(network, settings, keeps_optimizer=self._is_partial) as trainer:
+            self._network, self._trainer, self.history = network, trainer, trainer.history
+            yield
+
+    def first_phase(self, epochs_done: int) -> Fitted:
+        """Train on the training rows, and validate on the others."""
+        plan, held = self._plan, self._plan.validation_rows
+        batches = replace(self._all_rows, rows=plan.training_rows, make=self.early_examples.make)
+        phase = Phase("train", batches, epochs_done + plan.epochs, epochs_done, report=self._report)
+        if len(held):
+            validation = replace(batches, rows=held, batch_size=2 * plan.batch_size, windows=None)
+            phase = replace(phase, validation=validation, patience=plan.patience)
+        self._first = self._trainer.train(replace(phase, checkpoint=self._checkpoint()))
+        self.best = self._snapshot(self._trainer.model)
+        if self._first.interrupt:
+            raise self._first.interrupt
+        return self.best
+
+    def second_phase(self) -> Fitted | None:
+        """Win the validation rows back. Return None if that is not planned, or is cut short."""
+        plan, first = self._plan, self._first
+        was_stopped = first.stopped_by_callback and not plan.insists
+        if plan.second_phase is None or first.diverged or was_stopped:
+            return None
+        if plan.second_phase == "refit":
+            self._trainer.model.set_weights(self._network.get_weights())
+            epochs = plan.refit_epochs(first.epochs_to_best or plan.epochs)
+            result = self._trainer.train(
+                Phase("refit", self._all_rows, epochs, report=self._report)
+            )
+        else:
+            result = self._trainer.train(self._top_up())
+        if result.interrupt:
+            raise result.interrupt
+        if result.diverged or result.stopped_by_callback:
+            return None
+        return self._snapshot(self._trainer.model)
+
+    def finished(self, model: Fitted) -> Fitted:
+        """Return `model`. After a partial fit it keeps the Keras model, with its optimizer."""
+        if not self._is_partial:
+            return model
+        self._model.runner.set_keras_model(self._network)
+        return replace(model, runner=self._model.runner)
+
+    def _top_up(self) -> Phase:
+        """Learn briefly from the held-out rows, mixed with others so that nothing is forgotten."""
+        held = self._plan.validation_rows
+        others = np.random.default_rng(self._seed).permutation(self._plan.training_rows)
+        if not self._examples.without:  # otherwise every pseudo-label has changed, so all train
+            others = others[: len(held)]
+        batches = replace(self._all_rows, rows=np.append(held, others))
+        return Phase("top-up", batches, _TOP_UP_EPOCHS, rate_share=_TOP_UP_RATE)
+
+    def _report(self, network: Network) -> str | None:
+        if not self._examples.report or self._settings.verbose < 2:
+            return None
+        rows = np.append(self._plan.validation_rows, self._plan.training_rows)
+        return self._examples.report(self._snapshot(network), rows)
+
+    def _checkpoint(self) -> Path | None:
+        """Name a file by all that the result depends on, so that no other fit picks it up."""
+        settings = self._settings
+        if settings.checkpoint_dir is None or self._is_partial:
+            return None
+        ignored = ["verbose", "callbacks", "checkpoint_dir", "encoder_cache", "random_state"]
+        ignored += ["embeddings", "encoder"]  # the batches and the weights stand for these
+        parameters = {k: v for k, v in vars(settings).items() if k not in ignored}
+        parameters["optimizer"] = plain_optimizer(settings.optimizer)
+        data = [joblib.hash(batch) for batch in replace(self._all_rows, windows=None).epoch(0)]
+        network = self._model.spec.flat(), self._network.named_weights()
+        folder = Path(settings.checkpoint_dir).expanduser()
+        folder.mkdir(parents=True, exist_ok=True)
+        name = joblib.hash([parameters, network, self._plan.training_rows, self._seed, data])
+        return folder / f"{name}.npz"
+
+    def _snapshot(self, network: Network) -> Fitted:
+        return replace(self._model, runner=Runner(self._model.spec, network.named_weights()))

@@ -1,0 +1,206 @@
+"""What a fit will do. `make_plan` decides all of it, and changes nothing."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from sklattn._data.dataset import Labelled
+from sklattn._data.split import split_rows
+from sklattn._limits import ENOUGH_HELD_OUT
+from sklattn._model.prototypes import PrototypeStore
+from sklattn._nn.cost import rows_in_training
+from sklattn._nn.spec import Spec
+from sklattn._training.settings import Settings
+
+#: "update" changes only the output layer and the linear part. The others train the network.
+Mode = Literal["fit", "warm_start", "partial_fit", "update"]
+#: "refit" trains again on all rows. "top-up" adds two short passes over the held-out ones.
+SecondPhase = Literal["refit", "top-up"]
+
+#: What "auto" means, by the number of rows. These were chosen on held-out rows of the sets of
+#: the classification, clustering and title benchmarks.
+_EPOCHS = {
+    "supervised": {200: 25, 2_000: 14, 12_000: 10, 200_000: 2},
+    "autoencoder": {200: 25, 2_000: 12, 10_000: 6, 200_000: 2},
+    "generator": {200: 25, 1_000: 6, 30_000: 5, 200_000: 2},
+    "fine-tuning": {200: 12, 5_000: 4, 200_000: 1},
+}
+_BATCH_SIZES = {
+    "supervised": {200: 16, 8_000: 64, 200_000: 128},
+    "autoencoder": {200: 16, 10_000: 64, 200_000: 256},
+    "generator": {200: 8, 2_000: 16, 30_000: 32, 200_000: 64},
+}
+#: An encoder trains for few epochs, so it needs small batches to take enough steps.
+_FINE_TUNING_BATCH_SIZE = 32
+#: Up to this many running words, a classifier or a regressor is quick enough to train twice.
+_QUICK_WORDS = 300_000
+#: On more text, a network beside a linear part trains for this share of its epochs. The mix gains
+#: little from the rest, and fitting the linear part costs about as much time as this saves.
+_EPOCH_SHARE_BESIDE_LINEAR = 0.6
+#: The linear part's prior share in %, by the number of rows: a network needs many to earn its own.
+_LINEAR_SHARE = {300: 90, 1_500: 75, 8_000: 55}
+#: The same beside a network that reads an encoder, and so knows much from the start.
+_LINEAR_SHARE_BESIDE_ENCODER = 0.3
+
+
+@dataclass(frozen=True)
+class Workload:
+    """What a plan needs to know of the call, the model and the rows that train."""
+
+    call: Mode
+    spec: Spec
+    #: Each row's number of words, and a number that equal rows share.
+    lengths: np.ndarray
+    groups: np.ndarray
+    #: The most steps of any row, and of any title.
+    longest: tuple[int, int] = (1, 0)
+    #: Rows of each stratum are held out in proportion. Rows past the last never are.
+    strata: np.ndarray | None = None
+    #: For a classifier or a regressor: these rows, and the summary of those of earlier calls.
+    labelled: Labelled | None = None
+    store: PrototypeStore | None = None
+    is_new: bool = True
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What one fit does."""
+
+    mode: Mode
+    epochs: int
+    batch_size: int
+    training_rows: np.ndarray
+    validation_rows: np.ndarray
+    #: Epochs without a lower validation loss before stopping. None trains for all epochs.
+    patience: int | None = None
+    second_phase: SecondPhase | None = None
+    #: Whether the second phase runs even after a callback has stopped the first.
+    insists: bool = False
+    #: The linear part's share of the outputs before the validation rows have had their say.
+    linear_share: float = 0.0
+
+    def refit_epochs(self, best_epoch: int) -> int:
+        """Return the length of a refit, given the first phase's best epoch, counted from 1."""
+        # A run whose rate falls to 0 needs twice the epochs to get as far.
+        return self.epochs if self.patience is None else min(self.epochs, 2 * best_epoch)
+
+    def __str__(self) -> str:
+        if self.mode == "update":
+            return f"update: {len(self.training_rows):,} rows, no epoch"
+        parts = {
+            "rows": f"{len(self.training_rows):,}",
+            "validation rows": f"{len(self.validation_rows):,}",
+            "epochs": self.epochs,
+            "batch size": self.batch_size,
+            "patience": self.patience,
+            "second phase": self.second_phase,
+            "prior linear share": round(self.linear_share, 2),
+        }
+        return f"{self.mode}: " + ", ".join(f"{k} {v}" for k, v in parts.items() if v)
+
+
+def make_plan(settings: Settings, work: Workload, seed: int) -> Plan:
+    """Return the plan for `work`. The `seed` draws the validation rows."""
+    rows = np.arange(len(work.lengths))
+    if _is_small_update(work):
+        return Plan("update", 0, len(rows), rows, rows[:0])
+    size, share = (
+        batch_size(settings, work.spec, len(rows), work.longest),
+        _linear_share(settings, work),
+    )
+    if work.call == "partial_fit":
+        return Plan("partial_fit", 1, size, rows, rows[:0], linear_share=share)
+    held = _validation_rows(settings, work, seed)
+    rows, n_held = np.setdiff1d(rows, held), len(np.unique(work.groups[held]))
+    is_quick = _family(work.spec) == "supervised" and work.lengths.sum() <= _QUICK_WORDS
+    is_quick = is_quick and not settings.fine_tunes
+    # Beside an encoder the linear part adds little, so it cannot make up for few rows held out.
+    is_weak = settings.has_encoder and is_quick and n_held < ENOUGH_HELD_OUT
+    leans_on_linear = bool(settings.linear) and not is_weak
+    family = "fine-tuning" if settings.fine_tunes else _family(work.spec)
+    epochs = by_size(settings.epochs, len(rows), _EPOCHS[family])
+    if settings.epochs == "auto" and family == "supervised" and leans_on_linear and not is_quick:
+        epochs = math.ceil(epochs * _EPOCH_SHARE_BESIDE_LINEAR)
+    second_phase = _second_phase(settings, n_held, is_quick, leans_on_linear)
+    patience = max(2, epochs // 2) if settings.patience == "auto" else settings.patience
+    # So few rows would often choose a barely trained network, which a second phase then inherits.
+    is_noisy = second_phase and settings.patience == "auto" and n_held < ENOUGH_HELD_OUT
+    stops_after = None if is_noisy or not n_held else patience
+    insists = settings.refit is True
+    return Plan(work.call, epochs, size, rows, held, stops_after, second_phase, insists, share)
+
+
+def batch_size(settings: Settings, spec: Spec, n_rows: int, longest: tuple[int, int]) -> int:
+    """Return the rows of a batch. A fit also checks this before it encodes any text."""
+    size = by_size(settings.batch_size, n_rows, _BATCH_SIZES[_family(spec)])
+    if settings.batch_size == "auto" and settings.fine_tunes:
+        return min(size, _FINE_TUNING_BATCH_SIZE, rows_in_training(spec, *longest))
+    return size
+
+
+def by_size(value: int | str, n_rows: int, table: dict[int, int]) -> int:
+    """Return `value`, or for ``"auto"`` interpolate in a table of values by number of rows."""
+    if not isinstance(value, str):
+        return value
+    sizes, values = np.log(list(table)), np.log(list(table.values()))
+    return round(np.exp(np.interp(np.log(n_rows), sizes, values)))
+
+
+def _family(spec: Spec) -> str:
+    if spec.head.task == "titles":
+        return "generator"
+    return "autoencoder" if spec.head.task in ("topics", "bag_of_words") else "supervised"
+
+
+def _is_small_update(work: Workload) -> bool:
+    """Return whether training the whole network on these rows would make it forget the others."""
+    if work.is_new or work.labelled is None:
+        return False
+    store, n_rows, head = work.store, len(work.labelled.distinct()), work.spec.head
+    if store and store.has_had_fit and 2 * n_rows <= store.n_rows:
+        return True
+    if head.task != "multiclass":
+        return False
+    shares: np.ndarray = np.ones(head.n_outputs)
+    if store:
+        shares = np.bincount(store.prototypes.strata, store.prototypes.sizes, head.n_outputs)
+    shares /= shares.sum()
+    # Do they lack more of the known classes than random rows would, by four standard deviations?
+    is_absent = np.bincount(work.labelled.targets, minlength=head.n_outputs) == 0
+    chance = (1 - shares) ** n_rows
+    return bool(shares @ (is_absent - chance) > 4 * np.sqrt(shares**2 @ (chance * (1 - chance))))
+
+
+def _validation_rows(settings: Settings, work: Workload, seed: int) -> np.ndarray:
+    if not settings.early_stopping:
+        return np.arange(0)
+    strata = np.zeros(len(work.lengths), int) if work.strata is None else work.strata
+    random = np.random.default_rng(seed)
+    return split_rows(work.groups[: len(strata)], strata, settings.validation_fraction, random)[1]
+
+
+def _second_phase(
+    settings: Settings, n_held: int, is_quick: bool, leans_on_linear: bool
+) -> SecondPhase | None:
+    if not (n_held and settings.refit):
+        return None
+    if settings.refit is True:
+        return "refit"
+    if settings.early_stopping is True:
+        return None
+    if leans_on_linear:  # which learns the held-out rows in full
+        return "top-up"
+    if is_quick:
+        return "refit"
+    return "top-up" if n_held >= ENOUGH_HELD_OUT else None
+
+
+def _linear_share(settings: Settings, work: Workload) -> float:
+    if not (work.labelled and settings.linear):
+        return 0.0
+    if settings.has_encoder:
+        return _LINEAR_SHARE_BESIDE_ENCODER
+    n_rows = len(work.labelled.distinct()) + (work.store.n_rows if work.store else 0)
+    return by_size("auto", n_rows, _LINEAR_SHARE) / 100

@@ -1,0 +1,85 @@
+"""Summarise training rows as a model's prototypes, and set the scale of ``score_samples``."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy import sparse
+
+from sklattn._data.dataset import Labelled
+from sklattn._limits import ENOUGH_HELD_OUT
+from sklattn._model import novelty
+from sklattn._model.fitted import Fitted
+from sklattn._model.linear import most_features
+from sklattn._model.prototypes import Prototypes, PrototypeStore
+from sklattn._text.tfidf import Tfidf
+
+#: The rows of a fit, and of one chunk, are sampled down to this many running words.
+_FIT_WORDS, _CHUNK_WORDS = 400_000, 20_000
+#: Long texts keep this many rows all the same, and wide vectors are held to this many values.
+_FEWEST_ROWS, _MOST_VALUES = 100, 50_000_000
+#: This many rows place a threshold of 5% to within half a point. Five folds keep most rows in.
+_REFERENCE_ROWS, _FOLDS = 2000, 5
+
+
+def with_prototypes(
+    model: Fitted,
+    seen: Labelled,
+    unseen: Labelled | None,
+    is_chunk: bool,
+    seed: int,
+    like: PrototypeStore | None = None,
+) -> Fitted:
+    """Return `model` with prototypes of the `seen` rows, which are all of a fit or one chunk.
+
+    Its reference is that of `like`, or comes from the `unseen` rows if they are enough.
+    """
+    seen, earlier = seen.distinct(), model.store
+    n_words = _CHUNK_WORDS if is_chunk else _FIT_WORDS
+    words_per_row = len(seen.corpus.codes) / len(seen)
+    n_rows = min(max(n_words / words_per_row, _FEWEST_ROWS), _MOST_VALUES / model.spec.vector_width)
+    rows = seen.at_most(n_rows * words_per_row * (1 + 1e-9), seed)
+    if model.linear:
+        tfidf = model.linear.tfidf
+    else:
+        tfidf = earlier.tfidf if earlier else Tfidf.empty(rows.are_ids)
+        tfidf = tfidf.extended(rows.corpus, most_features(model.spec.head))
+    vectors = model.vectors(model.encode(rows.corpus))
+    ngrams = tfidf.transform(rows.corpus, with_unseen=True)
+    prototypes = Prototypes.of(vectors, ngrams, rows.strata)
+    prototypes = replace(prototypes, sizes=prototypes.sizes * np.float32(len(seen) / len(rows)))
+    store = PrototypeStore(tfidf, prototypes, len(seen), not is_chunk, np.zeros((1, 1), np.float32))
+    if earlier:
+        store = earlier.joined(tfidf, prototypes, len(seen), has_had_fit=not is_chunk)
+    model = replace(model, store=store)
+    if model.task.kind != "classification":
+        return model
+    if like:
+        reference = like.reference
+    elif unseen and len(unseen) >= ENOUGH_HELD_OUT:
+        reference = novelty.novelty_features(model, model.encode(unseen.corpus))
+    elif not earlier:
+        reference = _cross_fitted(vectors, ngrams, rows.strata, seed)
+    elif not earlier.has_had_fit:  # each chunk is unseen until it is learned
+        before = earlier.tfidf.transform(rows.corpus, with_unseen=True)[:_REFERENCE_ROWS]
+        later = earlier.prototypes.nearest_ngrams(before)[:, None]
+        reference = np.vstack([later, earlier.reference])[: max(len(later), store.n_rows // 4)]
+    else:
+        return model
+    reference = reference[:_REFERENCE_ROWS].astype(np.float32)
+    return replace(model, store=replace(store, reference=reference))
+
+
+def _cross_fitted(
+    vectors: np.ndarray, ngrams: sparse.csr_matrix, strata: np.ndarray, seed: int
+) -> np.ndarray:
+    """Return how near rows are to prototypes of the others. Only n-grams need no training."""
+    order, found = (
+        np.random.default_rng(seed).permutation(len(strata)),
+        [np.zeros(int(len(strata) < 2))],
+    )
+    for fold in np.array_split(order, _FOLDS) if len(strata) > 1 else ():
+        if len(fold) and sum(map(len, found)) < _REFERENCE_ROWS:
+            rest = np.setdiff1d(order, fold)
+            others = Prototypes.of(vectors[rest], ngrams[rest], strata[rest])
+            found.append(others.nearest_ngrams(ngrams[fold[:_REFERENCE_ROWS]]))
+    return np.concatenate(found)[:, None]

@@ -1,0 +1,43 @@
+"""Put rows without labels after the labelled ones."""
+
+import warnings
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from sklattn._data.dataset import Dataset
+from sklattn._data.sample_weight import distinct_rows
+from sklattn._data.side_columns import SideColumns, with_column_types
+from sklattn._model.fitted import tokenize
+from sklattn._text.corpus import Corpus
+from sklattn._text.documents import Documents
+
+
+def with_unlabelled(
+    data: Dataset, corpus: Corpus, more: Documents, max_length: int
+) -> tuple[Dataset, Corpus]:
+    """Return `data` followed by those of `more` rows that are new and not empty, and their corpus.
+
+    Their order is as good as random, and does not depend on the order that they came in.
+    """
+    if corpus.source is not None:
+        warnings.warn(
+            "X_unlabeled is not used with an encoder, which knows more than pseudo-labels would. "
+            "Give those rows to sklattn.distill, with this model as the teacher.",
+            stacklevel=2,
+        )
+        return data, corpus
+    own, side = data.documents, None
+    if own.side is not None and more.side is not None:
+        side = more.side.set_axis(own.side.columns, axis=1)
+        side = with_column_types(
+            pd.concat([own.side.astype(object), side.astype(object)], ignore_index=True),
+            SideColumns.of(own.side),
+        )
+    both = replace(own, cells=np.vstack([own.cells, more.cells]), side=side)
+    joint = tokenize(both, max_length, with_source=False)
+    new = distinct_rows(both, joint)
+    new = new[(new >= len(own)) & (~joint.empty[new] | (side is not None))]
+    rows = np.append(np.arange(len(own)), new)
+    return replace(data, documents=both[rows]), joint.take(rows)

@@ -1,0 +1,177 @@
+"""What a fit does with its held-out rows, and that it says so."""
+
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import special
+
+import sklattn.layers  # noqa: F401
+from sklattn._keras import trainer
+from sklattn._model.tasks.classification import Classification
+from sklattn._model.tasks.regression import Regression
+from sklattn._training.plan import Workload, make_plan
+from tests.helpers import TEXTS, WHICH, assert_same_output, fit_tiny, planted, targets, tiny
+
+# isort: split
+import keras
+
+
+def plan_for(n_rows=1000, n_words=10, call="fit", **parameters):
+    """Return the plan of a classifier for distinct rows of that many words each."""
+    settings = tiny("classifier", **{"epochs": 10} | parameters)._settings()
+    spec, rows = fit_tiny("classifier")._fitted.spec, np.arange(n_rows)
+    return make_plan(settings, Workload(call, spec, np.full(n_rows, n_words), rows), seed=0)
+
+
+ALONE, FEW, LONG = {"linear": False}, {"n_rows": 990}, {"n_words": 400}
+
+
+@pytest.mark.parametrize(
+    ("case", "patience", "second_phase"),
+    [
+        ({}, 5, "top-up"),
+        (FEW, None, "top-up"),
+        (FEW | {"encoder": "any"}, None, "refit"),
+        (ALONE, 5, "refit"),
+        (ALONE | FEW, None, "refit"),
+        (ALONE | FEW | {"patience": 1}, 1, "refit"),
+        (ALONE | LONG, 5, "top-up"),
+        (ALONE | LONG | FEW, 5, None),
+        (ALONE | LONG | {"refit": True}, 5, "refit"),
+        ({"early_stopping": True}, 5, None),
+        ({"early_stopping": True, "refit": np.True_}, 5, "refit"),
+        ({"refit": False}, 5, None),
+        ({"early_stopping": False, "refit": True}, None, None),
+        ({"call": "partial_fit"}, None, None),
+    ],
+    ids=str,
+)
+def test_the_plan(case, patience, second_phase):
+    plan = plan_for(**case)
+    assert (plan.patience, plan.second_phase) == (patience, second_phase)
+    assert plan.insists == bool(case.get("refit") and second_phase)
+    rows = np.append(plan.training_rows, plan.validation_rows)
+    assert sorted(rows) == list(range(case.get("n_rows", 1000)))
+
+
+def test_verbose_prints_the_plan_that_is_followed(capsys):
+    model = tiny("classifier", verbose=1).fit(TEXTS, WHICH).partial_fit(TEXTS[:3], WHICH[:3])
+    first, second = capsys.readouterr().out.splitlines()
+    assert re.fullmatch(
+        r"fit: rows 4\d, validation rows \d, epochs 2, batch size 16, second phase top-up, "
+        r"prior linear share 0\.9",
+        first,
+    )
+    assert second == "update: 3 rows, no epoch"
+    assert model.history_["phase"].tolist() == ["train"] * 2 + ["top-up"] * 2 + ["update"]
+
+
+@pytest.mark.parametrize(
+    ("kind", "refit"), [("classifier", "auto"), ("regressor", True), ("autoencoder", False)]
+)
+def test_history_has_every_epoch_and_a_watcher_changes_nothing(kind, refit):
+    X, which = planted(600)
+    options = {"refit": refit, "validation_fraction": 0.25, "epochs": 1, "batch_size": 128}
+    events = []
+    watcher = keras.callbacks.LambdaCallback(
+        on_train_begin=lambda logs: events.append("begin"),
+        on_epoch_end=lambda epoch, logs: events.append([logs["loss"], logs["val_loss"]]),
+        on_train_end=lambda logs: events.append("end"),
+    )
+    watched = tiny(kind, callbacks=[watcher], **options).fit(X, targets(kind, which))
+    assert_same_output(watched, tiny(kind, **options).fit(X, targets(kind, which)), TEXTS)
+    second = {"auto": ["top-up"] * 2, True: ["refit"], False: []}[refit]
+    assert watched.history_["phase"].tolist() == ["train", *second]
+    assert watched.n_iter_ == 1 + len(second)
+    assert [events[0], events[-1]] == ["begin", "end"]
+    np.testing.assert_array_equal(events[1:-1], watched.history_[["loss", "val_loss"]])
+
+
+@pytest.mark.parametrize("name", ["classifier", "autoencoder"])
+def test_the_second_phase_learns_the_held_out_rows(name):
+    """Each row has a word of its own, whose pair's embedding moves only if that row trains."""
+    X = [f"own{i} {text}" for i, text in enumerate(planted(420)[0])]
+    options = {"validation_fraction": 0.3, "epochs": 1, "vocab_size": 512, "dropout": 0}
+    options |= {"linear": False} if name == "classifier" else {}  # and so a refit
+
+    def n_trained(**more):
+        first = []
+        note = keras.callbacks.LambdaCallback(
+            on_train_begin=lambda logs: first.append(note.model.embedding.table.numpy())
+        )
+        note.__deepcopy__ = lambda memo: note
+        model = tiny(name, callbacks=[note], **options | more).fit(X, np.arange(420) % 2)
+        moved = (model.model_.embedding.table.numpy() != first[0]).any(axis=1)
+        return moved[model._read(X).inputs(np.arange(420), 1)["words"][:, 0, 1]].sum()
+
+    assert n_trained(epochs=12, patience=12, refit=False) < 0.85 * 420  # 70%, and shared buckets
+    assert n_trained(epochs=12, patience=12) > 0.95 * 420
+
+
+def test_keras_callbacks_see_both_phases_as_one_training(tmp_path, recwarn):
+    callbacks = [
+        keras.callbacks.CSVLogger(tmp_path / "log.csv"),
+        keras.callbacks.EarlyStopping(patience=9, restore_best_weights=True),
+        keras.callbacks.ModelCheckpoint(tmp_path / "best.keras", save_best_only=True),
+    ]
+    model = tiny("classifier", callbacks=callbacks).fit(TEXTS, WHICH)
+    assert_same_output(model, tiny("classifier").fit(TEXTS, WHICH), TEXTS)
+    logged = pd.read_csv(tmp_path / "log.csv")
+    assert logged["epoch"].tolist() == [0, 1, 0, 1]
+    np.testing.assert_allclose(logged[["loss", "val_loss"]], model.history_[["loss", "val_loss"]])
+    assert not [w for w in recwarn if w.category is UserWarning]
+
+
+class Stop(keras.callbacks.Callback):
+    def __init__(self, after):
+        super().__init__()
+        self.left = after
+
+    def on_epoch_end(self, epoch, logs=None):
+        self.left -= 1
+        self.model.stop_training = self.left == 0
+
+
+def test_a_callback_that_stops_ends_the_fit_with_the_first_weights():
+    def fit(**options):
+        return tiny("classifier", epochs=3, patience=3, **options).fit(TEXTS, WHICH)
+
+    assert fit(callbacks=[Stop(2)]).n_iter_ == 2
+    assert "refit" in set(fit(callbacks=[Stop(2)], refit=True).history_["phase"])
+    stopped = fit(callbacks=[Stop(4)])
+    assert stopped.history_["phase"].tolist() == ["train"] * 3 + ["top-up"]
+    assert_same_output(stopped, fit(refit=False), TEXTS)
+
+
+def test_recalibration_undoes_a_change_of_scale():
+    outputs = np.random.default_rng(0).normal(size=(50, 3))
+    task = Classification(np.arange(3), temperature=0.8)
+    after = 1.5 * outputs + 4
+    np.testing.assert_allclose(
+        task.recalibrated(outputs, after).probabilities(after), special.softmax(outputs / 0.8, 1)
+    )
+    line = Regression(False, np.zeros(3), np.ones(3), np.full(3, 0.7), np.full(3, 0.1))
+    np.testing.assert_allclose(
+        line.recalibrated(outputs, after).numbers(after), 0.7 * outputs + 0.1
+    )
+
+
+@pytest.mark.parametrize("name", ["classifier", "regressor"])
+def test_calibration_follows_the_weights_that_are_kept(name, monkeypatch):
+    def predictions():
+        model = tiny(name, epochs=12, linear=False).fit(TEXTS, targets(name))
+        assert model.history_["phase"].iloc[-1] == "refit"
+        return getattr(model, "predict_proba", model.predict)(TEXTS)
+
+    def train_meeker(self, phase):
+        result = train(self, phase)
+        if phase.name == "refit":
+            for weight in self.model.head.weights:
+                weight.assign(0.8 * weight)
+        return result
+
+    usual, train = predictions(), trainer.Trainer.train
+    monkeypatch.setattr(trainer.Trainer, "train", train_meeker)
+    np.testing.assert_allclose(predictions(), usual, atol=1e-4)
