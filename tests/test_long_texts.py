@@ -139,3 +139,10 @@ def test_one_sentence_is_learned_among_words_that_differ_in_every_row():
 
     model = tiny("classifier", max_length=None, learning_rate=1e-9, epochs=1).fit(*rows(100, 0))
     assert model.score(*rows(100, 1)) > 0.95
+
+
+def test_gibberish_is_unlikely_even_where_unknown_words_are_common():
+    titles = [f"On {KEYWORDS[k]} rare{row} odd{row}" for row, k in enumerate(WHICH)]
+    model = tiny("generator", epochs=6).fit(TEXTS, titles)
+    true = [f"On {KEYWORDS[k]}" for k in WHICH]
+    assert model.perplexity(TEXTS, true) < model.perplexity(TEXTS, [f"{t} xq zv" for t in true])

@@ -311,7 +311,7 @@ class AttentionGenerator(BaseAttention):
     def perplexity(self, X: Any, y: Any) -> float:
         """Return the perplexity of the titles y, per word and end of title.
 
-        A word that the model can neither write nor copy counts as the unknown word.
+        A word that the model can neither write nor copy counts as one of 10,000 unknown words.
         """
         generator = self._generator(X)
         return generator.perplexity(read_titles(y, generator.sources))

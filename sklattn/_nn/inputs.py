@@ -67,17 +67,23 @@ class Pairs:
     def inputs(self, rows: np.ndarray, width: int) -> dict[str, np.ndarray]:
         """Return the inputs with which the network scores whole titles in one pass."""
         steps = batch_width(self.n_steps[rows], self.text.spec.max_title_steps, self.few_shapes)
-        title = self.title_codes(rows, steps)
-        previous = np.pad(title, ((0, 0), (1, 0)))[:, :-1]
+        previous = np.pad(self.title_codes(rows, steps), ((0, 0), (1, 0)))[:, :-1]
         inputs = self.text.inputs(rows, width) | self.text.lookup(previous, "title_")
-        targets = self.text.ids[title]
-        targets[targets >= self.head.n_outputs] = UNKNOWN
+        inputs["targets"], found = self.targets(rows, width, steps)
         if self.points:
             source = self.text.corpus.padded(rows, width)
-            found = (title[:, :, None] == source[:, None]) & (title[:, :, None] != END)
-            targets[(targets == UNKNOWN) & found.any(axis=2)] = -1
             inputs |= {"links": links(source, previous, self.stems), "sources": found[..., None]}
-        return inputs | {"targets": targets}
+        return inputs
+
+    def targets(self, rows: np.ndarray, width: int, steps: int) -> tuple[np.ndarray, np.ndarray]:
+        """Return each title word's output, or -1 if it must be copied, and where it can be from."""
+        title, source = self.title_codes(rows, steps), self.text.corpus.padded(rows, width)
+        targets = self.text.ids[title]
+        targets[targets >= self.head.n_outputs] = UNKNOWN
+        found = (title[:, :, None] == source[:, None]) & (title[:, :, None] != END)
+        if self.points:
+            targets[(targets == UNKNOWN) & found.any(axis=2)] = -1
+        return targets, found
 
     def target_counts(self) -> np.ndarray:
         """Return how often the titles hold each of the network's outputs."""

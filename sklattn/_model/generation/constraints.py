@@ -44,13 +44,19 @@ class Constraints:
 
     def missing(self, words: Sequence[str]) -> list[Phrase]:
         """Return the phrases still to be written, except those that are part of another."""
-        left = [phrase for phrase in self.include if find(phrase, words) is None]
-        return [a for a in left if all(a == b or find(a, b) is None for b in left)]
+        present = set(words)
+        return [p for p in self._outermost if p[0] not in present or find(p, words) is None]
+
+    @cached_property
+    def _outermost(self) -> list[Phrase]:
+        """The included phrases that are part of no other, and so are not written with it."""
+        return [a for a in self.include if all(a == b or find(a, b) is None for b in self.include)]
 
     def owed(self, words: Sequence[str]) -> int:
         """Return how many more words would bring all the phrases in."""
         left = self.missing(words)
-        return sum(map(len, left)) - max((begun(phrase, words) for phrase in left), default=0)
+        longer = (phrase for phrase in left if len(phrase) > 1)
+        return sum(map(len, left)) - max((begun(phrase, words) for phrase in longer), default=0)
 
     @cached_property
     def _excluded_after(self) -> dict[Phrase, list[Phrase]]:

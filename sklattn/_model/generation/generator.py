@@ -13,7 +13,7 @@ from sklattn._model.generation.constraints import Constraints, find
 from sklattn._model.generation.decoding import Decoding, Request, Title, find_titles
 from sklattn._model.tasks.titling import Titling
 from sklattn._nn.inputs import Pairs
-from sklattn._text.corpus import RESERVED, Corpus
+from sklattn._text.corpus import RESERVED, UNKNOWN, Corpus
 from sklattn._text.documents import Documents
 from sklattn._text.spelling import Speller
 from sklattn._text.style import CLOSERS
@@ -104,7 +104,11 @@ class Generator:
         """Return the perplexity of `titles`, per word and end of title."""
         pairs, total = self._with_titles(titles), 0.0
         for rows, log_p in self._run_on_titles("call", pairs):
-            total += log_p[pairs.step_mask(rows, log_p.shape[1])].sum(dtype=np.float64)
+            mask = pairs.step_mask(rows, log_p.shape[1])
+            targets, _ = pairs.targets(rows, int(self.corpus.lengths[rows].max()), log_p.shape[1])
+            n_unknown = np.sum(targets[mask] == UNKNOWN)
+            total += log_p[mask].sum(dtype=np.float64)
+            total -= n_unknown * np.log(self.model.task.n_unknown_words)
         return float(np.exp(-total / pairs.n_steps.sum()))
 
     def alignment(self, titles: Documents) -> pd.DataFrame:

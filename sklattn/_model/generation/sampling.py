@@ -69,19 +69,22 @@ def even_draws(n_samples: int, n_steps: int) -> np.ndarray:
 def nucleus(temperature: float, top_p: float) -> Draw:
     """Return a draw from the likeliest tokens that add up to `top_p`."""
 
-    def some(p: np.ndarray, uniforms: np.ndarray) -> np.ndarray:
-        log_p, rows = log(p).astype(np.float64), np.arange(len(p))
-        order = np.argsort(-log_p, axis=1, kind="stable")
-        ranked = np.take_along_axis(log_p, order, axis=1)
+    def some(p: np.ndarray, nodes: np.ndarray, uniforms: np.ndarray) -> np.ndarray:
+        used, nodes = np.unique(nodes, return_inverse=True)  # samples that agree so far share a row
+        order = np.argsort(-p[used], axis=1)
+        ranked = log(np.take_along_axis(p[used], order, axis=1)).astype(np.float64)
         mass = np.exp((ranked - np.maximum(ranked[:, :1], -1e30)) / temperature).cumsum(axis=1)
-        n_kept = (mass < top_p * mass[:, -1:]).sum(axis=1)
-        return order[rows, (mass < (uniforms * mass[rows, n_kept])[:, None]).sum(axis=1)]
+        kept = mass[np.arange(len(used)), (mass < top_p * mass[:, -1:]).sum(axis=1)]
+        goals = uniforms * kept[nodes]
+        return order[
+            nodes, [mass[n].searchsorted(goal) for n, goal in zip(nodes, goals, strict=True)]
+        ]
 
     def draw(p: np.ndarray, nodes: np.ndarray, uniforms: np.ndarray) -> np.ndarray:
         parts = np.split(
             np.arange(len(nodes)), range(_SAMPLES_AT_ONCE, len(nodes), _SAMPLES_AT_ONCE)
         )
-        return np.concatenate([some(p[nodes[part]], uniforms[part]) for part in parts])
+        return np.concatenate([some(p, nodes[part], uniforms[part]) for part in parts])
 
     return draw
 

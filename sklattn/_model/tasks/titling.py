@@ -24,6 +24,8 @@ class Titling(Task):
     spellings: dict[str, str] = field(default_factory=dict)
     #: What `learn_style` found. Without it, a search has no rules for how titles end and repeat.
     style: dict[str, Any] | None = None
+    #: How many words share the probability of the unknown word, in a perplexity.
+    n_unknown_words: int = 1
 
     @classmethod
     def read(cls, y: Any, sources: Documents, earlier: Self | None) -> tuple[Self, Documents]:

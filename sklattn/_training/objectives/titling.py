@@ -21,6 +21,8 @@ from sklattn._training.objectives.base import MIN_ROWS_OF_A_WORD, Examples, Obje
 
 #: A pointer writes only the commonest words of titles, and copies the rest.
 _POINTER_OUTPUTS = 2048
+#: About as many rare words as a field has. One of them is no likelier than its share of them all.
+_UNKNOWN_WORDS = 10_000
 #: If more of the titles are too long to write, the limit does not suit the data.
 _LONG_SHARE = 0.1
 
@@ -52,7 +54,7 @@ class TitlingObjective(Objective):
         usual = learn_spellings(sources, titles, self.max_length(settings), tokenizer.vocabulary_)
         spellings = dict(sorted((usual | self.task.spellings).items()))
         style = learn_style(corpus, coded, is_shared, self.task.style)
-        return replace(self.task, spellings=spellings, style=style)
+        return replace(self.task, spellings=spellings, style=style, n_unknown_words=_UNKNOWN_WORDS)
 
     def _warn_of_long_titles(self, titles: Corpus) -> None:
         limit = self.settings.max_output_length
