@@ -36,6 +36,7 @@ def check(path, scratch):
             np.testing.assert_allclose(model.score_samples(X), recorded["score_samples"], atol=1e-3)
         if getattr(model, "linear", False):
             assert model.explain(X, target="predicted")["contribution"].any()
+        assert type(model).__name__ in model._repr_html_()  # as a notebook shows it
         assert len(model.history_) == model.n_iter_ == len(model.history_["phase"])
         if model.attention:
             writes = hasattr(model, "generate")  # an empty title has no word to explain

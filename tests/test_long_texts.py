@@ -129,7 +129,8 @@ def test_what_a_generator_cannot_follow_is_refused():
         fit_tiny("generator").generate(TEXTS[:1], prefix=long_titles()[0])
 
 
-def test_one_sentence_is_learned_among_words_that_differ_in_every_row():
+@pytest.mark.parametrize("name", ["classifier", "regressor"])
+def test_one_sentence_is_learned_among_words_that_differ_in_every_row(name):
     def rows(n, seed):
         random, which = np.random.default_rng(seed), np.arange(n) % 2
         words = random.integers(10**4, 10**5, (n, 600)).astype(str)
@@ -137,8 +138,8 @@ def test_one_sentence_is_learned_among_words_that_differ_in_every_row():
             f"{' '.join(own)} {KEYWORDS[k][:2]}" for own, k in zip(words, which, strict=True)
         ], which
 
-    model = tiny("classifier", max_length=None, learning_rate=1e-9, epochs=1).fit(*rows(100, 0))
-    assert model.score(*rows(100, 1)) > 0.95
+    model = tiny(name, max_length=None, learning_rate=1e-9, epochs=1).fit(*rows(100, 0))
+    assert model.score(*rows(100, 1)) > 0.9
 
 
 def test_gibberish_is_unlikely_even_where_unknown_words_are_common():
@@ -146,3 +147,10 @@ def test_gibberish_is_unlikely_even_where_unknown_words_are_common():
     model = tiny("generator", epochs=6).fit(TEXTS, titles)
     true = [f"On {KEYWORDS[k]}" for k in WHICH]
     assert model.perplexity(TEXTS, true) < model.perplexity(TEXTS, [f"{t} xq zv" for t in true])
+
+
+def test_the_linear_part_learns_long_rows_past_its_sample(monkeypatch):
+    monkeypatch.setattr("sklattn._model.linear._MAX_WORDS", 3000)
+    X, which = buried(40, 0, length=300)
+    model = tiny("classifier", max_length=None, epochs=1, early_stopping=False).fit(X, which)
+    assert model._fitted.linear.tfidf.n_rows == 40

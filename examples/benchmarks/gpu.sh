@@ -5,7 +5,7 @@ data=$(realpath "${1:?usage: gpu.sh DATA_FOLDER}")
 cd "$(dirname "$0")/../.."
 export PYTHONPATH="$PWD${PYTHONPATH:+:$PYTHONPATH}"
 export XLA_PYTHON_CLIENT_PREALLOCATE=false  # the tests start several processes
-python -c "from sklattn._backend.startup import has_gpu; assert has_gpu(), 'the back end sees no GPU'"
+python -c "from sklattn._keras.startup import has_gpu; assert has_gpu(), 'the back end sees no GPU'"
 status=0
 # The tests compare results bit for bit, which a GPU gives only when asked to.
 TF_DETERMINISTIC_OPS=1 XLA_FLAGS=--xla_gpu_deterministic_ops=true \

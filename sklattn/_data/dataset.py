@@ -68,11 +68,13 @@ class Labelled:
         weights = np.bincount(groups.ravel(), self.weights) * len(first) / len(self)
         return replace(self[first], weights=weights.astype(self.weights.dtype))
 
-    def at_most(self, n_words: float, seed: int) -> Self:
-        """Return a sample of about `n_words` running words, in which each stratum has a row."""
-        if len(self.corpus.codes) <= n_words:
-            return self
+    def sample(self, n_words: float, seed: int) -> np.ndarray:
+        """Return rows of about `n_words` running words, among which each stratum has one."""
         order = np.random.default_rng(seed).permutation(len(self))
         kept = np.cumsum(self.corpus.lengths[order]) <= n_words
         kept[np.unique(self.strata[order], return_index=True)[1]] = True
-        return self[np.sort(order[kept])]
+        return np.sort(order[kept])
+
+    def at_most(self, n_words: float, seed: int) -> Self:
+        """Return that sample."""
+        return self if len(self.corpus.codes) <= n_words else self[self.sample(n_words, seed)]

@@ -168,6 +168,10 @@ class BaseAttention(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         tags.transformer_tags.preserves_dtype = []
         return tags
 
+    def __dir__(self) -> list[str]:
+        """Leave ``model_`` out. A notebook reads all that is listed, which would start Keras."""
+        return [name for name in object.__dir__(self) if name != "model_" and hasattr(self, name)]
+
     def __copy__(self) -> Self:
         """Unlike a saved model, a copy keeps the callbacks, the optimizer and the embeddings."""
         twin = object.__new__(type(self))

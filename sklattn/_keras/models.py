@@ -34,7 +34,7 @@ class Network(keras.Model):
 
     def __init__(self, spec: Spec, seed: int = 0) -> None:
         super().__init__(name=spec.head.task, dtype="float32")
-        self.traced: Any = None  # what incremental training keeps between calls
+        self.traced: Any = None  # what partial_fit keeps between calls
         builder = KerasBuilder(spec, seed)
         self.assemble(builder, EMBEDDERS[spec.embedder.kind].layer)
         self._weight_names = [builder.names[id(weight)] for weight in self.weights]

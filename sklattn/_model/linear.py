@@ -19,8 +19,6 @@ from sklattn._text.tfidf import Matrix, Tfidf
 MARGIN = 4.0
 #: A side feature counts as a block of n-grams of this length.
 _SIDE_SCALE = 0.5
-#: The regressor's alpha, which is that of the TF-IDF baseline.
-_RIDGE = 3.0
 #: In further training, an n-gram that this many rows held moves half as far as a new one.
 _COMMON = 40
 #: These hold the linear part to 64 MB. Rarer n-grams add little.
@@ -46,6 +44,10 @@ def most_features(head: Head) -> int:
     return _MAX_FEATURES if _is_sparse(head) else min(_MAX_FEATURES, _MAX_WEIGHTS // head.n_outputs)
 
 
+def _are_long(rows: Labelled) -> bool:
+    return len(rows.corpus.codes) > _LONG_TEXT * len(rows)
+
+
 def _is_sparse(head: Head) -> bool:
     return head.task != "regression" and head.n_outputs > _MAX_DENSE_CLASSES
 
@@ -65,8 +67,17 @@ class Linear:
     def fit(cls, rows: Labelled, head: Head, seed: int) -> Self:
         """Learn the outputs that `head` describes."""
         n_words = _MAX_WORDS if _is_sparse(head) else min(_MAX_WORDS, _MAX_WORK / head.n_outputs)
-        rows = rows.at_most(n_words, seed)
-        magnify = cls._magnifying_helps(rows, head, seed)
+        sample = rows.sample(n_words, seed)
+        model = cls._fitted_on(rows[sample] if len(sample) < len(rows) else rows, head, seed)
+        if _are_long(rows):  # so many words are then few rows, and the others are needed too
+            rest = np.random.default_rng(seed).permutation(np.setdiff1d(range(len(rows)), sample))
+            for block in blocks(len(rest)) if len(rest) else ():
+                model = model.updated(rows[rest[block]], head)
+        return model
+
+    @classmethod
+    def _fitted_on(cls, rows: Labelled, head: Head, seed: int) -> Self:
+        magnify = _are_long(rows) and cls._magnifying_helps(rows, head, seed)
         if magnify or _is_sparse(head) or len(rows.corpus.codes) * head.n_outputs <= _SVM_WORK:
             return cls._solved(rows, head, seed, magnify)
         # Each output's SVM reads every row many times, while `updated` serves all outputs at once.
@@ -76,25 +87,25 @@ class Linear:
 
     @classmethod
     def _magnifying_helps(cls, rows: Labelled, head: Head, seed: int) -> bool:
-        """Return whether a few n-grams decide the labels of long texts, as a trial shows.
+        """Return whether a few n-grams decide the targets of long texts, as a trial shows.
 
         Where the evidence is spread over many words, as in film reviews, magnifying does harm.
         """
-        if head.task == "regression" or len(rows.corpus.codes) <= _LONG_TEXT * len(rows):
-            return False
         sample = rows.distinct().at_most(_TRIAL_WORDS, seed)
         order = np.random.default_rng(seed).permutation(len(sample))
         if len(order) < 8:
             return False
         unseen, seen = (sample[part] for part in np.split(order, [len(order) // 4]))
 
-        def n_errors(magnify: bool) -> int:
+        def errors(magnify: bool) -> np.ndarray:
             scores = cls._solved(seen, head, seed, magnify).scores(unseen.corpus)
-            predicted = scores.argmax(axis=1) if head.task == "multiclass" else scores > 0
-            return int(np.sum(predicted != unseen.targets))
+            if head.task == "multiclass":
+                return (scores.argmax(axis=1) != unseen.targets).astype(float)
+            predicted = scores if head.task == "regression" else scores > 0
+            return ((predicted - unseen.targets) ** 2).sum(axis=1)
 
-        plain = n_errors(False)
-        return plain > 0 and n_errors(True) < plain - 2 * np.sqrt(plain)  # beyond chance
+        gains = errors(False) - errors(True)
+        return bool(gains.mean() > 2 * gains.std() / np.sqrt(len(gains)))  # beyond chance
 
     @classmethod
     def _solved(cls, rows: Labelled, head: Head, seed: int, magnify: bool = False) -> Self:
@@ -109,7 +120,7 @@ class Linear:
             elif not (X.nnz and rows.weights.any() and np.ptp(y[rows.weights > 0])):
                 weights[-1, output] = np.average(y, weights=rows.weights + 1e-12)
             elif head.task == "regression":
-                weights[:, output] = svm.ridge(X, y, rows.weights, _RIDGE)
+                weights[:, output] = svm.ridge(X, y, rows.weights, len(tfidf), magnify)
             else:
                 weights[:, output] = MARGIN * svm.two_svms(
                     X, y > 0, rows.weights, len(tfidf), seed, magnify
@@ -160,7 +171,7 @@ class Linear:
             left = gap - change  # a label past its margin lacks nothing
             return left if is_number else np.where(left * wanted > 0, left, 0)
 
-        row_weights, n = rows.weights / (_RIDGE if is_number else 1), len(self.tfidf)
+        row_weights, n = rows.weights / (svm.ALPHA if is_number else 1), len(self.tfidf)
         # The side features and the bias move as n-grams that are as common would.
         ngrams, side = X[:, :n], np.c_[X[:, n:].toarray(), np.ones(len(rows))]
         frequency = self.tfidf.n_rows * (side != 0).mean(axis=0)

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -10,6 +11,8 @@ from sklearn.preprocessing import normalize
 
 from sklattn._data.sparse_rows import strongest
 
+#: The regressor's penalty, which is that of the TF-IDF baseline.
+ALPHA = 3.0
 #: Among many classes, one learns from its own rows and at least this many others: the nearest,
 #: and a third at random. The rest lie far outside its margin, and would change nothing.
 _NEGATIVES, _NEGATIVES_PER_POSITIVE = 300, 5
@@ -19,12 +22,15 @@ _CENTROID_NGRAMS = 100
 _SIGNIFICANT = 3.5
 
 
-def ridge(X: sparse.csr_matrix, y: np.ndarray, weights: np.ndarray, alpha: float) -> np.ndarray:
+def ridge(
+    X: sparse.csr_matrix, y: np.ndarray, weights: np.ndarray, n_ngrams: int, magnify: bool
+) -> np.ndarray:
     """Return the weights of a ridge regression, and then its bias."""
     from sklearn.linear_model import Ridge  # a server has no need of it
 
-    model = Ridge(alpha, solver="lsqr").fit(X, y.astype(np.float64), weights)
-    return np.append(model.coef_, model.intercept_)
+    X, zoom = _magnified(X, y, n_ngrams) if magnify else (X, 1.0)
+    model = Ridge(ALPHA, solver="lsqr").fit(X, y.astype(np.float64), weights)
+    return np.append(model.coef_ * zoom, model.intercept_)
 
 
 def two_svms(
@@ -45,10 +51,7 @@ def two_svms(
     held = sparse.csr_matrix((np.ones(X.nnz), X.indices, X.indptr), X.shape).T
     inside, outside = (held @ np.where(side, weights, 0) + 1 for side in (y, ~y))
     ratio = np.abs(np.log(inside / inside.sum() * outside.sum() / outside))
-    zoom = np.ones(X.shape[1])
-    if magnify:
-        zoom[:n_ngrams] = _magnification(X[:, :n_ngrams], y)
-        X = sparse.csr_matrix((X.data * zoom[X.indices], X.indices, X.indptr), X.shape)
+    X, zoom = _magnified(X, y, n_ngrams) if magnify else (X, 1.0)
     scaled = X.copy()
     is_ngram = X.indices < n_ngrams
     sizes = [
@@ -66,17 +69,18 @@ def two_svms(
     return total / 2
 
 
-def _magnification(X: sparse.csr_matrix, y: np.ndarray) -> np.ndarray:
-    """Return a factor for each n-gram, by which the decisive ones weigh as much as all others.
+def _magnified(X: sparse.csr_matrix, y: np.ndarray, n_ngrams: int) -> tuple[Any, Any]:
+    """Return X with its decisive n-grams scaled to weigh as much as all others, and the factors.
 
     Otherwise a thousand words that say nothing would drown one sentence that decides.
     """
-    frequency, share = X.getnnz(axis=0), y.mean()
-    variance = frequency * share * (1 - share) * (1 - frequency / len(y)) + 1
-    z = (X[y].getnnz(axis=0) - frequency * share) / np.sqrt(variance)
-    excess = np.maximum(np.abs(z) - _SIGNIFICANT, 0)
+    holds, frequency = X.astype(bool), X.getnnz(axis=0)
+    variance = frequency * y.var() * (1 - frequency / len(y)) + 1
+    excess = np.maximum(np.abs(holds.T @ (y - y.mean())) / np.sqrt(variance) - _SIGNIFICANT, 0)
+    excess[n_ngrams:] = 0
     length = np.sqrt(X.data**2 @ excess[X.indices] / len(y)) + 0.05
-    return np.sqrt(1 + excess / length**2)
+    zoom = np.sqrt(1 + excess / length**2)
+    return sparse.csr_matrix((X.data * zoom[X.indices], X.indices, X.indptr), X.shape), zoom
 
 
 def svms_on_near_rows(
