@@ -138,7 +138,8 @@ def _complete(database: sqlite3.Connection, run: list[Key], compute: Compute, wa
 def _opened(path: Path) -> Iterator[sqlite3.Connection]:
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with closing(sqlite3.connect(path, _WAIT_SECONDS, isolation_level=None)) as database:
+        connection = sqlite3.connect(path, timeout=_WAIT_SECONDS, isolation_level=None)
+        with closing(connection) as database:
             database.execute("CREATE TABLE IF NOT EXISTS texts (key BLOB PRIMARY KEY, states BLOB)")
             yield database
     except (sqlite3.Error, FileExistsError, NotADirectoryError) as error:
