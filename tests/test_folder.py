@@ -187,7 +187,7 @@ def test_sizes_are_held_to_the_limits(saved, size):
         lambda manifest: manifest.update(weights_sha256="../weights"),
         lambda manifest: manifest["state"].update(l2={"$this": []}),
         lambda manifest: manifest["state"].update(l2={"$array": ["U400000000", [1], ["a"]]}),
-        lambda manifest: manifest["state"]["_fitted"]["spec"].update(embedder="this"),
+        lambda manifest: manifest["state"]["_fitted"]["spec"].update(reader="this"),
         lambda manifest: manifest["state"]["_fitted"]["task"].update(kind="this"),
     ],
 )

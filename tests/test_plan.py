@@ -51,7 +51,7 @@ ALONE, FEW, LONG = {"linear": False}, {"n_rows": 990}, {"n_words": 400}
 def test_the_plan(case, patience, second_phase):
     plan = plan_for(**case)
     assert (plan.patience, plan.second_phase) == (patience, second_phase)
-    assert plan.insists == bool(case.get("refit") and second_phase)
+    assert plan.insists == bool(case.get("refit"))
     rows = np.append(plan.training_rows, plan.validation_rows)
     assert sorted(rows) == list(range(case.get("n_rows", 1000)))
 

@@ -75,7 +75,7 @@ def test_noise_is_a_cluster_of_its_own_name():
     plt.close("all")
 
 
-@pytest.mark.parametrize("reader", [TfidfVectorizer(), lsa(2), tiny("autoencoder")], ids=range(3))
+@pytest.mark.parametrize("embedder", [TfidfVectorizer(), lsa(2), tiny("autoencoder")], ids=range(3))
 def test_reports_describe_only_the_columns_that_were_read(embedder):
     X = BOOKS.assign(Shelf=["north", "south"] * 20, Year=[1, 2] * 20)
     columns = make_column_transformer(

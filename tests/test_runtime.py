@@ -76,7 +76,7 @@ def test_both_runtimes_agree_over_the_whole_grid(name, shape):
         text, methods = model.read(read_documents(X)), ["call", "vector"]
         if name == "generator":
             text = pair_up(model, text.corpus, read_documents(X[::-1]), few_shapes=False)
-            methods = ["judge", "begin"]
+            methods = ["score_titles", "begin"]
         elif spec.body.attention:
             methods.append("attend")
         inputs = text.inputs(np.arange(len(X)), 8)

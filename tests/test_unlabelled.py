@@ -119,12 +119,14 @@ def test_only_true_labels_validate_and_they_have_no_say_in_the_pseudo_labels(
         lambda g, held: labelers.append(g) or completed(g, held),
     )
     fit()
-    assembly, _, rows, held = seen[0]
+    blender = seen[0][0]
+    rows, held = blender._plan.training_rows, blender._plan.validation_rows
     assert 0 < len(held) < 10
     assert held.max() < len(FEW[0]) < rows.max()
     labelers[0].wanted[held] = labelers[0].wanted[held, ::-1]
     labelers[0].data.targets[held] ^= 1
-    np.testing.assert_array_equal(labelers[0].completed(held).soft[30:], assembly.data.soft[30:])
+    pseudo = labelers[0].completed(held).soft[30:]
+    np.testing.assert_array_equal(pseudo, blender._seen.soft[-len(pseudo) :])
 
 
 def test_pseudo_labels_that_topics_mislead_are_not_used(monkeypatch, pseudo_labels):
