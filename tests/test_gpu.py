@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from sklattn._keras import kernels, startup
+from sklattn._keras import kernels, startup, tracing
 from sklattn._keras.models import build_network
 from tests.helpers import TEXTS, WHICH, run_python, tiny
 from tests.scripted import keras
@@ -83,3 +83,38 @@ for rnn_type in ("lstm", "gru"):
 def test_jax_keeps_an_lstm_in_float32_on_a_gpu():
     printed = run_python("-c", JAX_WITH_A_GPU, KERAS_BACKEND="jax").stdout
     assert printed.split() == ["float32", "bfloat16"]
+
+
+@pytest.mark.parametrize("verbose", [0, 1])
+def test_losses_reach_the_host_once_an_epoch(verbose, monkeypatch):
+    transfers, to_host = [], tracing.to_host
+    monkeypatch.setattr(tracing, "to_host", lambda logs: transfers.append(1) or to_host(logs))
+    options = {"epochs": 3, "batch_size": 4, "refit": False, "verbose": verbose}
+    tiny("classifier", **options).fit(TEXTS, WHICH)
+    assert len(transfers) == 3 * 2  # training and validation
+    losses = []
+    reader = keras.callbacks.LambdaCallback(
+        on_train_batch_end=lambda _, logs: losses.append(logs["loss"])
+    )
+    model = tiny("classifier", callbacks=[reader], **options).fit(TEXTS, WHICH)
+    assert len(losses) > 30
+    assert losses[-1] == model.history_["loss"].iloc[-1]
+
+
+JAX_ON_DEMAND = """
+import os, jax
+seen, devices = [], jax.devices
+jax.devices = lambda *a: seen.append(os.getenv("XLA_PYTHON_CLIENT_PREALLOCATE")) or devices(*a)
+from tests.helpers import *
+options = {"epochs": 1, "learning_rate": 1e-9, "refit": False, "validation_fraction": 0.5}
+for size in (4, 12):
+    model = tiny("regressor", batch_size=size, linear=False, **options).fit(TEXTS, WHICH)
+    print(model.history_["val_loss"][0])
+assert seen[0] == "false" and "XLA_PYTHON_CLIENT_PREALLOCATE" not in os.environ
+"""
+
+
+def test_jax_takes_memory_on_demand_and_reports_the_whole_epochs_loss(monkeypatch):
+    monkeypatch.delenv("XLA_PYTHON_CLIENT_PREALLOCATE", raising=False)
+    small, large = map(float, run_python("-c", JAX_ON_DEMAND, KERAS_BACKEND="jax").stdout.split())
+    assert small == pytest.approx(large, rel=0.02)

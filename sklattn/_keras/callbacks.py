@@ -62,8 +62,7 @@ class BestWeights(keras.callbacks.Callback):
         return self.diverged or self.interrupt is not None
 
     def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
-        if not math.isfinite(logs["loss"]):
-            self.model.stop_training = True
+        """Without this method, Keras would call the other callbacks' from further threads."""
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
         scalars = {key: float(value) for key, value in logs.items() if isinstance(value, Real)}
@@ -144,7 +143,7 @@ class Progress(keras.callbacks.Callback):
         )
 
     def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
-        self._show(logs)
+        self._show(logs or {})
         self.bar.update()
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:

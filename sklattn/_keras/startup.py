@@ -42,6 +42,17 @@ def _share_the_machine() -> None:
             tf.config.experimental.set_memory_growth(gpu, True)
 
 
+def _take_gpu_memory_on_demand() -> None:
+    """Start JAX without its usual three quarters of the card, unless the user has chosen."""
+    import jax
+
+    with ExitStack() as undo:
+        if (name := "XLA_PYTHON_CLIENT_PREALLOCATE") not in os.environ:
+            os.environ[name] = "false"  # read once, when the first device is used
+            undo.callback(os.environ.pop, name, None)
+        jax.devices()
+
+
 with _quiet_start():
     import keras
 
@@ -53,6 +64,8 @@ with _quiet_start():
 
 #: JAX compiles once per shape, so its batches are padded to a few shapes.
 FEW_SHAPES = keras.config.backend() == "jax"
+if FEW_SHAPES:
+    _take_gpu_memory_on_demand()
 
 
 def has_gpu() -> bool:

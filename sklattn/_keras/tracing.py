@@ -4,6 +4,7 @@ import threading
 import weakref
 from collections.abc import Callable
 from functools import lru_cache
+from itertools import chain
 from typing import Any
 
 import keras
@@ -35,25 +36,57 @@ def _signature(values: Any) -> Any:
     return keras.tree.map_structure(describe, values)
 
 
-def traced_step(model: keras.Model, training: bool) -> Callable[[Any], dict[str, float]]:
+def on_device(batch: Any) -> Any:
+    """Return a batch as the tensors that a `traced_step` takes."""
+    inputs, *rest = batch
+    return as_tensors((inputs if IS_TENSORFLOW else few_token_shapes(inputs), *rest))
+
+
+def to_host(logs: dict[str, Tensor]) -> dict[str, float]:
+    """Return a step's losses as numbers. This waits until the device has finished that step."""
+    return {name: float(value) for name, value in logs.items()}
+
+
+def traced_step(model: keras.Model, training: bool) -> Callable[[Any], dict[str, Tensor]]:
     """Return a function that trains or tests a compiled model on one batch.
 
+    It gives the mean losses since the metrics were reset, and leaves them on the device.
     TensorFlow traces it once for all shapes. Called directly, it saves the
     milliseconds that ``tf.data`` spends on each batch and on each epoch.
     """
     if not IS_TENSORFLOW:
-        on_batch = model.train_on_batch if training else model.test_on_batch
-        return lambda batch: on_batch(few_token_shapes(batch[0]), *batch[1:], return_dict=True)
+        return _jax_step(model, training)
     step = model.train_step if training else model.test_step
     traces: dict[int, Any] = {}
 
-    def run(batch: Any) -> dict[str, float]:
-        if (rank := batch[1].ndim) not in traces:  # labels, or their probabilities
+    def run(batch: Any) -> dict[str, Tensor]:
+        if (rank := len(batch[1].shape)) not in traces:  # labels, or their probabilities
             with _tracing:
                 function = tf.function(step, input_signature=[_signature(batch)], autograph=False)
                 traces[rank] = function.get_concrete_function()
-        logs = traces[rank](as_tensors(batch))
-        return {name: float(value) for name, value in logs.items()}
+        return traces[rank](batch)
+
+    return run
+
+
+def _jax_step(model: keras.Model, training: bool) -> Callable[[Any], dict[str, Tensor]]:
+    """Keras's ``train_on_batch`` waits for each loss, and in some versions resets the mean."""
+    is_built = False
+
+    def run(batch: Any) -> dict[str, Tensor]:
+        nonlocal is_built
+        if not is_built:  # it makes the compiled function, and the variables of the metrics
+            on_batch = model.train_on_batch if training else model.test_on_batch
+            logs, is_built = on_batch(*batch, return_dict=True), True
+            return logs
+        groups = [model.trainable_variables, model.non_trainable_variables, model.metrics_variables]
+        if training:
+            groups.insert(2, model.optimizer.variables)
+        function = model.train_function if training else model.test_function
+        logs, state = function(tuple([v.value for v in group] for group in groups), iter([batch]))
+        for variable, value in zip(chain(*groups), chain(*state), strict=True):
+            variable.assign(value)
+        return logs
 
     return run
 

@@ -3,7 +3,7 @@
 import math
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,12 +14,13 @@ from scikeras.wrappers import BaseWrapper
 from sklearn.preprocessing import FunctionTransformer
 
 from sklattn._data.batches import Batches
-from sklattn._keras import startup
+from sklattn._keras import startup, tracing
 from sklattn._keras.callbacks import BestWeights, Progress, Schedule
 from sklattn._keras.models import Network, reported_loss
 from sklattn._keras.optimizer import LazyAdam, plain_optimizer
 from sklattn._keras.trace_cache import TracedModel, in_place, on_a_copy
 from sklattn._keras.user_callbacks import UserCallbacks
+from sklattn._threads import has_spare_core, prefetched
 
 #: SciKeras wants arrays to check. This stands in for the batches.
 _PLACEHOLDER = np.zeros((1, 1))
@@ -67,16 +68,21 @@ class _Wrapper(BaseWrapper):
     def _fit_keras_model(self, X: Any, y: Any, **options: Any) -> None:
         model, traced, phase = self.model_, options["traced"], options["phase"]
         hooks: keras.callbacks.CallbackList = options["hooks"]
+        # Otherwise the losses stay on the device until the epoch ends, and no step waits for them.
+        reads_each_loss = any(map(_reads_batch_logs, self._fit_callbacks))
+        prefetches = has_spare_core() or startup.has_gpu()
 
         def run(step: Any, epoch: Iterator[Any], begin: Any, end: Any) -> dict[str, float]:
             model.reset_metrics()
-            for number, batch in enumerate(epoch):
-                begin(number)
-                logs = step(batch)  # the mean over the epoch so far
-                end(number, logs)
-                if model.stop_training:
-                    break
-            return logs
+            batches = map(tracing.on_device, epoch)
+            with closing(prefetched(batches)) if prefetches else nullcontext(batches) as ready:
+                for number, batch in enumerate(ready):
+                    begin(number)
+                    logs = step(batch)  # the mean over the epoch so far
+                    end(number, tracing.to_host(logs) if reads_each_loss else None)
+                    if model.stop_training:
+                        break
+            return tracing.to_host(logs)
 
         for epoch in range(options["initial_epoch"], phase.epochs):
             hooks.on_epoch_begin(epoch)
@@ -104,6 +110,15 @@ class _Wrapper(BaseWrapper):
             if model.stop_training:
                 break
         model.optimizer.finalize_variable_values(model.trainable_weights)
+
+
+def _reads_batch_logs(callback: keras.callbacks.Callback) -> bool:
+    """Return whether a callback has a method of its own for the end of a batch."""
+    return any(
+        getattr(getattr(callback, name), "__func__", None)
+        is not getattr(keras.callbacks.Callback, name)
+        for name in ("on_batch_end", "on_train_batch_end", "on_test_batch_end")
+    )
 
 
 class Trainer:

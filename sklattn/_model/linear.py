@@ -14,6 +14,7 @@ from sklattn._model.kernel_ridge import blocks, ridge_step
 from sklattn._nn.spec import Head
 from sklattn._text.corpus import Corpus
 from sklattn._text.tfidf import Matrix, Tfidf
+from sklattn._threads import raise_if_cancelled
 
 #: An SVM's margin of 1 is worth about this much as a logit.
 MARGIN = 4.0
@@ -115,6 +116,7 @@ class Linear:
         X = features(tfidf, rows.corpus)
         weights = np.zeros((X.shape[1] + 1, head.n_outputs), dtype=np.float32)
         for output, y in enumerate(_wanted(rows, head).T):
+            raise_if_cancelled()
             if head.task == "multiclass" and (output, head.n_outputs) == (1, 2):
                 weights[:, 1] = -weights[:, 0]
             elif not (X.nnz and rows.weights.any() and np.ptp(y[rows.weights > 0])):
@@ -139,6 +141,7 @@ class Linear:
             members = sparse.csr_matrix(entries, (head.n_outputs, n_rows))
         by_class, bias = [], []
         for columns, found in svm.svms_on_near_rows(X, members, rows.weights, n, seed, magnify):
+            raise_if_cancelled()
             own = (MARGIN * found[:-1], columns, [0, len(columns)])
             own = sparse.csr_matrix(own, (1, X.shape[1]), np.float32)
             by_class.append(strongest(_pruned(own), _MAX_WEIGHTS // 2 // head.n_outputs))
@@ -151,6 +154,7 @@ class Linear:
         """Return a copy that has learned from further `rows`."""
         model = self.with_tfidf(self.tfidf.extended(rows.corpus, most_features(head)), head)
         for block in blocks(len(rows)):
+            raise_if_cancelled()
             model = model._learned(rows[block], head)
         return model
 

@@ -1,12 +1,18 @@
 """Complete a trained classifier or regressor with its linear part, calibration and prototypes."""
 
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
+from sklearn.exceptions import ConvergenceWarning
 
 from sklattn._data.dataset import Labelled
 from sklattn._model.fitted import Fitted
 from sklattn._model.linear import Linear
+from sklattn._threads import in_background
 from sklattn._training.plan import Plan
 from sklattn._training.settings import Settings
 from sklattn._training.summary import with_prototypes
@@ -40,10 +46,21 @@ class Blender:
         if early and len(plan.validation_rows):
             self._unseen = early[plan.validation_rows].distinct().at_most(_ENOUGH_WORDS, seed)
 
+    @contextmanager
+    def fitting_linear_part(self, model: Fitted) -> Iterator[None]:
+        """Fit the linear part of both phases while the block trains the network of `model`."""
+        late = self._late if self._plan.second_phase else None
+        jobs = (partial(self._linear, model, rows) for rows in (self._seen, late))
+        # Warning filters are global, so the solver's own could outlive it if threads overlap.
+        quiet = warnings.catch_warnings(action="ignore", category=ConvergenceWarning)
+        with quiet, in_background(*jobs) as results:
+            self._first_linear, self._final_linear = results
+            yield
+
     def first(self, model: Fitted) -> Fitted:
         """Complete the model of the first phase, and tune it on the validation rows."""
         if self._seen:
-            linear = self._linear(model, self._seen) if self._asked else None
+            linear = self._first_linear()
             keeps_share = model.store and model.store.has_had_fit and not self._unseen
             if linear and not keeps_share:
                 share = self._share(replace(model, linear=None), linear)
@@ -64,7 +81,7 @@ class Blender:
         """Complete the model of the second phase, which has seen every row, as `first` was."""
         if not (rows := self._late):
             return model
-        if first.linear and (linear := self._linear(model, rows)):
+        if first.linear and (linear := self._final_linear()):
             model = replace(model, linear=replace(linear, share=first.linear.share))
         compared = rows[self._plan.training_rows].at_most(_ENOUGH_WORDS / 10, self._seed)
         text = first.encode(compared.corpus)
@@ -73,7 +90,9 @@ class Blender:
         )
         return with_prototypes(model, rows, None, self._is_chunk, self._seed, like=first.store)
 
-    def _linear(self, model: Fitted, rows: Labelled) -> Linear | None:
+    def _linear(self, model: Fitted, rows: Labelled | None) -> Linear | None:
+        if not (rows and self._asked):
+            return None
         if model.store is None:  # no fit has been completed yet
             return Linear.fit(rows, model.spec.head, self._seed)
         return model.linear and model.linear.updated(rows, model.spec.head)

@@ -82,10 +82,12 @@ def fit(
     from sklattn._training.phases import TrainingRun  # starts Keras, so it waits for all checks
 
     run = TrainingRun(plan, settings, model, text, examples, seed)
-    network = run.build_network(is_new=earlier is None)
     blender = Blender(plan, settings, run.early_examples.labelled, examples.labelled, seed)
     try:
-        with run.training(network):
+        with (
+            blender.fitting_linear_part(model),
+            run.training(run.build_network(is_new=earlier is None)),
+        ):
             model = run.first_phase(epochs_done)
             model = blender.first(model)
             if final := run.second_phase():
