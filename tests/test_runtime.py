@@ -41,10 +41,10 @@ X = ["", "violin", "the unheard violin under a green window", "slow river harbou
 def assert_close(ours, theirs):
     if isinstance(ours, dict):
         assert ours.keys() == theirs.keys()
-        if "real" in ours:  # what stands at a padded step is never read
-            real = ours["real"][..., None]
+        if "mask" in ours:  # what stands at a padded step is never read
+            mask = ours["mask"][..., None]
             ours, theirs = (
-                side | {"outputs": side["outputs"] * real.astype("f")} for side in (ours, theirs)
+                side | {"outputs": side["outputs"] * mask.astype("f")} for side in (ours, theirs)
             )
         ours, theirs = [ours[key] for key in ours], [theirs[key] for key in ours]
     if isinstance(ours, list | tuple):
