@@ -11,7 +11,7 @@ from sklattn.datasets import load_docstrings
 
 docs = load_docstrings()
 docs["text"] = docs["text"].str.split().str[:30].str.join(" ")  # short texts, for a quick run
-train, test = train_test_split(docs, train_size=4000, test_size=1000, random_state=0)
+train, test = train_test_split(docs, train_size=3000, test_size=500, random_state=0)
 print(f"{len(train)} docstrings of {docs['label'].nunique()} packages to train on\n")
 
 print("Which package is it from? (accuracy)")
@@ -23,14 +23,14 @@ read = classifier.explain(test["text"][:1]).nlargest(3, "weight")
 print(f"  For a docstring of {test['label'].iloc[0]}, it read most: {read['token'].tolist()}\n")
 
 print("Do clusters find the packages without labels? (NMI)")
-for name, embedder in [("sklattn", AttentionAutoencoder(epochs=4, random_state=0)), ("LSA", lsa())]:
+for name, embedder in [("sklattn", AttentionAutoencoder(random_state=0)), ("LSA", lsa())]:
     clusters = make_pipeline(embedder, KMeans(5, n_init=3, random_state=0)).fit_predict(
         train["text"]
     )
     print(f"  {name:8} {normalized_mutual_info_score(train['label'], clusters):.3f}")
 
 print("\nWhat is its summary line? (ROUGE-L)")
-generator = AttentionGenerator(epochs=3, batch_size=32, random_state=0)
+generator = AttentionGenerator(random_state=0)
 for name, model in [("sklattn", generator), ("lead-10", LeadK(10))]:
     model.fit(train["text"], train["title"])
     print(f"  {name:8} {model.score(test['text'], test['title']):.3f}")

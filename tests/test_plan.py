@@ -8,9 +8,10 @@ import pytest
 from scipy import special
 
 import sklattn.layers  # noqa: F401
-from sklattn._keras import trainer
+from sklattn._keras import startup, trainer
 from sklattn._model.tasks.classification import Classification
 from sklattn._model.tasks.regression import Regression
+from sklattn._training import plan
 from sklattn._training.plan import Workload, make_plan
 from tests.helpers import TEXTS, WHICH, assert_same_output, fit_tiny, planted, targets, tiny
 
@@ -18,11 +19,40 @@ from tests.helpers import TEXTS, WHICH, assert_same_output, fit_tiny, planted, t
 import keras
 
 
-def plan_for(n_rows=1000, n_words=10, call="fit", **parameters):
+def plan_for(n_rows=1000, n_words=10, call="fit", on_gpu=False, **parameters):
     """Return the plan of a classifier for distinct rows of that many words each."""
     settings = tiny("classifier", **{"epochs": 10} | parameters)._settings()
     spec, rows = fit_tiny("classifier")._fitted.spec, np.arange(n_rows)
-    return make_plan(settings, Workload(call, spec, np.full(n_rows, n_words), rows), seed=0)
+    work = Workload(call, spec, np.full(n_rows, n_words), rows, (n_words, 0), on_gpu=on_gpu)
+    return make_plan(settings, work, seed=0)
+
+
+AUTOMATIC = {"epochs": "auto", "learning_rate": "auto"}
+
+
+def test_a_gpu_gets_larger_batches_with_more_epochs_and_a_higher_rate():
+    cpu, gpu = (plan_for(10_000, on_gpu=on_gpu, **AUTOMATIC) for on_gpu in (False, True))
+    assert gpu.batch_size == 4 * cpu.batch_size > 250
+    assert cpu.epochs < gpu.epochs < 2 * cpu.epochs
+    assert gpu.learning_rate > 2 * cpu.learning_rate
+    for case in [{"n_rows": 300}, {"n_rows": 10_000, "batch_size": 32}]:
+        assert str(plan_for(on_gpu=True, **case | AUTOMATIC)) == str(plan_for(**case | AUTOMATIC))
+
+
+def test_a_fit_plans_for_the_device_that_it_finds(monkeypatch, capsys):
+    monkeypatch.setattr(startup, "has_gpu", lambda: True)
+    monkeypatch.setattr(plan, "_GPU_BATCH_FACTOR", {1: 2})
+    tiny("classifier", verbose=1, callbacks=[keras.callbacks.Callback()]).fit(TEXTS, WHICH)
+    assert "batch size 32" in capsys.readouterr().out
+
+
+def test_fewer_epochs_and_a_higher_rate_are_only_chosen_together():
+    both = plan_for(10_000, **AUTOMATIC)
+    own_rate = plan_for(10_000, **AUTOMATIC | {"learning_rate": 0.001})
+    own_epochs = plan_for(10_000, **AUTOMATIC | {"epochs": 30})
+    assert (own_rate.learning_rate, own_epochs.epochs) == (0.001, 30)
+    assert both.epochs < own_rate.epochs
+    assert both.learning_rate > own_epochs.learning_rate == 0.002
 
 
 ALONE, FEW, LONG = {"linear": False}, {"n_rows": 990}, {"n_words": 400}
@@ -49,10 +79,10 @@ ALONE, FEW, LONG = {"linear": False}, {"n_rows": 990}, {"n_words": 400}
     ids=str,
 )
 def test_the_plan(case, patience, second_phase):
-    plan = plan_for(**case)
-    assert (plan.patience, plan.second_phase) == (patience, second_phase)
-    assert plan.insists == bool(case.get("refit"))
-    rows = np.append(plan.training_rows, plan.validation_rows)
+    made = plan_for(**case)
+    assert (made.patience, made.second_phase) == (patience, second_phase)
+    assert made.insists == bool(case.get("refit"))
+    rows = np.append(made.training_rows, made.validation_rows)
     assert sorted(rows) == list(range(case.get("n_rows", 1000)))
 
 
@@ -60,8 +90,8 @@ def test_verbose_prints_the_plan_that_is_followed(capsys):
     model = tiny("classifier", verbose=1).fit(TEXTS, WHICH).partial_fit(TEXTS[:3], WHICH[:3])
     first, second = capsys.readouterr().out.splitlines()
     assert re.fullmatch(
-        r"fit: rows 4\d, validation rows \d, epochs 2, batch size 16, second phase top-up, "
-        r"prior linear share 0\.9",
+        r"fit: rows 4\d, validation rows \d, epochs 2, batch size 16, learning rate 0\.02, "
+        r"second phase top-up, prior linear share 0\.9",
         first,
     )
     assert second == "update: 3 rows, no epoch"

@@ -21,10 +21,10 @@ E5 = "intfloat/e5-small-v2"
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
 
-def arguments(
+def argument_parser(
     description: str | None, with_cache: bool = False, **choices: Iterable[Any]
-) -> argparse.Namespace:
-    """Parse the data folder, and for each of `choices` an option that picks some of them."""
+) -> argparse.ArgumentParser:
+    """Ask for the data folder, and for each of `choices` an option that picks some of them."""
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("data", type=Path, help="the folder that docs/benchmarks.md describes")
     if with_cache:
@@ -34,7 +34,12 @@ def arguments(
         parser.add_argument(
             f"--{name}", nargs="+", default=listed, choices=listed, type=type(listed[0])
         )
-    return parser.parse_args()
+    return parser
+
+
+def arguments(*options: Any, **choices: Iterable[Any]) -> argparse.Namespace:
+    """Parse what `argument_parser` asks for."""
+    return argument_parser(*options, **choices).parse_args()
 
 
 def read(data: Path, name: str) -> pd.DataFrame:

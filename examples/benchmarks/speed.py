@@ -1,10 +1,15 @@
 """Speed beside the peers, as ratios of one run. Each side does its own tokenising.
 
-The parts ``torch`` and ``minilm`` need torch and sentence-transformers.
+The parts ``torch`` and ``minilm`` need torch and sentence-transformers. With ``--beside``, it
+instead times default fits beside those of another checkout, each in a process of its own.
 """
 
 from __future__ import annotations
 
+import json
+import os
+import subprocess
+import sys
 from collections.abc import Callable, Iterator
 from itertools import product
 from pathlib import Path
@@ -13,7 +18,7 @@ from typing import Any
 import _peers
 import numpy as np
 import pandas as pd
-from _common import MINILM, arguments, read_split, report, seconds
+from _common import MINILM, argument_parser, read_split, report, seconds
 from scikeras.wrappers import KerasClassifier
 from sklearn.model_selection import GridSearchCV, KFold
 from titles import REFERENCE
@@ -177,12 +182,56 @@ def grid(data: Path) -> Rates:
     yield "small fits", n_fits / ours, n_fits / seconds(search.fit, inputs, y)
 
 
+def run_on(checkout: Path, n_cores: int, *command: Any) -> str:
+    """Run Python on the first `n_cores` of our cores, with the package of that `checkout`."""
+    cores = sorted(os.sched_getaffinity(0))[:n_cores]
+    settings = {k: v for k, v in os.environ.items() if k != "OMP_NUM_THREADS"}
+    settings |= {"PYTHONPATH": str(checkout)} | ({"OMP_NUM_THREADS": "1"} if n_cores == 1 else {})
+    return subprocess.check_output(
+        [sys.executable, *map(str, command)],
+        env=settings,
+        preexec_fn=lambda: os.sched_setaffinity(0, cores),
+        text=True,
+    )
+
+
+def beside(args: Any) -> Iterator[dict[str, Any]]:
+    """The quickstart is always timed on one core for the other checkout."""
+    here = Path(__file__).resolve().parent
+    for n_cores, name, seed in product(args.cores, args.fits, args.seeds):
+        row = {"cores": n_cores, "fit": name, "seed": seed}
+        for side, checkout in (("other ", args.beside), ("", here.parents[1])):
+            if name == "quickstart":
+                script = checkout / "examples/quickstart.py"
+                found = {"seconds": seconds(run_on, checkout, 1 if side else n_cores, script)}
+            else:
+                command = here / "_fit.py", args.data, name, seed
+                found = json.loads(run_on(checkout, n_cores, *command))
+            row |= {side + key: value for key, value in found.items()}
+        if args.gpu_plan and name != "quickstart":
+            found = json.loads(run_on(checkout, n_cores, *command, "gpu-plan"))
+            row["score by a GPU's plan"] = found["score"]
+        yield row | {"ratio": row["seconds"] / row["other seconds"]}
+
+
 PARTS = {part.__name__: part for part in (grid, generator, classifier, torch, minilm)}
+FITS = [
+    *(f"classify/{s}" for s in ("trec6", "banking77", "mr", "stackoverflow", "thucnews_zh")),
+    *(f"cluster/{s}" for s in ("seattle", "gutenberg", "stackoverflow", "searchsnippets")),
+    "titles/patent_claims",
+    "quickstart",
+]
 
 if __name__ == "__main__":
-    args = arguments(__doc__, parts=PARTS)
-    rates = (rate for name in args.parts for rate in PARTS[name](args.data))
-    report(
-        ({"a second": w, "sklattn": a, "peer": b, "ratio": a / b} for w, a, b in rates),
-        ["a second"],
-    )
+    parser = argument_parser(__doc__, parts=PARTS, fits=FITS, cores=[1, 2], seeds=[0, 1, 2])
+    parser.add_argument("--beside", type=Path, help="the checkout of an earlier release")
+    parser.add_argument("--gpu-plan", action="store_true", help="also train as on a GPU")
+    args = parser.parse_args()
+    if args.beside:
+        report(beside(args), ["cores", "fit"])
+    else:
+        rates = (rate for name in args.parts for rate in PARTS[name](args.data))
+        report(
+            ({"a second": w, "sklattn": a, "peer": b, "ratio": a / b} for w, a, b in rates),
+            ["a second"],
+        )

@@ -68,8 +68,9 @@ class AttentionAutoencoder(BaseAttention):
         The most passes over the rows. "auto" takes fewer the more rows there are.
     batch_size : int or "auto", default="auto"
         Rows per step. "auto" grows with the number of rows.
-    learning_rate : float, default=0.004
-        The peak of a rate that warms up and then falls to 0.
+    learning_rate : float or "auto", default="auto"
+        The peak of a rate that warms up and then falls to 0. "auto" goes with the automatic
+        epochs and batch size, and is otherwise 0.004.
     optimizer : str or Keras optimizer, default="adam"
         An instance is copied for each fit, and keeps its own learning rate.
     callbacks : list of Keras callbacks, default=None
@@ -149,7 +150,7 @@ class AttentionAutoencoder(BaseAttention):
         l2: float = 0.0,
         epochs: int | str = "auto",
         batch_size: int | str = "auto",
-        learning_rate: float = 0.004,
+        learning_rate: float | str = "auto",
         optimizer: Any = "adam",
         callbacks: Any = None,
         early_stopping: bool | str = "auto",

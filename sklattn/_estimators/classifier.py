@@ -76,8 +76,9 @@ class AttentionClassifier(ClassifierMixin, SupervisedAttention):
         The most passes over the rows. "auto" takes fewer the more rows there are.
     batch_size : int or "auto", default="auto"
         Rows per step. "auto" grows with the number of rows.
-    learning_rate : float, default=0.002
-        The peak of a rate that warms up and then falls to 0.
+    learning_rate : float or "auto", default="auto"
+        The peak of a rate that warms up and then falls to 0. "auto" goes with the automatic
+        epochs and batch size, and is otherwise 0.002.
     optimizer : str or Keras optimizer, default="adam"
         An instance is copied for each fit, and keeps its own learning rate.
     callbacks : list of Keras callbacks, default=None
@@ -173,7 +174,7 @@ class AttentionClassifier(ClassifierMixin, SupervisedAttention):
         l2: float = 0.0,
         epochs: int | str = "auto",
         batch_size: int | str = "auto",
-        learning_rate: float = 0.002,
+        learning_rate: float | str = "auto",
         optimizer: Any = "adam",
         callbacks: Any = None,
         early_stopping: bool | str = "auto",

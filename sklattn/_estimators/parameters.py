@@ -32,7 +32,7 @@ SHARED: dict[str, list[Any]] = {
     "l2": [Interval(Real, 0, None, closed="left")],
     "epochs": [COUNT, AUTO],
     "batch_size": [COUNT, AUTO],
-    "learning_rate": [Interval(Real, 0, None, closed="neither")],
+    "learning_rate": [Interval(Real, 0, None, closed="neither"), AUTO],
     "optimizer": [str, dict, HasMethods(["apply_gradients", "get_config"])],
     "callbacks": [None, list, tuple],
     "early_stopping": ["boolean", AUTO],

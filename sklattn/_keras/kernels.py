@@ -54,6 +54,13 @@ def pick(values: Tensor, indices: Tensor) -> Tensor:
     return ops.take_along_axis(values, indices[..., None], axis=2)[..., 0]
 
 
+def log_softmax_at(logits: Tensor, ids: Tensor) -> Tensor:
+    """Return the log-probabilities of `ids`, of shape (batch, steps), under each row's logits."""
+    if not IS_TENSORFLOW:
+        return ops.take_along_axis(ops.log_softmax(logits), ids, axis=1)
+    return tf.gather_nd(tf.nn.log_softmax(logits), ids[..., None], batch_dims=1)
+
+
 def dropout(values: Tensor, rate: float, seed: keras.random.SeedGenerator) -> Tensor:
     """Set a share of `values` to 0, and scale the others to keep the mean."""
     if not IS_TENSORFLOW or not 1 <= rate * 256 <= 255:

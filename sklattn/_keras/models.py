@@ -11,7 +11,7 @@ from sklattn._embeddings import EMBEDDERS, spec_from_plain, spec_to_plain
 from sklattn._keras import ops as keras_ops
 from sklattn._keras.attention import register
 from sklattn._keras.builder import KerasBuilder
-from sklattn._keras.kernels import viewer
+from sklattn._keras.kernels import log_softmax_at, viewer
 from sklattn._nn import autoencoder, choose_architecture, pooling, seq2seq
 from sklattn._nn.builder import Inputs
 from sklattn._nn.ops import Tensor, TrainingOps
@@ -99,7 +99,7 @@ class SupervisedNetwork(pooling.Supervised, Network):
 def _word_loss(logits: Tensor, ids: Tensor) -> Tensor:
     """Cross-entropy against the words `ids` of shape (batch, steps), where 0 is none."""
     used = ops.cast(ids > 0, "float32")
-    log_p = ops.take_along_axis(ops.log_softmax(logits), ids, axis=1)
+    log_p = log_softmax_at(logits, ids)
     return -ops.sum(log_p * used, axis=1) / ops.maximum(ops.sum(used, axis=1), 1.0)
 
 

@@ -52,10 +52,12 @@ def mix_steps(values: Tensor, kernel: Tensor) -> Tensor:
 
 
 def inner_with(values: Tensor, vector: Tensor) -> Tensor:
-    return sum(values * vector, axis=-1)
+    return matmul(values, vector[:, None])[..., 0]
 
 
 def weighted_sum(values: Tensor, weights: Tensor) -> Tensor:
+    if len(weights.shape) == 3 and weights.shape[-1] == 1:  # a product makes no copy of the values
+        return matmul(transpose(weights, (0, 2, 1)), values)[:, 0]
     return sum(values * weights, axis=1)
 
 

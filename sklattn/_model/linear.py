@@ -65,11 +65,11 @@ class Linear:
     share: float = 0.0
 
     @classmethod
-    def fit(cls, rows: Labelled, head: Head, seed: int) -> Self:
-        """Learn the outputs that `head` describes."""
+    def fit(cls, rows: Labelled, head: Head, seed: int, start: Self | None = None) -> Self:
+        """Learn the outputs that `head` describes. A `start` from most of the rows saves time."""
         n_words = _MAX_WORDS if _is_sparse(head) else min(_MAX_WORDS, _MAX_WORK / head.n_outputs)
         sample = rows.sample(n_words, seed)
-        model = cls._fitted_on(rows[sample] if len(sample) < len(rows) else rows, head, seed)
+        model = cls._fitted_on(rows[sample] if len(sample) < len(rows) else rows, head, seed, start)
         if _are_long(rows):  # so many words are then few rows, and the others are needed too
             rest = np.random.default_rng(seed).permutation(np.setdiff1d(range(len(rows)), sample))
             for block in blocks(len(rest)) if len(rest) else ():
@@ -77,10 +77,10 @@ class Linear:
         return model
 
     @classmethod
-    def _fitted_on(cls, rows: Labelled, head: Head, seed: int) -> Self:
+    def _fitted_on(cls, rows: Labelled, head: Head, seed: int, start: Self | None) -> Self:
         magnify = _are_long(rows) and cls._magnifying_helps(rows, head, seed)
         if magnify or _is_sparse(head) or len(rows.corpus.codes) * head.n_outputs <= _SVM_WORK:
-            return cls._solved(rows, head, seed, magnify)
+            return cls._solved(rows, head, seed, magnify, start)
         # Each output's SVM reads every row many times, while `updated` serves all outputs at once.
         order = np.random.default_rng(seed).permutation(len(rows))
         first = max(1, len(rows) * _SVM_WORK // (10 * len(rows.corpus.codes) * head.n_outputs))
@@ -109,12 +109,16 @@ class Linear:
         return bool(gains.mean() > 2 * gains.std() / np.sqrt(len(gains)))  # beyond chance
 
     @classmethod
-    def _solved(cls, rows: Labelled, head: Head, seed: int, magnify: bool = False) -> Self:
+    def _solved(
+        cls, rows: Labelled, head: Head, seed: int, magnify: bool = False, start: Self | None = None
+    ) -> Self:
         if _is_sparse(head):
             return cls._solved_sparsely(rows, head, seed, magnify)
         tfidf = Tfidf.empty(rows.are_ids).extended(rows.corpus, most_features(head))
         X = features(tfidf, rows.corpus)
         weights = np.zeros((X.shape[1] + 1, head.n_outputs), dtype=np.float32)
+        solver = svm.OneVsRest(X, rows.weights, len(tfidf), seed, magnify)
+        earlier = start.scores(rows.corpus) / MARGIN if start else None
         for output, y in enumerate(_wanted(rows, head).T):
             raise_if_cancelled()
             if head.task == "multiclass" and (output, head.n_outputs) == (1, 2):
@@ -124,9 +128,8 @@ class Linear:
             elif head.task == "regression":
                 weights[:, output] = svm.ridge(X, y, rows.weights, len(tfidf), magnify)
             else:
-                weights[:, output] = MARGIN * svm.two_svms(
-                    X, y > 0, rows.weights, len(tfidf), seed, magnify
-                )
+                scores = None if earlier is None else earlier[:, output]
+                weights[:, output] = MARGIN * solver.fit(y > 0, scores)
         n = len(tfidf)
         return cls(tfidf, weights[:n], weights[n:-1] * _SIDE_SCALE, weights[-1])
 

@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
@@ -50,7 +50,8 @@ class Blender:
     def fitting_linear_part(self, model: Fitted) -> Iterator[None]:
         """Fit the linear part of both phases while the block trains the network of `model`."""
         late = self._late if self._plan.second_phase else None
-        jobs = (partial(self._linear, model, rows) for rows in (self._seen, late))
+        first = cache(partial(self._linear, model, self._seen))
+        jobs = first, lambda: self._linear(model, late, start=first())
         # Warning filters are global, so the solver's own could outlive it if threads overlap.
         quiet = warnings.catch_warnings(action="ignore", category=ConvergenceWarning)
         with quiet, in_background(*jobs) as results:
@@ -90,11 +91,13 @@ class Blender:
         )
         return with_prototypes(model, rows, None, self._is_chunk, self._seed, like=first.store)
 
-    def _linear(self, model: Fitted, rows: Labelled | None) -> Linear | None:
+    def _linear(
+        self, model: Fitted, rows: Labelled | None, start: Linear | None = None
+    ) -> Linear | None:
         if not (rows and self._asked):
             return None
         if model.store is None:  # no fit has been completed yet
-            return Linear.fit(rows, model.spec.head, self._seed)
+            return Linear.fit(rows, model.spec.head, self._seed, start)
         return model.linear and model.linear.updated(rows, model.spec.head)
 
     def _share(self, network: Fitted, linear: Linear) -> float:

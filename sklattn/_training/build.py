@@ -19,6 +19,7 @@ from sklattn._nn.spec import Spec
 from sklattn._text.corpus import Corpus
 from sklattn._text.tokenizer import TextTokenizer
 from sklattn._training.objectives.base import Examples, Objective
+from sklattn._training.plan import base_learning_rate
 
 #: The fields of a spec that may change while a network's weights are kept.
 _FREE = ("dropout", "l2", "recurrent_dropout", "mixed_precision", "encoder_pace")
@@ -115,6 +116,7 @@ def _with_new_categories(model: Fitted, table: pd.DataFrame) -> Fitted:
 def _asked_fields(objective: Objective) -> dict[str, Any]:
     """Return the settings by the names of a spec's fields."""
     settings = objective.settings
-    pace = settings.encoder_learning_rate / settings.learning_rate if settings.fine_tunes else 0.0
+    rate = base_learning_rate(settings)
+    pace = settings.encoder_learning_rate / rate if settings.fine_tunes else 0.0
     resolved = {"attention": objective.attention, "max_length": objective.max_length(settings)}
     return vars(settings) | resolved | {"encoder_pace": pace}

@@ -72,6 +72,11 @@ def fit(
         is_new=earlier is None,
     )
     plan = make_plan(settings, work, seed)
+    if plan.mode != "update":
+        from sklattn._keras import startup  # starts Keras, so it waits for all checks
+
+        if startup.has_gpu():
+            plan = make_plan(settings, replace(work, on_gpu=True), seed)
     if settings.verbose:
         print(plan)
     if plan.mode == "update":
@@ -79,7 +84,7 @@ def fit(
         model, history = update.updated(model, examples.labelled, earlier, call == "partial_fit")
         return FitResult(model, history, pretrained_share)
 
-    from sklattn._training.phases import TrainingRun  # starts Keras, so it waits for all checks
+    from sklattn._training.phases import TrainingRun
 
     run = TrainingRun(plan, settings, model, text, examples, seed)
     blender = Blender(plan, settings, run.early_examples.labelled, examples.labelled, seed)

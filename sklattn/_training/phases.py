@@ -80,7 +80,8 @@ class TrainingRun:
     @contextmanager
     def training(self, network: Network) -> Iterator[None]:
         """Let the phases train `network`. If the block raises, the network is as it was."""
-        settings = TrainerSettings(**fields_of(TrainerSettings, vars(self._settings)))
+        asked = vars(self._settings) | {"learning_rate": self._plan.learning_rate}
+        settings = TrainerSettings(**fields_of(TrainerSettings, asked))
         with training(network, settings, keeps_optimizer=self._is_partial) as trainer:
             self._network, self._trainer, self.history = network, trainer, trainer.history
             yield
@@ -150,6 +151,7 @@ class TrainingRun:
         ignored += ["embeddings", "encoder"]  # the batches and the weights stand for these
         parameters = {k: v for k, v in vars(settings).items() if k not in ignored}
         parameters["optimizer"] = plain_optimizer(settings.optimizer)
+        parameters["plan"] = str(self._plan)  # "auto" depends on the device
         data = [joblib.hash(batch) for batch in replace(self._all_rows, windows=None).epoch(0)]
         network = self._model.spec.flat(), self._network.named_weights()
         folder = Path(settings.checkpoint_dir).expanduser()

@@ -1,6 +1,6 @@
 """What a fit will do. `make_plan` decides all of it, and changes nothing."""
 
-import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
@@ -23,24 +23,35 @@ SecondPhase = Literal["refit", "top-up"]
 #: the classification, clustering and title benchmarks.
 _EPOCHS = {
     "supervised": {200: 25, 2_000: 14, 12_000: 10, 200_000: 2},
-    "autoencoder": {200: 25, 2_000: 12, 10_000: 6, 200_000: 2},
-    "generator": {200: 25, 1_000: 6, 30_000: 5, 200_000: 2},
+    "autoencoder": {200: 25, 2_000: 10, 10_000: 4, 200_000: 2},
+    "generator": {200: 25, 1_000: 5, 30_000: 5, 200_000: 2},
     "fine-tuning": {200: 12, 5_000: 4, 200_000: 1},
 }
 _BATCH_SIZES = {
     "supervised": {200: 16, 8_000: 64, 200_000: 128},
-    "autoencoder": {200: 16, 10_000: 64, 200_000: 256},
-    "generator": {200: 8, 2_000: 16, 30_000: 32, 200_000: 64},
+    "autoencoder": {200: 16, 10_000: 128, 200_000: 256},
+    "generator": {200: 8, 1_500: 32, 30_000: 64, 200_000: 64},
 }
+#: The rate goes with the epochs and batch sizes above. For any others it is the first value.
+_LEARNING_RATES = {
+    "supervised": {200: 0.002},
+    "autoencoder": {200: 0.004, 10_000: 0.01},
+    "generator": {200: 0.004, 1_500: 0.009, 30_000: 0.006},
+}
+#: A GPU takes as long for a large batch as for a small one. So its batches are larger by this
+#: factor, by the number of rows, and the epochs and the rate grow by these powers of that factor.
+_GPU_BATCH_FACTOR, _GPU_EPOCH_POWER, _GPU_RATE_POWER = {1_000: 1, 5_000: 4}, 0.35, 0.6
+#: No automatic rate is above the highest that was tried.
+_MAX_RATE = 0.012
 #: An encoder trains for few epochs, so it needs small batches to take enough steps.
 _FINE_TUNING_BATCH_SIZE = 32
 #: Up to this many running words, a classifier or a regressor is quick enough to train twice.
 _QUICK_WORDS = 300_000
-#: On more text, a network beside a linear part trains for this share of its epochs. The mix gains
-#: little from the rest, and fitting the linear part costs about as much time as this saves.
-_EPOCH_SHARE_BESIDE_LINEAR = 0.6
-#: The linear part's prior share in %, by the number of rows: a network needs many to earn its own.
-_LINEAR_SHARE = {300: 90, 1_500: 75, 8_000: 55}
+#: Beside a linear part, a network trains for this share of its epochs, at this multiple of its
+#: rate. That network is worse alone, but the mix is as good.
+_EPOCH_SHARE_BESIDE_LINEAR, _RATE_FACTOR_BESIDE_LINEAR = 0.5, 2.5
+#: The linear part's prior share, by the number of rows: a network needs many to earn its own.
+_LINEAR_SHARE = {300: 0.9, 1_500: 0.75, 8_000: 0.55}
 #: The same beside a network that reads an encoder, and so knows much from the start.
 _LINEAR_SHARE_BESIDE_ENCODER = 0.3
 
@@ -62,6 +73,7 @@ class Workload:
     labelled: Labelled | None = None
     store: PrototypeStore | None = None
     is_new: bool = True
+    on_gpu: bool = False
 
 
 @dataclass(frozen=True)
@@ -71,6 +83,7 @@ class Plan:
     mode: Mode
     epochs: int
     batch_size: int
+    learning_rate: float
     training_rows: np.ndarray
     validation_rows: np.ndarray
     #: Epochs without a lower validation loss before stopping. None trains for all epochs.
@@ -94,6 +107,7 @@ class Plan:
             "validation rows": f"{len(self.validation_rows):,}",
             "epochs": self.epochs,
             "batch size": self.batch_size,
+            "learning rate": float(f"{self.learning_rate:.2g}"),
             "patience": self.patience,
             "second phase": self.second_phase,
             "prior linear share": round(self.linear_share, 2),
@@ -105,53 +119,88 @@ def make_plan(settings: Settings, work: Workload, seed: int) -> Plan:
     """Return the plan for `work`. The `seed` draws the validation rows."""
     rows = np.arange(len(work.lengths))
     if _is_small_update(work):
-        return Plan("update", 0, len(rows), rows, rows[:0])
-    size, share = (
-        batch_size(settings, work.spec, len(rows), work.longest),
-        _linear_share(settings, work),
-    )
+        return Plan("update", 0, len(rows), 0.0, rows, rows[:0])
+    size = batch_size(settings, work.spec, len(rows), work.longest, work.on_gpu)
+    share = _linear_share(settings, work)
     if work.call == "partial_fit":
-        return Plan("partial_fit", 1, size, rows, rows[:0], linear_share=share)
+        rate = base_learning_rate(settings)
+        return Plan("partial_fit", 1, size, rate, rows, rows[:0], linear_share=share)
     held = _validation_rows(settings, work, seed)
     rows, n_held = np.setdiff1d(rows, held), len(np.unique(work.groups[held]))
-    is_quick = _family(work.spec) == "supervised" and work.lengths.sum() <= _QUICK_WORDS
+    is_quick = _family(settings) == "supervised" and work.lengths.sum() <= _QUICK_WORDS
     is_quick = is_quick and not settings.fine_tunes
     # Beside an encoder the linear part adds little, so it cannot make up for few rows held out.
     is_weak = settings.has_encoder and is_quick and n_held < ENOUGH_HELD_OUT
     leans_on_linear = bool(settings.linear) and not is_weak
-    family = "fine-tuning" if settings.fine_tunes else _family(work.spec)
-    epochs = by_size(settings.epochs, len(rows), _EPOCHS[family])
-    if settings.epochs == "auto" and family == "supervised" and leans_on_linear and not is_quick:
-        epochs = math.ceil(epochs * _EPOCH_SHARE_BESIDE_LINEAR)
+    epochs, rate = _epochs_and_rate(settings, work, len(rows), is_quick)
     second_phase = _second_phase(settings, n_held, is_quick, leans_on_linear)
     patience = max(2, epochs // 2) if settings.patience == "auto" else settings.patience
     # So few rows would often choose a barely trained network, which a second phase then inherits.
     is_noisy = second_phase and settings.patience == "auto" and n_held < ENOUGH_HELD_OUT
     stops_after = None if is_noisy or not n_held else patience
     insists = settings.refit is True
-    return Plan(work.call, epochs, size, rows, held, stops_after, second_phase, insists, share)
+    return Plan(
+        work.call, epochs, size, rate, rows, held, stops_after, second_phase, insists, share
+    )
 
 
-def batch_size(settings: Settings, spec: Spec, n_rows: int, longest: tuple[int, int]) -> int:
-    """Return the rows of a batch. A fit also checks this before it encodes any text."""
-    size = by_size(settings.batch_size, n_rows, _BATCH_SIZES[_family(spec)])
-    if settings.batch_size == "auto" and settings.fine_tunes:
+def batch_size(
+    settings: Settings, spec: Spec, n_rows: int, longest: tuple[int, int], on_gpu: bool = False
+) -> int:
+    """Return the rows of a batch. A fit also checks the CPU's before it encodes any text."""
+    if not isinstance(settings.batch_size, str):
+        return settings.batch_size
+    size = round(by_size(n_rows, _BATCH_SIZES[_family(settings)]))
+    if settings.fine_tunes:
         return min(size, _FINE_TUNING_BATCH_SIZE, rows_in_training(spec, *longest))
-    return size
+    if not on_gpu:
+        return size
+    larger = round(size * by_size(n_rows, _GPU_BATCH_FACTOR))
+    return max(size, min(larger, rows_in_training(spec, *longest)))
 
 
-def by_size(value: int | str, n_rows: int, table: dict[int, int]) -> int:
-    """Return `value`, or for ``"auto"`` interpolate in a table of values by number of rows."""
-    if not isinstance(value, str):
-        return value
+def base_learning_rate(settings: Settings) -> float:
+    """Return ``learning_rate``, where "auto" is the rate that suits any number of epochs."""
+    if not isinstance(settings.learning_rate, str):
+        return settings.learning_rate
+    return next(iter(_LEARNING_RATES[_family(settings)].values()))
+
+
+def by_size(n_rows: int, table: Mapping[int, float]) -> float:
+    """Interpolate in a table of values by number of rows."""
     sizes, values = np.log(list(table)), np.log(list(table.values()))
-    return round(np.exp(np.interp(np.log(n_rows), sizes, values)))
+    return float(np.exp(np.interp(np.log(n_rows), sizes, values)))
 
 
-def _family(spec: Spec) -> str:
-    if spec.head.task == "titles":
+def _family(settings: Settings) -> str:
+    if settings.decoding:
         return "generator"
-    return "autoencoder" if spec.head.task in ("topics", "bag_of_words") else "supervised"
+    return "autoencoder" if settings.objective else "supervised"
+
+
+def _epochs_and_rate(
+    settings: Settings, work: Workload, n_rows: int, is_quick: bool
+) -> tuple[int, float]:
+    family, rate = _family(settings), base_learning_rate(settings)
+    if not isinstance(settings.epochs, str):
+        return settings.epochs, rate
+    if settings.fine_tunes:
+        return round(by_size(n_rows, _EPOCHS["fine-tuning"])), rate
+    epochs = by_size(n_rows, _EPOCHS[family])
+    # A model that has learned before would lose much of that at a higher rate.
+    if not work.is_new or settings.learning_rate != "auto":
+        return round(epochs), rate
+    if settings.batch_size == "auto":
+        on_cpu, here = (
+            batch_size(settings, work.spec, len(work.lengths), work.longest, on_gpu)
+            for on_gpu in (False, work.on_gpu)
+        )
+        epochs *= (here / on_cpu) ** _GPU_EPOCH_POWER
+        rate = by_size(n_rows, _LEARNING_RATES[family]) * (here / on_cpu) ** _GPU_RATE_POWER
+    # With an encoder the network has most of the mix, so there it saves time only on much text.
+    if settings.linear and not (settings.has_encoder and is_quick):
+        epochs, rate = epochs * _EPOCH_SHARE_BESIDE_LINEAR, rate * _RATE_FACTOR_BESIDE_LINEAR
+    return max(2, round(epochs)), min(rate, _MAX_RATE)
 
 
 def _is_small_update(work: Workload) -> bool:
@@ -203,4 +252,4 @@ def _linear_share(settings: Settings, work: Workload) -> float:
     if settings.has_encoder:
         return _LINEAR_SHARE_BESIDE_ENCODER
     n_rows = len(work.labelled.distinct()) + (work.store.n_rows if work.store else 0)
-    return by_size("auto", n_rows, _LINEAR_SHARE) / 100
+    return round(by_size(n_rows, _LINEAR_SHARE), 2)

@@ -87,7 +87,7 @@ class PseudoLabeler:
         errors = [labeler._errors(scores) for scores in stages]
         best = min(errors, key=np.mean)
         labeler.rounds = max(i for i, own in enumerate(errors) if _may_beat(own, best, 1.0))
-        needed = labeler._errors(plain) * (1 - by_size("auto", n, _LEAST_GAIN) / 100)
+        needed = labeler._errors(plain) * (1 - by_size(n, _LEAST_GAIN) / 100)
         if not _may_beat(errors[labeler.rounds], needed, 1.5):
             return None
         if labeler.is_multiclass:

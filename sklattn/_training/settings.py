@@ -42,7 +42,7 @@ class Settings(EmbedderSettings):
 
     epochs: int | Auto
     batch_size: int | Auto
-    learning_rate: float
+    learning_rate: float | Auto
     encoder_learning_rate: float
     optimizer: Any
     callbacks: Any
