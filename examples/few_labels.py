@@ -3,13 +3,11 @@
 import argparse
 from pathlib import Path
 
-import numpy as np
 from _tables import read_columns, write_csv
-from sklearn.cluster import KMeans
-from sklearn.metrics import pairwise_distances_argmin
 
 import sklattn
 from sklattn.datasets import load_docstrings
+from sklattn.inspection import suggest
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("csv", type=Path, nargs="?", help="by default, the summaries of docstrings")
@@ -37,22 +35,16 @@ if y[labelled].nunique() < 2 or labelled.all():
     )
 
 model = sklattn.AttentionClassifier(epochs=args.epochs or "auto", random_state=0)
+teacher = sklattn.AttentionClassifier(**model.get_params() | {"encoder": args.encoder})
+teacher.fit(X[labelled], y[labelled], X_unlabeled=X[~labelled])
 if args.encoder:
-    teacher = sklattn.AttentionClassifier(**model.get_params() | {"encoder": args.encoder})
-    teacher.fit(X[labelled], y[labelled])
     model = sklattn.distill(teacher, X, student=model)
     print(f"The student agrees with its teacher on {model.teacher_agreement_:.0%} of unseen rows.")
 else:
-    model.fit(X[labelled], y[labelled], X_unlabeled=X[~labelled])
+    model = teacher
 
-# Unsure and unlike each other: cluster the least sure rows, and take each cluster's middle one.
-rest = X[~labelled].drop_duplicates()
-second, first = np.sort(model.predict_proba(rest), axis=1)[:, -2:].T
-unsure = rest.iloc[np.argsort(first - second)[: 10 * args.next]]
-vectors = model.transform(unsure)
-centres = KMeans(min(args.next, len(unsure)), random_state=0).fit(vectors).cluster_centers_
-picked = unsure.iloc[np.unique(pairwise_distances_argmin(centres, vectors))]
-picked = picked.assign(guess=model.predict(picked))
+picked = X.iloc[suggest(teacher, X, args.next)]
+picked = picked.assign(guess=teacher.predict(picked))
 
 args.output.mkdir(parents=True, exist_ok=True)
 write_csv(picked, args.output / "label_next.csv")

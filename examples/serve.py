@@ -18,6 +18,11 @@ import sklattn
 
 model = sklattn.load(os.environ["MODEL"])  # with --preload, the workers share its memory
 app = FastAPI(title="sklattn")
+try:  # contributions need a classifier or a regressor whose answer is a sum over the words
+    model.explain([""], target="predicted")
+    EXPLAINED = {"target": "predicted"}
+except (TypeError, ValueError):
+    EXPLAINED = {}
 
 
 class Request(BaseModel):
@@ -43,11 +48,13 @@ def refuse_input(_: Any, error: ValueError) -> Response:
 
 @app.post("/predict")
 def predict(request: Request) -> Response:
-    """Return each text's label or labels with their probabilities, or another model's answer."""
+    """Return each text's label or labels and if they are accepted, or another answer."""
     if isinstance(model, sklattn.AttentionAutoencoder):
         return answer(
             [{"vector": row} for row in np.array(model.transform(request.texts)).tolist()]
         )
+    if isinstance(model, sklattn.SelectiveClassifier):
+        return answer(model.route(request.texts).to_dict("records"))
     predictions = model.predict(request.texts)
     if not isinstance(model, sklattn.AttentionClassifier):
         return answer([{"prediction": value} for value in predictions.tolist()])
@@ -70,8 +77,8 @@ def predict(request: Request) -> Response:
 
 @app.post("/explain")
 def explain(request: Request) -> Response:
-    """Return each text's words, with their places and their share of the attention."""
+    """Return each text's words, their attention and what each adds to the answer."""
     by_text: list[list[dict[str, Any]]] = [[] for _ in request.texts]
-    for word in model.explain(request.texts).to_dict("records"):
+    for word in model.explain(request.texts, **EXPLAINED).to_dict("records"):
         by_text[word.pop("row")].append(word)
     return answer(by_text)

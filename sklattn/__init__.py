@@ -9,6 +9,8 @@ from sklattn._estimators.distilling import distill
 from sklattn._estimators.generator import AttentionGenerator
 from sklattn._estimators.regressor import AttentionRegressor
 from sklattn._estimators.saving import load, save
+from sklattn._estimators.selective import SelectiveClassifier
+from sklattn._onnx.export import to_onnx
 from sklattn._text.tokenizer import TextTokenizer
 
 __version__ = "0.3.0"
@@ -18,8 +20,10 @@ __all__ = [
     "AttentionClassifier",
     "AttentionGenerator",
     "AttentionRegressor",
+    "SelectiveClassifier",
     "TextTokenizer",
     "distill",
     "load",
     "save",
+    "to_onnx",
 ]

@@ -30,8 +30,12 @@ FEW_ROWS = 64
 MAX_PSEUDO_LABELS = 20_000
 #: With more labels than this, a model is better than the pseudo-labels would be.
 MAX_LABELS_FOR_SELF_TRAINING = 4_000
+#: With more, a network that reads an encoder is better than a linear model on its embeddings.
+MAX_LABELS_FOR_PROBE = 4_000
 MAX_DISTILLED_WIDTH = 4_096
 MIN_ROWS_TO_DISTILL = 20
+#: The unlabelled rows among which `suggest` chooses.
+MAX_SUGGESTION_POOL = 50_000
 
 #: The explorer's page shows a sample of this many rows, and shortens their texts to fit the bytes.
 MAX_PAGE_ROWS = 20_000

@@ -13,6 +13,7 @@ from sklearn.base import clone
 from sklearn.cluster import DBSCAN, HDBSCAN
 from sklearn.compose import ColumnTransformer
 from sklearn.feature_extraction.text import CountVectorizer, HashingVectorizer
+from sklearn.frozen import FrozenEstimator
 from sklearn.metrics import adjusted_rand_score
 from sklearn.neighbors import NearestNeighbors
 from sklearn.pipeline import FeatureUnion
@@ -28,7 +29,14 @@ NOISE = -1
 
 
 def steps_of(model: Any) -> list[Any]:
-    """Return the steps of nested pipelines in one list. A search stands for its best model."""
+    """Return the steps of nested pipelines in one list.
+
+    A search stands for its best model, and a selective or frozen classifier for the one inside.
+    """
+    if isinstance(model, FrozenEstimator):
+        return steps_of(model.estimator)
+    if hasattr(model, "route") and hasattr(model, "estimator_"):
+        return steps_of(model.estimator_)
     model = getattr(model, "best_estimator_", model)
     if model is None or isinstance(model, str):  # "passthrough"
         return []
@@ -113,6 +121,14 @@ def embed(pipeline: Any, X: Any) -> Any:
     for step in steps_of(pipeline)[:-1]:
         X = step.transform(X)
     return X
+
+
+def class_logits(model: Any, X: Any) -> np.ndarray:
+    """Return a classifier's log-probabilities, or else its scores, with a column for each class."""
+    if hasattr(model, "predict_proba"):
+        return np.log(np.maximum(model.predict_proba(X), 1e-12), dtype=np.float64)
+    scores = np.asarray(model.decision_function(X), np.float64)
+    return np.column_stack([0 * scores, scores]) if scores.ndim == 1 else scores
 
 
 def as_matrix(vectors: Any) -> Any:

@@ -1,5 +1,6 @@
 import gc
 import os
+import shutil
 
 # One thread per test process: the suite runs in parallel, and tiny networks gain nothing.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
@@ -39,3 +40,14 @@ def kind(request):
 def fitted(kind):
     """A small estimator, fitted once per test run. Do not change it."""
     return fit_tiny(kind)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    path = shutil.which("chromium")
+    if not path and not os.getenv("SKLATTN_NEEDS_BROWSER"):
+        pytest.skip("chromium is not installed")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path)

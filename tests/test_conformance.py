@@ -41,7 +41,7 @@ def test_the_suite_is_not_skipped_or_softened(estimator):
     assert not getattr(tags.classifier_tags or tags.regressor_tags, "poor_score", False)
 
 
-@pytest.mark.parametrize("name", [name for name in sklattn.__all__ if name[0].isupper()])
+@pytest.mark.parametrize("name", [*(k.__name__ for k in KINDS.values()), "TextTokenizer"])
 def test_docstring_lists_the_signature(name):
     cls = getattr(sklattn, name)
     section = cls.__doc__.split("Parameters\n")[1].split("Attributes\n")[0]

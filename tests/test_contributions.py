@@ -88,4 +88,5 @@ def test_highlight_shows_side_columns_as_text():
     page = plot.highlight(model, X[:2], target="predicted").to_html()
     assert "&lt;i&gt;: missing" in page
     assert "&lt;i&gt;: &lt;b&gt;" in page
-    assert "&lt;" not in plot.highlight(model, X[:2]).to_html()
+    assert "&lt;" not in plot.highlight(model, X[:2], attention=True).to_html()
+    assert plot.highlight(model, X[:2]).to_html() == page

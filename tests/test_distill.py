@@ -73,7 +73,7 @@ def test_a_student_explains_saves_and_learns_on(tmp_path):
     loaded = sklattn.load(tmp_path / "model")
     assert_same_output(loaded, student(), TEXTS)
     assert loaded.teacher_agreement_ == 1
-    loaded.set_params(warm_start=True).fit([f"drum {n} kit" for n in range(20)], ["beat"] * 20)
+    loaded.update([f"drum {n} kit" for n in range(20)], ["beat"] * 20)
     assert loaded.predict(["drum kit", "slow harbour"]).tolist() == ["beat", "sea"]
     assert not hasattr(loaded, "teacher_agreement_")
 

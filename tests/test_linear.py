@@ -157,7 +157,7 @@ def test_many_classes_keep_every_ngram_in_sparse_weights(monkeypatch, tmp_path):
     totals = model.explain(X, target=7).groupby("row")["contribution"].sum() + model.intercept_[7]
     logits = np.log(model.predict_proba(X))
     np.testing.assert_allclose(totals, logits[:, 7] - logits.mean(axis=1), atol=1e-3)
-    model.partial_fit(["zebra giraffe"], [3]).set_params(warm_start=True).fit(["comet moon"], [999])
+    model.partial_fit(["zebra giraffe"], [3]).update(["comet moon"], [999])
     assert model.predict(["zebra giraffe", "moon comet"]).tolist() == [3, 999]
     assert model.score(X, y) > 0.95
 

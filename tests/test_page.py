@@ -1,14 +1,12 @@
 """The explorer's page, in Chromium. Without one on the PATH these are skipped, except in CI."""
 
-import os
-import shutil
 from io import BytesIO
 
 import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.image import imread
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 from sklearn.cluster import DBSCAN, KMeans
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.pipeline import make_pipeline
@@ -26,15 +24,6 @@ HOSTILE = [
     "\"double\" 'single' `back` \\ &amp; $contents ${map} $$x^2$$ @x",
     "كتاب الطبخ \u202eright to left\u2028",
 ]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    path = shutil.which("chromium")
-    if not path and not os.getenv("SKLATTN_NEEDS_BROWSER"):
-        pytest.skip("chromium is not installed")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path)
 
 
 @pytest.fixture(scope="module")

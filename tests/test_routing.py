@@ -6,8 +6,10 @@ from functools import cache
 
 import numpy as np
 import pytest
+from sklearn.exceptions import NotFittedError
 
 import sklattn
+from tests.encoders import encoder
 from tests.helpers import FILLER, ROOT, tiny
 
 INTENTS = np.array("balance card fee loan pin refund transfer wallet".split())
@@ -31,7 +33,7 @@ def _router(n=1400, **options):
 
 
 def router(**options):
-    return copy.deepcopy(_router(**options)).set_params(warm_start=True)
+    return copy.deepcopy(_router(**options))
 
 
 TEST = messages(700, seed=1)
@@ -57,7 +59,7 @@ def test_a_threshold_turns_away_its_share_of_known_rows(make):
     assert known.max() <= 1
 
 
-@pytest.mark.parametrize("method", ["fit", "partial_fit"])
+@pytest.mark.parametrize("method", ["update", "partial_fit"])
 @pytest.mark.parametrize("n_rows", [30, 1500])
 @pytest.mark.parametrize("linear", [True, False])
 def test_rows_of_two_intents_leave_the_others(method, n_rows, linear):
@@ -76,14 +78,14 @@ def test_a_saved_model_takes_a_new_intent(tmp_path):
     model, new = sklattn.load(tmp_path), messages(100, ["loan"], seed=3)
     strange = model.score_samples(new[0])
     assert np.median(strange) < 0.05
-    with pytest.raises(ValueError, match="warm_start=True"):
+    with pytest.raises(ValueError, match="update"):
         model.partial_fit(*new)
-    model.fit(*messages(40, ["loan"]))
+    model.update(*messages(40, ["loan"]))
     assert model.classes_.tolist() == INTENTS.tolist()
     assert model.score(*new) > 0.9
     assert model.score(*TEST) > 0.97
     assert (model.score_samples(new[0]) > strange).all()
-    assert model.fit(*messages(40, ["fee"])).score(*new) > 0.9
+    assert model.update(*messages(40, ["fee"])).score(*new) > 0.9
 
 
 def test_rows_of_one_noisy_class_do_not_tilt_the_model():
@@ -116,18 +118,45 @@ def test_an_update_in_a_stream_keeps_the_keras_model_and_its_optimizer():
 def test_an_update_leaves_a_copy_alone():
     model = router()
     before = model.predict_proba(TEST[0])
-    copy.copy(model).fit(*messages(40, ["loan"]))
+    copy.copy(model).update(*messages(40, ["loan"]))
     copy.copy(model).partial_fit(messages(40, ["fee"])[0], ["pin"] * 40)
     np.testing.assert_array_equal(model.predict_proba(TEST[0]), before)
 
 
-@pytest.mark.parametrize("linear", ["auto", False])
-def test_many_rows_of_all_intents_train_the_whole_network(
-    linear,
-):
-    model = router(linear=linear).fit(*messages(1000, INTENTS, seed=2))
-    assert model.history_["phase"][0] == "train"
-    assert model.score(*messages(200, INTENTS, seed=3)) > 0.97
+@pytest.mark.parametrize("n_rows", [14, 1000])
+def test_a_warm_fit_always_trains(n_rows):
+    model = router().set_params(warm_start=True).fit(*messages(n_rows, seed=2))
+    assert model.history_["phase"].tolist()[:2] == ["train"] * 2
+    assert model.score(*TEST) > 0.9
+
+
+@pytest.mark.parametrize(
+    ("intents", "cause"), [(INTENTS, "new.*loan"), (KNOWN[1:], "lacks.*balance")]
+)
+def test_a_warm_fit_on_other_classes_is_refused(intents, cause):
+    model = router().set_params(warm_start=True)
+    with pytest.raises(ValueError, match=rf"{cause}.*update\(X, y\).*new fit"):
+        model.fit(*messages(200, intents))
+    assert model.classes_.tolist() == KNOWN.tolist()
+
+
+def test_an_update_needs_a_fitted_model():
+    with pytest.raises(NotFittedError):
+        tiny("regressor").update(["a text"], [1.0])
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"n": 280}, {"n": 280, "encoder": encoder()}], ids=["many", "few", "encoder"]
+)
+def test_a_greeting_and_a_signature_do_not_turn_a_message_away(options):
+    model = _router(**options, max_length=None)
+    mails = [
+        f"Dear sir, {text}. Yours truly, Ann Other of Example Limited" for text in TEST[0][:99]
+    ]
+    assert (
+        model.score_samples(mails) >= model.score_samples([f"{t}." for t in TEST[0][:99]]) - 0.01
+    ).all()
+    assert model.score_samples(["Dear sir, my dog is sick. Yours truly"]) < 0.05
 
 
 def test_many_updates_keep_the_memory_bounded(monkeypatch):
@@ -146,10 +175,10 @@ def test_several_labels_get_a_new_column():
         return (labels[:, None] == intents).astype(int)
 
     (X, y), order = messages(700), np.append(KNOWN, "loan")
-    model = tiny("classifier", warm_start=True, epochs=4).fit(X, marks(y, KNOWN))
+    model = tiny("classifier", epochs=4).fit(X, marks(y, KNOWN))
     X, y = messages(40, ["loan"])
     with pytest.warns(UserWarning, match="last columns"):
-        model.fit(X, marks(y, order))
+        model.update(X, marks(y, order))
     X, y = messages(400, order, seed=4)
     assert model.score(X, marks(y, order)) > 0.9
 
@@ -165,7 +194,7 @@ def test_a_regressor_keeps_what_an_update_does_not_touch():
 @pytest.mark.parametrize(("label", "message"), [("Fee ", "letter case"), (3, "another type")])
 def test_a_new_label_that_looks_like_a_slip_is_refused(label, message):
     with pytest.raises(ValueError, match=message):
-        router().fit(["a text"], [label])
+        router().update(["a text"], [label])
 
 
 def test_a_model_of_format_1_takes_a_new_label_but_has_no_memory():
@@ -173,6 +202,6 @@ def test_a_model_of_format_1_takes_a_new_label_but_has_no_memory():
     with pytest.raises(ValueError, match="Fit it again"):
         model.score_samples(["hello"])
     old = model.classes_.tolist()
-    model.set_params(warm_start=True).fit(messages(20, ["loan"])[0], ["new"] * 20)
+    model.update(messages(20, ["loan"])[0], ["new"] * 20)
     assert sorted([*old, "new"]) == model.classes_.tolist()
     assert "new" in model.predict(messages(20, ["loan"])[0])

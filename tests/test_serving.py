@@ -16,6 +16,7 @@ from fastapi.testclient import TestClient
 
 import sklattn
 from tests.helpers import ROOT, TEXTS, WHICH, fit_tiny, run_python, tiny
+from tests.test_selective import gate
 
 
 def test_every_saved_model_runs_without_importing_keras():
@@ -75,6 +76,7 @@ MODELS = {
         TEXTS, pd.DataFrame({"a": WHICH, "b": 1 - WHICH})
     ),
     "bytes": lambda: tiny("classifier").fit(TEXTS, np.array([b"a", b"\xff"])[WHICH]),
+    "selective": gate,
     "no attention": lambda: fit_tiny("classifier", attention=False),
     "table": lambda: tiny("classifier").fit(pd.DataFrame({"a": TEXTS, "b": TEXTS}), WHICH),
     **{kind: partial(fit_tiny, kind) for kind in ("regressor", "autoencoder", "generator")},
@@ -96,6 +98,10 @@ def test_no_request_gets_a_500(name, tmp_path, monkeypatch):
         assert (answer.status_code, len(answer.json())) == ((422, 1) if refused else (200, 3))
         for body in (b'{"texts": ["a\\ud800"]}', b'{"texts": [NaN]}', b"\xff", b"[" * 5000, b""):
             assert post(route, body).status_code < 500
+    if name == "selective":
+        body = json.dumps({"texts": ["card card", "hello"]})
+        assert [row["accepted"] for row in post("/predict", body).json()] == [True, False]
+        assert post("/explain", body).json()[0][0]["contribution"] > 0
     if name == "multi-label":
         assert post("/predict", json.dumps({"texts": ["violin"]})).json()[0]["labels"] == ["b"]
 

@@ -136,7 +136,7 @@ def test_two_spellings_of_one_label_are_refused_in_any_call(twins):
         tiny("classifier").partial_fit(TEXTS, [twins[0]] * 48, classes=[*twins, "other"])
     if isinstance(twins[0], str):
         with pytest.raises(ValueError, match="differ only"):
-            copy.deepcopy(fit_tiny("classifier")).set_params(warm_start=True).fit(TEXTS[:2], twins)
+            copy.deepcopy(fit_tiny("classifier")).update(TEXTS[:2], twins)
 
 
 TAGS = pd.DataFrame({"music": 1 - WHICH, "sea": WHICH, "river": ["river" in t for t in TEXTS]}) * 1

@@ -5,8 +5,6 @@ from functools import cache
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from sklearn import config_context
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import Pipeline, make_pipeline
@@ -16,7 +14,7 @@ from sklearn.semi_supervised import SelfTrainingClassifier
 from sklattn import TextTokenizer
 from sklattn._training import semi_supervised
 from sklattn._training.blend import Blender
-from tests.encoders import encoder
+from sklattn._training.row_kernel import RowKernel
 from tests.helpers import TEXTS, WHICH, assert_same_output, fit_tiny, planted, targets, tiny
 
 LETTERS = list("abcdefghijklmnopqrstuvwxyz")
@@ -69,10 +67,7 @@ def test_words_that_only_unlabelled_rows_hold_are_learned():
 def test_numbers_are_learned_too():
     X, topics = unmet()
     model = fit(y=50 + 3.0 * FEW[1], kind="regressor")
-    # R² stays near 0.1. Numbers get no self-training, so ridge regression leaves the pseudo-labels
-    # at a third of the true spread. These rows are put in the right order, but close to the mean.
-    assert np.corrcoef(model.predict(X), topics)[0, 1] > 0.7
-    assert model.score(X, 50 + 3.0 * topics) > 0.05
+    assert model.score(X, 50 + 3.0 * topics) > 0.5
 
 
 @pytest.mark.parametrize("linear", ["auto", False])
@@ -89,7 +84,8 @@ def test_several_labels_are_learned_too(
 def test_rows_past_the_pool_get_pseudo_labels_and_those_past_the_limit_none(
     monkeypatch, pseudo_labels
 ):
-    monkeypatch.setattr(semi_supervised, "_POOL", 50)
+    monkeypatch.setattr(semi_supervised, "_POOL", 80)
+    monkeypatch.setattr(semi_supervised, "_LEAST_UNLABELLED", 50)
     monkeypatch.setattr(semi_supervised, "MAX_PSEUDO_LABELS", 150)
     fit()
     data = pseudo_labels[0][1]
@@ -126,37 +122,17 @@ def test_only_true_labels_validate_and_they_have_no_say_in_the_pseudo_labels(
     labelers[0].wanted[held] = labelers[0].wanted[held, ::-1]
     labelers[0].data.targets[held] ^= 1
     pseudo = labelers[0].completed(held).soft[30:]
-    np.testing.assert_array_equal(pseudo, blender._seen.soft[-len(pseudo) :])
+    np.testing.assert_array_equal(pseudo, blender._splits[0].seen.soft[-len(pseudo) :])
 
 
 def test_pseudo_labels_that_topics_mislead_are_not_used(monkeypatch, pseudo_labels):
     # Labels that one word decides, among topic vectors that drown it.
     X, y = planted(120, 3)
     noise = np.random.default_rng(0).normal(size=(9999, 64)).astype(np.float32)
-    monkeypatch.setattr(
-        semi_supervised, "topic_vectors", lambda text, *_: noise[: len(text.corpus)]
-    )
-    monkeypatch.setattr(
-        semi_supervised.PseudoLabeler,
-        "_dense_kernel",
-        lambda g, a, b: 99 * g.topics[a] @ g.topics[b].T,
-    )
+    monkeypatch.setattr(RowKernel, "_dense", lambda _, rows, n: 99 * noise[rows] @ noise[:n].T)
     model = fit(X, y, REST)
     assert not pseudo_labels
     assert model.score(TEXTS, WHICH) == 1
-
-
-@settings(max_examples=30)
-@given(st.integers(0, 999), st.integers(2, 6), st.floats(0.1, 1))
-def test_the_surest_share_of_each_class_is_taken(seed, n_classes, share):
-    probabilities = np.random.default_rng(seed).dirichlet(np.ones(n_classes), 60)
-    taken = np.isin(np.arange(60), semi_supervised._most_confident(probabilities, share))
-    second, first = np.sort(probabilities)[:, -2:].T
-    for label in range(n_classes):
-        own = probabilities.argmax(axis=1) == label
-        assert taken[own].sum() == np.ceil(share * own.sum())
-        leads = first / second
-        assert leads[own & taken].min(initial=np.inf) >= leads[own & ~taken].max(initial=0)
 
 
 @pytest.mark.parametrize("more", [REST, REST[:30]], ids=["longer", "as long as X"])
@@ -207,9 +183,3 @@ def test_a_fitted_model_refuses_it_and_stays_as_it_was():
     with pytest.raises(ValueError, match="warm_start=False"):
         model.fit(*FEW, X_unlabeled=REST)
     np.testing.assert_array_equal(model.predict_proba(REST), before)
-
-
-def test_with_an_encoder_it_points_to_distill():
-    with pytest.warns(UserWarning, match="sklattn.distill"):
-        model = fit(TEXTS, WHICH, encoder=encoder("bert"))
-    assert WORDS[0] not in model.tokenizer_.vocabulary_

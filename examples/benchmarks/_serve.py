@@ -6,20 +6,40 @@ import sys
 import time
 from pathlib import Path
 
-import joblib
+import numpy as np
 
-import sklattn
+path, texts = Path(sys.argv[1]), json.loads(Path(sys.argv[2]).read_text())
+if path.suffix == ".onnx":
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    session = onnxruntime.InferenceSession(path, options)
+
+    def predict(texts: list[str]) -> None:
+        for start in range(0, len(texts), 32):
+            rows = np.array([text.encode() for text in texts[start : start + 32]])
+            session.run(None, {"text": rows.view(np.uint8).reshape(len(rows), -1)})
+else:
+    import joblib
+
+    import sklattn
+
+    model = sklattn.load(path) if path.is_dir() else joblib.load(path)
+
+    def predict(texts: list[str]) -> None:
+        model.predict(texts)
+        if "with score" in sys.argv:
+            model.score_samples(texts)
 
 
 def seconds(texts: list[str]) -> float:
     start = time.perf_counter()
-    model.predict(texts)
+    predict(texts)
     return time.perf_counter() - start
 
 
-path, texts = Path(sys.argv[1]), json.loads(Path(sys.argv[2]).read_text())
-model = sklattn.load(path) if path.is_dir() else joblib.load(path)
-model.predict(texts[:1])
+predict(texts[:1])
 result = {"answered": time.time()}
 seconds(texts)
 result["all"] = statistics.median(seconds(texts) for _ in range(3))

@@ -32,7 +32,7 @@ MINILM_ONLY = {"encoder": f"hf://{MINILM}"}
 OURS: dict[str, tuple[dict[str, Any], list[str]]] = {
     "frozen": (MINILM_ONLY, WHOLE + FEW + OTHERS),
     "e5": ({"encoder": f"hf://{E5}", "encoder_prefix": "query: "}, ["mr"]),
-    "fine-tuned": (MINILM_ONLY | {"freeze_encoder": False}, ["trec6"]),
+    "fine-tuned": (MINILM_ONLY | {"freeze_encoder": False}, ["trec6", *FEW[:2]]),
     "multilingual": ({"encoder": f"hf://{MULTILINGUAL}"}, ["trec6"]),
 }
 

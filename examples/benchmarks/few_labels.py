@@ -1,146 +1,148 @@
-"""A few labels and many unlabelled rows: X_unlabeled, a teacher with an encoder, and its student.
-
-The part "curve" draws few-labels.png in the working folder.
-"""
+"""From the names of the classes to a few labels, with MiniLM, beside the simple recipes."""
 
 from __future__ import annotations
 
-import pickle
-import time
+import json
 from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import count
 from typing import Any
 
-import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-from _common import MINILM, arguments, read, report, seconds
-from classification import calibration, load
-from sklearn.cluster import KMeans
-from sklearn.metrics import normalized_mutual_info_score
+from _common import MINILM, arguments, mean_states, read, read_split, report, seconds
+from classification import calibration
+from distilling import speeds
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV
 
-from sklattn import AttentionAutoencoder, AttentionClassifier, AttentionRegressor, distill
-from sklattn.baselines import tfidf_classifier
+from sklattn import AttentionClassifier, distill
+from sklattn.inspection import suggest
 
-SETS = ["trec6", "mr", "banking77", "stackoverflow"]
-OTHERS = ["thucnews_zh", "seattle", "sst5"]
-BY_CLASS = ["banking77", "stackoverflow"]
-CURVE_SET, CURVE_SIZES = "banking77", [3, 10, 30]
-NAMES = {
-    "teacher": "Teacher: with an encoder",
-    "student": "Its student: no encoder",
-    "unlabeled": "With X_unlabeled",
-    "default": "Default",
-    "tfidf": "TF-IDF",
-}
+SETS = ["trec6", "mr", "stackoverflow", "searchsnippets", "gutenberg", "banking77"]
+SAMPLES = {"stackoverflow": (6000, 2000), "mr": (4000, 1500)}
+Rows = Iterator[dict[str, Any]]
 
 
-def compared(
-    args: Any, data_set: str, size: int, seed: int, models: list[str]
-) -> Iterator[dict[str, Any]]:
-    """Yield each model's figures, for `size` labels in all or in each class."""
-    train, test = load(args.data, data_set)
-    few = (train.groupby("label") if data_set in BY_CLASS else train).sample(
-        size, random_state=seed
-    )
-    X, y, rest = few["text"], few["label"], train["text"].drop(few.index)
-    kind = AttentionRegressor if data_set == "sst5" else AttentionClassifier
-    teacher = kind(encoder=f"hf://{MINILM}", encoder_cache=args.cache, random_state=seed)
-    makers = {
-        "tfidf": lambda: tfidf_classifier().fit(X, y),
-        "default": lambda: kind(random_state=seed).fit(X, y),
-        "unlabeled": lambda: kind(random_state=seed).fit(X, y, X_unlabeled=rest),
-        "teacher": lambda: teacher.fit(X, y),
-        "student": lambda: distill(teacher, train["text"], random_state=seed),
+@dataclass(frozen=True)
+class Problem:
+    """A name for each class, a pile whose labels are only given on request, and test rows."""
+
+    names: pd.DataFrame
+    pile: pd.DataFrame
+    test: pd.DataFrame
+    cache: str | None
+
+    @classmethod
+    def of(cls, args: Any, name: str) -> Problem:
+        if name in ("searchsnippets", "gutenberg"):
+            table = read(args.data, f"cluster/{name}").sample(frac=1, random_state=0)
+            parts = [table[:6000], table[-2000:]]
+        else:
+            parts = list(read_split(args.data, f"classify/{name}"))
+        if name in SAMPLES:
+            parts = [p.sample(n, random_state=0) for p, n in zip(parts, SAMPLES[name], strict=True)]
+        names = json.loads((args.data / "descriptions.json").read_text("utf-8"))[name]
+        names = pd.DataFrame({"text": names.values(), "label": names.keys()})
+        return cls(names, *(part.astype({"label": str}) for part in parts), args.cache)
+
+    def fit(self, rows: pd.DataFrame, seed: int, pile: Any = None, **options: Any) -> Any:
+        options = {"encoder": f"hf://{MINILM}", "encoder_cache": self.cache} | options
+        model = AttentionClassifier(random_state=seed, **options)
+        return model.fit(rows["text"], rows["label"], X_unlabeled=pile)
+
+    def score(self, model: Any) -> float:
+        return 100 * model.score(self.test["text"], self.test["label"])
+
+    def error(self, model: Any) -> float:
+        return calibration(model, self.test["text"], self.test["label"])["ECE"]
+
+    def logistic(self, rows: pd.DataFrame) -> float:
+        search = GridSearchCV(LogisticRegression(max_iter=500), {"C": [1, 10, 100]}, cv=3)
+        search.fit(mean_states(rows["text"], self.cache), rows["label"])
+        return 100 * search.score(mean_states(self.test["text"], self.cache), self.test["label"])
+
+
+def names(problem: Problem, seed: int) -> dict[str, float]:
+    """The names and the pile, and no label."""
+    rows, own = (mean_states(p["text"], problem.cache) for p in (problem.test, problem.names))
+    nearest = problem.names["label"].to_numpy()[(rows @ own.T).argmax(axis=1)]
+    model = problem.fit(problem.names, seed, problem.pile["text"])
+    student = distill(model, problem.pile["text"], random_state=seed)
+    return {
+        "cosine": 100 * np.mean(nearest == problem.test["label"]),
+        "sklattn": problem.score(model),
+        "student": problem.score(student),
+        "student's speed": speeds(model, student, problem.test["text"][:200])["ratio"],
     }
-    for name in filter(models.__contains__, makers):
-        start, model = time.perf_counter(), makers[name]()
-        row = {"set": data_set, "labels": len(few), "model": name, "seed": seed}
-        row["seconds"] = time.perf_counter() - start
-        row["score"] = 100 * model.score(test["text"], test["label"])
-        if isinstance(model, AttentionClassifier):
-            row |= calibration(model, test["text"], test["label"])
-        if name == "student":
-            row["agreement"] = 100 * model.teacher_agreement_
-            if seed == 0:
-                row |= speeds(teacher, model, test["text"][:500])
-        yield row
 
 
-def speeds(teacher: Any, student: Any, texts: pd.Series) -> dict[str, float]:
-    """Return the texts a second of each, when the teacher has to encode them."""
-    loaded = pickle.loads(pickle.dumps(teacher))  # it keeps no states
-    loaded.predict(texts[:1])
-    slow = len(texts) / seconds(loaded.predict, texts)
-    fast = len(texts) / np.median([seconds(student.predict, texts) for _ in range(5)])
-    return {"teacher/s": slow, "student/s": fast, "ratio": fast / slow}
+def rounds(problem: Problem, seed: int) -> dict[str, float]:
+    """Then ten labels a class, and 120 at least: in four rounds of `suggest`, or at random."""
+    pile, total = problem.pile, max(120, 10 * len(problem.names))
+    rows = problem.names
+    model = problem.fit(rows, seed, pile["text"])
+
+    def one_round(n: int) -> None:
+        nonlocal rows, model
+        rows = pd.concat([rows, pile.iloc[suggest(model, pile["text"], n)]])
+        model = problem.fit(rows, seed, pile["text"])
+
+    taken = [seconds(one_round, len(part)) for part in np.array_split(range(total), 4)]
+    drawn = pile.sample(total, random_state=seed)
+    at_random = problem.fit(pd.concat([problem.names, drawn]), seed, pile["text"])
+    return {
+        "suggested": problem.score(model),
+        "random": problem.score(at_random),
+        "logistic": problem.logistic(drawn),
+        "seconds a round": np.mean(taken),
+        "calibration error, suggested": problem.error(model),
+        "calibration error, random": problem.error(at_random),
+    }
 
 
-def accuracy(args: Any) -> Iterator[dict[str, Any]]:
-    for data_set in args.sets:
-        models = args.models if data_set in SETS else {"default", "unlabeled"} & set(args.models)
-        for seed in args.seeds:
-            yield from compared(
-                args, data_set, 10 if data_set in BY_CLASS else 300, seed, [*models]
-            )
+def no_pile(problem: Problem, seed: int) -> dict[str, float]:
+    """Ten random labels a class, and nothing else."""
+    rows = problem.pile.groupby("label").sample(10, random_state=seed)
+    model = problem.fit(rows, seed)
+    row = {"sklattn": problem.score(model), "logistic": problem.logistic(rows)}
+    return row | {"calibration error": problem.error(model)}
 
 
-def draw_curve(scores: pd.Series) -> None:
-    figure, ax = plt.subplots(figsize=(6.4, 4), layout="constrained")
-    table = scores.unstack("model")
-    for name, marker in zip(NAMES, "os^Dx", strict=True):
-        if name in table:
-            ax.plot(table.index, table[name], marker=marker, label=NAMES[name])
-    ax.set(xscale="log", xlabel="Labelled rows", ylabel="Accuracy on the test rows, %")
-    ax.set_title(f"{CURVE_SET}: 10,003 training rows, of which some are labelled")
-    ax.set_xticks(table.index, [f"{n:,}" for n in table.index])
-    ax.minorticks_off()
-    ax.grid(alpha=0.3)
-    ax.legend()
-    figure.savefig("few-labels.png", dpi=110)
+def calibrated(problem: Problem, seed: int) -> dict[str, float]:
+    """A teacher of 300 random labels, or of ten a class if that is more, and its student."""
+    rows = problem.pile.sample(max(300, 10 * len(problem.names)), random_state=seed)
+    teacher = problem.fit(rows, seed)
+    student = distill(teacher, problem.pile["text"], random_state=seed)
+    models = {"teacher": teacher, "student": student}
+    errors = {f"{name}'s error": problem.error(model) for name, model in models.items()}
+    return {name: problem.score(model) for name, model in models.items()} | errors
 
 
-def vectors(args: Any) -> Iterator[dict[str, Any]]:
-    """KMeans is fitted on each model's own vectors, and the teacher's is applied to both."""
-    for data_set in args.collections:
-        table = read(args.data, f"cluster/{data_set}")
-        X, labels = table["text"], table["label"]
-        teacher = AttentionAutoencoder(
-            encoder=f"hf://{MINILM}", encoder_cache=args.cache, random_state=0
-        ).fit(X)
-        student = distill(teacher, X, random_state=0)
-        found = {"teacher": teacher.transform(X), "student": student.transform(X)}
-        fitted = {
-            name: [KMeans(labels.nunique(), n_init=3, random_state=s).fit(own) for s in (0, 1)]
-            for name, own in found.items()
-        }
-        row = {"set": data_set, "agreement": 100 * student.teacher_agreement_}
-        for name, clusterers in (("teacher", "teacher"), ("student",) * 2, ("student", "teacher")):
-            scores = [
-                normalized_mutual_info_score(labels, k.predict(found[name]))
-                for k in fitted[clusterers]
-            ]
-            row[f"{name}, {clusterers}'s KMeans"] = 100 * np.mean(scores)
-        yield row
+def uneven(problem: Problem, seed: int) -> dict[str, float]:
+    """No encoder, and ten labels a class. The n-th class keeps an n-th of its other rows."""
+    random = np.random.default_rng(seed)
+    ranks = dict(zip(random.permutation(problem.names["label"]), count(1)))
+    rows = problem.pile.groupby("label").sample(10, random_state=seed)
+    pile, test = (
+        part[random.random(len(part)) < max(1, len(ranks) / 8) / part["label"].map(ranks)]
+        for part in (problem.pile.drop(rows.index), problem.test)
+    )
+    problem = Problem(problem.names, pile, test, None)
+    return {
+        "labels alone": problem.score(problem.fit(rows, seed, encoder=None)),
+        "with the pile": problem.score(problem.fit(rows, seed, pile["text"], encoder=None)),
+    }
+
+
+def results(args: Any, part: Any) -> Rows:
+    for name in args.sets:
+        for seed in args.seeds[: 1 if part is names else None]:
+            yield {"set": name, "seed": seed} | part(Problem.of(args, name), seed)
 
 
 if __name__ == "__main__":
-    chosen = arguments(
-        __doc__,
-        True,
-        parts=["accuracy", "curve", "vectors"],
-        sets=SETS + OTHERS,
-        collections=["seattle", "gutenberg", "stackoverflow", "searchsnippets"],
-        models=NAMES,
-        seeds=[0, 1, 2],
-    )
-    if "student" in chosen.models:
-        chosen.models.append("teacher")
-    if "accuracy" in chosen.parts:
-        report(accuracy(chosen), ["set", "model"])
-    if "curve" in chosen.parts:
-        rows = (
-            row for n in CURVE_SIZES for row in compared(chosen, CURVE_SET, n, 0, chosen.models)
-        )
-        draw_curve(report(rows, ["set", "labels", "model"])["score"][CURVE_SET])
-    if "vectors" in chosen.parts:
-        report(vectors(chosen), ["set"])
+    parts = {part.__name__: part for part in (names, rounds, no_pile, calibrated, uneven)}
+    chosen = arguments(__doc__, True, parts=parts, sets=SETS, seeds=[0, 1, 2])
+    for asked in chosen.parts:
+        print(report(results(chosen, parts[asked]), ["set"]).mean().round(1).to_string())

@@ -1,34 +1,56 @@
-"""A router on a quarter of banking77's intents: unseen intents, an update and a new intent."""
+"""Routing on banking77: unseen intents, real messages, updates and a promised precision.
+
+The part "tags" is multi-label work on goemotions.
+"""
 
 from __future__ import annotations
 
 import copy
+import warnings
 from collections.abc import Iterator
+from itertools import product
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from _common import arguments, read_split, report, seconds
-from sklearn.metrics import roc_auc_score
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.frozen import FrozenEstimator
+from sklearn.metrics import f1_score, roc_auc_score
+from sklearn.multiclass import OneVsRestClassifier
+from sklearn.svm import LinearSVC
 
-from sklattn import AttentionClassifier
+from sklattn import AttentionClassifier, SelectiveClassifier
 from sklattn.baselines import tfidf_classifier
+
+GREETINGS = ["Hi support team,\n\n", "Good afternoon! ", "To whom it may concern: "]
+SIGNATURES = [
+    "\n\nYours faithfully,\nA. Customer\nExample Trading Company",
+    " Many thanks and have a nice weekend",
+    "\nCheers, J.",
+    "\n--\nThis message is confidential. If you are not its addressee, delete it.",
+]
 
 
 def accuracy(model: Any, rows: pd.DataFrame) -> float:
     return 100 * model.score(rows["text"], rows["label"])
 
 
-def continued(model: Any, rows: pd.DataFrame, method: str = "fit") -> tuple[Any, float]:
+def updated(model: Any, rows: pd.DataFrame) -> tuple[Any, float]:
     """Return a copy of `model` that has learned `rows` too, and how long that took."""
-    model = copy.deepcopy(model).set_params(warm_start=True)
-    return model, seconds(getattr(model, method), rows["text"], rows["label"])
+    model = copy.copy(model)
+    return model, seconds(model.update, rows["text"], rows["label"])
+
+
+def as_mail(texts: pd.Series) -> list[str]:
+    """Put each text between a greeting and a signature, which no default was tuned on."""
+    return [GREETINGS[n % 3] + text + SIGNATURES[n % 4] for n, text in enumerate(texts)]
 
 
 def draw(train: pd.DataFrame, test: pd.DataFrame, seed: int) -> dict[str, Any]:
     """Return the rows of one draw, by their use."""
-    intents = np.random.default_rng(seed).permutation(np.unique(train["label"]))
-    known, others = intents[:19], intents[19:]
+    order = np.random.default_rng(seed).permutation(np.unique(train["label"]))
+    known, others = order[:19], order[19:]
     pool = train[train["label"].isin(known)].sample(frac=1, random_state=seed)
     spare = pool[1500:]
     three = spare["label"].value_counts().index[:3]
@@ -38,7 +60,7 @@ def draw(train: pd.DataFrame, test: pd.DataFrame, seed: int) -> dict[str, Any]:
         "known": test[test["label"].isin(known)],
         "unseen": test[test["label"].isin(others)],
         "new": [
-            (train[train["label"] == new][:40], test[test["label"] == new]) for new in others[:5]
+            (train[train["label"] == new][:20], test[test["label"] == new]) for new in others[:5]
         ],
     }
 
@@ -47,16 +69,21 @@ def measure(model: Any, rows: dict[str, Any]) -> dict[str, float]:
     known, before = rows["known"], accuracy(model, rows["known"])
     texts = pd.concat([known, rows["unseen"]])["text"]
     is_known, scores = np.arange(len(texts)) < len(known), model.score_samples(texts)
-    updated, took = continued(model, rows["update"])
-    grown = [(continued(model, examples)[0], tests) for examples, tests in rows["new"]]
+    corrected, took = updated(model, rows["update"])
+    grown = [(updated(model, examples)[0], tests) for examples, tests in rows["new"]]
+
+    def turned_away(messages: Any) -> float:
+        return 100 * np.mean(model.score_samples(messages) < 0.05)
+
     return {
         "accuracy": before,
         "AUC": roc_auc_score(is_known, scores),
         "AUC of predict_proba": roc_auc_score(is_known, model.predict_proba(texts).max(axis=1)),
         "known under 0.05": 100 * np.mean(scores[is_known] < 0.05),
         "unseen under 0.05": 100 * np.mean(scores[~is_known] < 0.05),
-        "warm_start": accuracy(updated, known) - before,
-        "partial_fit": accuracy(continued(model, rows["update"], "partial_fit")[0], known) - before,
+        "with a phone's footer": turned_away(known["text"] + " Sent from my iPhone"),
+        "as mail": turned_away(as_mail(known["text"])),
+        "update": accuracy(corrected, known) - before,
         "update seconds": took,
         "new intent": np.mean([accuracy(one, tests) for one, tests in grown]),
         "new under 0.05": 100
@@ -65,7 +92,7 @@ def measure(model: Any, rows: dict[str, Any]) -> dict[str, float]:
     }
 
 
-def results(args: Any) -> Iterator[dict[str, Any]]:
+def intents(args: Any) -> Iterator[dict[str, Any]]:
     train, test = read_split(args.data, "classify/banking77")
     for seed in args.seeds:
         rows = draw(train, test, seed)
@@ -77,6 +104,9 @@ def results(args: Any) -> Iterator[dict[str, Any]]:
                 tests = pd.concat([rows["known"], rows["unseen"]])
                 margins = model.decision_function(tests["text"]).max(axis=1)
                 row["AUC"] = roc_auc_score(tests["label"].isin(y), margins)
+                grown = [pd.concat([rows["first"], examples]) for examples, _ in rows["new"]]
+                grown = [tfidf_classifier().fit(own["text"], own["label"]) for own in grown]
+                row["new intent"] = np.mean(list(map(accuracy, grown, [t for _, t in rows["new"]])))
                 yield row | {"accuracy": accuracy(model, rows["known"])}
             else:
                 linear = "auto" if name == "sklattn" else False
@@ -84,6 +114,74 @@ def results(args: Any) -> Iterator[dict[str, Any]]:
                 yield row | measure(model, rows)
 
 
+class Recorded(ClassifierMixin, BaseEstimator):
+    """Answers for the row numbers X what a model answered once, so that many draws are quick."""
+
+    def __init__(self, answers: tuple[np.ndarray, ...]) -> None:
+        self.answers = answers
+
+    def fit(self, X: Any = None, y: Any = None) -> Recorded:
+        self.classes_, self.probabilities_, self.scores_ = self.answers
+        return self
+
+    def predict_proba(self, X: np.ndarray) -> np.ndarray:
+        return self.probabilities_[X]
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        return self.classes_[self.probabilities_[X].argmax(axis=1)]
+
+    def score_samples(self, X: np.ndarray) -> np.ndarray:
+        return self.scores_[X]
+
+
+def promise(args: Any) -> Iterator[dict[str, Any]]:
+    """The test rows are the whole traffic. A draw takes 1,000 of them, with replacement."""
+    train, test = read_split(args.data, "classify/banking77")
+    order, y = (
+        np.random.default_rng(0).permutation(np.unique(train["label"])),
+        test["label"].to_numpy(),
+    )
+    for n_unseen in (0, 8):
+        known = train[train["label"].isin(order[n_unseen:])]
+        model = AttentionClassifier(random_state=0).fit(known["text"], known["label"])
+        answers = (
+            model.classes_,
+            model.predict_proba(test["text"]),
+            model.score_samples(test["text"]),
+        )
+        frozen = FrozenEstimator(Recorded(answers).fit())
+        for precision, seed in product((0.95, 0.98), range(300)):
+            rows = np.random.default_rng(seed).integers(len(y), size=1000)
+            with warnings.catch_warnings(action="ignore"):  # that nothing is accepted
+                gate = SelectiveClassifier(frozen, precision).fit(rows, y[rows])
+            routed = gate.route(np.arange(len(y))).query("accepted")
+            is_missed = np.sum(routed["label"] == y[routed.index]) < precision * len(routed)
+            row = {"unseen intents": n_unseen, "precision": precision}
+            yield row | {"accepted": 100 * len(routed) / len(y), "missed": 100 * is_missed}
+
+
+def tags(args: Any) -> Iterator[dict[str, Any]]:
+    train, test = read_split(args.data, "classify/goemotions")
+    y = pd.concat([train, test])["labels"].str.get_dummies("|")
+    for seed in args.seeds:
+        few, svm = train.sample(3000, random_state=seed), LinearSVC(C=0.3, class_weight="balanced")
+        ours, peer = (
+            AttentionClassifier(random_state=seed),
+            tfidf_classifier(OneVsRestClassifier(svm)),
+        )
+        for name, model in (("sklattn", ours), ("tfidf", peer)):
+            found = model.fit(few["text"], y.loc[few.index]).predict(test["text"])
+            row = {
+                a: 100 * f1_score(y.loc[test.index], found, average=a) for a in ("micro", "macro")
+            }
+            yield {"model": name} | row | {"never predicted": np.sum(~found.any(axis=0))}
+
+
 if __name__ == "__main__":
-    chosen = arguments(__doc__, models=["sklattn", "network", "tfidf"], seeds=[0, 1, 2, 3])
-    report(results(chosen), ["model"])
+    parts = {"intents": (intents, ["model"]), "tags": (tags, ["model"])}
+    parts["promise"] = promise, ["unseen intents", "precision"]
+    chosen = arguments(
+        __doc__, parts=parts, models=["sklattn", "network", "tfidf"], seeds=[0, 1, 2, 3]
+    )
+    for part, by in map(parts.get, chosen.parts):
+        report(part(chosen), by)

@@ -1,24 +1,31 @@
-"""The cost of serving from sklattn-lite, beside TF-IDF, on one core. It needs Linux.
+"""The cost of serving from sklattn-lite and from an ONNX file, beside TF-IDF.
 
-It installs lite into a new environment, where each side takes five turns in new processes.
+It needs Linux and uv. Lite and ONNX Runtime each get a new environment, and each side takes five
+turns in new processes on one core. The other two parts compare the files' answers with Python's.
 """
 
 from __future__ import annotations
 
-import argparse
 import json
 import os
 import subprocess
+import sys
 import tempfile
 import time
-import venv
+import warnings
 from collections.abc import Iterator
+from functools import cache
+from itertools import product
 from pathlib import Path
 from typing import Any
 
 import joblib
+import numpy as np
+import onnxruntime
 import pandas as pd
-from _common import read_split
+from _common import arguments, read, read_split, report
+from routing import Recorded
+from sklearn.frozen import FrozenEstimator
 
 import sklattn
 from sklattn.baselines import tfidf_classifier
@@ -27,19 +34,22 @@ HERE = Path(__file__).resolve().parent
 ONE_CORE = os.environ | {"OMP_NUM_THREADS": "1"}
 
 
-def install_lite(folder: Path) -> Path:
-    """Return the Python of a new environment that holds lite."""
-    venv.create(folder, with_pip=True)
+def install(folder: Path, requirement: Any) -> Path:
+    """Return the Python of a new environment that holds `requirement`, and print its size."""
     python = folder / "bin" / "python"
-    subprocess.run([python, "-m", "pip", "install", "-q", HERE.parent.parent / "lite"], check=True)
+    subprocess.run(["uv", "venv", "-q", "--python", sys.executable, folder], check=True)
+    options = "-q", "--compile-bytecode", "--link-mode", "copy", "--python", python
+    subprocess.run(["uv", "pip", "install", *options, requirement], check=True)
+    size = subprocess.check_output(["du", "-sm", folder], text=True).split()[0]
+    print(f"A fresh environment with {folder.name} takes {size} MB.", flush=True)
     return python
 
 
-def turn(python: Any, model: Path, texts: Path) -> dict[str, float]:
-    start = time.time()
-    output = subprocess.check_output([python, HERE / "_serve.py", model, texts], env=ONE_CORE)
-    result = json.loads(output)
+def turn(python: Path, model: Path, texts: Path, side: str) -> dict[str, float]:
+    start, command = time.time(), [python, HERE / "_serve.py", model, texts, side.split(", ")[-1]]
+    result = json.loads(subprocess.check_output(command, env=ONE_CORE))
     return {
+        "file, MB": sum(p.stat().st_size for p in (model, *model.glob("*"))) / 1e6,
         "first answer, s": result["answered"] - start,
         "peak memory, MB": result["memory"],
         "one text, ms": 1000 * result["one"],
@@ -47,36 +57,89 @@ def turn(python: Any, model: Path, texts: Path) -> dict[str, float]:
     }
 
 
-def turns(args: argparse.Namespace, python: Path, work: Path) -> Iterator[dict[str, Any]]:
-    titles = {"epochs": 1, "batch_size": 32, "early_stopping": False, "consensus": False}
-    jobs = [
-        ("classify/banking77", "label", "AttentionClassifier", {}, None),
-        ("titles/patent_abstracts", "title", "AttentionGenerator", titles, 3000),
-    ]
-    for data_set, column, name, parameters, n_rows in jobs:
-        train, test = read_split(args.data, data_set)
-        X, y = train["text"][:n_rows], train[column][:n_rows]
-        test = test[:500] if n_rows else test
-        (work / "texts").write_text(json.dumps(test["text"].tolist()))
-        sklattn.save(getattr(sklattn, name)(random_state=0, **parameters).fit(X, y), work / name)
-        sides = {"lite": work / name}
-        if column == "label":
-            joblib.dump(tfidf_classifier().fit(X, y), work / "tfidf")
-            sides["TF-IDF"] = work / "tfidf"
-        for side, model in list(sides.items()) * 5:
-            measured = turn(python, model, work / "texts")
-            yield {"set": f"{data_set}, {len(test)} texts", "side": side} | measured
+def cost(args: Any, work: Path) -> None:
+    lite, runtime = (
+        install(work / "lite", HERE.parents[1] / "lite"),
+        install(work / "onnxruntime", "onnxruntime"),
+    )
+    train, test = read_split(args.data, "classify/banking77")
+    (work / "texts").write_text(json.dumps(test["text"].tolist()))
+    sklattn.save(model := fitted(args.data, "classify/banking77", None), work / "model")
+    sklattn.to_onnx(model, work / "whole.onnx")
+    sklattn.to_onnx(model, work / "small.onnx", compress=True)
+    joblib.dump(tfidf_classifier().fit(train["text"], train["label"]), work / "tfidf")
+    sides = {
+        "TF-IDF": (lite, work / "tfidf"),
+        "lite": (lite, work / "model"),
+        "lite, with score": (lite, work / "model"),
+        "ONNX": (runtime, work / "whole.onnx"),
+        "ONNX, compressed": (runtime, work / "small.onnx"),
+    }
+    turns = [{"side": side} | turn(*sides[side], work / "texts", side) for side in [*sides] * 5]
+    print(pd.DataFrame(turns).groupby("side", sort=False).median().round(2).to_string())
+
+
+@cache
+def fitted(data: Path, name: str, n_rows: int | None) -> Any:
+    table = read(data, name)
+    rows = table[table["split"] == "train"] if "split" in table else table
+    rows = rows.sample(min(n_rows or len(rows), len(rows)), random_state=0)
+    y = rows["label"] if "label" in rows else rows["text"].str.len() % 2  # any will do to compare
+    return sklattn.AttentionClassifier(random_state=0).fit(rows["text"], y)
+
+
+def answers(model: Any, texts: list[str], path: Path, compress: bool) -> list[np.ndarray]:
+    sklattn.to_onnx(model, path, compress)
+    session = onnxruntime.InferenceSession(path)
+    rows = [np.array([t.encode() for t in texts[n : n + 32]]) for n in range(0, len(texts), 32)]
+    found = [session.run(None, {"text": own.view(np.uint8).reshape(len(own), -1)}) for own in rows]
+    return list(map(np.concatenate, zip(*found, strict=True)))
+
+
+def agreement(args: Any, work: Path) -> None:
+    def results() -> Iterator[dict[str, Any]]:
+        for name in args.sets:
+            model, table = fitted(args.data, name, 300), read(args.data, name)
+            texts = table["text"].sample(1500, random_state=1).str.normalize("NFC").tolist()
+            found, score = answers(model, texts, work / "a.onnx", False)
+            gaps = {"probabilities": np.abs(found - model.predict_proba(texts)).max(axis=1)}
+            gaps["score"] = np.abs(score - model.score_samples(texts))
+            yield {"set": name} | {k: 100 * np.mean(gap < 1e-4) for k, gap in gaps.items()}
+
+    report(results(), ["set"])
+
+
+def compression(args: Any, work: Path) -> None:
+    """The promise is made for the exact model on 1,000 test rows, and checked on all of them."""
+
+    def results() -> Iterator[dict[str, Any]]:
+        for name in ("classify/banking77", "classify/trec6"):
+            model, test = fitted(args.data, name, None), read_split(args.data, name)[1]
+            texts, y = test["text"].tolist(), test["label"].to_numpy()
+            exact = model.classes_, model.predict_proba(texts), model.score_samples(texts)
+            small = model.classes_, *answers(model, texts, work / "a.onnx", True)
+            sides = {"exact": Recorded(exact).fit(), "compressed": Recorded(small).fit()}
+            for seed, (side, recorded) in product(range(200), sides.items()):
+                rows = np.random.default_rng(seed).integers(len(y), size=1000)
+                gate = sklattn.SelectiveClassifier(FrozenEstimator(sides["exact"]), 0.98)
+                with warnings.catch_warnings(action="ignore"):  # that nothing is accepted
+                    gate.fit(rows, y[rows]).estimator_ = recorded
+                routed = gate.route(np.arange(len(y)))
+                right, accepted = routed["label"] == y, routed["accepted"]
+                row = {"accuracy": right.mean(), "accepted": accepted.mean()}
+                row["missed"] = right[accepted].sum() < 0.98 * accepted.sum()
+                yield {"set": name, "side": side} | {k: 100 * v for k, v in row.items()}
+
+    print(pd.DataFrame(results()).groupby(["set", "side"], sort=False).mean().round(2).to_string())
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="the folder that docs/benchmarks.md describes")
-    arguments = parser.parse_args()
+    classified = ["trec6", "banking77", "mr", "stackoverflow", "thucnews_zh", "sst5", "goemotions"]
+    sets = [f"classify/{name}" for name in classified]
+    sets += [f"cluster/{name}" for name in ("seattle", "gutenberg", "searchsnippets")]
+    sets += ["titles/patent_abstracts", "titles/patent_claims"]
+    parts = {part.__name__: part for part in (cost, agreement, compression)}
+    chosen = arguments(__doc__, parts=parts, sets=sets)
     with tempfile.TemporaryDirectory() as scratch:
-        lite = install_lite(Path(scratch, "lite"))
-        size = subprocess.check_output(["du", "-sm", lite.parent.parent], text=True).split()[0]
-        print(f"A fresh environment with lite takes {size} MB.", flush=True)
-        table = pd.DataFrame(turns(arguments, lite, Path(scratch)))
-    medians = table.groupby(["set", "side"], sort=False).median()
-    print(medians.round(2).to_string(), "\n\nOver lite's:")
-    print(medians.div(medians.xs("lite", level="side"), level="set").round(2).to_string())
+        for asked in chosen.parts:
+            parts[asked](chosen, Path(scratch))

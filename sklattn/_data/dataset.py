@@ -40,6 +40,8 @@ class Labelled:
     strata: np.ndarray
     are_ids: bool = False
     soft: np.ndarray | None = None
+    #: A frozen encoder's sentence embeddings, if a probe may need them.
+    embeddings: np.ndarray | None = None
 
     @property
     def wanted(self) -> np.ndarray:
@@ -57,6 +59,7 @@ class Labelled:
             weights=self.weights[rows],
             strata=self.strata[rows],
             soft=None if self.soft is None else self.soft[rows],
+            embeddings=None if self.embeddings is None else self.embeddings[rows],
         )
 
     def distinct(self) -> Self:

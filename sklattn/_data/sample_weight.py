@@ -56,9 +56,7 @@ def distinct_rows(documents: Documents, corpus: Corpus) -> np.ndarray:
 
 def _digests(data: Dataset, corpus: Corpus) -> np.ndarray:
     """Return 64 bits for each row, from its words, its side columns and its targets."""
-    words = pd.util.hash_array(np.array(corpus.words, dtype=object), categorize=False)
-    tokens = pd.util.hash_array(words[corpus.codes] + corpus.steps.astype(np.uint64))
-    parts = [np.add.reduceat(tokens, corpus.offsets[:-1]), data.targets]
+    parts = [corpus.digests(), data.targets]
     if data.documents.side is not None:
         parts.append(data.documents.side.reset_index(drop=True))
     if corpus.source is not None:  # letter case then tells rows apart

@@ -19,11 +19,11 @@ from sklattn._limits import MAX_CATEGORIES
 from sklattn._text.inputs import as_given, as_text
 
 #: Percentiles describe a column's distribution, and a curve with five knots its effect.
-_QUANTILES, _KNOTS = 101, 5
+_QUANTILES, KNOTS = 101, 5
 #: The percentiles are taken of means of this many values, so that none is one row's own.
 _VALUES_PER_MEAN = 3
 #: A number further from the mean than this many standard deviations counts as this far.
-_FAR = 20
+FAR = 20
 _TRUTHS = {"false": "0", "true": "1"}
 #: What people and spreadsheets write for a missing number.
 _MISSING = frozenset(["", "-", "?", "#n/a", "n/a", "na", "nan", "none", "null"])
@@ -70,7 +70,7 @@ class SideColumns:
                 known = None
                 quantiles.append(_quantiles(column.dropna().to_numpy()))
             categories.append(known)
-        sizes = list(map(_n_categories, categories))
+        sizes = list(map(n_categories, categories))
         if sum(sizes) > MAX_CATEGORIES:
             raise ValueError(
                 f"The side column {table.columns[np.argmax(sizes)]!r} has {max(sizes):,} "
@@ -93,14 +93,14 @@ class SideColumns:
     def owners(self) -> np.ndarray:
         """The column that each feature comes from."""
         numbers = np.flatnonzero([known is None for known in self.categories])
-        one_hot = np.arange(len(self.categories)).repeat(list(map(_n_categories, self.categories)))
-        return np.concatenate([numbers, numbers, np.repeat(numbers, _KNOTS), one_hot])
+        one_hot = np.arange(len(self.categories)).repeat(list(map(n_categories, self.categories)))
+        return np.concatenate([numbers, numbers, np.repeat(numbers, KNOTS), one_hot])
 
     @cached_property
     def _for_numbers(self) -> Any:
         """Gives whether a number is missing, its standard score, and a curve over its rank."""
         rank = QuantileTransformer(n_quantiles=_QUANTILES, subsample=None)
-        knots = np.tile(np.linspace(0, 1, _KNOTS)[:, None], self.quantiles.shape[1])
+        knots = np.tile(np.linspace(0, 1, KNOTS)[:, None], self.quantiles.shape[1])
         curve = make_pipeline(rank, SplineTransformer(degree=1, knots=knots))
         filled = make_pipeline(
             SimpleImputer(strategy="median"), make_union(StandardScaler(), curve)
@@ -121,7 +121,7 @@ class SideColumns:
         if numbers:
             with config_context(transform_output="default"):
                 values = self._for_numbers.transform(np.column_stack(numbers))
-            blocks[0] = sparse.csr_matrix(values.clip(-_FAR, _FAR))
+            blocks[0] = sparse.csr_matrix(values.clip(-FAR, FAR))
         return sparse.hstack(blocks, format="csr", dtype=np.float32)
 
 
@@ -140,13 +140,13 @@ def with_column_types(table: pd.DataFrame, like: SideColumns | None) -> pd.DataF
 def with_categories(known: Categories, names: Iterable[str]) -> Categories:
     """Return `known` with a further feature for each new one of `names`."""
     new = [name for name in names if _feature_of(name, known) < 0]
-    numbered = list(enumerate(new, _n_categories(known)))
+    numbered = list(enumerate(new, n_categories(known)))
     other_spellings = {_hash(_as_retyped(name)): number for number, name in numbered}
     spellings = {_hash(name): number for number, name in numbered}
     return dict(sorted((other_spellings | known | spellings).items()))
 
 
-def _n_categories(known: Categories | None) -> int:
+def n_categories(known: Categories | None) -> int:
     return max(known.values()) + 1 if known else 0
 
 
@@ -168,7 +168,7 @@ def _one_hot(column: pd.Series, known: Categories) -> sparse.csr_matrix:
     features = np.array([_feature_of(name, known) for name in names])[codes]
     rows = np.flatnonzero(features >= 0)
     entries = np.ones(len(rows)), (rows, features[rows])
-    return sparse.csr_matrix(entries, shape=(len(column), _n_categories(known)))
+    return sparse.csr_matrix(entries, shape=(len(column), n_categories(known)))
 
 
 def _quantiles(values: np.ndarray) -> np.ndarray:

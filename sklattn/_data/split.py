@@ -2,6 +2,9 @@
 
 import numpy as np
 
+#: More folds would each be more like the final model, but each costs most of a fit.
+_FOLDS = 3
+
 
 def split_rows(
     groups: np.ndarray, strata: np.ndarray, fraction: float, random: np.random.Generator
@@ -23,3 +26,22 @@ def split_rows(
     # Equal texts with different labels could take a label's only rows with them.
     held[groups[~np.isin(strata, strata[~held[groups]])]] = False
     return np.flatnonzero(~held[groups]), np.flatnonzero(held[groups])
+
+
+def split_folds(
+    groups: np.ndarray, strata: np.ndarray, random: np.random.Generator
+) -> list[np.ndarray]:
+    """Return the rows of each fold, or no folds if there are too few groups.
+
+    A group stays whole, and each stratum is spread evenly. No fold has all rows of a stratum, so
+    a class's only row is in none.
+    """
+    _, first, groups = np.unique(groups, return_index=True, return_inverse=True)
+    order = random.permutation(len(first))
+    numbers = (np.argsort(order[np.argsort(strata[first][order], kind="stable")]) % _FOLDS)[groups]
+    folds = []
+    for number in range(_FOLDS):
+        held = numbers == number
+        held &= ~np.isin(groups, groups[~np.isin(strata, strata[~held])])
+        folds.append(np.flatnonzero(held))
+    return folds if all(map(len, folds)) else []

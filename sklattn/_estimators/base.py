@@ -66,7 +66,7 @@ class BaseAttention(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         **options: Any,
     ) -> Self:
         self._validate_params()
-        continues = self.__sklearn_is_fitted__() and (call == "partial_fit" or self.warm_start)
+        continues = self.__sklearn_is_fitted__() and (call != "fit" or self.warm_start)
         if continues and call == "fit":
             call = "warm_start"
         earlier = self._fitted if continues else None
@@ -83,6 +83,8 @@ class BaseAttention(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
             )
         data = Dataset(documents, weights=read_weights(sample_weight, len(documents)))
         task, targets = self._read_task(y, data, earlier.task if earlier else None, **options)
+        if earlier and call == "warm_start":
+            task.require_same_outputs(earlier.task, targets, data.weights)
         check_consistent_length(documents.cells, targets)
         draft._train(replace(data, targets=targets), task, call, earlier, more)
         self.__dict__ = draft.__dict__
@@ -97,7 +99,7 @@ class BaseAttention(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         unlabelled: Documents | None = None,
     ) -> None:
         """Fit on rows that this estimator has read. No user holds it yet."""
-        history = self.history_.to_dict("records") if earlier and call == "partial_fit" else []
+        history = self.history_.to_dict("records") if earlier and call != "warm_start" else []
         result = fit(data, task, self._settings(), call, earlier, len(history), unlabelled)
         self._fitted, self.embedding_coverage_ = result.model, result.embedding_coverage
         history += result.history

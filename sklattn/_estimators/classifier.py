@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from numbers import Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -99,7 +98,7 @@ class AttentionClassifier(ClassifierMixin, SupervisedAttention):
     checkpoint_dir : path, default=None
         Save the training's state here after each epoch; the same call resumes from it.
     warm_start : bool, default=False
-        Let ``fit`` continue from the fitted model, and take new labels.
+        Let ``fit`` train on from the fitted model, with the same classes. See ``update``.
     verbose : int, default=0
         1 prints the plan of a fit, and shows a progress bar.
     random_state : int or RandomState, default=None
@@ -113,7 +112,7 @@ class AttentionClassifier(ClassifierMixin, SupervisedAttention):
         The vocabulary.
     history_ : DataFrame
         One row for every epoch that ran, with ``loss``, ``val_loss`` (NaN if no rows were held
-        out) and ``phase``: "train", then perhaps "refit" or "top-up". A small
+        out) and ``phase``: "train", then perhaps "fold", and "refit" or "top-up". An
         update has one row, with the phase "update".
     n_iter_ : int
         Epochs run, in all phases.
@@ -128,11 +127,10 @@ class AttentionClassifier(ClassifierMixin, SupervisedAttention):
         What the contributions of ``explain(X, target=)`` leave out.
     classes_ : ndarray of shape (n_classes,)
         The labels; for multi-label targets, the column numbers.
-    threshold_ : float
-        The probability above which the second of two classes, or a label of a multi-label
-        target, is predicted. It is 0.5, or for multi-label targets with 100 or more held-out
-        rows the best for micro-F1. You can assign to it, unless there are three or more
-        classes of which a row has one.
+    threshold_ : float or ndarray of shape (n_classes,)
+        The probability above which the second of two classes, or a tag of a multi-label target,
+        is predicted. It is 0.5, but with 100 or more held-out rows each tag gets its own. You can
+        assign to it, unless there are three or more classes of which a row has one.
 
     Examples
     --------
@@ -243,7 +241,8 @@ class AttentionClassifier(ClassifierMixin, SupervisedAttention):
         """Return how much each row is like the training rows, from 0 to 1.
 
         It is the share of known rows that score lower, so a threshold of 0.05 turns away
-        about 5% of them.
+        about 5% of them. A row counts as its most familiar clause, if that is more familiar than
+        the whole, so a greeting or a signature does little harm.
         """
         return novelty.familiarity(self._model, self._read(X))
 
@@ -257,20 +256,23 @@ class AttentionClassifier(ClassifierMixin, SupervisedAttention):
         return self._model.task.classes
 
     @property
-    def threshold_(self) -> float:
+    def threshold_(self) -> Any:
         """The probability above which a label is predicted."""
         return self._model.task.threshold
 
     @threshold_.setter
-    def threshold_(self, threshold: float) -> None:
+    def threshold_(self, threshold: Any) -> None:
         if len(self.classes_) > 2 and self._model.task.indicator_dtype is None:
             raise ValueError(
                 "threshold_ cannot be set among three or more classes: predict takes the "
                 "likeliest. Compare predict_proba with your threshold instead."
             )
-        if not (isinstance(threshold, Real) and 0 <= float(threshold) <= 1):
-            raise ValueError(f"threshold_ must be one number from 0 to 1; got {threshold!r}.")
-        threshold = float(threshold)
+        values, has_tags = np.array(threshold), self._model.task.indicator_dtype is not None
+        fits = values.shape in ((), self.classes_.shape if has_tags else ())
+        if not (fits and values.dtype.kind in "iuf" and ((values >= 0) & (values <= 1)).all()):
+            each = ", or one for each tag" if has_tags else ""
+            raise ValueError(f"threshold_ must be one number from 0 to 1{each}; got {threshold!r}.")
+        threshold = values.astype(float) if values.ndim else float(values)
         self._fitted = replace(self._model, task=replace(self._model.task, threshold=threshold))
 
     def _read_task(

@@ -1,15 +1,19 @@
 """Save and load an estimator without pickle."""
 
+import copy
 import os
 from pathlib import Path
 from typing import Any
 
+from sklearn.base import clone
+from sklearn.frozen import FrozenEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from sklattn._estimators.autoencoder import AttentionAutoencoder
 from sklattn._estimators.classifier import AttentionClassifier
 from sklattn._estimators.generator import AttentionGenerator
 from sklattn._estimators.regressor import AttentionRegressor
+from sklattn._estimators.selective import SelectiveClassifier
 from sklattn._io import folder
 
 _ESTIMATORS: dict[str, Any] = {
@@ -24,18 +28,27 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     Parameters
     ----------
     model : estimator
-        One of the four attention estimators. A pipeline or a subclass needs ``joblib.dump``.
+        One of the four attention estimators, or a ``SelectiveClassifier`` around ours. A pipeline
+        or a subclass needs ``joblib.dump``.
     path : path
         A new or empty folder, or one that holds a model. That model stays whole until
         the new one is, and other files beside it are left alone.
     """
+    gate = None
+    if type(model) is SelectiveClassifier:
+        check_is_fitted(model)
+        gate, model = model, model.estimator_
     if type(model) not in _ESTIMATORS.values():
         raise TypeError(
             f"sklattn.save(model, path) writes only sklattn's four estimators, and this is a "
             f"{type(model).__name__}. Save a pipeline, a search or a subclass with joblib.dump."
         )
     check_is_fitted(model)
-    folder.write(Path(path).expanduser(), type(model).__name__, model.__getstate__())
+    state = model.__getstate__()
+    if gate:
+        own = {k: v for k, v in vars(gate).items() if k not in ("estimator", "estimator_")}
+        state["selective"] = own | {"is_frozen": isinstance(gate.estimator, FrozenEstimator)}
+    folder.write(Path(path).expanduser(), type(model).__name__, state)
 
 
 def load(path: str | os.PathLike[str]) -> Any:
@@ -46,8 +59,13 @@ def load(path: str | os.PathLike[str]) -> Any:
     index = Path(path).expanduser()
     name, state = folder.read(index)
     with folder.reading(index / folder.MANIFEST):
-        model = _ESTIMATORS[name]()
+        model, own = _ESTIMATORS[name](), state.pop("selective", None)
         model.__setstate__(state)
         if model._fitted.task.kind != model._task_type.kind:
             raise KeyError("estimator")
-    return model
+        if own is None:
+            return model
+        given = FrozenEstimator(copy.copy(model)) if own.pop("is_frozen") else clone(model)
+        gate = SelectiveClassifier(given)
+        gate.__dict__ |= own | {"estimator_": model}
+    return gate

@@ -4,6 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from sklearn.utils.validation import check_is_fitted
 
 from sklattn._estimators.base import BaseAttention
 from sklattn._model import contributions
@@ -30,6 +31,15 @@ class SupervisedAttention(BaseAttention):
         """
         return self._fit(X, y, "fit", sample_weight, X_unlabeled)
 
+    def update(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Learn from further rows, such as corrections or those of a new class, and keep the rest.
+
+        It changes the output layer and the linear part as little as puts these rows right. It
+        takes about a second, needs neither the earlier rows nor TensorFlow, and runs no epoch.
+        """
+        check_is_fitted(self)
+        return self._fit(X, y, "update", sample_weight)
+
     def explain(self, X: Any, target: Any = None) -> pd.DataFrame:
         """Return the attention that each word of X gets, and what it adds to a `target`.
 
@@ -37,7 +47,7 @@ class SupervisedAttention(BaseAttention):
         and ``weight``, and ``column`` if X has several. ``start:end`` slices the
         original string, and a row's weights sum to 1. An empty text has one empty token.
 
-        `target` is a class, ``"predicted"``, or the index of one of a regressor's outputs. It
+        `target` is a class, ``"predicted"``, or the name or index of a column of y. It
         adds a signed ``contribution``, and a line for each side column. A row's contributions
         plus the target's ``intercept_`` are its calibrated logit, or its prediction.
         """

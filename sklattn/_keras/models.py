@@ -19,6 +19,7 @@ from sklattn._nn.spec import Spec
 
 #: The usual value. It slows memorising, and the temperature undoes its caution afterwards.
 _LABEL_SMOOTHING = 0.1
+_CONTRASTIVE_TEMPERATURE = 0.3
 
 
 @register
@@ -83,7 +84,22 @@ class Network(keras.Model):
 
 @register
 class SupervisedNetwork(pooling.Supervised, Network):
-    def row_loss(self, inputs: Inputs, targets: Tensor, outputs: Tensor) -> Tensor:
+    def call(self, inputs: Inputs, training: bool = False) -> Any:
+        """While a classifier's encoder trains, its sentence embeddings follow the outputs."""
+        pooled, spec = self.pool(inputs, training)["vector"], self.spec
+        outputs = self.head(self.head_inputs(pooled, inputs, training))
+        if (
+            training
+            and spec.head.task == "multiclass"
+            and getattr(spec.embedder, "encoder_pace", 0)
+        ):
+            return outputs, pooled[:, spec.attended_width :]
+        return outputs
+
+    def row_loss(self, inputs: Inputs, targets: Tensor, outputs: Any) -> Tensor:
+        if isinstance(outputs, tuple):
+            classes = targets if len(targets.shape) == 1 else ops.argmax(targets, axis=1)
+            return self.row_loss(inputs, targets, outputs[0]) + _contrastive(outputs[1], classes)
         if self.spec.head.task == "regression":
             return ops.mean(ops.square(outputs - targets), axis=-1)
         if self.spec.head.task == "multilabel":
@@ -94,6 +110,20 @@ class SupervisedNetwork(pooling.Supervised, Network):
         else:
             right = ops.take_along_axis(log_p, targets[:, None], axis=1)[:, 0]
         return -(1 - _LABEL_SMOOTHING) * right - _LABEL_SMOOTHING * ops.mean(log_p, axis=-1)
+
+
+def _contrastive(embeddings: Tensor, classes: Tensor) -> Tensor:
+    """Draw each row towards those of its class in the batch (Khosla et al. 2020).
+
+    The output layer soon fits a few rows by itself, and then teaches the encoder nothing more.
+    """
+    units = embeddings * ops.rsqrt(ops.sum(embeddings**2, axis=1, keepdims=True) + 1e-6)
+    rows = ops.arange(ops.shape(units)[0])
+    is_other = rows[:, None] != rows
+    logits = ops.matmul(units, ops.transpose(units)) / _CONTRASTIVE_TEMPERATURE
+    log_p = ops.log_softmax(ops.where(is_other, logits, -1e4))
+    alike = ops.cast(ops.logical_and(classes[:, None] == classes, is_other), "float32")
+    return -ops.sum(alike * log_p, axis=1) / ops.maximum(ops.sum(alike, axis=1), 1.0)
 
 
 def _word_loss(logits: Tensor, ids: Tensor) -> Tensor:

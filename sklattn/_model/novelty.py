@@ -4,6 +4,7 @@ import numpy as np
 
 from sklattn._model.fitted import Fitted
 from sklattn._nn.inputs import Encoded
+from sklattn._text.clauses import clauses
 
 #: Of the standardised features, as chosen for the AUC of the routing benchmark.
 _WEIGHTS = np.array([1, 1, 1, 0.5])
@@ -28,6 +29,32 @@ def novelty_features(model: Fitted, text: Encoded) -> np.ndarray:
     return np.vstack(found)
 
 
+def feature_weights(reference: np.ndarray) -> np.ndarray:
+    """Return what each feature counts. A `reference` may hold the first feature alone."""
+    spreads = np.maximum(reference.astype(np.float64).std(axis=0), 1e-3)
+    return _WEIGHTS[: len(spreads)] / spreads
+
+
+def levels_and_shares(reference: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the scores of the `reference` rows in order, and the share that is no higher."""
+    scores = reference.astype(np.float64) @ feature_weights(reference)
+    levels, counts = np.unique(scores.round(4), return_counts=True)
+    return levels, np.cumsum(counts) / (len(reference) + 1)
+
+
+def best_features(model: Fitted, text: Encoded, weights: np.ndarray | None = None) -> np.ndarray:
+    """Return the features of each row, or of its clause that scores highest under `weights`."""
+    features = novelty_features(model, text)
+    assert model.store is not None
+    if not (model.store.by_clause and (cut := clauses(text.corpus, model.spec.max_length))):
+        return features
+    weights = feature_weights(features) if weights is None else weights
+    features = np.vstack([features, novelty_features(model, model.encode(cut[0]))])
+    rows = np.append(np.arange(len(text.corpus)), cut[1])
+    order = np.lexsort([-features[:, : len(weights)] @ weights, rows])
+    return features[order[np.unique(rows[order], return_index=True)[1]]]
+
+
 def familiarity(model: Fitted, text: Encoded) -> np.ndarray:
     """Return for each row the share of known rows that are no more familiar than it."""
     if model.store is None:
@@ -35,12 +62,9 @@ def familiarity(model: Fitted, text: Encoded) -> np.ndarray:
             "This model has no summary of its training rows, as it was fitted by sklattn 0.1 or "
             "was interrupted. Fit it again, with warm_start=False, to use score_samples."
         )
-    reference = model.store.reference.astype(np.float64)
-    spreads = np.maximum(reference.std(axis=0), 1e-3)  # it may hold the first feature alone
-    weights = _WEIGHTS[: len(spreads)] / spreads
-    scores = novelty_features(model, text)[:, : len(weights)] @ weights
-    levels, counts = np.unique((reference @ weights).round(4), return_counts=True)
-    shares = np.cumsum(counts) / (len(reference) + 1)
+    weights = feature_weights(model.store.reference)
+    scores = best_features(model, text, weights)[:, : len(weights)] @ weights
+    levels, shares = levels_and_shares(model.store.reference)
     # Past the reference's ends, the order of the rows is kept.
     below, above = np.minimum(scores - levels[0], 0), np.minimum(levels[-1] - scores, 0)
     inside = np.interp(scores, levels, shares)

@@ -1,7 +1,7 @@
 """What a model keeps of its training rows: the means of small groups of them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -9,12 +9,15 @@ import numpy as np
 from scipy import sparse
 
 from sklattn._data.sparse_rows import from_arrays, strongest, to_arrays
+from sklattn._text.corpus import Corpus
 from sklattn._text.tfidf import Tfidf
 
 #: More prototypes, and more n-grams in each, hold an update steadier, but slow it and take room.
 _MAX_PROTOTYPES, _NGRAMS_KEPT = 1500, 200
 #: A mean of fewer rows would be close to a training text itself.
 _LEAST_ROWS = 3
+#: Of more rows, a sample is known again. A new row then meets one by chance once in 40,000.
+_MAX_DIGESTS = 100_000
 
 
 @dataclass(frozen=True)
@@ -77,18 +80,23 @@ class Prototypes:
         )
 
     @cached_property
-    def _directions(self) -> tuple[np.ndarray, sparse.csr_matrix]:
+    def directions(self) -> tuple[np.ndarray, sparse.csr_matrix]:
+        """The vectors and the n-grams at length 1, with a column for each prototype."""
         squares = np.ravel(self.ngrams.power(2).sum(axis=1)).astype(np.float64)
         ngrams = sparse.diags(1 / np.sqrt(squares + 1e-12)) @ self.ngrams
         return _unit(self.vectors).T, sparse.csr_matrix(ngrams.T)
 
     def nearest_vector(self, vectors: np.ndarray) -> np.ndarray:
         """Return each row's greatest cosine with a prototype."""
-        return (_unit(vectors) @ self._directions[0]).max(axis=1)
+        return (_unit(vectors) @ self.directions[0]).max(axis=1)
 
     def nearest_ngrams(self, ngrams: sparse.csr_matrix) -> np.ndarray:
         """Return the same by TF-IDF, times the row's length."""
-        return (ngrams @ self._directions[1]).toarray().max(axis=1)
+        return (ngrams @ self.directions[1]).toarray().max(axis=1)
+
+
+def _digests(corpus: Corpus) -> np.ndarray:
+    return corpus.digests().astype(np.uint32)
 
 
 def _unit(vectors: np.ndarray) -> np.ndarray:
@@ -125,6 +133,19 @@ class PrototypeStore:
     has_had_fit: bool
     #: The novelty features of rows that the model had not seen. See `novelty`.
     reference: np.ndarray
+    #: Whether a row is judged by its most familiar clause too. Before format 3 it was not.
+    by_clause: bool = False
+    #: The `_digests` of rows that had true labels.
+    learned: np.ndarray = field(default_factory=lambda: np.zeros(0, np.uint32))
+
+    def has_learned(self, corpus: Corpus) -> np.ndarray:
+        """Return whether each row has the words of one that had a true label."""
+        return np.isin(_digests(corpus), self.learned)
+
+    def having_learned(self, corpus: Corpus) -> Self:
+        """Return a copy that knows those rows again."""
+        own = np.unique(_digests(corpus))[:_MAX_DIGESTS]
+        return replace(self, learned=np.union1d(own, self.learned[: _MAX_DIGESTS - len(own)]))
 
     def state(self) -> dict[str, Any]:
         """Return plain data and arrays."""
@@ -136,6 +157,8 @@ class PrototypeStore:
             "n_rows": self.n_rows,
             "settled": self.has_had_fit,
             "reference": self.reference,
+            "by_clause": self.by_clause,
+            "learned": self.learned,
         }
 
     @classmethod
@@ -144,7 +167,10 @@ class PrototypeStore:
         tfidf, (vectors, parts, sizes, strata) = Tfidf(**state["tfidf"]), state["prototypes"]
         ngrams = from_arrays(parts, (len(sizes), len(tfidf)))
         prototypes = Prototypes(vectors, ngrams, sizes, strata)
-        return cls(tfidf, prototypes, state["n_rows"], state["settled"], state["reference"])
+        later = {name: state[name] for name in ("by_clause", "learned") if name in state}
+        return cls(
+            tfidf, prototypes, state["n_rows"], state["settled"], state["reference"], **later
+        )
 
     def joined(self, tfidf: Tfidf, later: Prototypes, n_rows: int, has_had_fit: bool) -> Self:
         """Return a copy that also holds `n_rows` further rows, under an extended `tfidf`."""

@@ -27,6 +27,10 @@ class Encoded:
         """Return a pretrained encoder's vector for each row, if there is one."""
         return None
 
+    def opening_states(self) -> np.ndarray | None:
+        """Return that encoder's mean state of each row's first two words."""
+        return None
+
     def inputs(
         self, rows: np.ndarray, width: int, starts: np.ndarray | None = None
     ) -> dict[str, np.ndarray]:

@@ -11,7 +11,7 @@ _ATTENTION_GAIN = 0.5
 #: Lets the few features of side columns learn as fast as the many pooled ones.
 SIDE_GAIN = 4.0
 #: An encoder's features are many, and would otherwise be memorised before the RNN has learned.
-_STATE_GAIN = _SENTENCE_GAIN = 0.3
+_STATE_GAIN = SENTENCE_GAIN = 0.3
 
 
 class Pooled(Architecture):
@@ -62,7 +62,7 @@ class Pooled(Architecture):
             vector = vector * scale
         if self.spec.sentence_width:
             vector = ops.concatenate(
-                [vector, inputs["sentence_embedding"][:, 0] * _SENTENCE_GAIN], axis=-1
+                [vector, inputs["sentence_embedding"][:, 0] * SENTENCE_GAIN], axis=-1
             )
         return {"vector": vector, "steps": steps, "weights": weights, "scale": scale}
 
@@ -93,7 +93,11 @@ class Supervised(Pooled):
         self.head = builder.dense("head", spec.vector_width, spec.head.n_outputs, penalised=True)
 
     def vector(self, inputs: Inputs, training: bool = False) -> Tensor:
-        vector = self.drop(self.pool(inputs, training)["vector"], training)
+        return self.head_inputs(self.pool(inputs, training)["vector"], inputs, training)
+
+    def head_inputs(self, pooled: Tensor, inputs: Inputs, training: bool) -> Tensor:
+        """Return the `pooled` vector with its dropout, and then the side columns."""
+        vector = self.drop(pooled, training)
         if self.spec.head.n_side:
             return self.ops.concatenate([vector, inputs["side"] * SIDE_GAIN], axis=-1)
         return vector
@@ -116,4 +120,4 @@ class Supervised(Pooled):
         even = mask / ops.sum(mask, axis=1, keepdims=True)
         states = read["states"] * self.embedding.sentence_per_state()
         own = states + read["sentence_embedding"] - ops.sum(states * even, axis=1, keepdims=True)
-        return ops.concatenate([terms, own * even * _SENTENCE_GAIN], axis=-1)
+        return ops.concatenate([terms, own * even * SENTENCE_GAIN], axis=-1)

@@ -37,15 +37,15 @@ class Highlight:
             text = "".join(
                 f'<span style="background:rgba({_ORANGE if shade > 0 else _BLUE},'
                 f'{0.65 * abs(shade):.2f});border-radius:3px">'
-                f"{html.escape(piece)}</span>"
+                f"{html.escape(printable(piece))}</span>"
                 if shade
-                else html.escape(piece)
+                else html.escape(printable(piece))
                 for piece, shade in pieces
             )
             lines.append(
                 '<div style="margin:0 0 .8em;line-height:1.6">'
                 f'<div dir="auto" style="font-weight:600;font-size:.85em;opacity:.7">'
-                f"{html.escape(label)}</div>"
+                f"{html.escape(printable(label))}</div>"
                 f'<div dir="auto" style="white-space:pre-wrap;overflow-wrap:anywhere">'
                 f"{text}</div></div>"
             )
@@ -53,13 +53,7 @@ class Highlight:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one self-contained HTML file, which follows the reader's light or dark theme."""
-        page = (
-            '<!doctype html>\n<meta charset="utf-8">\n'
-            '<meta name="color-scheme" content="light dark">\n'
-            "<title>Attention</title>\n"
-            '<body style="font-family:sans-serif;max-width:50em;margin:1.5em">\n'
-        )
-        write_atomically(Path(path).expanduser(), f"{page}{self.to_html()}\n".encode())
+        save_page(Path(path), "What the model read", self.to_html())
 
     def _repr_html_(self) -> str:
         return self.to_html()
@@ -79,16 +73,41 @@ class Highlight:
         )
 
 
-def highlight(estimator: Any, X: Any, *, target: Any = None) -> Highlight:
-    """Return the texts of X shaded by attention, each with its prediction.
+def save_page(path: Path, title: str, body: str) -> None:
+    """Write `body`, which is HTML, as a whole page."""
+    page = (
+        '<!doctype html>\n<html lang="en">\n<meta charset="utf-8">\n'
+        '<meta name="viewport" content="width=device-width, initial-scale=1">\n'
+        f'<meta name="color-scheme" content="light dark">\n<title>{title}</title>\n'
+        f'<body style="font-family:sans-serif;max-width:50em;margin:1.5em">\n{body}\n'
+    )
+    write_atomically(path.expanduser(), page.encode())
 
-    `estimator` is an attention estimator, or a pipeline that holds one. The
-    darkest word of each text is its most attended. A generator's attention is
-    averaged over its title.
 
-    With a `target`, as in a classifier's or a regressor's ``explain``, words and side columns
-    that speak for it are orange, and those against it are blue.
+def has_exact_split(estimator: Any) -> bool:
+    """Return whether the answer of `estimator` is a sum over the words."""
+    last = steps_of(estimator)[-1]
+    if not (hasattr(last, "side_columns") and hasattr(last, "_fitted")):
+        return False
+    return bool(last._fitted.spec.body.attention) and not last._fitted.spec.body.attends_before
+
+
+def highlight(estimator: Any, X: Any, *, target: Any = None, attention: bool = False) -> Highlight:
+    """Return the texts of X with their words shaded, each with its prediction.
+
+    `estimator` is an attention estimator, or a pipeline or a selective classifier that holds one.
+
+    Words and side columns that speak for a classifier's or a regressor's prediction are orange,
+    and those against it are blue. A `target`, as in ``explain``, asks about another answer.
+
+    Where there is no such exact split, or with ``attention=True``, the darkest word of each text
+    is its most attended. A generator's attention is averaged over its title.
     """
+    if attention and target is not None:
+        raise ValueError("The attention is the same for every target. Pass one or the other.")
+    if target is None and not attention and has_exact_split(estimator):
+        head = steps_of(estimator)[-1]._fitted.spec.head
+        target = None if head.task == "regression" and head.n_outputs > 1 else "predicted"
     parts = [_pieces(text_step, target) for text_step in attention_steps(estimator, X)]
     rows = []
     for label, *columns in zip(_labels(estimator, X, len(parts[0])), *parts, strict=True):
@@ -98,7 +117,7 @@ def highlight(estimator: Any, X: Any, *, target: Any = None) -> Highlight:
         if target is not None:
             label += f" (orange for {'it' if str(target) == 'predicted' else target}, blue against)"
         rows.append(
-            (_printable(label), [(_printable(text), shade) for text, shade in pieces if text])
+            (printable(label), [(printable(text), shade) for text, shade in pieces if text])
         )
     return Highlight(rows)
 
@@ -153,12 +172,14 @@ def _labels(estimator: Any, X: Any, n_rows: int) -> list[str]:
         return [""] * n_rows
     predictions = np.asarray(estimator.predict(X))
     if predictions.ndim == 2 and hasattr(estimator, "classes_"):
+        if names := getattr(last, "target_names_", None):
+            return [", ".join(np.compress(row, names)) or "no tag" for row in predictions]
         return ["labels " + ", ".join(map(str, np.flatnonzero(row))) for row in predictions]
     if predictions.dtype.kind == "f":
         return [", ".join(f"{v:.4g}" for v in row) for row in predictions.reshape(n_rows, -1)]
     return [str(prediction) for prediction in predictions]
 
 
-def _printable(text: str) -> str:
+def printable(text: str) -> str:
     """Replace control characters, which a terminal would obey, and lone surrogates."""
     return _CONTROL.sub("\ufffd", text.replace("\r\n", "\n"))

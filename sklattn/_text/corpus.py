@@ -160,6 +160,12 @@ class Corpus:
         first = np.unique(self.duplicate_groups(), return_index=True)[1]
         return self if len(first) == len(self) else self.take(first).recoded(self.words)
 
+    def digests(self) -> np.ndarray:
+        """Return 64 bits for each row, which depend on its words alone."""
+        words = pd.util.hash_array(np.array(self.words, dtype=object), categorize=False)
+        tokens = pd.util.hash_array(words[self.codes] + self.steps.astype(np.uint64))
+        return np.add.reduceat(tokens, self.offsets[:-1])
+
     def duplicate_groups(self) -> np.ndarray:
         """Return one number per row, equal for rows of the same words and side features."""
         groups: dict[bytes, int] = {}

@@ -7,7 +7,7 @@ from zlib import crc32
 import numpy as np
 
 #: All those of a word of up to 11 letters. Each more widens every token's input.
-_MAX_NGRAMS = 22
+MAX_NGRAMS = 22
 
 
 def word_hashes(words: list[str], part: slice = slice(None)) -> np.ndarray:
@@ -19,15 +19,15 @@ def word_hashes(words: list[str], part: slice = slice(None)) -> np.ndarray:
 def _hashes(word: str) -> bytes:
     marked = f"<{word}>"
     grams = [marked[i : i + n] for n in (3, 4) for i in range(len(marked) - n + 1)]
-    parts = [word, *grams[:_MAX_NGRAMS]] if len(word) > 1 else [word]
+    parts = [word, *grams[:MAX_NGRAMS]] if len(word) > 1 else [word]
     hashes = [crc32(part.encode()) for part in parts]
-    return np.array(hashes + [0] * (1 + _MAX_NGRAMS - len(hashes)), dtype=np.uint32).tobytes()
+    return np.array(hashes + [0] * (1 + MAX_NGRAMS - len(hashes)), dtype=np.uint32).tobytes()
 
 
 def hash_table(words: list[str]) -> np.ndarray:
     """Return a row for each word: its hash, those of its character 3- and 4-grams, then zeros."""
     joined = b"".join(map(_hashes, words))
-    return np.frombuffer(joined, dtype=np.uint32).reshape(len(words), 1 + _MAX_NGRAMS)
+    return np.frombuffer(joined, dtype=np.uint32).reshape(len(words), 1 + MAX_NGRAMS)
 
 
 def joint_hashes(first: Any, second: Any) -> Any:

@@ -15,6 +15,13 @@ _SEMITIC = {
     ),
 }
 _HANGUL_END = regex.compile(r"\p{Hangul}{1,3}$")
+#: A shorter part between apostrophes is a small word, unless no part is longer.
+LEAST_STEM = 4
+
+
+def has_affixes(word: str) -> bool:
+    """Return whether `word` is of a script whose small words need no apostrophe."""
+    return bool(_HANGUL_END.search(word) or any(script.match(word) for script in _SEMITIC))
 
 
 def stems(word: str) -> list[str]:
@@ -22,7 +29,7 @@ def stems(word: str) -> list[str]:
     if "'" in word:  # l'école, dell'arte, istanbul'da, harbour's, isn't
         parts = word.removesuffix("n't").split("'")
         longest = max(map(len, parts))
-        return [part for part in reversed(parts) if len(part) >= min(longest, 4)]
+        return [part for part in reversed(parts) if len(part) >= min(longest, LEAST_STEM)]
     if ending := _HANGUL_END.search(word):  # particles of up to three syllables
         return [word[:-n] for n in range(1, len(ending[0]) + 1) if n < len(word)]
     for script, (prefixes, suffixes) in _SEMITIC.items():

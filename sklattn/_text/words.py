@@ -17,36 +17,45 @@ T = TypeVar("T")
 
 #: A longer run of letters is cut into several words.
 MAX_WORD = 64
+#: A word holds at most this many apostrophes and decimal points.
+MAX_JOINS = 4
 
 #: Scripts written without spaces, as the inside of a character class.
 _NO_SPACES = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー"
 
-_LETTER = rf"[[\p{{L}}\p{{M}}\p{{N}}_]--[{_NO_SPACES}]]"
+LETTER = rf"[[\p{{L}}\p{{M}}\p{{N}}_]--[{_NO_SPACES}]]"
+KATAKANA = r"[\p{Katakana}ー]"
+#: Two of these are a flag.
+FLAG = r"[\U0001f1e6-\U0001f1ff]"
+#: Marks and joiners, the rest of a Hangul syllable, and an emoji's skin tone or region.
+EXTENDS = (
+    r"[\p{M}\u200c\u200d\u0e33\u0eb3\uff9e\uff9f\u1160-\u11ff\ud7b0-\ud7ff"
+    r"\U0001f3fb-\U0001f3ff\U000e0020-\U000e007f]"
+)
+#: What a joiner can join to an emoji.
+EMOJI = r"[\u2190-\u2bff\U0001f000-\U0001faff]"
+#: The signs that stack a Burmese or Khmer letter under another, and those letters.
+STACKS, STACKED = r"[\u1039\u17d2]", r"[\u1000-\u102a\u1780-\u17b3]"
 #: What a reader takes for one character. ``\X`` would change with the version of ``regex``.
-_CHARACTER = r"""(?:
-    (?: [\U0001f1e6-\U0001f1ff]{2} | (?s:.) )            # a flag, or any base
-    (?: [\p{M}\u200c\u200d\u0e33\u0eb3\uff9e\uff9f]      # marks and joiners
-      | [\u1160-\u11ff\ud7b0-\ud7ff]                     # the rest of a Hangul syllable
-      | [\U0001f3fb-\U0001f3ff\U000e0020-\U000e007f]     # an emoji's skin tone or region
-      | (?<=\u200d) [\u2190-\u2bff\U0001f000-\U0001faff] # an emoji joined to another
-      | (?<=[\u1039\u17d2]) [\u1000-\u102a\u1780-\u17b3] # a stacked Burmese or Khmer letter
-    ){0,64}
+_CHARACTER = rf"""(?:
+    (?: {FLAG}{{2}} | (?s:.) )
+    (?: {EXTENDS} | (?<=\u200d) {EMOJI} | (?<={STACKS}) {STACKED} ){{0,64}}
 )"""
 #: Format 1 used ``\X``, which counts back over all the flags before each flag.
 _CHARACTER_OF_FORMAT_1 = r"(?:[\U0001f1e6-\U0001f1ff]{2}(?=[\U0001f1e6-\U0001f1ff])|\X)"
 _WORD = rf"""
     -{{2,}}(*SKIP)(*FAIL)                      # a typed dash only separates
-    | {_LETTER}{{1,{MAX_WORD}}}
-      (?: '{_LETTER}{{1,{MAX_WORD}}} | (?<=\d)[.,]\d{_LETTER}{{0,{MAX_WORD}}} ){{0,4}}
-      (?: (?<=\p{{L}})(?:\+\+|\#)(?!{_LETTER}) )?   # C++, C#
-    | [\p{{Katakana}}ー]{{1,{MAX_WORD}}}
+    | {LETTER}{{1,{MAX_WORD}}}
+      (?: '{LETTER}{{1,{MAX_WORD}}} | (?<=\d)[.,]\d{LETTER}{{0,{MAX_WORD}}} ){{0,{MAX_JOINS}}}
+      (?: (?<=\p{{L}})(?:\+\+|\#)(?!{LETTER}) )?   # C++, C#
+    | {KATAKANA}{{1,{MAX_WORD}}}
     | (?![\s\p{{Cc}}])                         # any other character, emoji included
     """
 #: The same rules for folded ASCII text, which the standard library runs four times as fast.
 _ASCII_WORD = re.compile(
     rf"""
     \w{{1,{MAX_WORD}}}
-      (?: '\w{{1,{MAX_WORD}}} | (?<=\d)[.,]\d\w{{0,{MAX_WORD}}} ){{0,4}}
+      (?: '\w{{1,{MAX_WORD}}} | (?<=\d)[.,]\d\w{{0,{MAX_WORD}}} ){{0,{MAX_JOINS}}}
       (?: (?<=[a-z])(?:\+\+|\#)(?!\w) )?
     | (?<!-)-(?!-)
     | [!-,.-~]
@@ -54,10 +63,10 @@ _ASCII_WORD = re.compile(
     re.ASCII | re.VERBOSE,
 )
 _FLAGS = regex.V1 | regex.VERBOSE
-_METRIC_WORD = regex.compile(rf"[{_LETTER}--_]+|(?=[\p{{L}}\p{{N}}]){_CHARACTER}", _FLAGS)
+_METRIC_WORD = regex.compile(rf"[{LETTER}--_]+|(?=[\p{{L}}\p{{N}}]){_CHARACTER}", _FLAGS)
 _UNSPACED_CHARACTER = regex.compile(rf"(?=[{_NO_SPACES}\u3001-\u303f]){_CHARACTER}", _FLAGS)
 #: What only a small letter carries: the dot of the Turkish i, and Greek accents.
-_MARKS_OF_SMALL_LETTERS = regex.compile(
+_MARKS_OF_SMALLLETTERS = regex.compile(
     r"(?<=[ij]\p{M}*)\u0307|(?<=\p{Greek}\p{M}*)[\u0300\u0301\u0313\u0314\u0342]"
 )
 _INVISIBLE = regex.compile(r"\p{Default_Ignorable_Code_Point}")
@@ -71,7 +80,7 @@ _PLAIN = str.maketrans("\u2018\u2019\u02bc\u201c\u201d\u2010", "'''\"\"-")
 def _without_case(text: str) -> str:
     """Go by the capitals, which Turkish's dotless and dotted i share with other languages' i."""
     apart = unicodedata.normalize("NFD", text.upper().casefold().upper().casefold())
-    return _MARKS_OF_SMALL_LETTERS.sub("", apart)
+    return _MARKS_OF_SMALLLETTERS.sub("", apart)
 
 
 class WordRules:

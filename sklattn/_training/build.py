@@ -36,13 +36,10 @@ def new_model(objective: Objective, corpus: Corpus, will_grow: bool) -> Fitted:
     task, n_words = objective.learn_words(tokenizer, corpus, None), settings.vocab_size
     if not will_grow:  # round sizes let the folds of a search share one trace
         n_words = min(n_words, round_up(max(len(tokenizer.vocabulary_), objective.least_words)))
-    options, n_tokens = (
-        objective.embedding_options(n_words),
-        None if will_grow else len(corpus.codes),
-    )
+    options, n_tokens = objective.embedding_options(n_words), objective.n_trained_words(corpus)
     embedder, own_fields, pretrained = EMBEDDERS[
         "encoder" if settings.has_encoder else "table"
-    ].start(settings, options, documents.kind, n_tokens)
+    ].start(settings, options, documents.kind, None if will_grow else n_tokens)
     side = None if documents.side is None else SideColumns.of(documents.side)
     sizes = {"n_words": n_words, "n_side": len(side.owners) if side else 0}
     if side and not sizes["n_side"] and corpus.empty.all():

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+
 from sklattn._data.batches import rows_per_batch
 from sklattn._data.dataset import Dataset
 from sklattn._model import coverage
@@ -53,7 +55,8 @@ def fit(
     unlabelled: Documents | None = None,
 ) -> FitResult:
     """Train a new model, or go on from an `earlier` one, whose epochs a partial fit counts on."""
-    require_keras("Training")
+    if call != "update":
+        require_keras("Training")
     objective, corpus = _tokenize(data, task, settings, call, earlier, unlabelled)
     model, text = _encode(objective, corpus, call, earlier)
     seed, pretrained_share = settings.draw_seed(), coverage.pretrained_share(text)
@@ -82,19 +85,19 @@ def fit(
     if plan.mode == "update":
         assert earlier and examples.labelled
         model, history = update.updated(model, examples.labelled, earlier, call == "partial_fit")
-        return FitResult(model, history, pretrained_share)
+        return FitResult(_having_learned(model, work), history, pretrained_share)
 
     from sklattn._training.phases import TrainingRun
 
     run = TrainingRun(plan, settings, model, text, examples, seed)
-    blender = Blender(plan, settings, run.early_examples.labelled, examples.labelled, seed)
+    blender = Blender(plan, settings, examples, seed)
     try:
         with (
             blender.fitting_linear_part(model),
             run.training(run.build_network(is_new=earlier is None)),
         ):
             model = run.first_phase(epochs_done)
-            model = blender.first(model)
+            model = blender.first(model, run.further_folds())
             if final := run.second_phase():
                 model = blender.final(final, first=model)
     except KeyboardInterrupt as interrupt:
@@ -102,7 +105,17 @@ def fit(
             raise
         model = model if blender.has_blended else blender.calibrated(run.best)
         return FitResult(model, run.history, pretrained_share, interrupt)
-    return FitResult(run.finished(model), run.history, pretrained_share)
+    return FitResult(_having_learned(run.finished(model), work), run.history, pretrained_share)
+
+
+def _having_learned(model: Fitted, work: Workload) -> Fitted:
+    """Note which rows had true labels. A teacher's answers are none."""
+    if not (model.store and (rows := work.labelled)):
+        return model
+    if rows.soft is not None and work.n_true == len(rows):
+        return model
+    corpus = rows.corpus.take(np.arange(work.n_true))
+    return replace(model, store=model.store.having_learned(corpus))
 
 
 def _tokenize(

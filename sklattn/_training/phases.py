@@ -47,10 +47,6 @@ class TrainingRun:
         self._plan, self._settings, self._model = plan, settings, model
         self._text, self._examples, self._seed = text, examples, seed
         self._is_partial = plan.mode == "partial_fit"
-        #: What the first phase trains on. Its pseudo-labels owe nothing to the validation rows.
-        self.early_examples = examples
-        if examples.without and len(plan.validation_rows):
-            self.early_examples = examples.without(plan.validation_rows)
         self._all_rows = Batches(
             np.union1d(plan.training_rows, plan.validation_rows),
             text.corpus.lengths,
@@ -89,7 +85,9 @@ class TrainingRun:
     def first_phase(self, epochs_done: int) -> Fitted:
         """Train on the training rows, and validate on the others."""
         plan, held = self._plan, self._plan.validation_rows
-        batches = replace(self._all_rows, rows=plan.training_rows, make=self.early_examples.make)
+        batches = replace(
+            self._all_rows, rows=plan.training_rows, make=self._examples.holding_out(held).make
+        )
         phase = Phase("train", batches, epochs_done + plan.epochs, epochs_done, report=self._report)
         if len(held):
             validation = replace(batches, rows=held, batch_size=2 * plan.batch_size, windows=None)
@@ -99,6 +97,18 @@ class TrainingRun:
         if self._first.interrupt:
             raise self._first.interrupt
         return self.best
+
+    def further_folds(self) -> list[Fitted]:
+        """Train from the first weights again, without each of the plan's folds in turn."""
+        models = []
+        for held in self._plan.folds if self._plan.probe_share and not self._first.diverged else ():
+            self._trainer.model.set_weights(self._network.get_weights())
+            batches = replace(self._all_rows, rows=np.setdiff1d(self._all_rows.rows, held))
+            result = self._trainer.train(Phase("fold", batches, self._plan.epochs))
+            if result.interrupt:
+                raise result.interrupt
+            models.append(self._snapshot(self._trainer.model))
+        return models
 
     def second_phase(self) -> Fitted | None:
         """Win the validation rows back. Return None if that is not planned, or is cut short."""
@@ -131,7 +141,7 @@ class TrainingRun:
         """Learn briefly from the held-out rows, mixed with others so that nothing is forgotten."""
         held = self._plan.validation_rows
         others = np.random.default_rng(self._seed).permutation(self._plan.training_rows)
-        if not self._examples.without:  # otherwise every pseudo-label has changed, so all train
+        if self._plan.probe_share or not self._examples.without:  # else every pseudo-label is new
             others = others[: len(held)]
         batches = replace(self._all_rows, rows=np.append(held, others))
         return Phase("top-up", batches, _TOP_UP_EPOCHS, rate_share=_TOP_UP_RATE)

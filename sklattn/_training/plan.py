@@ -1,13 +1,13 @@
 """What a fit will do. `make_plan` decides all of it, and changes nothing."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 
 from sklattn._data.dataset import Labelled
-from sklattn._data.split import split_rows
+from sklattn._data.split import split_folds, split_rows
 from sklattn._limits import ENOUGH_HELD_OUT
 from sklattn._model.prototypes import PrototypeStore
 from sklattn._nn.cost import rows_in_training
@@ -54,6 +54,9 @@ _EPOCH_SHARE_BESIDE_LINEAR, _RATE_FACTOR_BESIDE_LINEAR = 0.5, 2.5
 _LINEAR_SHARE = {300: 0.9, 1_500: 0.75, 8_000: 0.55}
 #: The same beside a network that reads an encoder, and so knows much from the start.
 _LINEAR_SHARE_BESIDE_ENCODER = 0.3
+#: Beside a probe: the network's prior share by the labelled rows for each output, and the linear
+#: part's unless it also learns from unlabelled rows. The probe has the rest.
+_NETWORK_SHARE_BESIDE_PROBE, _LINEAR_SHARE_BESIDE_PROBE = {1: 0.1, 10: 0.2, 50: 0.45}, 0.1
 
 
 @dataclass(frozen=True)
@@ -75,6 +78,11 @@ class Workload:
     is_new: bool = True
     on_gpu: bool = False
 
+    @property
+    def n_true(self) -> int:
+        """The rows that have no pseudo-label. They come first."""
+        return len(self.lengths if self.strata is None else self.strata)
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -93,6 +101,11 @@ class Plan:
     insists: bool = False
     #: The linear part's share of the outputs before the validation rows have had their say.
     linear_share: float = 0.0
+    #: The same for a probe on a frozen encoder. Beside one, the network learns only true labels.
+    probe_share: float = 0.0
+    #: If the validation rows are few: further rows to hold out in turn. Beside a probe every part
+    #: is fitted again without each fold, and otherwise only the linear part.
+    folds: Sequence[np.ndarray] = ()
 
     def refit_epochs(self, best_epoch: int) -> int:
         """Return the length of a refit, given the first phase's best epoch, counted from 1."""
@@ -111,37 +124,44 @@ class Plan:
             "patience": self.patience,
             "second phase": self.second_phase,
             "prior linear share": round(self.linear_share, 2),
+            "prior probe share": round(self.probe_share, 2),
+            "further folds": len(self.folds),
         }
         return f"{self.mode}: " + ", ".join(f"{k} {v}" for k, v in parts.items() if v)
 
 
 def make_plan(settings: Settings, work: Workload, seed: int) -> Plan:
     """Return the plan for `work`. The `seed` draws the validation rows."""
-    rows = np.arange(len(work.lengths))
     if _is_small_update(work):
+        rows = np.arange(len(work.lengths))
         return Plan("update", 0, len(rows), 0.0, rows, rows[:0])
+    share, probe_share = _prior_shares(settings, work)
+    if probe_share:
+        work = replace(work, lengths=work.lengths[: work.n_true], groups=work.groups[: work.n_true])
+    rows = np.arange(len(work.lengths))
     size = batch_size(settings, work.spec, len(rows), work.longest, work.on_gpu)
-    share = _linear_share(settings, work)
     if work.call == "partial_fit":
         rate = base_learning_rate(settings)
         return Plan("partial_fit", 1, size, rate, rows, rows[:0], linear_share=share)
-    held = _validation_rows(settings, work, seed)
+    held, *folds = _held_out(settings, work, bool(probe_share), seed)
     rows, n_held = np.setdiff1d(rows, held), len(np.unique(work.groups[held]))
     is_quick = _family(settings) == "supervised" and work.lengths.sum() <= _QUICK_WORDS
     is_quick = is_quick and not settings.fine_tunes
     # Beside an encoder the linear part adds little, so it cannot make up for few rows held out.
     is_weak = settings.has_encoder and is_quick and n_held < ENOUGH_HELD_OUT
     leans_on_linear = bool(settings.linear) and not is_weak
-    epochs, rate = _epochs_and_rate(settings, work, len(rows), is_quick)
+    epochs, rate = _epochs_and_rate(settings, work, len(rows))
+    plan = Plan(work.call, epochs, size, rate, rows, held)
+    plan = replace(plan, linear_share=share, probe_share=probe_share, folds=folds)
+    if probe_share and folds:  # the first phase has seen too few rows to be the last
+        return replace(plan, second_phase="refit", insists=True)
     second_phase = _second_phase(settings, n_held, is_quick, leans_on_linear)
     patience = max(2, epochs // 2) if settings.patience == "auto" else settings.patience
     # So few rows would often choose a barely trained network, which a second phase then inherits.
     is_noisy = second_phase and settings.patience == "auto" and n_held < ENOUGH_HELD_OUT
     stops_after = None if is_noisy or not n_held else patience
     insists = settings.refit is True
-    return Plan(
-        work.call, epochs, size, rate, rows, held, stops_after, second_phase, insists, share
-    )
+    return replace(plan, patience=stops_after, second_phase=second_phase, insists=insists)
 
 
 def batch_size(
@@ -166,7 +186,7 @@ def base_learning_rate(settings: Settings) -> float:
     return next(iter(_LEARNING_RATES[_family(settings)].values()))
 
 
-def by_size(n_rows: int, table: Mapping[int, float]) -> float:
+def by_size(n_rows: float, table: Mapping[int, float]) -> float:
     """Interpolate in a table of values by number of rows."""
     sizes, values = np.log(list(table)), np.log(list(table.values()))
     return float(np.exp(np.interp(np.log(n_rows), sizes, values)))
@@ -178,9 +198,7 @@ def _family(settings: Settings) -> str:
     return "autoencoder" if settings.objective else "supervised"
 
 
-def _epochs_and_rate(
-    settings: Settings, work: Workload, n_rows: int, is_quick: bool
-) -> tuple[int, float]:
+def _epochs_and_rate(settings: Settings, work: Workload, n_rows: int) -> tuple[int, float]:
     family, rate = _family(settings), base_learning_rate(settings)
     if not isinstance(settings.epochs, str):
         return settings.epochs, rate
@@ -197,16 +215,15 @@ def _epochs_and_rate(
         )
         epochs *= (here / on_cpu) ** _GPU_EPOCH_POWER
         rate = by_size(n_rows, _LEARNING_RATES[family]) * (here / on_cpu) ** _GPU_RATE_POWER
-    # With an encoder the network has most of the mix, so there it saves time only on much text.
-    if settings.linear and not (settings.has_encoder and is_quick):
+    if settings.linear:
         epochs, rate = epochs * _EPOCH_SHARE_BESIDE_LINEAR, rate * _RATE_FACTOR_BESIDE_LINEAR
     return max(2, round(epochs)), min(rate, _MAX_RATE)
 
 
 def _is_small_update(work: Workload) -> bool:
-    """Return whether training the whole network on these rows would make it forget the others."""
-    if work.is_new or work.labelled is None:
-        return False
+    """Return whether an update is asked for, or training on a chunk would undo the others."""
+    if work.is_new or work.labelled is None or work.call != "partial_fit":
+        return work.call == "update"
     store, n_rows, head = work.store, len(work.labelled.distinct()), work.spec.head
     if store and store.has_had_fit and 2 * n_rows <= store.n_rows:
         return True
@@ -222,12 +239,21 @@ def _is_small_update(work: Workload) -> bool:
     return bool(shares @ (is_absent - chance) > 4 * np.sqrt(shares**2 @ (chance * (1 - chance))))
 
 
-def _validation_rows(settings: Settings, work: Workload, seed: int) -> np.ndarray:
+def _held_out(settings: Settings, work: Workload, has_probe: bool, seed: int) -> list[np.ndarray]:
+    """Return the validation rows, and then any further folds."""
     if not settings.early_stopping:
-        return np.arange(0)
-    strata = np.zeros(len(work.lengths), int) if work.strata is None else work.strata
-    random = np.random.default_rng(seed)
-    return split_rows(work.groups[: len(strata)], strata, settings.validation_fraction, random)[1]
+        return [np.arange(0)]
+    strata = np.zeros(work.n_true, int) if work.strata is None else work.strata
+    groups, random = work.groups[: work.n_true], np.random.default_rng(seed)
+    rest, held = split_rows(groups, strata, settings.validation_fraction, random)
+    if not (work.labelled and work.is_new and 0 < len(np.unique(groups[held])) < ENOUGH_HELD_OUT):
+        return [held]
+    is_automatic = settings.early_stopping == settings.patience == "auto" and settings.refit
+    if has_probe and is_automatic and work.lengths.sum() <= _QUICK_WORDS:
+        return split_folds(groups, strata, random) or [held]
+    if settings.linear and not settings.has_encoder and work.lengths.sum() <= _QUICK_WORDS:
+        return [held, *(rest[fold] for fold in split_folds(groups[rest], strata[rest], random))]
+    return [held]
 
 
 def _second_phase(
@@ -246,10 +272,17 @@ def _second_phase(
     return "top-up" if n_held >= ENOUGH_HELD_OUT else None
 
 
-def _linear_share(settings: Settings, work: Workload) -> float:
-    if not (work.labelled and settings.linear):
-        return 0.0
-    if settings.has_encoder:
-        return _LINEAR_SHARE_BESIDE_ENCODER
-    n_rows = len(work.labelled.distinct()) + (work.store.n_rows if work.store else 0)
-    return round(by_size(n_rows, _LINEAR_SHARE), 2)
+def _prior_shares(settings: Settings, work: Workload) -> tuple[float, float]:
+    """Return the shares of the linear part and of the probe."""
+    if not work.labelled:
+        return 0.0, 0.0
+    if not settings.has_encoder:
+        n_rows = len(work.labelled.distinct()) + (work.store.n_rows if work.store else 0)
+        return round(by_size(n_rows, _LINEAR_SHARE), 2) if settings.linear else 0.0, 0.0
+    linear = _LINEAR_SHARE_BESIDE_ENCODER if settings.linear else 0.0
+    if work.labelled.embeddings is None or work.call != "fit":
+        return linear, 0.0
+    if work.n_true == len(work.labelled):
+        linear = min(linear, _LINEAR_SHARE_BESIDE_PROBE)
+    network = by_size(work.n_true / work.spec.head.n_outputs, _NETWORK_SHARE_BESIDE_PROBE)
+    return linear, round(1 - linear - network, 2)

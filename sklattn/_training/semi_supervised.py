@@ -1,8 +1,8 @@
 """Pseudo-label unlabelled rows, by kernel ridge regression and self-training.
 
-The kernel joins the rows' n-grams with their topic and word vectors, which all rows have shaped.
-The linear part, fitted on the true labels alone, has a share in every pseudo-label.
-Cross-validation on those labels chooses the rounds of self-training, or no pseudo-labels.
+A ridge regression on the true labels gives the first scores. Each round then averages them over
+neighbouring rows, and predicts every row's from those of all the others, so that no row confirms
+itself. Cross-validation on the true labels chooses the rounds, or no pseudo-labels at all.
 """
 
 from collections.abc import Iterator
@@ -10,34 +10,36 @@ from dataclasses import replace
 from typing import Self
 
 import numpy as np
-from scipy import special
+from scipy import linalg, sparse, special
 from sklearn.preprocessing import normalize
 
-from sklattn._data.dataset import Dataset, Labelled
-from sklattn._embeddings.cooccurrence import word_vectors
+from sklattn._data.dataset import Dataset
+from sklattn._data.split import split_folds
 from sklattn._limits import MAX_LABELS_FOR_SELF_TRAINING, MAX_PSEUDO_LABELS
 from sklattn._model.fitted import Fitted
 from sklattn._model.kernel_ridge import ridge_solver
-from sklattn._model.linear import MARGIN, Linear, features, most_features
 from sklattn._model.tasks import calibration
 from sklattn._nn.inputs import Encoded
-from sklattn._text.tfidf import Tfidf
 from sklattn._training.plan import by_size
-from sklattn._training.topics import topic_vectors
+from sklattn._training.row_kernel import RowKernel
 
-#: Unlabelled rows that self-training learns from. Its cost grows with their cube.
-_POOL = 5_000
-#: Each fold repeats all of self-training, so they are few. Chunks bound the kernel's memory.
-_FOLDS, _CHUNK = 3, 1_000
-#: From here on, the values were chosen on held-out rows of the few-labels benchmark.
-_TOPICS, _RIDGE = 64, 0.3
-#: The surest share of each class's pseudo-labels that each round learns from.
-_ROUNDS = (0.5, 0.7)
-#: A pseudo-label's weight beside a true label's: in self-training, and for the model.
-_SELF_TRAINING_WEIGHT, _WEIGHT = 0.15, 0.3
-#: The linear part's share of a score, and the factor at which scores become logits.
-_LINEAR_SHARE, _LOGIT_SCALE = 0.4, 10.0
-#: The % of the linear part's errors that pseudo-labels must avoid, by the number of labels. It
+#: Self-training runs on this many rows, of which at least the second number are unlabelled. Its
+#: cost grows with their cube. Further rows are predicted from these.
+_POOL, _LEAST_UNLABELLED = 4_000, 2_000
+#: From here on, the values were chosen on the unlabelled rows of the few-labels benchmark.
+_ROUNDS, _NEIGHBOURS, _HOPS = 2, 15, 3
+#: The ridge penalties: for one row a class, which falls with more rows; at least; and in a round.
+_FIRST_RIDGE, _LEAST_RIDGE, _RIDGE = 8.0, 0.3, 1.0
+#: A row's own share beside its neighbours', and that of the first scores beside a round's.
+_OWN_SHARE, _FIRST_SHARE = 0.3, 0.25
+#: A true label's weight in a round, and a pseudo-label's for the model.
+_TRUE_WEIGHT, _PSEUDO_WEIGHT = 2.0, 0.3
+#: Standardised scores become logits at this factor, times the logarithm of the classes.
+_LOGIT_SCALE = 3.0
+#: A class's one row may be far from its texts, or near to all. So the classes' scores and totals
+#: are evened out, by this negative power of the rows a class has. Real classes are often uneven.
+_EVENING_POWER = -0.7
+#: The % of the errors of n-grams alone that pseudo-labels must avoid, by the number of labels. It
 #: grows, because with more labels the network avoids some of them too.
 _LEAST_GAIN = {300: 1, MAX_LABELS_FOR_SELF_TRAINING: 20}
 
@@ -47,179 +49,167 @@ class PseudoLabeler:
 
     def __init__(self, model: Fitted, text: Encoded, data: Dataset, seed: int) -> None:
         head, n = model.spec.head, len(data.targets)
-        self.head, self.seed = head, seed
-        self.data, self.is_multiclass = data, head.task == "multiclass"
+        self.data, self.task, self.is_multiclass = data, head.task, head.task == "multiclass"
         self.wanted = np.eye(head.n_outputs)[data.targets] if self.is_multiclass else data.targets
-        self.corpus = corpus = text.corpus.take(
-            np.arange(min(len(text.corpus), n + MAX_PSEUDO_LABELS))
-        )
-        tfidf = Tfidf.empty(data.documents.kind == "ids")
-        tfidf = tfidf.extended(corpus, most_features(head))
-        self.ngrams = features(tfidf, corpus).astype(np.float32) * np.float32(0.5**0.5)
-        table = model.runner.weights().get("embedding/vector_table")
-        topics = topic_vectors(text, table, _TOPICS, seed)[: len(corpus)]
-        self.topics = normalize(topics - topics.mean(axis=0))
-        words = word_vectors(text.corpus, text.ids, _TOPICS, seed)[text.ids]
-        usage = normalize(text.corpus.counts()[: len(corpus)].sign() @ words)
-        self.usage = normalize(usage - usage.mean(axis=0)).astype(np.float32)
-        basis = np.arange(min(len(corpus), n + _POOL))
-        self.shares = _ROUNDS if self.is_multiclass else ()  # only one label a row is self-trained
-        self.rounds, self.logit_scale = 0, _LOGIT_SCALE
-        self.gram = np.empty((len(basis), len(basis)), np.float32)
-        columns = self.ngrams[basis].T.tocsr()
-        for rows in _chunks(basis):
-            self.gram[rows] = (self.ngrams[rows] @ columns).toarray() + self._dense_kernel(
-                rows, basis
-            )
+        n_rows = min(len(text.corpus), n + MAX_PSEUDO_LABELS)
+        self.kernel = RowKernel(model, text, n_rows, data.documents.kind == "ids", seed)
+        gram = self.kernel.matrix(min(n_rows, max(_POOL, n + _LEAST_UNLABELLED)))
+        self._to_labelled, self._graph = gram[:, :n].copy(), _neighbour_graph(gram)
+        self._inverse = _ridge_inverse(gram)
+        self.rounds = _ROUNDS
+        #: The factor that turns scores into logits or numbers. Unmeasured, it is cautious.
+        self.scale: float | np.ndarray = 0.6 if self.is_multiclass else 1.0
+        self._sharpness = _LOGIT_SCALE * np.log(1 + head.n_outputs) if self.is_multiclass else 1.0
 
     @classmethod
-    def if_useful(cls, model: Fitted, text: Encoded, data: Dataset, seed: int) -> Self | None:
+    def if_useful(
+        cls, model: Fitted, text: Encoded, data: Dataset, strata: np.ndarray, seed: int
+    ) -> Self | None:
         """Return a labeler, unless the labelled rows show that its pseudo-labels would not help."""
         n = len(data.targets)
-        groups = text.corpus.take(np.arange(n)).duplicate_groups()
-        if n > MAX_LABELS_FOR_SELF_TRAINING or groups.max() + 1 < _FOLDS:
+        if n > MAX_LABELS_FOR_SELF_TRAINING:
             return None
-        labeler = cls(model, text, data, seed)
-        # Sorted by class and dealt in turn, so that each fold has its share of each.
-        first = np.unique(groups, return_index=True)[1]
-        order = np.argsort(labeler.wanted[first].argmax(axis=1), kind="stable")
-        plain, *stages = labeler._cross_validated((np.argsort(order) % _FOLDS)[groups])
-        errors = [labeler._errors(scores) for scores in stages]
+        labeler, groups = (
+            cls(model, text, data, seed),
+            text.corpus.take(np.arange(n)).duplicate_groups(),
+        )
+        if not (folds := split_folds(groups, strata, np.random.default_rng(seed))):
+            return labeler
+        rows = np.concatenate(folds)
+        plain, *stages = np.concatenate([labeler._unseen_scores(fold) for fold in folds], axis=1)
+        errors = [labeler._errors(scores, rows) for scores in stages]
         best = min(errors, key=np.mean)
         labeler.rounds = max(i for i, own in enumerate(errors) if _may_beat(own, best, 1.0))
-        needed = labeler._errors(plain) * (1 - by_size(n, _LEAST_GAIN) / 100)
+        needed = labeler._errors(plain, rows) * (1 - by_size(n, _LEAST_GAIN) / 100)
         if not _may_beat(errors[labeler.rounds], needed, 1.5):
             return None
-        if labeler.is_multiclass:
-            logits = _LOGIT_SCALE * stages[labeler.rounds]
-            labeler.logit_scale /= calibration.temperature(logits, data.targets, data.weights)
+        labeler.scale = labeler._best_scale(stages[labeler.rounds], rows)
         return labeler
 
     def completed(self, held: np.ndarray) -> Dataset:
         """Return the data with pseudo-labels, made without the `held` rows, after the true ones."""
         n, data = len(self.wanted), self.data
         known = np.setdiff1d(np.arange(n), held)
-        alone = self._linear_scores(known)
-        scores, dual_coef = list(self._stages(known, alone, self.rounds))[-1]
-        basis, parts = np.arange(len(self.gram)), [scores[n:]]
-        weights = self.ngrams[basis].T @ dual_coef
-        for rows in _chunks(np.arange(len(basis), len(alone))):
-            own = self.ngrams[rows] @ weights + self._dense_kernel(rows, basis) @ dual_coef
-            parts.append(_with_linear_part(own + self._prior(known), alone[rows]))
-        pseudo_labels = np.vstack(parts)
-        confidence, soft = np.ones(len(pseudo_labels)), None
+        scores = list(self._stages(known))[self.rounds]
+        if len(later := self.kernel.of_later_rows(self._inverse @ scores.astype(np.float32))):
+            scores = np.vstack([scores, later * calibration.growth(later, scores[n:])])
+        scores, confidence, soft = self.scale * scores[n:], np.ones(len(scores) - n), None
         if self.is_multiclass:
-            probabilities = self._balanced(pseudo_labels, known)
+            probabilities = special.softmax(self._sharpness * scores, axis=1)
             soft = np.vstack([self.wanted, probabilities], dtype=np.float32)
             pseudo_labels, confidence = probabilities.argmax(axis=1), probabilities.max(axis=1)
-        elif self.head.task == "multilabel":  # each label keeps its share of the rows
-            ranks = (-pseudo_labels).argsort(axis=0).argsort(axis=0)
-            pseudo_labels = ranks + 0.5 < self._prior(known) * len(pseudo_labels)
+        elif self.task == "multilabel":  # each label keeps its share of the rows
+            ranks = (-scores).argsort(axis=0).argsort(axis=0)
+            pseudo_labels = ranks + 0.5 < self._mean(known) * len(scores)
+        else:
+            pseudo_labels = scores + self._mean(known)
         targets = np.concatenate([data.targets, pseudo_labels.astype(data.targets.dtype)])
-        weights = np.append(data.weights, _WEIGHT * confidence)
+        weights = np.append(data.weights, _PSEUDO_WEIGHT * confidence)
         return replace(data, targets=targets, weights=weights, soft=soft)
 
-    def _dense_kernel(self, rows: np.ndarray, others: np.ndarray) -> np.ndarray:
-        """Return the kernel without its n-grams. Close topics count far more than near ones."""
-        cosines = self.topics[rows] @ self.topics[others].T
-        usage = self.usage[rows] @ self.usage[others].T
-        return 0.2 * cosines + 0.5 * np.exp(3 * (cosines - 1)) + 0.1 * (usage + 1)
-
-    def _prior(self, known: np.ndarray) -> np.ndarray:
+    def _mean(self, known: np.ndarray) -> np.ndarray:
         return np.average(self.wanted[known], axis=0, weights=self.data.weights[known])
 
-    def _linear_scores(self, known: np.ndarray) -> np.ndarray:
-        """Return every row's scores by a linear part that has learned only the `known` rows."""
-        data, are_ids = self.data, self.data.documents.kind == "ids"
-        rows = Labelled(
-            self.corpus.take(known), data.targets[known], data.weights[known], 0 * known, are_ids
+    def _ridge(self, columns: np.ndarray, known: np.ndarray) -> np.ndarray:
+        """Return the scores of the rows that have those kernel `columns` with the `known` ones."""
+        wanted, weights, ridge = (
+            self.wanted[known],
+            self.data.weights[known].clip(1e-6, 100),
+            _RIDGE,
         )
-        scores = Linear.fit(rows, self.head, self.seed).scores(self.corpus)
-        return scores if self.head.task == "regression" else (scores / MARGIN + 1) / 2
+        centre = self._mean(known)
+        if self.is_multiclass:  # half way to balanced classes
+            counts, centre = wanted.sum(axis=0), 1 / wanted.shape[1]
+            weights = weights * np.sqrt(counts.mean() / (wanted @ counts))
+            ridge = max(_FIRST_RIDGE / counts.mean(), _LEAST_RIDGE)
+        solve = ridge_solver(columns[known], ridge / weights)
+        return columns @ solve((wanted - centre).astype(np.float32))
 
-    def _stages(
-        self, known: np.ndarray, alone: np.ndarray, rounds: int
-    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """Yield the scores and dual coefficients of the rows in `gram`: at first, then each round.
-
-        A round has two models. Each learns the pseudo-labels of one half of the pool and labels
-        the other, so that no row confirms its own pseudo-label.
-        """
-        n, prior, weights = len(self.wanted), self._prior(known), self.data.weights[known]
-        wanted, alone = self.wanted[known] - prior, alone[: len(self.gram)]
-        dual_coef = np.zeros((len(self.gram), len(prior)), np.float32)
-        dual_coef[known] = _solve(self.gram[np.ix_(known, known)], wanted, weights)
-        scores = _with_linear_part(self.gram @ dual_coef + prior, alone)
-        yield scores, dual_coef
-        for share in self.shares[:rounds]:
-            probabilities = self._balanced(scores[n:], known)
-            pseudo_labels = np.eye(len(prior))[probabilities.argmax(axis=1)] - prior
-            sure, halves = (
-                _most_confident(probabilities, share),
-                np.zeros((2, *dual_coef.shape), np.float32),
-            )
-            for half in (0, 1):
-                own = sure[sure % 2 == half]
-                rows = np.append(known, n + own)
-                halves[half, rows] = _solve(
-                    self.gram[np.ix_(rows, rows)],
-                    np.vstack([wanted, pseudo_labels[own]]),
-                    np.append(weights, np.full(len(own), _SELF_TRAINING_WEIGHT)),
-                )
-            dual_coef = halves.mean(axis=0)
-            parts = (slice(n), dual_coef), (np.s_[n::2], halves[1]), (np.s_[n + 1 :: 2], halves[0])
-            scores = np.empty_like(dual_coef)
-            for index, theirs in parts:
-                scores[index] = self.gram[index] @ theirs
-            scores = _with_linear_part(scores + prior, alone)
-            yield scores, dual_coef
-
-    def _balanced(self, scores: np.ndarray, known: np.ndarray) -> np.ndarray:
-        """Return probabilities in which no class has outgrown its share of the `known` rows."""
-        probabilities = special.softmax(self.logit_scale * scores.astype(np.float64), axis=1)
-        prior = self._prior(known)
-        # Other rows' shares differ from these by chance too, the more the fewer they are.
-        trust = len(scores) / (len(scores) + len(known))
-        prior = trust * prior + (1 - trust) * probabilities.mean(axis=0)
-        for _ in range(20):
-            probabilities = normalize(probabilities * prior / probabilities.mean(axis=0), "l1")
-        return probabilities
-
-    def _cross_validated(self, folds: np.ndarray) -> np.ndarray:
-        """Return the labelled rows' scores: by the linear part alone, and then at each stage."""
-        scores = np.zeros((2 + len(self.shares), *self.wanted.shape))
-        for fold in range(_FOLDS):
-            known, rows = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
-            alone = self._linear_scores(known)
-            stages = (own for own, _ in self._stages(known, alone, len(_ROUNDS)))
-            scores[:, rows] = [own[rows] for own in (alone, *stages)]
-        return scores
-
-    def _errors(self, scores: np.ndarray) -> np.ndarray:
+    def _stages(self, known: np.ndarray) -> Iterator[np.ndarray]:
+        """Yield the centred scores of the pool's rows: at first, and then after each round."""
+        first = self._ridge(self._to_labelled[:, known], known)
+        evening = (len(known) / self.wanted.shape[1]) ** _EVENING_POWER
         if self.is_multiclass:
-            return np.where(scores.argmax(axis=1) != self.data.targets, self.data.weights, 0)
-        return self.data.weights * ((scores - self.wanted) ** 2).sum(axis=1)
+            first = _standardised(first - evening / 2 * first.mean(axis=0))
+            first = _standardised(first / first.std(axis=0).clip(1e-3) ** evening)
+        yield (scores := first)
+        for _ in range(_ROUNDS):
+            targets = self._targets(scores, known, evening)
+            mean = targets.mean(axis=0)
+            targets = (targets - mean).astype(np.float32)
+            targets[known] = _TRUE_WEIGHT * (self.wanted[known] - mean)
+            # Ridge regression's leave-one-out predictions.
+            learned = targets - self._inverse @ targets / self._inverse.diagonal()[:, None]
+            if self.is_multiclass:
+                learned = _standardised(learned + mean)
+            else:
+                learned *= first.std(axis=0) / (learned.std(axis=0) + 1e-9)
+            scores = _FIRST_SHARE * first + (1 - _FIRST_SHARE) * learned
+            scores = _standardised(scores) if self.is_multiclass else scores
+            yield scores
+
+    def _targets(self, scores: np.ndarray, known: np.ndarray, evening: float) -> np.ndarray:
+        """Return what a round learns: the rows' answers, averaged with their neighbours'."""
+        if self.is_multiclass:
+            own = special.softmax(self._sharpness * scores, axis=1)
+        else:
+            own = scores + self._mean(known)
+        own[known] = self.wanted[known]
+        smooth = own
+        for _ in range(_HOPS):
+            smooth = _OWN_SHARE * own + (1 - _OWN_SHARE) * (self._graph @ smooth)
+        if not self.is_multiclass:
+            return smooth
+        sharp = normalize(smooth**2, "l1")
+        return normalize(sharp / (sharp.mean(axis=0) + 1e-4) ** (evening / 2), "l1")
+
+    def _unseen_scores(self, held: np.ndarray) -> np.ndarray:
+        """Return the scores of the `held` rows: by n-grams alone, and then at each stage."""
+        known = np.setdiff1d(np.arange(len(self.wanted)), held)
+        ngrams = self.kernel.ngrams[: len(self.wanted)]
+        plain = self._ridge((ngrams @ ngrams[known].T).toarray(), known)
+        return np.array([scores[held] for scores in (plain, *self._stages(known))])
+
+    def _best_scale(self, scores: np.ndarray, rows: np.ndarray) -> float | np.ndarray:
+        """Ridge regression shrinks its scores, and self-training inflates them."""
+        weights = self.data.weights[rows]
+        if self.is_multiclass:
+            logits = self._sharpness * scores
+            return 1 / calibration.temperature(logits, self.data.targets[rows], weights)
+        wanted = self.wanted[rows] - self._mean(rows)
+        return (weights @ (scores * wanted) / (weights @ scores**2 + 1e-9)).clip(0.1, 10)
+
+    def _errors(self, scores: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        weights = self.data.weights[rows]
+        if self.is_multiclass:
+            return np.where(scores.argmax(axis=1) != self.data.targets[rows], weights, 0)
+        predicted = scores * self._best_scale(scores, rows) + self._mean(rows)
+        return weights * ((predicted - self.wanted[rows]) ** 2).sum(axis=1)
 
 
-def _with_linear_part(scores: np.ndarray, alone: np.ndarray) -> np.ndarray:
-    return (1 - _LINEAR_SHARE) * scores + _LINEAR_SHARE * alone
+def _standardised(scores: np.ndarray) -> np.ndarray:
+    """Centre each row, and scale all so that a row's top score is about 1."""
+    scores = scores - scores.mean(axis=1, keepdims=True)
+    return scores / (np.sqrt(np.mean(scores.max(axis=1) ** 2)) + 1e-9)
 
 
-def _chunks(rows: np.ndarray) -> list[np.ndarray]:
-    return [rows[start : start + _CHUNK] for start in range(0, len(rows), _CHUNK)]
+def _neighbour_graph(gram: np.ndarray) -> sparse.csr_matrix:
+    """Return the matrix that averages over each row's nearest rows, and those it is nearest to."""
+    n = len(gram)
+    k = min(_NEIGHBOURS, max(1, n // 20)) + 1  # a row is among its own nearest
+    nearest = np.array([np.argpartition(row, -k)[-k:].copy() for row in gram])
+    graph = sparse.csr_matrix((np.ones(n * k), nearest.ravel(), np.arange(n + 1) * k), (n, n))
+    graph = sparse.triu(graph + graph.T, 1)
+    return normalize(graph + graph.T, "l1")
 
 
-def _solve(gram: np.ndarray, wanted: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    return ridge_solver(gram, _RIDGE / weights.clip(1e-6, 100))(wanted.astype(np.float32))
-
-
-def _most_confident(probabilities: np.ndarray, share: float) -> np.ndarray:
-    """Return that `share` of each class's rows in which it leads the second by most."""
-    second, first = np.sort(np.log(probabilities + 1e-30), axis=1)[:, -2:].T
-    classes = probabilities.argmax(axis=1)
-    order, sizes = np.lexsort([second - first, classes]), np.bincount(classes)
-    indices = np.arange(len(order)) - (np.cumsum(sizes) - sizes)[classes[order]]
-    return order[indices < share * sizes[classes[order]]]
+def _ridge_inverse(gram: np.ndarray) -> np.ndarray:
+    """Return the inverse of `gram` plus the penalty, and overwrite `gram`."""
+    gram[np.diag_indices(len(gram))] += _RIDGE
+    factor = linalg.cholesky(gram.T, overwrite_a=True, check_finite=False)
+    upper = linalg.lapack.spotri(factor, overwrite_c=True)[0]
+    upper += np.triu(upper, 1).T
+    return upper
 
 
 def _may_beat(errors: np.ndarray, others: np.ndarray, n_deviations: float) -> bool:

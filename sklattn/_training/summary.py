@@ -6,11 +6,13 @@ import numpy as np
 from scipy import sparse
 
 from sklattn._data.dataset import Labelled
-from sklattn._limits import ENOUGH_HELD_OUT
+from sklattn._limits import ENOUGH_HELD_OUT, MAX_WORDS
 from sklattn._model import novelty
 from sklattn._model.fitted import Fitted
 from sklattn._model.linear import most_features
 from sklattn._model.prototypes import Prototypes, PrototypeStore
+from sklattn._text.clauses import clauses
+from sklattn._text.corpus import Corpus
 from sklattn._text.tfidf import Tfidf
 
 #: The rows of a fit, and of one chunk, are sampled down to this many running words.
@@ -47,7 +49,8 @@ def with_prototypes(
     ngrams = tfidf.transform(rows.corpus, with_unseen=True)
     prototypes = Prototypes.of(vectors, ngrams, rows.strata)
     prototypes = replace(prototypes, sizes=prototypes.sizes * np.float32(len(seen) / len(rows)))
-    store = PrototypeStore(tfidf, prototypes, len(seen), not is_chunk, np.zeros((1, 1), np.float32))
+    no_reference = np.zeros((1, 1), np.float32)
+    store = PrototypeStore(tfidf, prototypes, len(seen), not is_chunk, no_reference, by_clause=True)
     if earlier:
         store = earlier.joined(tfidf, prototypes, len(seen), has_had_fit=not is_chunk)
     model = replace(model, store=store)
@@ -56,12 +59,11 @@ def with_prototypes(
     if like:
         reference = like.reference
     elif unseen and len(unseen) >= ENOUGH_HELD_OUT:
-        reference = novelty.novelty_features(model, model.encode(unseen.corpus))
+        reference = novelty.best_features(model, model.encode(unseen.corpus))
     elif not earlier:
-        reference = _cross_fitted(vectors, ngrams, rows.strata, seed)
+        reference = _cross_fitted(vectors, ngrams, rows, store, seed)
     elif not earlier.has_had_fit:  # each chunk is unseen until it is learned
-        before = earlier.tfidf.transform(rows.corpus, with_unseen=True)[:_REFERENCE_ROWS]
-        later = earlier.prototypes.nearest_ngrams(before)[:, None]
+        later = _nearness(earlier, rows[np.arange(min(len(rows), _REFERENCE_ROWS))])[:, None]
         reference = np.vstack([later, earlier.reference])[: max(len(later), store.n_rows // 4)]
     else:
         return model
@@ -70,16 +72,27 @@ def with_prototypes(
 
 
 def _cross_fitted(
-    vectors: np.ndarray, ngrams: sparse.csr_matrix, strata: np.ndarray, seed: int
+    vectors: np.ndarray, ngrams: sparse.csr_matrix, rows: Labelled, store: PrototypeStore, seed: int
 ) -> np.ndarray:
     """Return how near rows are to prototypes of the others. Only n-grams need no training."""
-    order, found = (
-        np.random.default_rng(seed).permutation(len(strata)),
-        [np.zeros(int(len(strata) < 2))],
-    )
-    for fold in np.array_split(order, _FOLDS) if len(strata) > 1 else ():
-        if len(fold) and sum(map(len, found)) < _REFERENCE_ROWS:
+    if len(rows) < 2:
+        return np.zeros((1, 1))
+    order, found = np.random.default_rng(seed).permutation(len(rows)), []
+    for fold in np.array_split(order, min(_FOLDS, len(rows))):
+        if sum(map(len, found)) < _REFERENCE_ROWS:
             rest = np.setdiff1d(order, fold)
-            others = Prototypes.of(vectors[rest], ngrams[rest], strata[rest])
-            found.append(others.nearest_ngrams(ngrams[fold[:_REFERENCE_ROWS]]))
+            others = Prototypes.of(vectors[rest], ngrams[rest], rows.strata[rest])
+            found.append(_nearness(replace(store, prototypes=others), rows[fold[:_REFERENCE_ROWS]]))
     return np.concatenate(found)[:, None]
+
+
+def _nearness(store: PrototypeStore, rows: Labelled) -> np.ndarray:
+    """Return the first novelty feature of each row, or of its best clause."""
+
+    def of(corpus: Corpus) -> np.ndarray:
+        return store.prototypes.nearest_ngrams(store.tfidf.transform(corpus, with_unseen=True))
+
+    nearness = of(rows.corpus)
+    if store.by_clause and (cut := clauses(replace(rows.corpus, source=None), MAX_WORDS)):
+        np.maximum.at(nearness, cut[1], of(cut[0]))
+    return nearness

@@ -31,16 +31,14 @@ def topic_vectors(text: Encoded, pretrained: np.ndarray | None, size: int, seed:
 
     `pretrained` is the table of pretrained vectors, if there is one.
     """
-    sample = np.random.default_rng(seed).permutation(len(text.corpus))[:_SAMPLE]
-    topics, sentence_embeddings = (
-        _from_words(text, pretrained, sample, size, seed),
-        text.sentence_embeddings(),
-    )
-    return (
-        topics
-        if sentence_embeddings is None
-        else _with_sentence_embeddings(topics, sentence_embeddings, sample, seed)
-    )
+    topics = word_topics(text, pretrained, size, seed)
+    if (sentence_embeddings := text.sentence_embeddings()) is None:
+        return topics
+    return _with_sentence_embeddings(topics, sentence_embeddings, _sample(text, seed), seed)
+
+
+def _sample(text: Encoded, seed: int) -> np.ndarray:
+    return np.random.default_rng(seed).permutation(len(text.corpus))[:_SAMPLE]
 
 
 def _with_sentence_embeddings(
@@ -63,10 +61,9 @@ def _with_sentence_embeddings(
     return normalize(reduced).astype(np.float32)
 
 
-def _from_words(
-    text: Encoded, pretrained: np.ndarray | None, sample: np.ndarray, size: int, seed: int
-) -> np.ndarray:
-    counts = text.corpus.counts()
+def word_topics(text: Encoded, pretrained: np.ndarray | None, size: int, seed: int) -> np.ndarray:
+    """Return the same as `topic_vectors`, without the help of any encoder."""
+    counts, sample = text.corpus.counts(), _sample(text, seed)
     counts.data = 1 + np.log(counts.data)
     frequency = np.bincount(counts[sample].indices, minlength=counts.shape[1])
     # A word in one row links nothing, unless the corpus is so small that all are.

@@ -20,6 +20,8 @@ from sklattn._model.runner import Runner
 #: The weight of a new row, and of each row that a prototype stands for. With the next value,
 #: they were chosen on the routing benchmark, between learning fast and forgetting.
 _NEW_ROW_WEIGHT, _PROTOTYPE_WEIGHT = 2.0, 0.15
+#: A new class starts with no weights, so its rows must lead by this multiple of the usual margin.
+_NEW_CLASS_MARGIN = 2.2
 #: The weight of the pooled vector beside each of the two blocks of n-grams.
 _VECTOR_WEIGHT = 4.0
 #: Only this many prototypes are held, the nearest to the new rows. The time grows with their cube.
@@ -43,8 +45,11 @@ def updated(
             model, linear=model.linear and model.linear.with_tfidf(tfidf, model.spec.head)
         )
     vectors = model.vectors(model.encode(rows.corpus))
+    margins = np.ones((len(rows), 1))
+    if model.spec.head.task == "multiclass":
+        margins[~np.isin(rows.targets, model.task.codes_of(earlier.task))] = _NEW_CLASS_MARGIN
     for block in blocks(len(rows)):
-        model = _with_ridge_step(model, rows[block], vectors[block])
+        model = _with_ridge_step(model, rows[block], vectors[block], margins[block])
     if store:
         later = Prototypes.of(vectors, tfidf.transform(rows.corpus, with_unseen=True), rows.strata)
         model = replace(model, store=store.joined(tfidf, later, len(rows), has_had_fit=False))
@@ -55,7 +60,9 @@ def updated(
     return model, [{"loss": loss, "val_loss": np.nan, "phase": "update"}]
 
 
-def _with_ridge_step(model: Fitted, rows: Labelled, vectors: np.ndarray) -> Fitted:
+def _with_ridge_step(
+    model: Fitted, rows: Labelled, vectors: np.ndarray, margins: np.ndarray
+) -> Fitted:
     """Return the model with a new head and a new linear part."""
     linear, n = model.linear, len(rows)
     scale = _VECTOR_WEIGHT / model.spec.pooled_width
@@ -82,7 +89,7 @@ def _with_ridge_step(model: Fitted, rows: Labelled, vectors: np.ndarray) -> Fitt
     dual_coef = ridge_step(
         kernel(vectors, ngrams, new) + across @ coupling,
         _NEW_ROW_WEIGHT * rows.weights,
-        lambda change: model.task.residuals(outputs + change, rows.targets),
+        lambda change: margins * model.task.residuals((outputs + change) / margins, rows.targets),
     )
     if linear:
         both = sparse.vstack([ngrams, held.ngrams], format="csr")

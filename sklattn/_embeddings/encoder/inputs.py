@@ -41,12 +41,21 @@ class _EncoderRows(TableRows):
         """Return for each row the state of its whole text, and then of each word."""
         return self.encoder_pass.word_states(rows, self._engine)
 
-    def sentence_embeddings(self) -> np.ndarray:
+    @cached_property
+    def _summaries(self) -> np.ndarray:
         rows = range(len(self.corpus))
         parts = (
             self.states(rows[start : start + _SENTENCE_ROWS]) for start in rows[::_SENTENCE_ROWS]
         )
-        return np.array([states[0].copy() for part in parts for states in part], dtype=np.float32)
+        return np.array(
+            [np.array([own[0], own[1:3].mean(axis=0)]) for part in parts for own in part]
+        )
+
+    def sentence_embeddings(self) -> np.ndarray:
+        return self._summaries[:, 0].astype(np.float32)
+
+    def opening_states(self) -> np.ndarray:
+        return self._summaries[:, 1].astype(np.float32)
 
 
 class TokenRows(_EncoderRows):

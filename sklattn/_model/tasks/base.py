@@ -17,6 +17,9 @@ class Task:
 
     kind: ClassVar[str]
 
+    def require_same_outputs(self, earlier: Self, targets: Any, weights: np.ndarray) -> None:
+        """Refuse a warm start on `targets` that ask for other outputs than `earlier` has."""
+
 
 @dataclass(frozen=True)
 class Calibrated(Task):

@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 from scipy import optimize, special
-from sklearn.metrics import precision_recall_curve
+from sklearn.metrics import f1_score, precision_recall_curve
 
 
 def log_loss(
@@ -28,17 +28,47 @@ def log_loss(
 
 
 def temperature(
-    logits: np.ndarray, targets: np.ndarray, weights: np.ndarray, multilabel: bool = False
+    logits: np.ndarray,
+    targets: np.ndarray,
+    weights: np.ndarray,
+    multilabel: bool = False,
+    widest: float = 1.5,
 ) -> float:
-    """Return the divisor of `logits` with the lowest log loss (Guo et al. 2017)."""
+    """Return the divisor of `logits` with the lowest log loss (Guo et al. 2017).
+
+    Its logarithm is at most `widest` from 0.
+    """
 
     def loss(log_temperature: float) -> float:
         return log_loss(logits / np.exp(log_temperature), targets, weights, multilabel)
 
-    return float(np.exp(optimize.minimize_scalar(loss, bounds=(-1.5, 1.5), method="bounded").x))
+    return float(
+        np.exp(optimize.minimize_scalar(loss, bounds=(-widest, widest), method="bounded").x)
+    )
 
 
-def threshold(probabilities: np.ndarray, indicators: np.ndarray, weights: np.ndarray) -> float:
+def thresholds(
+    probabilities: np.ndarray, indicators: np.ndarray, weights: np.ndarray, counts: np.ndarray
+) -> np.ndarray:
+    """Return a threshold for each tag, of which training had these `counts`.
+
+    A rare tag has too few held-out rows to choose its own on. So it gets the common threshold,
+    lowered by a power of its rarity, and all rows choose the power for micro-F1 and macro-F1.
+    """
+    common, counts = _common_threshold(probabilities, indicators, weights), counts + 1
+    rarity = np.minimum(counts / np.average(counts, weights=counts), 1)
+
+    def quality(own: np.ndarray) -> float:
+        found, options = probabilities > own, {"sample_weight": weights, "zero_division": 0}
+        return sum(f1_score(indicators, found, average=a, **options) for a in ("micro", "macro"))
+
+    candidates = [common * rarity**power for power in (0, 0.25, 0.5)]
+    return max(candidates, key=quality)
+
+
+def _common_threshold(
+    probabilities: np.ndarray, indicators: np.ndarray, weights: np.ndarray
+) -> float:
     """Return the threshold for the best micro-F1.
 
     For calibrated probabilities that is half of the best F1 (Lipton et al. 2014),

@@ -21,7 +21,7 @@ from sklattn._model.tasks.labels import (
 )
 from sklattn._nn.numpy.ops import softmax
 
-_ADD_LABELS = "To add a label, use set_params(warm_start=True).fit(X, y)."
+_ADD_LABELS = "To add a label, use update(X, y)."
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,8 @@ class Classification(Calibrated):
     #: The type of a multi-label y, which its predictions get too. None for one label per row.
     indicator_dtype: str | None = None
     temperature: float = 1.0
-    threshold: float = 0.5
+    #: For several labels a row, it may be one for each.
+    threshold: Any = 0.5
     #: The weight of each class's rows: those of one ``fit``, and of each ``partial_fit`` since.
     counts: np.ndarray | None = None
     #: The column names of a multi-label y, if it had any.
@@ -62,6 +63,20 @@ class Classification(Calibrated):
             return cls._read_indicators(y, names, earlier, not adds_classes), y.astype(np.float32)
         task = cls._read_classes(y[weights > 0], earlier, classes, not adds_classes)
         return task, indices(y, task.classes)
+
+    def require_same_outputs(self, earlier: Self, targets: Any, weights: np.ndarray) -> None:
+        is_new = np.ones(len(self.classes), dtype=bool)
+        is_new[self.codes_of(earlier)] = False
+        names = np.array(self.names or self.classes)
+        causes = [f"has the new {names[is_new][:10].tolist()}"] if is_new.any() else []
+        if targets.ndim == 1 and len(absent := np.delete(names, targets[weights > 0])):
+            causes.append(f"lacks {absent[:10].tolist()}")
+        if causes:
+            raise ValueError(
+                f"With warm_start=True, y must have the model's classes, but it "
+                f"{' and '.join(causes)}. To learn from some rows or to add a class, use "
+                "update(X, y). To remove or merge classes, make a new fit with warm_start=False."
+            )
 
     def with_counts(self, targets: np.ndarray, weights: np.ndarray, keeps_earlier: bool) -> Self:
         """Return a copy that knows the weight of each class among these rows."""
@@ -99,7 +114,12 @@ class Classification(Calibrated):
                 f"y holds a third class, {new.tolist()[0]!r}, but threshold_={task.threshold} can "
                 "only choose between two. Set it back to 0.5 first."
             )
-        return replace(task, classes=with_more(task.classes, distinct(new)))
+        grown = replace(task, classes=with_more(task.classes, distinct(new)))
+        if task.counts is None:
+            return grown
+        return replace(
+            grown, counts=np.bincount(grown.codes_of(task), task.counts, len(grown.classes))
+        )
 
     @classmethod
     def _read_indicators(
@@ -114,6 +134,11 @@ class Classification(Calibrated):
             raise ValueError(problem)
         if fixed:
             raise ValueError(f"{problem} {_ADD_LABELS}")
+        if np.ndim(task.threshold):
+            added = np.full(y.shape[1] - len(task.classes), np.max(task.threshold))
+            task = replace(task, threshold=np.append(task.threshold, added))
+        if task.counts is not None:
+            task = replace(task, counts=np.pad(task.counts, (0, y.shape[1] - len(task.counts))))
         if task.names and names and len(names) == y.shape[1]:
             return replace(task, classes=classes, names=names)
         warnings.warn(f"{problem} The last columns are taken as the new labels.", stacklevel=2)
@@ -146,9 +171,12 @@ class Classification(Calibrated):
         asked = np.fromiter([target], dtype=object)
         if isinstance(target, Hashable) and (code := indices(asked, self.classes)[0]) >= 0:
             return int(code)
+        if isinstance(target, str) and target in (self.names or ()):
+            return (self.names or []).index(target)
         if isinstance(target, str) and target == "predicted":
             return None
-        raise ValueError(f'target={target!r} is neither "predicted" nor one of {self.classes!r}.')
+        known = self.names or self.classes
+        raise ValueError(f'target={target!r} is neither "predicted" nor one of {known!r}.')
 
     def calibrated(self, outputs: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> Self:
         several = self.indicator_dtype is not None
@@ -158,8 +186,9 @@ class Classification(Calibrated):
         # A teacher's probabilities go with the teacher's threshold.
         if not several or len(targets) < ENOUGH_HELD_OUT or (targets % 1).any():
             return task
-        probabilities = task.probabilities(outputs)
-        return replace(task, threshold=calibration.threshold(probabilities, targets, weights))
+        counts = weights @ targets if self.counts is None else self.counts
+        found = calibration.thresholds(task.probabilities(outputs), targets, weights, counts)
+        return replace(task, threshold=found)
 
     def recalibrated(self, before: np.ndarray, after: np.ndarray) -> Self:
         if self.indicator_dtype is None:  # a softmax ignores what a row's logits share

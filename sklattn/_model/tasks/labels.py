@@ -101,3 +101,11 @@ def indices(labels: np.ndarray, classes: np.ndarray) -> np.ndarray:
     known, asked = (pd.Index(a, dtype=object, tupleize_cols=False) for a in (classes, labels))
     index = {label: code for code, label in enumerate(known)}
     return np.array([index.get(label, -1) for label in asked], dtype=np.int32)
+
+
+def known_codes(labels: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    """Return each label's class, or -1 for a new one. Refuse one that looks like a slip."""
+    codes = indices(labels, classes)
+    if (codes < 0).any():
+        with_more(classes, distinct(labels[codes < 0]))
+    return codes

@@ -34,7 +34,7 @@ class Regression(Calibrated):
     @classmethod
     def read(cls, y: Any, earlier: Self | None, weights: Any = None) -> tuple[Self, np.ndarray]:
         """Return the task, which continues `earlier` if there is one, and the targets."""
-        numbers, unit = _as_numbers(y, earlier.time_unit if earlier else None)
+        numbers, unit = as_numbers(y, earlier.time_unit if earlier else None)
         y, names = match_columns(y, numbers, earlier.names if earlier else None)
         columns = y.reshape(len(y), -1)
         if weights is not None:
@@ -107,9 +107,14 @@ class Regression(Calibrated):
         n = len(self.mean)
         if isinstance(target, str) and target == "predicted" and n == 1:
             return 0
+        if isinstance(target, str) and target in (self.names or ()):
+            return (self.names or []).index(target)
         if isinstance(target, Integral) and not isinstance(target, bool) and 0 <= int(target) < n:
             return int(target)
-        raise ValueError(f"target={target!r} is not the index of an output: they are 0 to {n - 1}.")
+        named = f" Their names are {self.names[:50]}." if self.names else ""
+        raise ValueError(
+            f"target={target!r} is not the index of an output: they are 0 to {n - 1}.{named}"
+        )
 
     def numbers(self, outputs: np.ndarray) -> np.ndarray:
         """Return predictions in the units and the shape of y."""
@@ -118,13 +123,13 @@ class Regression(Calibrated):
 
     def score(self, y: Any, predicted: np.ndarray, sample_weight: Any) -> float:
         """Return R², for any y that `read` takes."""
-        true, _ = match_columns(y, _as_numbers(y, self.time_unit)[0], self.names)
+        true, _ = match_columns(y, as_numbers(y, self.time_unit)[0], self.names)
         size = _magnitude(true.reshape(len(true), -1))
         true, predicted = (values.reshape(len(values), -1) for values in (true, predicted))
         return float(r2_score(true / size, predicted / size, sample_weight=sample_weight))
 
 
-def _as_numbers(y: Any, unit: str | None) -> tuple[np.ndarray, str | None]:
+def as_numbers(y: Any, unit: str | None) -> tuple[np.ndarray, str | None]:
     """Return y as floats, and the unit of time that they count, which is `unit` if given."""
     values = read_present(y)
     if values.dtype.kind in "mM":

@@ -43,7 +43,11 @@ class Examples:
     report: Callable[[Fitted, np.ndarray], str] | None = None
     #: If the last rows have pseudo-labels: gives the same rows, with pseudo-labels that were made
     #: without the labels of some held-out ones.
-    without: Callable[[np.ndarray], Examples] | None = None
+    without: Callable[[tuple[int, ...]], Examples] | None = None
+
+    def holding_out(self, held: np.ndarray) -> Examples:
+        """Return these examples, with any pseudo-labels owing nothing to the `held` rows."""
+        return self.without(tuple(held.tolist())) if self.without and len(held) else self
 
 
 class Objective:
@@ -93,6 +97,10 @@ class Objective:
     def longest(self, spec: Spec, corpus: Corpus) -> tuple[int, int]:
         """Return the most steps that a row trains on, and the most of a title."""
         return int(corpus.lengths.max()), 0
+
+    def n_trained_words(self, corpus: Corpus) -> int:
+        """Return about how many running words the network will train on."""
+        return len(corpus.codes)
 
     def windows(self, corpus: Corpus, spec: Spec, strata: np.ndarray | None) -> Windows | None:
         """Return the stretches to train on, unless a word's position means something."""

@@ -1,6 +1,7 @@
 """The objectives of the classifier and the regressor."""
 
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from sklattn._data.dataset import Dataset, Labelled
 from sklattn._data.sample_weight import distinct_rows, in_fixed_order, without_weightless_rows
 from sklattn._data.side_columns import SideColumns, with_column_types
 from sklattn._embeddings.embedder import EmbeddingOptions
+from sklattn._limits import MAX_LABELS_FOR_PROBE
 from sklattn._model.fitted import Fitted
 from sklattn._model.runner import Runner
 from sklattn._nn.inputs import Encoded
@@ -18,6 +20,7 @@ from sklattn._text.tokenizer import TextTokenizer
 from sklattn._training.objectives.base import Examples, Objective
 from sklattn._training.plan import Mode
 from sklattn._training.semi_supervised import PseudoLabeler
+from sklattn._training.unlabelled import require_known_names
 
 
 class _SupervisedObjective(Objective):
@@ -45,21 +48,35 @@ class _SupervisedObjective(Objective):
         linear = earlier.linear and earlier.linear.converted(matrix, shift)
         return replace(earlier, runner=runner, linear=linear)
 
+    def n_trained_words(self, corpus: Corpus) -> int:
+        is_frozen = self.settings.has_encoder and not self.settings.fine_tunes
+        return int(corpus.offsets[len(self.data.targets) if is_frozen else -1])
+
     def embedding_options(self, n_words: int) -> EmbeddingOptions:
         return EmbeddingOptions(feature_dropout=0.6, word_dropout=0.1)
 
     def examples(self, model: Fitted, text: Encoded, seed: int, is_new: bool) -> Examples:
-        n_labelled = len(self.data.targets)
-        if n_labelled == len(text.corpus) or not (
-            labeler := PseudoLabeler.if_useful(model, text, self.data, seed)
-        ):
-            return self._examples(text, self.data)
+        strata, labeler = self._strata(self.data.targets), None
+        has_probe = is_new and self.settings.has_encoder and not self.settings.fine_tunes
+        has_probe = has_probe and len(strata) <= MAX_LABELS_FOR_PROBE
+        embeddings = text.sentence_embeddings() if has_probe else None
+        if len(strata) < len(text.corpus):
+            if (
+                model.spec.head.task == "multiclass"
+                and not text.reads_any_word
+                and text.vectors is None
+            ):
+                require_known_names(text.corpus, self.data.targets, self.task.classes)
+            labeler = PseudoLabeler.if_useful(model, text, self.data, strata, seed)
+        if labeler is None:
+            return self._examples(text, self.data, embeddings)
 
-        def without(held: np.ndarray) -> Examples:
-            examples = self._examples(text, labeler.completed(held))
-            return replace(examples, strata=self._strata(self.data.targets))
+        @cache
+        def without(held: tuple[int, ...]) -> Examples:
+            data = labeler.completed(np.array(held, dtype=int))
+            return replace(self._examples(text, data, embeddings), strata=strata)
 
-        return replace(without(np.arange(0)), without=without)
+        return replace(without(()), without=without)
 
     def _strata(self, targets: np.ndarray) -> np.ndarray:
         raise NotImplementedError
@@ -70,7 +87,7 @@ class _SupervisedObjective(Objective):
     def _bias(self, targets: np.ndarray, weights: np.ndarray) -> np.ndarray | None:
         return None
 
-    def _examples(self, text: Encoded, data: Dataset) -> Examples:
+    def _examples(self, text: Encoded, data: Dataset, embeddings: np.ndarray | None) -> Examples:
         corpus, strata = text.corpus, self._strata(data.targets)
         if len(strata) < len(corpus):
             corpus = corpus.take(np.arange(len(strata)))
@@ -82,6 +99,8 @@ class _SupervisedObjective(Objective):
         is_text = self.data.documents.kind == "text"
         windows = self.windows(corpus, text.spec, strata)
         labelled = Labelled(corpus, data.targets, weights, strata, not is_text, data.soft)
+        if embeddings is not None:
+            labelled = replace(labelled, embeddings=embeddings[: len(strata)])
         return Examples(make, self._bias(data.targets, weights), strata, labelled, windows)
 
 
@@ -91,7 +110,7 @@ class ClassificationObjective(_SupervisedObjective):
     def prepare(self, corpus: Corpus, side: SideColumns | None, call: Mode) -> Corpus:
         corpus, data = super().prepare(corpus, side, call), self.data
         weights = data.weights * len(distinct_rows(data.documents, corpus)) / len(corpus)
-        self.task = self.task.with_counts(data.targets, weights, call == "partial_fit")
+        self.task = self.task.with_counts(data.targets, weights, call in ("partial_fit", "update"))
         return corpus
 
     def head(self, n_words: int) -> dict[str, Any]:

@@ -1,0 +1,247 @@
+"""A classifier that answers only where it can keep a promised precision."""
+
+import copy
+import warnings
+from numbers import Real
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+from scipy import sparse, special
+from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
+from sklearn.frozen import FrozenEstimator
+from sklearn.utils import _safe_indexing, get_tags, indexable
+from sklearn.utils._param_validation import HasMethods, Interval
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import _check_method_params, check_is_fitted, check_random_state
+
+from sklattn._data.split import split_rows
+from sklattn._estimators.classifier import AttentionClassifier
+from sklattn._model import selection
+from sklattn._model.tasks import calibration
+from sklattn._model.tasks.labels import distinct, indices, known_codes, read_labels
+from sklattn._pipelines import class_logits, embed, steps_of
+
+_SHARE = Interval(Real, 0, 1, closed="neither")
+
+
+def _estimator_has(name: str) -> Any:
+    return available_if(lambda self: hasattr(getattr(self, "estimator_", self.estimator), name))
+
+
+class SelectiveClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
+    """Route the rows that a classifier is sure of, at a promised precision.
+
+    The promise holds for new rows that are drawn as the calibration rows were. So those must be
+    a random sample of the real traffic, with its rows of unknown kinds.
+
+    Parameters
+    ----------
+    estimator : classifier
+        Any with ``predict_proba`` or ``decision_function``, and one label for each row. A clone is
+        fitted on most rows. Wrap a fitted one in ``FrozenEstimator`` to calibrate on all rows.
+    precision : float, default=0.95
+        The share of accepted rows that must be right.
+    confidence : float, default=0.9
+        The probability, over the draw of the calibration rows, that the promise holds.
+    calibration_fraction : float, default=0.25
+        The share of rows that is held out to calibrate, unless the estimator is frozen.
+    random_state : int or RandomState, default=None
+        Seeds the draw of those rows.
+
+    Attributes
+    ----------
+    estimator_ : classifier
+        Its own copy of the model, which later changes to ``estimator`` do not reach.
+    classes_ : ndarray of shape (n_classes,)
+        The labels.
+    threshold_ : float
+        A row is accepted if its chance of being right is at least this. That chance is its
+        probability, lowered if ``score_samples`` finds it unfamiliar. Infinity accepts nothing.
+    coverage_ : float
+        The share of the calibration rows that it accepts.
+    temperature_ : float
+        The divisor of the estimator's logits that calibrates them.
+
+    Examples
+    --------
+    >>> from sklattn import SelectiveClassifier
+    >>> from sklattn.baselines import tfidf_classifier
+    >>> texts = [f"{word} film, {n}" for n in range(200) for word in ("great", "dull")]
+    >>> gate = SelectiveClassifier(tfidf_classifier()).fit(texts, ["good", "bad"] * 200)
+    >>> gate.route(["film"])["accepted"].tolist()
+    [False]
+    """
+
+    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+        "estimator": [HasMethods(["fit", name]) for name in ("predict_proba", "decision_function")],
+        "precision": [_SHARE],
+        "confidence": [_SHARE],
+        "calibration_fraction": [_SHARE],
+        "random_state": ["random_state"],
+    }
+    estimator_: Any
+
+    def __init__(
+        self,
+        estimator: Any,
+        precision: float = 0.95,
+        confidence: float = 0.9,
+        *,
+        calibration_fraction: float = 0.25,
+        random_state: Any = None,
+    ) -> None:
+        self.estimator = estimator
+        self.precision = precision
+        self.confidence = confidence
+        self.calibration_fraction = calibration_fraction
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any, **params: Any) -> Self:
+        """Calibrate the probabilities, and choose the threshold that accepts the most rows.
+
+        A label that the model does not have counts as an error wherever its row is accepted. If no
+        threshold keeps the promise, nothing is accepted, and a warning says what would be enough.
+        `params`, such as ``X_unlabeled``, go to the ``fit`` of an estimator that is not frozen.
+        """
+        self._validate_params()
+        if y is None:
+            raise ValueError(
+                "SelectiveClassifier requires y to be passed, but the target y is None."
+            )
+        if (y := read_labels(y)).ndim != 1:
+            raise ValueError(
+                "SelectiveClassifier needs one label for each row. For several, set the "
+                "classifier's threshold_, or fit one SelectiveClassifier for each label."
+            )
+        X, y = indexable(X, y)
+        draft = copy.copy(self)  # takes the changes until the fit has succeeded
+        if isinstance(self.estimator, FrozenEstimator):
+            if params:
+                raise TypeError(f"A frozen estimator is not fitted, so it takes no {list(params)}.")
+            draft.estimator_ = copy.deepcopy(self.estimator.estimator)
+            _warn_if_trained_on(draft.estimator_, X)
+        else:
+            rows, held = self._split(X, y)
+            params = _check_method_params(X, params, rows)
+            draft.estimator_ = clone(self.estimator).fit(_safe_indexing(X, rows), y[rows], **params)
+            held = held if len(held) else rows[:1]  # one row calibrates nothing, and accepts none
+            X, y = _safe_indexing(X, held), y[held]
+        draft._calibrate(X, y)
+        self.__dict__ = draft.__dict__
+        return self
+
+    def route(self, X: Any) -> pd.DataFrame:
+        """Return each row's ``label``, its calibrated ``probability``, and if it is ``accepted``.
+
+        The table has the index of X, if that has one.
+        """
+        codes, probabilities, chances = self._judge(X)
+        columns = {"label": self.classes_[codes], "probability": probabilities}
+        index = X.index if isinstance(X, pd.Series | pd.DataFrame) else None
+        return pd.DataFrame(columns | {"accepted": chances >= self.threshold_}, index)
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Return the estimator's label for every row, accepted or not."""
+        check_is_fitted(self)
+        return self.estimator_.predict(X)
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Return the calibrated probabilities, of shape (n_rows, n_classes)."""
+        check_is_fitted(self)
+        return special.softmax(class_logits(self.estimator_, X) / self.temperature_, axis=1)
+
+    @_estimator_has("score_samples")
+    def score_samples(self, X: Any) -> np.ndarray:
+        """Return the estimator's ``score_samples``."""
+        check_is_fitted(self)
+        return self.estimator_.score_samples(X)
+
+    @_estimator_has("explain")
+    def explain(self, X: Any, target: Any = None) -> pd.DataFrame:
+        """Return the estimator's ``explain``. Its logits are ours times ``temperature_``."""
+        check_is_fitted(self)
+        return self.estimator_.explain(X, target)
+
+    @property
+    def classes_(self) -> np.ndarray:
+        """The labels."""
+        return self.estimator_.classes_
+
+    @property
+    def n_features_in_(self) -> int:
+        """The number of columns of X."""
+        return self.estimator_.n_features_in_
+
+    @property
+    def feature_names_in_(self) -> np.ndarray:
+        """Their names, if they had any."""
+        return self.estimator_.feature_names_in_
+
+    def _split(self, X: Any, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Equal rows stay on one side, or the model would be measured on what it has learned."""
+        groups: Any = np.arange(len(y))
+        if not sparse.issparse(X) and len(y):
+            cells = pd.DataFrame(np.array(X, dtype=object).reshape(len(y), -1)).map(repr)
+            groups = pd.util.hash_pandas_object(cells, index=False).to_numpy()
+        random = np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
+        return split_rows(groups, indices(y, distinct(y)), self.calibration_fraction, random)
+
+    def _calibrate(self, X: Any, y: np.ndarray) -> None:
+        true, logits = known_codes(y, self.classes_), class_logits(self.estimator_, X)
+        is_known = true >= 0
+        rows = logits[is_known], true[is_known], np.ones(is_known.sum())
+        self.temperature_ = calibration.temperature(*rows, widest=5.0) if is_known.any() else 1.0
+        self._unknown_share = float(np.clip(np.mean(~is_known), selection.LEAST_UNKNOWN_SHARE, 0.9))
+        self._score_levels = None
+        last = steps_of(self.estimator_)[-1]
+        if hasattr(self.estimator_, "score_samples") and not isinstance(last, AttentionClassifier):
+            self._score_levels = np.sort(self.estimator_.score_samples(X)[is_known])
+        codes, _, chances = self._judge(X)
+        promise = chances, codes == true, self.precision, self.confidence
+        self.threshold_ = selection.threshold(*promise)
+        self.coverage_ = float(np.mean(chances >= self.threshold_))
+        if not self.coverage_:
+            warnings.warn(
+                f"No row will be accepted, as precision={self.precision} cannot be promised at "
+                f"confidence={self.confidence}. {selection.what_would_do(*promise)}",
+                stacklevel=3,
+            )
+
+    def _judge(self, X: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Return each row's class, its probability, and its chance of being right."""
+        probabilities, codes = self.predict_proba(X), indices(self.predict(X), self.classes_)
+        own = probabilities[np.arange(len(codes)), codes]
+        if not self._reads_familiarity:
+            return codes, own, own
+        scores = self.estimator_.score_samples(X)
+        if (levels := self._score_levels) is not None:  # another's scale is unknown
+            scores = levels.searchsorted(scores, "right") / (len(levels) + 1)
+        return codes, own, own * selection.chance_of_known(scores, self._unknown_share)
+
+    @property
+    def _reads_familiarity(self) -> bool:
+        last = steps_of(self.estimator_)[-1]
+        if isinstance(last, AttentionClassifier):
+            return last._model.store is not None
+        return self._score_levels is not None
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "estimator_" in vars(self)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags = copy.deepcopy(get_tags(self.estimator).input_tags)
+        return tags
+
+
+def _warn_if_trained_on(model: Any, X: Any) -> None:
+    last = steps_of(model)[-1]
+    if isinstance(last, AttentionClassifier) and (store := last._model.store):
+        corpus = last._read(embed(model, X)).corpus
+        if (share := store.has_learned(corpus).mean()) > 0.5:
+            warnings.warn(
+                f"The model was trained on {share:.0%} of these texts. Unless new texts repeat "
+                "them as often, the promise will not hold: calibrate on rows that it has not seen.",
+                stacklevel=3,
+            )

@@ -1,0 +1,61 @@
+"""The TF-IDF of `_text/tfidf.py`, and its products with the model's weights."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sklattn._onnx import ops
+from sklattn._onnx.storage import SparseRows, integers
+from sklattn._onnx.tensor import Tensor, as_tensor
+from sklattn._text.hashes import MAX_NGRAMS, joint_hashes
+from sklattn._text.tfidf import Tfidf
+
+
+@dataclass(frozen=True)
+class Entries:
+    """Each distinct feature of each row. One that has no column has the number after the last."""
+
+    n_rows: Tensor
+    rows: Tensor
+    columns: Tensor
+    #: As ``Tfidf.transform`` gives them, and as it does ``with_unseen``.
+    values: Tensor
+    with_unseen: Tensor
+
+    def times(self, values: Tensor, matrix: SparseRows) -> Tensor:
+        """Return the product of the rows, with those `values`, and a `matrix`."""
+        places, entry = ops.ranges(matrix.starts[self.columns], matrix.lengths[self.columns])
+        targets = (self.rows * matrix.width)[entry] + matrix.columns[places]
+        zeros = ops.full(self.n_rows * matrix.width, 0, np.float32)
+        sums = ops.scatter(zeros, targets, values[entry] * matrix.values[places], "add")
+        return ops.reshape(sums, [-1, matrix.width])
+
+    def times_dense(self, matrix: Tensor) -> Tensor:
+        zeros = ops.full(self.n_rows, np.zeros(matrix.shape[1] or 0), np.float32)
+        return ops.scatter(zeros, self.rows, matrix[self.columns] * self.values[:, None], "add")
+
+    def sums(self, values: Tensor) -> Tensor:
+        return ops.scatter(ops.full(self.n_rows, 0, np.float32), self.rows, values, "add")
+
+
+def entries(
+    tfidf: Tfidf, hashes: Tensor, ngrams: Tensor, steps: Tensor, rows: Tensor, n_rows: Tensor
+) -> Entries:
+    """Return the features of tokens, each of which is at one of `steps` of one of `rows`."""
+    pairs = joint_hashes(ops.where(steps > 0, ops.shifted(hashes, -1), 1), hashes)
+    skips = ops.where(steps > 1, joint_hashes(ops.shifted(hashes, -2), hashes), 0)
+    slots = ops.concatenate([hashes[:, None], pairs[:, None], skips[:, None], ngrams], axis=1)
+    keys = slots % 2**31 * 2 + (rows[:, None] * 2**32 + (np.arange(3 + MAX_NGRAMS) > 1))
+    joint, counts = ops.unique_counts(ops.reshape(keys, [-1])[ops.reshape(slots > 0, [-1])])
+    rows, n = joint / 2**32, len(tfidf)
+    columns = ops.look_up(joint % 2**32, tfidf.keys, np.arange(n), default=n)
+    distinct, which = np.unique(np.append(tfidf.frequency, 0), return_inverse=True)
+    idf = as_tensor(1 + np.log((1 + tfidf.n_rows) / (1 + distinct)), np.float32)[integers(which)]
+    values = (ops.log(counts.astype(np.float32)) + 1) * idf[columns]
+    known, blocks = values * (columns < n).astype(np.float32), 2 * rows + (joint & 1)
+
+    def scaled_as(own: Tensor) -> Tensor:
+        squares = ops.scatter(ops.full(2 * n_rows, 1e-30, np.float32), blocks, own * own, "add")
+        return known / ops.sqrt(squares)[blocks]
+
+    return Entries(n_rows, rows, columns, scaled_as(known), scaled_as(values))

@@ -1,0 +1,87 @@
+"""The report on a regressor."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.metrics import mean_absolute_error, r2_score
+from sklearn.utils.validation import check_consistent_length
+
+from sklattn._model.tasks.base import match_columns
+from sklattn._model.tasks.regression import as_numbers
+from sklattn._pipelines import steps_of
+from sklattn._reports.evaluation.markup import line_chart, section, table, tag
+from sklattn._reports.evaluation.report import Examples, Report
+
+_SUSPECTS, _CHARTS = 15, 6
+
+
+def regression_report(model: Any, X: Any, y: Any) -> Report:
+    """Return the report on numbers."""
+    task = getattr(getattr(steps_of(model)[-1], "_fitted", None), "task", None)
+    numbers, _ = as_numbers(y, getattr(task, "time_unit", None))
+    true, names = match_columns(y, numbers, getattr(task, "names", None))
+    predicted = np.asarray(model.predict(X))
+    check_consistent_length(true, predicted)
+    true, predicted = (values.reshape(len(values), -1) for values in (true, predicted))
+    if true.shape != predicted.shape:
+        raise ValueError(f"y has the shape {true.shape}, but the predictions {predicted.shape}.")
+    n_outputs, errors = true.shape[1], predicted - true
+    names = names or (
+        [f"output {n}" for n in range(n_outputs)] if n_outputs > 1 else ["the number"]
+    )
+    scores = pd.DataFrame(
+        {
+            "output": names,
+            "r²": r2_score(true, predicted, multioutput="raw_values"),
+            "mean error": mean_absolute_error(true, predicted, multioutput="raw_values"),
+            "bias": errors.mean(axis=0),
+        }
+    )
+    summary = f"On {len(true):,} rows, the model has an R² of {scores['r²'].mean():.2f}."
+    if n_outputs == 1:
+        summary += f" On average it is off by {scores['mean error'][0]:,.3g}."
+    sizes = np.abs(errors) / (true.std(axis=0) + 1e-12)
+    rows = np.argsort(-sizes.max(axis=1), kind="stable")[:_SUSPECTS]
+    at, examples = (rows, sizes[rows].argmax(axis=1)), Examples(model, X)
+    suspects = pd.DataFrame(
+        {
+            "row": rows,
+            "output": np.array(names)[at[1]],
+            "true": true[at],
+            "predicted": predicted[at],
+        }
+    )
+    captions = [
+        f": {name} is {given:,.4g}, but the model says {said:,.4g}"
+        for _, name, given, said in suspects.to_numpy()
+    ]
+    sections = [
+        tag("h1", "How the model is doing"),
+        tag("p", summary),
+        section(
+            "Scores",
+            "R² is 1 if every prediction is exact, and 0 if they are no better than the average. "
+            "A bias above 0 means that the predictions are too high on the whole.",
+            table(scores, {"r²": ".2f", "mean error": ",.3g", "bias": "+,.3g"}),
+        ),
+        section(
+            "Rows that may be mislabelled",
+            f"These have the largest errors, so have someone look again.{examples.legend}",
+            examples.html(rows, captions, at[1].tolist()),
+        ),
+        section(
+            "Can its numbers be trusted?",
+            "Each point is a group of similar predictions, and should be on the dashed line.",
+            *map(_chart, names[:_CHARTS], true.T, predicted.T),
+        ),
+    ]
+    return Report(
+        summary, scores, suspects, pd.DataFrame(columns=["true", "predicted", "rows"]), sections
+    )
+
+
+def _chart(name: str, true: np.ndarray, predicted: np.ndarray) -> str:
+    bins = np.array_split(np.argsort(predicted), int(np.clip(len(true) // 20, 1, 10)))
+    said, found = ([own[rows].mean() for rows in bins] for own in (predicted, true))
+    return line_chart(said, found, (f"Predicted: {name}", "Mean true value"), ",.3g", diagonal=True)

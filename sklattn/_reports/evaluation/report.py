@@ -1,0 +1,98 @@
+"""What `report` returns, and the rows that its sections show."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.utils import _safe_indexing
+
+from sklattn._pipelines import text_steps
+from sklattn._reports.evaluation.markup import STYLE
+from sklattn._reports.highlight import Highlight, has_exact_split, highlight, save_page
+from sklattn._text.inputs import as_array, as_text
+
+#: A longer text is shown by its start.
+_SHOWN_CHARACTERS = 600
+
+
+@dataclass(frozen=True, repr=False)
+class Report:
+    """What `report` returns. It renders in Jupyter, and ``print`` shows its summary and scores."""
+
+    #: The result in a sentence or two.
+    summary: str
+    #: A row for each class, tag or output.
+    scores: pd.DataFrame
+    #: The rows that are most likely mislabelled, the likeliest first. ``row`` is the position in X.
+    suspects: pd.DataFrame
+    #: How often each ``true`` class or tag got another, the commonest first.
+    confusions: pd.DataFrame
+    _sections: Sequence[str] = field(default=())
+
+    def to_html(self) -> str:
+        """Return a fragment of HTML that needs no script, font or other file."""
+        return "\n".join([STYLE, '<div class="sklattn-report">', *self._sections, "</div>"])
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write one HTML file that opens offline. It holds the texts that it shows."""
+        save_page(Path(path), "How the model is doing", self.to_html())
+
+    def _repr_html_(self) -> str:
+        return self.to_html()
+
+    def __repr__(self) -> str:
+        return f"{self.summary}\n{self.scores.round(3).to_string(index=False, max_rows=30)}"
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Shows rows of X, with their words shaded if the `model` can explain itself."""
+
+    model: Any
+    X: Any
+
+    @property
+    def legend(self) -> str:
+        """A sentence on the shades, if there are any."""
+        if not self._are_shaded:
+            return ""
+        if not has_exact_split(self.model):
+            return " The darker a word, the more attention it got."
+        return " The darker a word, the more it counted: orange for the answer, and blue against."
+
+    @property
+    def _are_shaded(self) -> bool:
+        steps = text_steps(self.model, _safe_indexing(self.X, [0]))
+        return any(
+            getattr(found.step, "attention", False) and found.step._input_kind == "text"
+            for found in steps
+        )
+
+    def html(self, rows: Any, captions: Sequence[str], targets: Sequence[Any] | None = None) -> str:
+        """Return those `rows`, each under its caption and shaded for its one of `targets`."""
+        shown, are_shaded = [], self._are_shaded
+        for number, row in enumerate(np.asarray(rows).tolist()):
+            own = _safe_indexing(self.X, [row])
+            if are_shaded:
+                target = targets[number] if targets and has_exact_split(self.model) else None
+                pieces = highlight(self.model, own, target=target)._rows[0][1]
+            else:
+                cells = as_array(own.toarray() if hasattr(own, "toarray") else own, "X").ravel()
+                pieces = [(" | ".join(as_text(cell, "X") for cell in cells), 0.0)]
+            name = self.X.index[row] if isinstance(self.X, pd.Series | pd.DataFrame) else row
+            shown.append((f"Row {name}{captions[number]}", _shortened(pieces)))
+        return Highlight(shown).to_html()
+
+
+def _shortened(pieces: list[tuple[str, float]]) -> list[tuple[str, float]]:
+    kept, room = [], _SHOWN_CHARACTERS
+    for text, shade in pieces:
+        if len(text) > room:
+            return [*kept, (text[:room] + "…", shade)]
+        kept.append((text, shade))
+        room -= len(text)
+    return kept

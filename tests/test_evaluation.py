@@ -1,0 +1,86 @@
+"""The report on how a model is doing."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import f1_score, r2_score
+
+from sklattn.baselines import lsa, tfidf_classifier, tfidf_regressor
+from sklattn.inspection import report
+from tests.helpers import TEXTS, WHICH, fit_tiny, planted, targets, tiny
+from tests.test_routing import INTENTS, _router, messages
+from tests.test_selective import gate
+
+SCRIPT = "<script>window.ran = 1</script>"
+
+
+def test_it_finds_the_confusions_and_the_wrong_labels():
+    X, y = messages(280, seed=3)
+    slips = np.flatnonzero(y == "fee")[:4]
+    y[slips] = "pin"
+    found = report(_router(), pd.Series(X, index=np.arange(280) + 1000), y)
+    assert set(found.suspects["row"][:4]) == set(slips)
+    assert found.confusions.iloc[0].tolist() == ["pin", "fee", 4]
+    expected = f1_score(y, _router().predict(X), average=None)
+    np.testing.assert_allclose(found.scores.sort_values("class")["f1"], expected)
+    page = found._repr_html_()
+    assert f"Row {1000 + slips[0]}: labelled pin, but the model says fee" in page
+    assert page.count("<svg") == 2
+    assert "rgba(255,120,0" in page
+
+
+def test_a_selective_classifier_and_unknown_classes():
+    X, y = messages(400, INTENTS, seed=3)
+    found = report(gate(), X, y)
+    assert f"It accepts {gate().route(X)['accepted'].mean():.1%}" in repr(found)
+    assert "cannot be on 50" in found.summary
+    assert found.scores.iloc[0][["class", "rows", "recall"]].tolist() == ["loan", 50, 0]
+    assert "loan" not in found.suspects["true"].tolist()
+
+
+def test_tags_go_by_their_names_in_any_order():
+    y = pd.DataFrame({"music": 1 - WHICH, "sea": WHICH})
+    model = tiny("classifier", epochs=6).fit(TEXTS, y)
+    pd.testing.assert_frame_equal(model.explain(TEXTS, "sea"), model.explain(TEXTS, 1))
+    y.iloc[0] = [0, 1]
+    found = report(model, TEXTS, y[["sea", "music"]])
+    assert found.confusions.to_numpy().tolist() == [["sea", "music", 1]]
+    assert "tagged sea, but the model says not" in found.to_html()
+
+
+@pytest.mark.parametrize("make", [lambda: tiny("regressor"), tfidf_regressor])
+def test_a_regressor(make):
+    model, (X, which) = make().fit(TEXTS, targets("regressor")), planted(60, 1)
+    y = targets("regressor", which)
+    y[17] = 140
+    found = report(model, X, y)
+    assert found.suspects["row"][0] == 17
+    assert found.scores["r²"][0] == pytest.approx(r2_score(y, model.predict(X)))
+
+
+@pytest.mark.parametrize("make", [lambda: tiny("classifier"), tfidf_classifier])
+def test_in_a_browser_texts_and_labels_stay_text(make, browser, tmp_path):
+    X, labels = [f"{text} {SCRIPT}\x1b\ud800" for text in TEXTS], np.array([SCRIPT, "<b>&"])
+    report(make().fit(TEXTS, labels[WHICH]), X, labels[1 - WHICH]).save(tmp_path / "a.html")
+    page = browser.new_page(offline=True, viewport={"width": 360, "height": 700})
+    page.goto((tmp_path / "a.html").as_uri())
+    assert page.evaluate("[window.ran, document.querySelectorAll('script, b').length]") == [None, 0]
+    assert f"{SCRIPT}, taken for <b>&" in page.inner_text("body")
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+    page.close()
+
+
+def test_a_model_without_a_mistake_and_a_single_row():
+    model = fit_tiny("classifier")
+    found = report(model, TEXTS[:1], model.predict(TEXTS[:1]))
+    assert found.suspects.empty
+    assert found.to_html().count("There are none.") == 2
+
+
+def test_what_cannot_be_reported_is_named():
+    with pytest.raises(TypeError, match="classifier or a regressor"):
+        report(lsa(2).fit(TEXTS)[:-1], TEXTS, WHICH)
+    with pytest.raises(ValueError, match="another type"):
+        report(fit_tiny("classifier"), TEXTS, WHICH)
+    with pytest.raises(ValueError, match="inconsistent numbers"):
+        report(fit_tiny("classifier"), TEXTS, targets("classifier")[:9])

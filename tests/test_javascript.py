@@ -1,0 +1,64 @@
+"""An exported file in JavaScript. These need `npm install` in examples/browser, as CI does."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+from playwright.sync_api import expect
+
+import sklattn
+from tests.helpers import ROOT, run_python
+from tests.test_selective import gate
+
+EXAMPLE = ROOT / "examples" / "browser"
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    """A copy of the example, with the router of the other tests as its model."""
+    if not (EXAMPLE / "node_modules").exists() and not os.getenv("SKLATTN_NEEDS_BROWSER"):
+        pytest.skip("onnxruntime-web is not installed")
+    copy = tmp_path_factory.mktemp("browser")
+    for name in ("index.html", "export_model.py"):
+        shutil.copy(EXAMPLE / name, copy)
+    (copy / "node_modules").symlink_to(EXAMPLE / "node_modules")
+    sklattn.save(gate(), copy / "router")
+    run_python(copy / "export_model.py", copy / "router")
+    return copy
+
+
+def test_the_page_classifies_as_python_does_while_the_user_types(folder, browser):
+    handler = partial(SimpleHTTPRequestHandler, directory=folder)
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        page = browser.new_page()
+        page.goto(f"http://127.0.0.1:{server.server_port}/")
+        expect(page.get_by_role("status")).to_have_text("Type a text.", timeout=60_000)
+        for text in ("My CARD, the drac", "Größe 中文 👍🏽"):
+            page.get_by_role("textbox").fill("")
+            page.get_by_role("textbox").press_sequentially(text)
+            label, probability, accepted = gate().route([text]).iloc[0]
+            said = f"This is {label}." if accepted else "A person should read this one."
+            page.wait_for_timeout(500)
+            expect(page.get_by_role("status")).to_have_text(said)
+            shown = page.locator("meter").first.evaluate("meter => meter.value")
+            assert shown == pytest.approx(probability, abs=0.02)  # the file is compressed
+        server.shutdown()
+
+
+def test_the_manuals_javascript_runs_in_node(folder):
+    (code,) = re.findall(
+        r"^```js\n(.*?)^```", (ROOT / "docs/serving.md").read_text("utf-8"), re.S | re.M
+    )
+    (folder / "call.mjs").write_text(code, "utf-8")
+    sklattn.to_onnx(gate(), folder / "router.onnx")
+    printed = subprocess.check_output(["node", "call.mjs"], cwd=folder, text=True)
+    assert json.loads(printed) == pytest.approx(
+        gate().predict_proba(["I lost my card"])[0], abs=1e-5
+    )
