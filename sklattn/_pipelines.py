@@ -16,9 +16,9 @@ from sklearn.feature_extraction.text import CountVectorizer, HashingVectorizer
 from sklearn.frozen import FrozenEstimator
 from sklearn.metrics import adjusted_rand_score
 from sklearn.neighbors import NearestNeighbors
-from sklearn.pipeline import FeatureUnion
+from sklearn.pipeline import FeatureUnion, Pipeline
 from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, TargetEncoder
-from sklearn.utils import _safe_indexing
+from sklearn.utils import _safe_indexing, check_array
 from sklearn.utils.extmath import row_norms
 
 from sklattn._limits import MAX_WORDS
@@ -73,7 +73,9 @@ class TextStep:
         kind: Any = getattr(self.step, "_input_kind", "text")
         side_indices = getattr(self.step, "_side_places", ())
         documents = read_documents(self.X, kind=kind, side_indices=side_indices)
-        return documents.with_tokenization(getattr(self.step, "_cutting", documents.tokenization))
+        return documents.with_tokenization(
+            getattr(self.step, "_tokenization", documents.tokenization)
+        )
 
 
 def text_steps(model: Any, X: Any) -> Iterator[TextStep]:
@@ -116,6 +118,31 @@ def _holds_text(X: Any) -> bool:
     return any(isinstance(cell, str) for cell in np.array(X, dtype=object).flat)
 
 
+class _GivenVectors:
+    """Stands for an embedding that was made elsewhere. Rows other than X get the mean vector."""
+
+    def __init__(self, X: Any, vectors: Any) -> None:
+        self._X, self._vectors = X, vectors
+
+    def transform(self, X: Any) -> Any:
+        if X is self._X:
+            return self._vectors
+        if sparse.issparse(self._vectors):
+            return sparse.csr_matrix((len(X), self._vectors.shape[1]))
+        return np.tile(np.asarray(self._vectors).mean(axis=0), (len(X), 1))
+
+
+def with_vectors(pipeline: Any, X: Any, vectors: Any) -> Any:
+    """Return `pipeline`, or with `vectors` one that gives those to its clusterer for the text X."""
+    if vectors is None:
+        return pipeline
+    checked = check_array(vectors, accept_sparse="csr", input_name="vectors")
+    if checked.shape[0] != len(X):
+        raise ValueError(f"vectors has {checked.shape[0]:,} rows, but X has {len(X):,}.")
+    given = _GivenVectors(X, vectors if hasattr(vectors, "columns") else checked)
+    return Pipeline([("vectors", given), ("clusterer", steps_of(pipeline)[-1])])
+
+
 def embed(pipeline: Any, X: Any) -> Any:
     """Return what the last step of `pipeline` gets for X."""
     for step in steps_of(pipeline)[:-1]:
@@ -155,6 +182,11 @@ class Clustering:
                 "make_pipeline(AttentionAutoencoder(), KMeans(8)).fit(X)."
             )
         X = embed(pipeline, X)
+        if _holds_text(X):
+            raise ValueError(
+                f"{type(clusterer).__name__} takes vectors, but would get the text of X. Pass the "
+                "whole pipeline that embeds it, or the embeddings as vectors=."
+            )
         if hasattr(clusterer, "predict"):
             clusters = np.asarray(clusterer.predict(X))
         else:

@@ -2,6 +2,10 @@
 
 The pipeline may be nested, hold a ``ColumnTransformer`` and end in any clusterer.
 A ``row`` is a position in X, whatever its index. The cluster -1 is noise.
+
+For embeddings that were made elsewhere, pass the fitted clusterer, the text as X, and ``vectors``
+with a row for each. ``stop_words`` are a list, or a language such as ``"english"``. By default they
+are those of the pipeline's vectorizer, and for a small collection also those of its language.
 """
 
 from typing import Any
@@ -13,12 +17,11 @@ from sklearn.utils.validation import check_consistent_length
 
 from sklattn._estimators.kmeans import AutoKMeans
 from sklattn._model.tasks.labels import distinct, indices
-from sklattn._pipelines import NOISE, Clustering
+from sklattn._pipelines import NOISE, Clustering, with_vectors
+from sklattn._reports.collection import Collection
 from sklattn._reports.explorer import Explorer
 from sklattn._reports.hierarchy import exemplars
-from sklattn._reports.keywords import distinctive_words
-from sklattn._reports.names import Name, Namer
-from sklattn._reports.phrases import BETWEEN_COLUMNS
+from sklattn._reports.names import Name
 from sklattn._reports.words import attention_by_word, attention_steps, read_texts, usual_spelling
 from sklattn._text.inputs import read_documents
 from sklattn._text.words import fold, is_wordlike
@@ -35,64 +38,78 @@ __all__ = [
 ]
 
 
-def assignments(pipeline: Any, X: Any) -> pd.DataFrame:
+def assignments(pipeline: Any, X: Any, *, vectors: Any = None) -> pd.DataFrame:
     """Return each ``row``'s ``cluster`` and ``distance``, by cluster and nearest first.
 
     The distance is from the cluster's centre, or without one from the mean of its rows.
     """
-    found = Clustering.of(pipeline, X)
+    found = Clustering.of(with_vectors(pipeline, X, vectors), X)
     table = pd.DataFrame({"cluster": found.clusters.astype(int), "distance": found.distances()})
     return table.reset_index(names="row").sort_values(["cluster", "distance"], ignore_index=True)
 
 
-def keywords(pipeline: Any, X: Any, n_words: int = 10) -> pd.DataFrame:
+def keywords(
+    pipeline: Any, X: Any, n_words: int = 10, *, vectors: Any = None, stop_words: Any = None
+) -> pd.DataFrame:
     """Return the most distinctive words of each cluster: ``cluster``, ``word``, ``score``.
 
     With p the share of a cluster's rows that hold a word and q that of all other
     rows, the score is ``(p - q) log(p / q)``, so a word must be both common and typical.
     A word is spelled as the cluster's rows most often spell it.
     """
-    return distinctive_words(Clustering.of(pipeline, X).clusters, read_texts(pipeline, X), n_words)
+    return Collection.of(pipeline, X, vectors, stop_words).keywords(n_words)
 
 
-def summary(pipeline: Any, X: Any, n_words: int = 10, n_exemplars: int = 3) -> pd.DataFrame:
+def summary(
+    pipeline: Any,
+    X: Any,
+    n_words: int = 10,
+    n_exemplars: int = 3,
+    *,
+    vectors: Any = None,
+    stop_words: Any = None,
+) -> pd.DataFrame:
     """Return a row per ``cluster``, with its ``size``, ``keywords``, ``exemplars`` and ``name``.
 
     The exemplars are the texts nearest to the centre, skipping near-copies of one another.
     The name is up to three phrases, joined by commas. ``coverage`` is the share of the
     cluster's rows that hold one of them, and ``mixed`` says that it is below a half.
     """
-    found, texts = Clustering.of(pipeline, X), read_texts(pipeline, X)
-    words = distinctive_words(found.clusters, texts, n_words)
-    namer = Namer(read_texts(pipeline, X, BETWEEN_COLUMNS), found.clusters)
+    collection = Collection.of(pipeline, X, vectors, stop_words)
+    found, texts = collection.found, read_texts(with_vectors(pipeline, X, vectors), X)
+    words, names = collection.keywords(n_words), collection.namer.of_clusters()
     order, records = np.argsort(found.distances(), kind="stable"), []
     for cluster in np.unique(found.clusters).tolist():
         rows = order[found.clusters[order] == cluster]
         typical = [texts[row] for row in exemplars(rows, texts, n_exemplars)]
         own = words.loc[words["cluster"] == cluster, "word"].tolist()
-        records.append((cluster, len(rows), own, typical, *namer.of_cluster(cluster)))
+        records.append((cluster, len(rows), own, typical, *names[cluster]))
     return pd.DataFrame(
         records, columns=["cluster", "size", "keywords", "exemplars", *Name._fields]
     )
 
 
-def explore(pipeline: Any, X: Any, *, columns: Any = None) -> Explorer:
+def explore(
+    pipeline: Any, X: Any, *, columns: Any = None, vectors: Any = None, stop_words: Any = None
+) -> Explorer:
     """Return an `Explorer` of the rows X: their search, their hierarchy and their page.
 
     `columns` are shown, searched and coloured by in the page. They are a table or a Series
     with a row for each of X, matched by position, or names of columns of X.
     """
-    return Explorer(pipeline, X, columns=columns)
+    return Explorer(pipeline, X, columns=columns, vectors=vectors, stop_words=stop_words)
 
 
-def spread(pipeline: Any, X: Any, values: Any, min_rows: int = 2) -> pd.DataFrame:
+def spread(
+    pipeline: Any, X: Any, values: Any, min_rows: int = 2, *, vectors: Any = None
+) -> pd.DataFrame:
     """Return how many clusters each of `values`, such as each row's author, spans.
 
     Noise and missing or blank values are left out, and letter case is ignored. The columns
     are ``value``, ``n_rows``, ``n_clusters``, ``expected_clusters`` (for as many rows drawn
     at random) and ``concentration``: 0 at chance, and 1 for a single cluster.
     """
-    clusters = Clustering.of(pipeline, X).clusters
+    clusters = Clustering.of(with_vectors(pipeline, X, vectors), X).clusters
     names = pd.Series(read_documents(values, kind="text", name="values").joined(), dtype=object)
     check_consistent_length(clusters, names)
     rows = pd.DataFrame({"value": names.str.strip(), "cluster": clusters})

@@ -16,16 +16,19 @@ from sklearn.metrics import make_scorer, normalized_mutual_info_score, silhouett
 from sklearn.metrics.cluster import contingency_matrix
 from sklearn.utils.validation import check_consistent_length
 
-from sklattn._pipelines import NOISE, Clustering, label_codes
+from sklattn._pipelines import NOISE, Clustering, label_codes, text_steps
+from sklattn._text.cohesion import cohesion, judged_rows, reference_neighbours, reference_vectors
+from sklattn._text.corpus import Corpus
 from sklattn._text.inputs import read_documents
 from sklattn._text.overlap import as_characters
-from sklattn._text.words import fold, metric_words, space_out
+from sklattn._text.words import fold, metric_words, space_out, split_words
 
 __all__ = [
     "bleu",
     "bleu_scorer",
     "chrf",
     "chrf_scorer",
+    "cohesion_scorer",
     "matched_accuracy",
     "matched_accuracy_scorer",
     "nmi_scorer",
@@ -147,19 +150,53 @@ def matched_accuracy(y_true: Any, clusters: Any) -> float:
     return float(table[linear_sum_assignment(table, maximize=True)].sum() / table.sum())
 
 
-def silhouette_scorer(pipeline: Any, X: Any, y: Any = None) -> float:
-    """Return the silhouette of an embed-and-cluster pipeline on X; it needs no labels.
+def _judged(pipeline: Any, X: Any) -> tuple[Clustering, Corpus | None]:
+    """Return the clusters of a fixed sample of X, and its words if the pipeline reads any."""
+    found, texts = (
+        Clustering.of(pipeline, X),
+        [s.documents().joined() for s in text_steps(pipeline, X)],
+    )
+    rows = judged_rows(len(found.clusters))
+    words = (split_words(" ".join(own[row] for own in texts)) for row in rows)
+    sample = Clustering(found.vectors[rows], found.clusters[rows], found.clusterer)
+    return sample, Corpus.build(words) if texts else None
 
-    It uses a fixed sample of at most 5,000 rows, and is -1 if all fall in one cluster.
-    A row that the clusterer calls noise counts as 0.
+
+def cohesion_scorer(pipeline: Any, X: Any, y: Any = None) -> float:
+    """Return how well a pipeline's clusters keep similar texts together; it needs no labels.
+
+    Each row is linked to its ten nearest, by topic vectors from the words of X alone. With e the
+    share of links within a cluster and c that share by chance, the score is
+    ``(e - c) / sqrt(1 - c)``. It uses at most 5,000 rows, and a row of noise keeps no link.
     """
-    found = Clustering.of(pipeline, X)
-    sample = np.random.default_rng(0).permutation(len(found.clusters))[:5000]
-    rows = sample[found.clusters[sample] != NOISE]
+    found, corpus = _judged(pipeline, X)
+    if corpus is None:
+        raise ValueError(
+            "cohesion_scorer compares the rows' words, but the pipeline reads no text."
+        )
+    alone = found.clusters.max() + 1 + np.arange(len(corpus))
+    return cohesion(
+        np.where(found.clusters == NOISE, alone, found.clusters), reference_neighbours(corpus)
+    )
+
+
+def silhouette_scorer(pipeline: Any, X: Any, y: Any = None) -> float:
+    """Return the silhouette of a pipeline's clusters on X; it needs no labels.
+
+    Text is measured by the topic vectors of `cohesion_scorer`, since in its own vectors the
+    smallest space would win. It uses at most 5,000 rows, and is -1 if all fall in one cluster. A
+    row of noise counts as 0.
+    """
+    found, corpus = _judged(pipeline, X)
+    vectors = found.vectors if corpus is None else reference_vectors(corpus)
+    rows = np.flatnonzero(found.clusters != NOISE)
     if not 1 < len(set(found.clusters[rows])) < len(rows):
         return -1.0
-    score = silhouette_score(found.vectors[rows], found.clusters[rows])
-    return float(score) * len(rows) / len(sample)
+    return (
+        float(silhouette_score(vectors[rows], found.clusters[rows]))
+        * len(rows)
+        / len(found.clusters)
+    )
 
 
 def _clusters(pipeline: Any, X: Any) -> np.ndarray:

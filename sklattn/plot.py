@@ -1,7 +1,8 @@
 """Pictures of training, clusters and attention.
 
 All but `highlight` need the extra ``plot``, draw on ``ax`` or on a new figure, and
-return the axes. Users' words are never read as Matplotlib's math text.
+return the axes. Users' words are never read as Matplotlib's math text. ``vectors`` and
+``stop_words`` are as in `sklattn.cluster`.
 """
 
 from collections.abc import Mapping
@@ -10,13 +11,11 @@ from typing import Any
 import numpy as np
 
 from sklattn import cluster as _cluster
-from sklattn._pipelines import NOISE, Clustering, all_steps
+from sklattn._pipelines import NOISE, all_steps
+from sklattn._reports.collection import Collection
 from sklattn._reports.highlight import Highlight, highlight
-from sklattn._reports.keywords import distinctive_words
 from sklattn._reports.layout import lay_out, middle
-from sklattn._reports.names import Namer
-from sklattn._reports.phrases import BETWEEN_COLUMNS
-from sklattn._reports.words import attention_steps, read_texts
+from sklattn._reports.words import attention_steps
 from sklattn._training.n_clusters import count_distinct
 
 __all__ = [
@@ -79,15 +78,22 @@ def loss_curves(models: Any, *, ax: Any = None) -> Any:
 
 
 def word_clouds(
-    pipeline: Any, X: Any, *, n_words: int = 40, font_path: str | None = None, ax: Any = None
+    pipeline: Any,
+    X: Any,
+    *,
+    n_words: int = 40,
+    font_path: str | None = None,
+    vectors: Any = None,
+    stop_words: Any = None,
+    ax: Any = None,
 ) -> np.ndarray:
     """Draw each cluster's distinctive words, and return an array of axes, one per cluster.
 
     `ax` is an array of at least as many axes. For a script that the built-in font
     lacks, such as Chinese, give a `font_path`.
     """
-    found = Clustering.of(pipeline, X)
-    words = distinctive_words(found.clusters, read_texts(pipeline, X), n_words)
+    collection = Collection.of(pipeline, X, vectors, stop_words)
+    found, words = collection.found, collection.keywords(n_words)
     n_centres = np.shape(getattr(found.clusterer, "cluster_centers_", ()))[0]
     clusters = np.union1d(found.clusters, np.arange(n_centres))
     n_clusters = len(clusters)
@@ -118,14 +124,21 @@ def word_clouds(
 
 
 def cluster_map(
-    pipeline: Any, X: Any, *, n_words: int = 3, max_points: int = 2000, ax: Any = None
+    pipeline: Any,
+    X: Any,
+    *,
+    n_words: int = 3,
+    max_points: int = 2000,
+    vectors: Any = None,
+    stop_words: Any = None,
+    ax: Any = None,
 ) -> Any:
     """Draw a t-SNE map of a sample of the rows, with each cluster's name of `n_words` phrases."""
     if min(np.shape(X)[0] if hasattr(X, "shape") else len(X), max_points) < 2:
         raise ValueError("A map needs at least two rows, as it shows how they lie to each other.")
-    found = Clustering.of(pipeline, X)
-    vectors, clusters = found.vectors, found.clusters
-    namer = Namer(read_texts(pipeline, X, BETWEEN_COLUMNS), clusters)
+    collection = Collection.of(pipeline, X, vectors, stop_words)
+    vectors, clusters = collection.found.vectors, collection.found.clusters
+    names = collection.namer.of_clusters(n_words)
     rows = np.random.default_rng(0).permutation(len(clusters))[:max_points]
     if count_distinct(vectors[rows]) < 2:
         raise ValueError("All rows have the same vector, so there is nothing to map.")
@@ -138,7 +151,7 @@ def cluster_map(
             ax.legend()
             continue
         colour = ax.scatter(*own.T, s=8, alpha=0.7, linewidths=0).get_facecolor()[0]
-        label = f"{number}: {namer.of_cluster(number, n_words).label()}"
+        label = f"{number}: {names[number].name}"
         box = {"facecolor": "white", "edgecolor": colour, "alpha": 0.85, "boxstyle": "round"}
         ax.text(
             *middle(own),
@@ -154,9 +167,11 @@ def cluster_map(
     return ax
 
 
-def cluster_spread(pipeline: Any, X: Any, values: Any, *, top: int = 20, ax: Any = None) -> Any:
+def cluster_spread(
+    pipeline: Any, X: Any, values: Any, *, top: int = 20, vectors: Any = None, ax: Any = None
+) -> Any:
     """Draw how many clusters each of the `top` commonest `values` spans, beside chance."""
-    table = _cluster.spread(pipeline, X, values).head(top)
+    table = _cluster.spread(pipeline, X, values, vectors=vectors).head(top)
     ax = ax or _new_axes(size=(8, 1.5 + 0.28 * len(table)))
     indices = np.arange(len(table))
     ax.barh(indices, table["n_clusters"], label="observed")

@@ -8,8 +8,9 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 
 from sklattn import baselines, metrics
+from sklattn.baselines import lsa
 from sklattn.datasets import load_docstrings
-from tests.helpers import TEXTS, WHICH, fit_tiny, targets
+from tests.helpers import TEXTS, WHICH, fit_tiny, library, targets
 
 ENGLISH = st.text("abC1 -_'.,+#")
 
@@ -55,7 +56,7 @@ def test_the_generators_score_is_rouge_l_of_its_titles():
     assert model.score(TEXTS, y) == metrics.rouge_l_scorer(model, TEXTS, y)
 
 
-@pytest.mark.parametrize("name", ["silhouette", "nmi", "matched_accuracy"])
+@pytest.mark.parametrize("name", ["cohesion", "silhouette", "nmi", "matched_accuracy"])
 def test_cluster_scorers_pick_the_right_number(name):
     X = [f"{'ab cd ef gh ij' if k else 'kl mn op qr st'} w{i % 5}" for i, k in enumerate(WHICH)]
     pipeline = make_pipeline(baselines.lsa(4), KMeans(random_state=0))
@@ -65,7 +66,7 @@ def test_cluster_scorers_pick_the_right_number(name):
         scoring=getattr(metrics, f"{name}_scorer"),
         cv=2,
     )
-    assert search.fit(X, None if name == "silhouette" else WHICH).best_params_ == {
+    assert search.fit(X, None if name in ("cohesion", "silhouette") else WHICH).best_params_ == {
         "kmeans__n_clusters": 2
     }
 
@@ -120,3 +121,13 @@ def test_a_chinese_row_leaves_the_cutting_of_the_others():
 def test_lists_of_references_are_refused(metric, references):
     with pytest.raises(ValueError, match="one string per row"):
         metric(references, ["a b", "c d"])
+
+
+@pytest.mark.parametrize("scorer", [metrics.cohesion_scorer, metrics.silhouette_scorer])
+def test_a_smaller_space_does_not_win_by_being_small(scorer):
+    X = library()[["Title", "Subjects"]]
+    small, large = (
+        make_pipeline(lsa(n), KMeans(4, n_init=5, random_state=0)).fit(X) for n in (2, 8)
+    )
+    assert metrics.nmi_scorer(small, X, X["Subjects"]) < metrics.nmi_scorer(large, X, X["Subjects"])
+    assert scorer(small, X) < scorer(large, X)

@@ -23,7 +23,7 @@ def named(*groups):
     """Return the name of each group of texts."""
     clusters = np.repeat(np.arange(len(groups)), [len(group) for group in groups])
     namer = names.Namer([text for group in groups for text in group], clusters)
-    return [namer.of_cluster(number) for number in range(len(groups))]
+    return list(namer.of_clusters().values())[1:]
 
 
 def rows(pattern, n=20):
@@ -68,8 +68,7 @@ def test_a_cluster_that_few_of_its_rows_name_is_mixed():
         rows("{} cookbook", 8) + rows("{}", 92), rows("{} atlas"), ["?", ""]
     )
     assert mixed == ("cookbook", 0.08, True)
-    assert mixed.label() == "cookbook (mixed)"
-    assert (pure.label(), wordless) == ("atlas", ("(no typical words)", 0, True))
+    assert (pure.name, wordless) == ("atlas", ("(no typical words)", 0, True))
 
 
 def test_noise_gets_no_phrases():
@@ -86,9 +85,13 @@ GROUP = st.lists(st.lists(WORDS, max_size=6).map(" ".join), min_size=1, max_size
 @given(st.lists(GROUP, min_size=1, max_size=4))
 def test_coverage_is_the_share_of_rows_that_hold_a_phrase(groups):
     for found, group in zip(named(*groups), groups, strict=True):
-        pattern = "|".join(rf"\b{re.escape(phrase)}\b" for phrase in found.name.split(", "))
+        pattern = "|".join(
+            rf"\b{re.escape(phrase)}\b"
+            for phrase in re.sub(r" \(\d\)$", "", found.name).split(", ")
+        )
         holds = [bool(re.search(pattern, text, re.IGNORECASE)) for text in group]
         assert found.coverage == pytest.approx(np.mean(holds))
+        assert len({own.name.lower() for own in named(*groups)}) == len(groups)
         assert found.mixed == (found.coverage < 0.5)
 
 
@@ -96,3 +99,51 @@ def test_coverage_is_exact_when_the_phrases_come_from_a_sample(monkeypatch):
     monkeypatch.setattr(names, "_SAMPLE_WORDS", 100)
     found = named(rows("{} atlas", 701) + rows("{}", 299), rows("{} soup", 3))
     assert found == [("atlas", 0.701, False), ("soup", 1, False)]
+
+
+def test_a_name_does_not_start_or_end_inside_a_term():
+    lives = rows("{} United States Biography") + rows("{} United States History", 5)
+    found = named(lives, rows("{}, United States Fiction", 60), rows("{}, soup, United States", 60))
+    assert all(("States" in name) == ("United" in name) for name, *_ in found)
+    assert "Biography" in found[0].name
+
+
+def test_namesakes_get_what_sets_them_apart():
+    lost, new = (rows("{}, card", 95) + rows(f"{{}}, card, {word}", 5) for word in ("lost", "new"))
+    found = named(lost, new, rows("{} soup", 2000), rows("{}, card", 100))
+    assert [name.name for name in found] == ["card, lost", "card, new", "soup", "card"]
+
+
+def summary(X, embedder=None, **options):
+    pipeline = make_pipeline(
+        embedder or TfidfVectorizer(), KMeans(2, n_init=20, random_state=0)
+    ).fit(X)
+    table = cluster.summary(pipeline, X, **options)
+    return set(", ".join(table["name"]).split(", ")), set(table["keywords"].sum())
+
+
+def test_markup_is_no_part_of_a_name():
+    X = rows('<p class="a">invoice<br>&nbsp;{} &amp;nbsp;<br/></p> https://example.org/x') + rows(
+        "{}, soup"
+    )
+    found, keywords = summary(X)
+    assert found == {"invoice", "soup"}
+    assert not keywords & {"br", "nbsp", "p", "class", "amp", "https"}
+
+
+@pytest.mark.parametrize("start", ["Is it that I am", "Ist es das was ich"])
+def test_a_small_collection_is_not_named_by_its_languages_function_words(start):
+    assert summary(rows(start + " {}, bill") + rows("{}, soup"))[0] == {"bill", "soup"}
+
+
+def test_stop_words_come_from_the_vectorizer_or_the_argument():
+    X = rows("{}, Acme, bill") + rows("{}, soup")
+    for found in (
+        summary(X, TfidfVectorizer(stop_words=["acme"])),
+        summary(X, stop_words=["ACME"]),
+    ):
+        assert found[0] == {"bill", "soup"}
+        assert "Acme" not in found[1]
+    assert "Acme" in summary(X, stop_words="english")[0]
+    with pytest.raises(ValueError, match="no language"):
+        summary(X, stop_words="acme")

@@ -28,6 +28,7 @@ from sklattn._onnx.tensor import Tensor
 from sklattn._onnx.words import Words
 from sklattn._text.documents import Tokenization
 from sklattn._text.hashes import hash_table
+from sklattn._text.inputs import as_text
 from sklattn._text.words import split_words
 from sklattn.baselines import tfidf_classifier
 from sklattn.cluster import AutoKMeans
@@ -69,13 +70,10 @@ def export(tmp_path):
 
 @cache
 def tokenizer():
-    with spox._future.value_prop_backend(spox._future.ValuePropBackend.NONE):
-        text = spox.argument(spox.Tensor(np.uint8, (None, None)))
-        words = Words.of(Cells.decode([Tensor(text)]), Tokenization(), 100_000)
-        hashes = Hashes.of(Crc(), words.points, words.starts, words.lengths)
-        built = spox.build(
-            {"text": text}, {k: v.var for k, v in (vars(words) | vars(hashes)).items()}
-        )
+    text = spox.argument(spox.Tensor(np.uint8, (None, None)))
+    words = Words.of(Cells.decode([Tensor(text)]), Tokenization(), 100_000)
+    hashes = Hashes.of(Crc(), words.points, words.starts, words.lengths)
+    built = spox.build({"text": text}, {k: v.var for k, v in (vars(words) | vars(hashes)).items()})
     built.ir_version = 8
     return onnxruntime.InferenceSession(built.SerializeToString())
 
@@ -158,7 +156,7 @@ def test_a_classifier(options, export, tmp_path):
 
 
 def test_a_selective_classifier_whole_and_compressed(export, monkeypatch, tmp_path):
-    X, sizes = [f"Hello, {text}" for text in messages(400, INTENTS, seed=8)[0]], []
+    X, sizes = messages(400, INTENTS, seed=8)[0], []
     monkeypatch.setattr(compression, "_FEWEST_ROWS", 100)
     monkeypatch.setattr(compression, "_FEWEST_WEIGHTS", 100)
     for compress, least in ((False, 1), (True, 0.9)):
@@ -210,6 +208,14 @@ def test_vectors_and_clusters(clusterer, export):
     assert found["cluster"].tolist() == pipeline.predict(TEXTS).tolist()
 
 
+def as_table(rows, model):
+    table = pd.DataFrame(rows, dtype=object)
+    for index, column in zip(table, Exportable.of(model).columns, strict=True):
+        if column.kind != "number":
+            table[index] = [as_text(cell, "X") for cell in table[index]]
+    return table
+
+
 SAVED = [
     p for p in RELEASED if not re.search("generator|encoder$|-ids", p.stem) or "auto" in p.stem
 ]
@@ -225,7 +231,7 @@ def test_saved_models_give_their_recorded_answers(path, export):
     recorded = json.loads(path.with_suffix(".json").read_text())
     X = recorded["X"]
     found = export(model)(
-        pd.DataFrame(X) if model.n_features_in_ > 1 else [text or "" for text in X]
+        as_table(X, model) if model.n_features_in_ > 1 else [text or "" for text in X]
     )
     names = {
         "probabilities": "predict",

@@ -16,8 +16,21 @@ from sklattn.baselines import lsa
 from tests.helpers import library
 
 BOOKS = library()
+BOOKS.iloc[:9, 0] = [
+    "Harry Potter and the goblet of fire / J.K. Rowling.",
+    "Children's stories of the harbour",
+    "The ravens / Vidar Sundstøl ; Stanisław",
+    "At home with a comet and other homely things",
+    "Homework for the choir",
+    "Home / Toni Morrison.",
+    "Home cooking",
+    "Spider-Man and C++",
+    "红楼梦 的 故事",
+]
+BOOKS["Year"] = [["[{}]", "{}.", "c{}."][n % 3].format(2000 + n % 20) for n in range(160)]
+BOOKS["Author"] = [f"Author {n // 2}" for n in range(160)]
 X = BOOKS[["Title", "Subjects"]]
-MAP = 'Bokeh.documents[0].get_model_by_name("map")'
+PHONE = {"viewport": {"width": 360, "height": 700}, "has_touch": True}
 HOSTILE = [
     "</script><script>window.ran = 1</script>",
     '<img src="picture.png" onerror="window.ran = 1"><!--<script>',
@@ -29,7 +42,7 @@ HOSTILE = [
 @pytest.fixture(scope="module")
 def explorer():
     pipeline = make_pipeline(lsa(8), KMeans(4, n_init=3, random_state=0)).fit(X)
-    return cluster.explore(pipeline, X, columns=BOOKS[["Publisher", "Year"]])
+    return cluster.explore(pipeline, X, columns=BOOKS[["Publisher", "Year", "Author"]])
 
 
 @pytest.fixture
@@ -37,13 +50,16 @@ def visit(browser, tmp_path):
     """Open an explorer's page, and fail if it asks for any other file or has an error."""
     faults, path, pages = [], tmp_path / "report.html", []
 
-    def opened(explorer, **options):
+    def opened(explorer, address="", **options):
         explorer.save(path)
         pages.append(page := browser.new_page(offline=True, **options))
-        page.on("request", lambda sent: sent.url == path.as_uri() or faults.append(sent.url))
+        page.set_default_timeout(10_000)
+        page.on(
+            "request", lambda sent: sent.url.startswith(path.as_uri()) or faults.append(sent.url)
+        )
         page.on("pageerror", faults.append)
         page.on("console", lambda message: message.type != "error" or faults.append(message.text))
-        page.goto(path.as_uri())
+        page.goto(path.as_uri() + address)
         page.wait_for_selector("body:not([aria-busy])")
         return page
 
@@ -53,115 +69,234 @@ def visit(browser, tmp_path):
     assert not faults
 
 
-def view(page):
-    """Return the middle of the map and its width."""
-    start, end = page.evaluate(f"[{MAP}.x_range.start, {MAP}.x_range.end]")
-    return [(start + end) / 2, end - start]
+def drawn(page):
+    page.evaluate("new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))")
+    return page
 
 
-def drawn(page, column):
-    source = 'Bokeh.documents[0].get_model_by_name("points")'
-    return page.evaluate(f"[...{source}.data.{column}]")
-
-
-def place_of_first_result(page):
-    page.hover("#rows > li")
-    box = page.locator("#marker").bounding_box()
+def middle(page, selector):
+    box = drawn(page).locator(selector).first.bounding_box()
     return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
 
 
-def test_the_map_has_names_and_pans_and_zooms(visit, explorer):
-    page = visit(explorer)
-    names = explorer.hierarchy().query("level == 'cluster'")["name"]
-    assert set(page.locator("#names div:visible").all_inner_texts()) == set(names)
-    name = page.locator("#names div").first
-    (middle, width), left = view(page), name.bounding_box()["x"]
-    page.mouse.move(300, 300)
+def titles(page):
+    return page.locator("#rows .text").all_inner_texts()
+
+
+def shown(page):
+    """Return all that the page shows of its state."""
+    controls = [page.input_value(name) for name in ("#search", "#colour")]
+    return [
+        *controls,
+        drawn(page).inner_text("main"),
+        page.is_visible("#selected"),
+        page.evaluate("state.view.map((v) => v.toFixed(3))"),
+    ]
+
+
+def test_the_map_pans_and_zooms_within_limits_and_a_drag_opens_nothing(visit):
+    page = visit(cluster.explore(make_pipeline(lsa(8), KMeans(4, random_state=0)).fit(X), X))
+    page.mouse.move(*(start := middle(page, "#names button")))
     page.mouse.down()
-    page.mouse.move(340, 300, steps=4)
+    page.mouse.move(start[0] + 40, start[1], steps=4)
     page.mouse.up()
-    page.wait_for_function(
-        f"document.querySelector('#names div').getBoundingClientRect().x > {left + 30}"
-    )
-    assert view(page)[0] < middle
-    page.mouse.wheel(0, -200)
-    page.wait_for_function(f"{MAP}.x_range.end - {MAP}.x_range.start < {0.9 * width}")
+    assert page.evaluate("state.view[0]") < 0.47
+    expect(page.locator("#clusters")).to_be_visible()
+    for delta, zoom in ((-9000, 40), (9000, 1)):
+        page.mouse.wheel(0, delta)
+        page.wait_for_function(f"() => state.view[2] === {zoom}")
 
 
-def test_search_then_hover_shows_the_row_that_bokeh_drew(visit, explorer):
-    page = visit(explorer)
-    page.fill("#search", " NÁME117  sailing")
-    expect(page.locator("#count")).to_have_text("1 row found")
-    x, y = place_of_first_result(page)
-    page.mouse.move(x, y)
-    expect(page.locator("#tip")).to_contain_text(X["Title"].iloc[117])
-    expect(page.locator("#tip")).to_contain_text("Year: 1917")
-    page.add_style_tag(content="#names, #tip, #marker { display: none }")
-    pixel = imread(BytesIO(page.screenshot()))[round(y), round(x), :3]
-    assert np.ptp(pixel) > 0.2  # neither the paper nor a grey point
-
-
-def test_a_click_lists_a_cluster_and_its_parts(visit, explorer):
+def test_a_found_row_leads_to_its_shelves_and_to_rows_like_it(visit, explorer):
     page, tree = visit(explorer), explorer.hierarchy()
-    expect(page.locator("#clusters .exemplar")).to_have_count(12)
-    expect(page.locator("#clusters button").first).to_contain_text("40 rows")
-    page.click("#clusters button")
-    titles = [text.split(" | ")[0] for text in page.locator("#rows .text").all_inner_texts()]
-    assert titles == X["Title"].iloc[tree["rows"][1]].tolist()
-    page.click("#parts button")
-    expect(page.locator("#rows > li")).to_have_count(int(tree["size"][2]))
-    page.fill("#search", "name")
-    page.click("#more")
-    expect(page.locator("#rows > li")).to_have_count(160)
+    page.fill("#search", "harry potter goblet")
+    page.click("#rows button")
+    expect(page.locator("#record h2")).to_have_text(X["Title"].iloc[0])
+    assert page.locator("#record dt").all_inner_texts()[:1] == ["Subjects"]
+    assert middle(page, "#selected") == pytest.approx(middle(page, "#map"), abs=1)
+    like = X["Title"].iloc[explorer.similar_rows([0], 6)["row"]]
+    assert page.locator("#similar .text").all_inner_texts() == like.tolist()
+    own = tree[[0 in rows for rows in tree["rows"]]]
+    assert page.locator("#places button").all_inner_texts() == own["name"].tolist()
+    for number, rows in enumerate(own["rows"]):
+        page.click(f"#places button >> nth={number}")
+        assert titles(page) == X["Title"].iloc[rows[:100]].tolist()
+        page.go_back()
+    page.click("#back")
+    expect(page.locator("#rows button")).to_be_focused()
 
 
-def test_colour_by_a_column(visit, explorer):
+@pytest.mark.parametrize("touch", [False, True])
+def test_a_point_is_selected_stays_marked_and_is_clear_of_names(visit, explorer, touch):
+    page = visit(explorer, "#search=name117", **PHONE if touch else {})
+    page.add_style_tag(content="#names button { pointer-events: none }")
+    page.hover("#rows button")
+    x, y = middle(page, "#pointed")
+    if not touch:
+        page.mouse.move(x, y)
+        expect(page.locator("#tip")).to_contain_text("name117")
+    (page.touchscreen.tap if touch else page.mouse.click)(x, y)
+    expect(page.locator("#record h2")).to_have_text(X["Title"].iloc[117])
+    expect(page.locator("#tip")).to_be_hidden()
+    x, y = middle(page, "#selected")
+    assert np.ptp(imread(BytesIO(page.screenshot()))[round(y), round(x), :3]) > 0.2  # it is drawn
+    for box in (name.bounding_box() for name in page.locator("#names button:visible").all()):
+        assert not (0 < x - box["x"] < box["width"] and 0 < y - box["y"] < box["height"])
+
+
+def test_a_name_on_the_map_opens_its_shelf_and_search_stays_inside(visit, explorer):
     page = visit(explorer)
-    assert len(set(drawn(page, "colour"))) == 4
-    page.select_option("#colour", label="Publisher")
-    legend = [label.lower() for label in page.locator("#legend li").all_inner_texts()]
-    assert legend == ["ace", "orbit", "(missing)"]
-    assert len(set(drawn(page, "colour"))) == 3
+    name = page.locator("#names button").first.inner_text()
+    page.click("#names button")
+    expect(page.locator("#title")).to_have_text(name)
+    n_rows = len(titles(page))
+    page.fill("#search", "name")
+    assert 30 < len(titles(page)) <= n_rows
+    page.click("#trail button >> nth=1")
+    page.click("#more")
+    assert len(titles(page)) == 151
+
+
+def test_back_forward_reload_and_a_link_show_the_same(visit, explorer):
+    page = visit(explorer)
+    steps = [
+        lambda: page.select_option("#colour", label="Publisher"),
+        lambda: page.click("#clusters li > button"),
+        lambda: page.click("#values button"),
+        lambda: page.locator("#search").press_sequentially("name"),
+        lambda: page.click("#rows button"),
+    ]
+    seen = [shown(page)]
+    for step in steps:
+        step()
+        seen.append(shown(page))
+    assert len(set(map(str, seen))) == 6
+    assert shown(visit(explorer, "#" + page.url.partition("#")[2])) == seen[-1]
+    for expected in seen[-2::-1]:
+        page.go_back()
+        assert shown(page) == expected
+    for expected in seen[1:]:
+        page.go_forward()
+        assert shown(page) == expected
+    page.reload()
+    assert shown(page) == seen[-1]
+    page.fill("#search", "comet")
+    expect(page.locator("#selected")).to_be_hidden()
+    assert shown(visit(explorer, "#shelf=999&row=x&colour=9&value=1&map=a_b")) == seen[0]
+
+
+def test_search_forgives_and_ranks_and_marks(visit, explorer):
+    page = visit(explorer)
+    rows = {
+        "harry poter": 0,
+        "potter, harry": 0,
+        "JK Rowling": 0,
+        "rowling, j. k.": 0,
+        "children’s": 1,
+    }
+    rows |= {"Sundstol": 2, "STANISLAW": 2, "spiderman": 7, "spider man": 7, "c++": 7, "红楼": 8}
+    for query, row in rows.items():
+        page.fill("#search", query)
+        assert titles(page) == [X["Title"].iloc[row]], query
+    page.fill("#search", "home")
+    assert titles(page) == X["Title"].iloc[[5, 6, 3, 4]].tolist()
+    assert page.locator("#rows mark").all_inner_texts() == [
+        "Home",
+        "Home",
+        "home",
+        "homely",
+        "Homework",
+    ]
+    page.fill("#search", "?!")
+    expect(page.locator("#count")).to_have_text("0 rows found")
+
+
+def test_any_value_can_be_picked_and_shows_its_share_of_each_cluster(visit, explorer):
+    page = visit(explorer)
+    page.select_option("#colour", label="Author")
+    expect(page.locator("#values")).to_contain_text("62 more values in 124 rows")
+    page.fill("#find-value", "author 77")
+    page.click("#values button")
+    assert titles(page) == X["Title"].iloc[154:156].tolist()
+    shares = page.locator("#profile .bar .quiet").all_inner_texts()
+    assert [share.split(" · ")[1] for share in shares] == ["1", "1"]
+    dots = [
+        page.locator(f"{part} .swatch").first.get_attribute("style")
+        for part in ("#rows", "#values")
+    ]
+    assert dots[0] == dots[1]
+
+
+def test_a_cluster_shows_its_commonest_values_and_its_years(visit, explorer):
+    page, counts = visit(explorer), explorer.counts("Year")
     page.select_option("#colour", label="Year")
-    expect(page.locator("#legend li").first).to_have_text("1800 to 1822")
+    assert page.locator("#values button").all_inner_texts()[:2] == ["2000 8", "2001 8"]
+    page.click("#clusters li > button")
+    own = counts.loc[page.inner_text("#title")]
+    expect(page.locator(".timeline i")).to_have_count(int(np.count_nonzero(own)))
+    page.click("#profile details[open] .bar")
+    assert len(titles(page)) == own.max()
 
 
 def test_the_keyboard_alone_is_enough(visit, explorer):
     page = visit(explorer)
-    middle, width = view(page)
     for key in ["Tab", "Tab", "Tab", "ArrowRight", "+"]:
         page.keyboard.press(key)
-    assert view(page)[0] > middle
-    assert view(page)[1] == pytest.approx(width / 1.5)
-    for key in ["0", "Tab", "Tab", "Tab", "Tab", "Enter"]:
+    assert page.evaluate("state.view[0] > 0.5 && state.view[2] === 1.5")
+    page.keyboard.press("Enter")
+    expect(page.locator("#record h2")).to_be_focused()
+    for key in ["Escape", "Tab", "Enter"]:
         page.keyboard.press(key)
-    assert view(page) == pytest.approx([middle, width])
-    expect(page.locator("#rows > li")).to_have_count(40)
     expect(page.locator("#title")).to_be_focused()
     page.keyboard.press("Escape")
-    expect(page.locator("#clusters button").first).to_be_focused()
+    expect(page.locator("#clusters li > button").first).to_be_focused()
+    page.fill("#search", "goblet")
+    for key in ["Enter", "Enter"]:
+        page.keyboard.press(key)
+    expect(page.locator("#record h2")).to_contain_text("goblet")
 
 
-def test_text_stays_text_at_the_width_of_a_phone(visit):
+def test_on_a_phone_the_map_and_the_way_back_stay_and_a_pinch_only_zooms(visit, explorer):
+    page = visit(explorer, **PHONE)
+    (x, y), touch = middle(page, "#map"), page.context.new_cdp_session(page)
+    for kind, gap in (("touchStart", 20), ("touchMove", 40), ("touchMove", 60), ("touchEnd", 0)):
+        fingers = [{"x": x + side * gap, "y": y, "id": side + 1} for side in (-1, 1) if gap]
+        touch.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": fingers})
+    assert drawn(page).evaluate("state.view[2]") == pytest.approx(3, rel=0.1)
+    assert not page.is_visible("#tip") and not page.is_visible("#record")
+    page.tap("#clusters li > button")
+    page.locator("#rows li").last.scroll_into_view_if_needed()
+    for part in ("#map", "#back", "#search"):
+        expect(page.locator(part)).to_be_in_viewport(ratio=1)
+
+
+def test_text_stays_text_and_noise_has_a_shelf(visit):
     texts = [*HOSTILE * 5, "x" * 3000, "lone \ud800 \0"]
     columns = pd.DataFrame({HOSTILE[0]: texts, "__proto__": texts}, dtype=object)
     pipeline = make_pipeline(TfidfVectorizer(), DBSCAN(0.3)).fit(texts)
-    phone = {"viewport": {"width": 360, "height": 700}, "has_touch": True}
-    page = visit(cluster.explore(pipeline, texts, columns=columns), **phone)
+    page = visit(cluster.explore(pipeline, texts, columns=columns).rename({0: HOSTILE[1]}), **PHONE)
     page.select_option("#colour", index=1)
+    assert page.locator("#clusters li > button").last.inner_text().startswith("(noise)")
     for number, text in enumerate([*HOSTILE, "x" * 3000]):
-        page.tap(f"#clusters button >> nth={number}")
-        assert page.locator("#rows .text").first.text_content() == text
-        assert page.locator("#rows .text").first.evaluate("e => e.matches(':dir(rtl)')") == (
-            number == 3
-        )
-        assert page.evaluate("document.documentElement.scrollWidth") <= 360
+        page.tap(f"#clusters li > button:first-child >> nth={number}")
+        page.tap("#rows button")
+        assert page.locator("#record h2").text_content() == text.strip()
+        assert page.locator("#record h2").evaluate("e => e.matches(':dir(rtl)')") == (number == 3)
+        assert page.evaluate("document.getElementById('side').scrollWidth") <= 360
         page.tap("#back")
-    assert page.locator("#clusters button").last.inner_text().startswith("(noise)")
+        page.tap("#back")
     page.fill("#search", "<img src")
-    page.touchscreen.tap(*place_of_first_result(page))
-    expect(page.locator("#tip")).to_contain_text(HOSTILE[1])
     assert page.evaluate("[window.ran, document.images.length]") == [None, 0]
+
+
+def test_many_clusters_all_have_a_colour_and_a_name_on_the_map(visit):
+    texts = [f"topic{n % 24} kind{n % 24} own{n}" for n in range(240)]
+    pipeline = make_pipeline(lsa(24), KMeans(24, n_init=3, random_state=0)).fit(texts)
+    page = visit(cluster.explore(pipeline, texts), viewport={"width": 1280, "height": 650})
+    expect(page.locator("#names button:visible")).to_have_count(24)
+    assert (
+        len({dot.get_attribute("style") for dot in page.locator("#clusters .swatch").all()}) == 24
+    )
 
 
 def test_a_large_collection_is_sampled_and_shortened_and_says_so(visit, monkeypatch):
@@ -172,22 +307,25 @@ def test_a_large_collection_is_sampled_and_shortened_and_says_so(visit, monkeypa
     expect(page.locator("h1")).to_have_text("160 rows in 4 clusters")
     expect(page.locator("#notice")).to_contain_text("a sample of 50 rows")
     expect(page.locator("#notice")).to_contain_text("Only the first")
-    assert len(drawn(page, "x")) == 50
     assert len(page.locator("#contents").text_content()) <= 20_000
+    page.click(".exemplar >> nth=-1")
+    row = int(page.url.split("row=")[1].split("&")[0])  # the address names a row of X
+    assert page.inner_text("#record h2").startswith(X["Title"].iloc[row][:20])
 
 
 @pytest.mark.filterwarnings("ignore:Number of distinct clusters")
 @pytest.mark.parametrize("texts", [["one"], ["same words"] * 12], ids=len)
 def test_rows_that_do_not_differ_get_a_map_too(visit, texts):
     page = visit(cluster.explore(make_pipeline(TfidfVectorizer(), KMeans(1)).fit(texts), texts))
-    assert len(set(drawn(page, "x"))) == len(texts)
+    assert len(set(page.evaluate("points[0]"))) == len(texts)
 
 
 def test_a_notebook_shows_the_page_in_a_frame(browser, explorer):
     page = browser.new_page(offline=True)
     page.set_content(explorer._repr_html_())
     frame = page.frame_locator("iframe")
-    frame.locator("#clusters button").first.click()
-    expect(frame.locator("#rows > li")).to_have_count(40)
-    assert page.evaluate("typeof Bokeh") == "undefined"
+    frame.locator("#clusters li > button").first.click()
+    frame.locator("#rows button").first.click()
+    expect(frame.locator("#record h2")).to_be_visible()
+    assert page.evaluate("typeof shelves") == "undefined"
     page.close()

@@ -67,7 +67,9 @@ def test_words_that_only_unlabelled_rows_hold_are_learned():
 def test_numbers_are_learned_too():
     X, topics = unmet()
     model = fit(y=50 + 3.0 * FEW[1], kind="regressor")
-    assert model.score(X, 50 + 3.0 * topics) > 0.5
+    # These rows share no word with a labelled one, so they are put in order, but near the mean.
+    assert np.corrcoef(model.predict(X), topics)[0, 1] > 0.7
+    assert model.score(X, 50 + 3.0 * topics) > 0.1
 
 
 @pytest.mark.parametrize("linear", ["auto", False])

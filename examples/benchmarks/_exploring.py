@@ -22,7 +22,8 @@ from sklearn.metrics import adjusted_mutual_info_score
 from sklearn.neighbors import NearestNeighbors
 from sklearn.pipeline import make_pipeline
 
-from sklattn import AttentionAutoencoder, cluster
+from sklattn import AttentionAutoencoder, cluster, metrics
+from sklattn.datasets import load_docstrings
 
 Rows = Iterator[dict[str, Any]]
 
@@ -62,6 +63,60 @@ def number(args: Any) -> Rows:
                     "AutoKMeans": ami(labels, auto.labels_),
                     "told": ami(labels, told.labels_),
                 }
+
+
+def other_set(data: Path, name: str, n_rows: int) -> pd.DataFrame:
+    """Return rows of a set that clustering was not tuned on. After a dash, its classes."""
+    source, _, n_classes = name.partition("-")
+    if source == "docstrings":
+        table = load_docstrings().drop(columns="text").rename(columns={"title": "text"})
+    else:
+        table = read(data, f"classify/{source}")
+    if n_classes:
+        classes = np.random.default_rng(0).choice(np.unique(table["label"]), int(n_classes), False)
+        table = table[table["label"].isin(classes)]
+    return table.sample(min(n_rows, len(table)), random_state=0)
+
+
+def other_numbers(args: Any) -> Rows:
+    """The same as `number`, on other sets."""
+    for name in args.others:
+        table = other_set(args.data, name, 4000)
+        vectors, labels = (
+            AttentionAutoencoder(random_state=0).fit_transform(table["text"]),
+            table["label"],
+        )
+        for seed in range(2):
+            auto = cluster.AutoKMeans(random_state=seed).fit(vectors)
+            told = KMeans(labels.nunique(), n_init=3, random_state=seed).fit(vectors)
+            row = {"set": name, "true": labels.nunique(), "chosen": auto.n_clusters_}
+            yield row | {"AutoKMeans": ami(labels, auto.labels_), "told": ami(labels, told.labels_)}
+
+
+def grid(args: Any) -> Rows:
+    """The NMI that each way to choose without labels loses to the best candidate."""
+    candidates = [
+        {},
+        {"n_components": 4},
+        {"n_components": 16, "attention": False},
+        {"n_components": 256, "embed_size": 16},
+        {"n_components": 8, "embed_size": 16, "rnn_type": "gru"},
+    ]
+    for name in args.others:
+        table, found = other_set(args.data, name, 1500), []
+        seen, unseen = table[:900], table[900:]
+        for parameters in candidates:
+            kmeans = KMeans(table["label"].nunique(), n_init=3, random_state=0)
+            pipeline = make_pipeline(AttentionAutoencoder(random_state=0, **parameters), kmeans)
+            pipeline.fit(seen["text"])
+            row = {"NMI": 100 * metrics.nmi_scorer(pipeline, unseen["text"], unseen["label"])}
+            row["score"] = pipeline[0].score(unseen["text"])
+            row["cohesion"] = metrics.cohesion_scorer(pipeline, unseen["text"])
+            found.append(row | {"silhouette": metrics.silhouette_scorer(pipeline, unseen["text"])})
+        scores = pd.DataFrame(found)
+        nmi = scores.pop("NMI")
+        lost = {f"lost by {way}": nmi.max() - nmi[own.idxmax()] for way, own in scores.items()}
+        yield {"set": name, "best": nmi.max(), "worst": nmi.min()} | lost
 
 
 def bertopic(args: Any) -> Rows:

@@ -60,13 +60,18 @@ if __name__ == "__main__":
     parts = {
         "embeddings": (results, ["model", "set"]),
         "number": (_exploring.number, ["classes", "set"]),
+        "other-numbers": (_exploring.other_numbers, ["set"]),
+        "grid": (_exploring.grid, ["set"]),
         "bertopic": (_exploring.bertopic, ["set"]),
         "search": (_exploring.search, ["task", "set"]),
         "columns": (_exploring.columns, ["rows"]),
         "page": (_exploring.page, ["rows"]),
     }
     models = ["minilm-mean", *OURS, "lsa"]
-    chosen = arguments(__doc__, True, parts=parts, sets=sets, models=models, rows=[20_000, 450_000])
+    others = ["banking77-20", "banking77-10", "thucnews_zh", "trec6", "docstrings"]
+    chosen = arguments(
+        __doc__, True, parts=parts, sets=sets, others=others, models=models, rows=[20_000, 450_000]
+    )
     for measure, by in map(parts.get, chosen.parts):
         table = report(measure(chosen), by)
         if len(by) > 1:

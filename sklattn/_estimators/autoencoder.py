@@ -8,7 +8,9 @@ from sklearn.utils._param_validation import StrOptions
 from sklattn._data.dataset import Dataset
 from sklattn._estimators.base import BaseAttention
 from sklattn._estimators.parameters import COUNT, POOLING
-from sklattn._model.tasks.autoencoding import Autoencoding, hidden_word_score, word_probabilities
+from sklattn._model.tasks.autoencoding import Autoencoding, word_probabilities
+from sklattn._text.cohesion import cohesion, judged_rows, reference_neighbours
+from sklattn._training.n_clusters import clusters_at_several_levels
 
 
 class AttentionAutoencoder(BaseAttention):
@@ -215,12 +217,21 @@ class AttentionAutoencoder(BaseAttention):
         return word_probabilities(self._model, self._read(X))
 
     def score(self, X: Any, y: Any = None) -> float:
-        """Return how well half of each row's words predict the other half; y is ignored.
+        """Return how well clusters of the vectors keep similar texts together; y is ignored.
 
-        It is the mean log-probability of a hidden word, so higher is better. It can be
-        compared between models with the same vocabulary, whatever their architecture.
+        KMeans cuts the vectors of X into 6 to 20 clusters, and the score is the mean of their
+        ``metrics.cohesion_scorer``. Higher is better, and any two models can be compared.
         """
-        return hidden_word_score(self._model, self._read(X))
+        text = self._read(X)
+        rows = judged_rows(len(text.corpus))
+        corpus = text.corpus.take(rows)
+        neighbours, vectors = (
+            reference_neighbours(corpus),
+            self._model.vectors(self._model.encode(corpus)),
+        )
+        return float(
+            np.mean([cohesion(own, neighbours) for own in clusters_at_several_levels(vectors)])
+        )
 
     def _read_task(self, y: Any, data: Dataset, earlier: Any) -> tuple[Autoencoding, None]:
         return earlier or Autoencoding(), None

@@ -88,11 +88,7 @@ class SupervisedNetwork(pooling.Supervised, Network):
         """While a classifier's encoder trains, its sentence embeddings follow the outputs."""
         pooled, spec = self.pool(inputs, training)["vector"], self.spec
         outputs = self.head(self.head_inputs(pooled, inputs, training))
-        if (
-            training
-            and spec.head.task == "multiclass"
-            and getattr(spec.embedder, "encoder_pace", 0)
-        ):
+        if training and spec.head.task == "multiclass" and vars(spec.embedder).get("encoder_pace"):
             return outputs, pooled[:, spec.attended_width :]
         return outputs
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
+import pandas as pd
 import regex
 
 from sklattn._onnx import ops
@@ -85,11 +86,20 @@ def matching(pattern: str) -> np.ndarray:
     return found
 
 
-def by_character(points: Tensor, values: np.ndarray) -> Tensor:
-    """Return the `values`, one for every code point, of `points`. Equal blocks are stored once."""
-    blocks, numbers = np.unique(values.reshape(-1, _BLOCK), axis=0, return_inverse=True)
-    starts = integers(numbers.ravel()) * _BLOCK
-    return integers(blocks.ravel())[starts[points / _BLOCK] + points % _BLOCK]
+@cache
+def _class_table(patterns: tuple[str, ...]) -> tuple[np.ndarray, np.ndarray]:
+    """Return the distinct blocks of the table of all code points, and each block's number."""
+    bits = np.sum([matching(own).astype(np.uint16) << n for n, own in enumerate(patterns)], axis=0)
+    blocks = bits.astype(np.uint16).reshape(-1, _BLOCK)
+    numbers = pd.factorize(np.array([block.tobytes() for block in blocks], dtype=object))[0]
+    return blocks[np.unique(numbers, return_index=True)[1]].ravel(), numbers
+
+
+def classes(points: Tensor, patterns: dict[str, str]) -> dict[str, Tensor]:
+    """Return for each of up to 16 character classes whether each of `points` is in it."""
+    blocks, numbers = map(integers, _class_table(tuple(patterns.values())))
+    found = blocks[(numbers * _BLOCK)[points / _BLOCK] + points % _BLOCK]
+    return {name: (found & 1 << bit).astype(bool) for bit, name in enumerate(patterns)}
 
 
 @cache

@@ -72,7 +72,8 @@ def _probe_rows(model: Exportable) -> pd.DataFrame:
     """Return rows of many scripts, and rows of the model's own words."""
     fitted, random = model.estimator._model, np.random.default_rng(0)
     words = [*list(fitted.tokenizer.vocabulary_)[2:2000], ".", ","]
-    quantiles, columns = iter(fitted.side.quantiles.T if fitted.side else ()), {}
+    quantiles = iter(fitted.side.quantiles.T if fitted.side else ())
+    columns: dict[Any, Any] = {}
     for column in model.columns:
         if column.kind == "number":
             values = random.choice(next(quantiles), _N_ROWS) * random.choice(

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import onnx
 import spox
-from spox._future import ValuePropBackend, value_prop_backend
 
 from sklattn._model import selection
 from sklattn._onnx import ops
@@ -39,19 +38,17 @@ def build(model: Exportable, compress: bool) -> onnx.ModelProto:
     """Return the graph of `model`, with its metadata."""
     fitted, columns = model.estimator._model, model.columns
     types = {"number": spox.Tensor(np.float64, ("rows",))}
-    # Computing with the constants here would only store their expanded forms.
-    with value_prop_backend(ValuePropBackend.NONE):
-        inputs = {
-            c.input: spox.argument(types.get(c.kind, spox.Tensor(np.uint8, ("rows", None))))
-            for c in columns
-        }
-        texts = [Tensor(inputs[c.input]) for c in columns if c.kind == "text"]
-        others = [Tensor(inputs[c.input]) for c in columns if c.kind != "text"]
-        n_rows = ops.shape((texts + others)[0])[0]
-        side = side_features(fitted.side, others, n_rows) if fitted.spec.head.n_side else None
-        cells = Cells.decode(texts or [ops.full(n_rows, [0])])
-        outputs = _outputs(model, Graph(fitted, cells, side, Storage(compress)))
-        built = spox.build(inputs, {name: own.var for name, own in outputs.items()})
+    inputs = {
+        c.input: spox.argument(types.get(c.kind, spox.Tensor(np.uint8, ("rows", None))))
+        for c in columns
+    }
+    texts = [Tensor(inputs[c.input]) for c in columns if c.kind == "text"]
+    others = [Tensor(inputs[c.input]) for c in columns if c.kind != "text"]
+    n_rows = ops.shape((texts + others)[0])[0]
+    side = side_features(fitted.side, others, n_rows) if fitted.spec.head.n_side else None
+    cells = Cells.decode(texts or [ops.full(n_rows, [0])])
+    outputs = _outputs(model, Graph(fitted, cells, side, Storage(compress)))
+    built = spox.build(inputs, {name: own.var for name, own in outputs.items()})
     built.producer_name, built.ir_version = "sklattn", _IR_VERSION
     built.doc_string = "Takes raw text. The metadata's inputs and outputs say how to call it."
     metadata = _metadata(model) | {

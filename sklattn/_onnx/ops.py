@@ -67,9 +67,7 @@ def concatenate(parts: Sequence[Any], axis: int = 0) -> Tensor:
 
 
 def split(values: Tensor, n_parts: int, axis: int) -> list[Tensor]:
-    return list(
-        map(Tensor, op.split(values.var, outputs_count=n_parts, axis=axis, num_outputs=n_parts))
-    )
+    return list(map(Tensor, op.split(values.var, axis=axis, num_outputs=n_parts)))
 
 
 def reshape(values: Tensor, sizes: Sequence[int]) -> Tensor:
@@ -150,8 +148,10 @@ def ranges(starts: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
 def look_up(keys: Tensor, known: Any, values: Any, default: int) -> Tensor:
     """Map integers to integers."""
     known, values = (np.asarray(own, np.int64).tolist() for own in (known, values))
-    options = {"keys_int64s": known or [-1], "values_int64s": values or [default]}
-    return Tensor(ml.label_encoder(keys.var, default_int64=default, **options))
+    known, values = known or [-1], values or [default]
+    return Tensor(
+        ml.label_encoder(keys.var, default_int64=default, keys_int64s=known, values_int64s=values)
+    )
 
 
 def interp(x: Tensor, known_x: np.ndarray, known_y: np.ndarray) -> Tensor:

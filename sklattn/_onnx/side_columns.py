@@ -75,8 +75,8 @@ def _names(column: Tensor, n_rows: Tensor) -> tuple[Tensor, Tensor]:
     places = (ends - before[rows])[:, None] - np.arange(1, 5)
     is_used = (sizes[:, None] > np.arange(4)) & (places < _BLOCK)
     places = ops.where(is_used, places + rows[:, None] * _BLOCK, -1)  # the last is spare
-    flat = [ops.reshape(own, [-1]) for own in (places, encoded)]
-    blocks = ops.scatter(ops.full(n_rows * _BLOCK + 1, 0), *flat)[:-1]
+    places, encoded = ops.reshape(places, [-1]), ops.reshape(encoded, [-1])
+    blocks = ops.scatter(ops.full(n_rows * _BLOCK + 1, 0), places, encoded)[:-1]
     return ops.reshape(blocks, [-1, 16, 8]), ends[is_end] - before
 
 

@@ -50,6 +50,8 @@ class Tensor:
         """Take rows by a tensor of numbers or truths, or index by slices, numbers and None."""
         if isinstance(index, Tensor):
             take: Any = op.compress if index.dtype == np.bool_ else op.gather
+            if take is op.gather and len(self.shape) == len(index.shape) == 1:
+                take = op.gather_elements  # several times as fast for single numbers
             return Tensor(take(self.var, index.var, axis=0))
         parts, var = list(index) if isinstance(index, tuple) else [index], self.var
         if ... in parts:
@@ -58,7 +60,7 @@ class Tensor:
         for axis, part in reversed(list(enumerate(p for p in parts if p is not None))):
             if isinstance(part, int):
                 var = op.gather(var, op.const(part), axis=axis)
-            elif part != slice(None):
+            elif part.start is not None or part.stop is not None:
                 bounds = part.start or 0, _END if part.stop is None else part.stop, axis
                 var = op.slice(var, *(_as_list(bound) for bound in bounds))
         kept = [part for part in parts if not isinstance(part, int)]

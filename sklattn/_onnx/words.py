@@ -7,13 +7,12 @@ import numpy as np
 
 from sklattn._limits import MAX_WORDS
 from sklattn._onnx import ops
-from sklattn._onnx.characters import CELL_END, Cells, by_character, folded, matching
+from sklattn._onnx.characters import CELL_END, Cells, classes, folded
 from sklattn._onnx.tensor import Tensor, as_tensor
 from sklattn._text import words as rules
 from sklattn._text.documents import Tokenization
 
 _JOINER = "\u200d"
-#: Each is one bit of a character's class.
 _CLASSES = {
     "space": r"[\s\p{Cc}\p{Cs}]",
     "letter": rules.LETTER,
@@ -57,14 +56,6 @@ class Words:
         return cls(points, starts, lengths, cell / cells.n_columns)
 
 
-def _classes(points: Tensor) -> dict[str, Tensor]:
-    bits = sum(
-        matching(pattern).astype(np.uint16) << bit for bit, pattern in enumerate(_CLASSES.values())
-    )
-    found = by_character(points, np.asarray(bits))
-    return {name: (found & 1 << bit) > 0 for bit, name in enumerate(_CLASSES)}
-
-
 def _before(values: Tensor) -> Tensor:
     return ops.shifted(values, -1)
 
@@ -83,7 +74,7 @@ def _without_idle_joiners(points: Tensor) -> Tensor:
     is_joiner = points == ord(_JOINER)
 
     def without() -> Tensor:
-        has = _classes(points)
+        has = classes(points, {name: _CLASSES[name] for name in ("symbol", "emoji")})
         return points[~is_joiner | (_before(has["symbol"]) & _after(has["emoji"]))]
 
     return ops.if_else(ops.max(is_joiner.astype(np.int32), 0) > 0, without, points)
@@ -91,7 +82,7 @@ def _without_idle_joiners(points: Tensor) -> Tensor:
 
 def _boundaries(points: Tensor) -> tuple[Tensor, Tensor]:
     """Return whether each character starts a word, and whether it is in one."""
-    has, places = _classes(points), ops.arange(ops.size(points))
+    has, places = classes(points, _CLASSES), ops.arange(ops.size(points))
     is_dash, is_plus = points == ord("-"), points == ord("+")
     is_space = has["space"] | (is_dash & (_before(is_dash) | _after(is_dash)))
     # A mark belongs to the symbol or the unspaced letter before it, and is otherwise a letter.

@@ -1,43 +1,132 @@
-"""One object through which to search, browse and publish a clustered collection."""
+"""One object through which to search, curate and publish a clustered collection."""
 
+import copy
 import html
 import os
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from functools import cached_property
 from numbers import Integral
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from sklearn.utils import check_scalar
 
 from sklattn._files import write_atomically
-from sklattn._pipelines import Clustering, as_matrix, embed
-from sklattn._reports.hierarchy import shelves
-from sklattn._reports.names import Namer
+from sklattn._pipelines import NOISE, Clustering, as_matrix, embed, with_vectors
+from sklattn._reports.collection import Collection
+from sklattn._reports.columns import read_columns
+from sklattn._reports.hierarchy import exemplars, shelves
 from sklattn._reports.page import contents, document
-from sklattn._reports.page.columns import read_columns
 from sklattn._reports.phrases import BETWEEN_COLUMNS
 from sklattn._reports.queries import QueryForm
 from sklattn._reports.retrieval import Index, results
-from sklattn._reports.words import read_texts
+from sklattn._reports.values import Values
+from sklattn._reports.words import numbered, read_texts, text_columns
+from sklattn._text.words import fold
 
 
 class Explorer:
     """What `explore` returns. In Jupyter it shows its page.
 
-    It holds the pipeline, so make a new one after fitting that again.
+    It holds the pipeline, so make a new one after fitting that again. `rename` and `merge` return
+    a new explorer, and change neither this one nor the pipeline.
     """
 
-    def __init__(self, pipeline: Any, X: Any, *, columns: Any = None) -> None:
-        self._pipeline, self._columns = pipeline, read_columns(columns, X)
-        self._found = Clustering.of(pipeline, X)
+    def __init__(
+        self,
+        pipeline: Any,
+        X: Any,
+        *,
+        columns: Any = None,
+        vectors: Any = None,
+        stop_words: Any = None,
+    ) -> None:
+        X = copy.copy(X)  # so that later changes to the user's table do not reach the page
+        self._X, self._columns = X, read_columns(columns, X)
+        self._pipeline = pipeline = with_vectors(pipeline, X, vectors)
+        self._collection = Collection.of(pipeline, X, None, stop_words)
         self._texts = read_texts(pipeline, X, BETWEEN_COLUMNS, whole=True)
-        read = read_texts(pipeline, X, BETWEEN_COLUMNS)
-        self._read = [
-            own if own == cut else cut for own, cut in zip(self._texts, read, strict=True)
-        ]  # stored once
         self._form = QueryForm(pipeline, X)
+        self._given_names: dict[int, str] = {}
+
+    @property
+    def _found(self) -> Clustering:
+        return self._collection.found
+
+    def rename(self, names: Mapping[int, str] | Callable[[list[str], list[str]], str]) -> Self:
+        """Return an explorer in which clusters have other names.
+
+        `names` maps some clusters' numbers to their names. Or it is a function, such as one that
+        asks a language model: it gets each cluster's ten keywords and five typical rows, as two
+        lists of strings, and returns the name. If it gives a name twice, the second is numbered.
+        """
+        given = self._named_by(names) if callable(names) else dict(names)
+        self._require_clusters(given)
+        for cluster, name in given.items():
+            if not (isinstance(name, str) and name.strip()):
+                raise ValueError(f"The name for cluster {cluster} must be some text; got {name!r}.")
+        given = {int(cluster): " ".join(name.split()) for cluster, name in given.items()}
+        if callable(names):
+            given = dict(zip(given, numbered(list(given.values())), strict=True))
+        renamed = self._copy("_page")
+        renamed._given_names = self._given_names | given
+        everyone = renamed._cluster_names()
+        if len(twins := everyone[everyone.map(fold).duplicated(keep=False)]):
+            raise ValueError(
+                f"The clusters {twins.index.tolist()} would share the name {twins.iloc[0]!r}. "
+                "Give them different names, or merge them."
+            )
+        return renamed
+
+    def merge(self, clusters: Iterable[int]) -> Self:
+        """Return an explorer in which these `clusters` are one, with the number of the first.
+
+        It keeps the first name that `rename` gave one of them, or else is named anew.
+        """
+        self._require_clusters(clusters := list(clusters))
+        if len(set(clusters)) < 2 or NOISE in clusters:
+            raise ValueError(
+                f"merge needs two or more clusters, and not the noise; got {clusters}."
+            )
+        first, old = int(clusters[0]), self._found.clusters
+        found = Clustering(self._found.vectors, np.where(np.isin(old, clusters), first, old), None)
+        merged, names = self._copy("_page", "_named_shelves"), self._given_names
+        merged._collection = replace(self._collection, found=found)
+        merged._given_names = {own: name for own, name in names.items() if own not in clusters}
+        if kept := [names[own] for own in clusters if own in names]:
+            merged._given_names[first] = kept[0]
+        return merged
+
+    def labels(self) -> pd.Series:
+        """Return the name of each row's cluster, with the index of X, as a classifier's y."""
+        index = self._X.index if isinstance(self._X, pd.Series | pd.DataFrame) else None
+        return pd.Series(
+            self._cluster_names()[self._found.clusters].to_numpy(), index, name="cluster"
+        )
+
+    def counts(self, column: Any) -> pd.DataFrame:
+        """Return how many rows of each cluster have each value of `column`, or are of each period.
+
+        `column` is the name of one of ``columns`` or of a column of X, or a value for each row. The
+        table has a row for each cluster, under its name. Its last column is ``"(missing)"``, if
+        any row has no value.
+        """
+        known = dict(self._columns)
+        if not isinstance(column, str):
+            found = read_columns(column, self._X)[0][1]
+        elif column in known or column in getattr(self._X, "columns", ()):
+            found = known[column] if column in known else read_columns(column, self._X)[0][1]
+        else:
+            names = [*known, *getattr(self._X, "columns", ())]
+            raise ValueError(f"There is no column {column!r}. The explorer has {names[:50]}.")
+        values, names = Values.of(found), self._cluster_names()
+        table = np.zeros((len(names), len(values.labels) + 1), int)
+        np.add.at(table, (names.index.get_indexer(self._found.clusters), values.places), 1)
+        counts = pd.DataFrame(table, pd.Index(names, name="cluster"), [*values.labels, "(missing)"])
+        return counts if table[:, -1].any() else counts.iloc[:, :-1]
 
     def similar(self, queries: Any, n: int = 10) -> pd.DataFrame:
         """Return the `n` rows of X that are most like each of `queries`.
@@ -106,13 +195,48 @@ class Explorer:
     def _index(self) -> Index:
         return Index(self._texts, self._found.vectors)
 
+    def _copy(self, *outdated: str) -> Self:
+        twin = copy.copy(self)
+        twin.__dict__ = {name: own for name, own in vars(self).items() if name not in outdated}
+        return twin
+
+    def _require_clusters(self, asked: Iterable[Any]) -> None:
+        known = np.unique(self._found.clusters).tolist()
+        if unknown := [cluster for cluster in asked if cluster not in known]:
+            raise ValueError(f"There is no cluster {unknown[0]!r}. Their numbers are {known}.")
+
+    def _named_by(self, function: Callable[[list[str], list[str]], str]) -> dict[int, str]:
+        words, names = self._collection.keywords(10), {}
+        for shelf in self._shelves.query("level == 'cluster' and cluster >= 0").itertuples():
+            typical = [self._texts[row] for row in exemplars(shelf.rows, self._texts, 5)]
+            names[shelf.cluster] = function(
+                list(words["word"][words["cluster"] == shelf.cluster]), typical
+            )
+        return names
+
+    def _cluster_names(self) -> pd.Series:
+        """Return the names, by the clusters' numbers."""
+        own = self._shelves.query("level == 'cluster'").sort_values("cluster")
+        return pd.Series(own["name"].to_numpy(), own["cluster"].to_numpy(int))
+
     @cached_property
+    def _named_shelves(self) -> pd.DataFrame:
+        return shelves(self._found, self._collection.namer)
+
+    @property
     def _shelves(self) -> pd.DataFrame:
-        return shelves(self._found, Namer(self._read, self._found.clusters))
+        """A given name has no coverage."""
+        table = self._named_shelves.copy()
+        given = table["cluster"].map(self._given_names).where(table["level"] == "cluster").dropna()
+        table.loc[given.index, ["coverage", "mixed"]] = np.nan, False
+        table.loc[given.index, "name"] = given.tolist()
+        return table
+
+    @cached_property
+    def _sample(self) -> contents.Sample:
+        return contents.Sample(self._found, self._shelves, self._texts)
 
     @cached_property
     def _page(self) -> str:
-        frame = document.Frame()  # which fails at once without the extra
-        return frame.filled(
-            contents.as_json(self._found, self._shelves, self._texts, self._columns)
-        )
+        text = text_columns(self._pipeline, self._X)
+        return document.page(contents.as_json(self._sample, self._shelves, text, self._columns))

@@ -34,23 +34,37 @@ def exemplars(rows: Iterable[int], texts: Sequence[str], n: int) -> list[int]:
 
 
 def shelves(found: Clustering, namer: Namer) -> pd.DataFrame:
-    """Return the tree of shelves, each followed by its parts. Rows are listed nearest first."""
-    order, records = np.argsort(found.distances(), kind="stable"), []
+    """Return the tree of shelves, each followed by its parts, with its most typical rows first."""
+    names = namer.of_clusters()
+    records: list[tuple[Any, ...]] = []
 
     def add(parent: int, level: str, cluster: Any, inside: np.ndarray, name: Name) -> int:
-        records.append((parent, level, cluster, inside.sum(), *name, order[inside[order]]))
+        own = (
+            found
+            if level == "cluster"
+            else Clustering(found.vectors, np.where(inside, 0, NOISE), None)
+        )
+        rows = np.flatnonzero(inside)
+        rows = rows[
+            np.argsort((distances if own is found else own.distances())[rows], kind="stable")
+        ]
+        records.append((parent, level, cluster, len(rows), *name, rows))
         return len(records) - 1
 
-    for group in _broad_groups(found):
-        together = np.isin(found.clusters, group)
-        broad = add(TOP, "broad", None, together, namer.of_rows(together))
+    distances, groups = found.distances(), _broad_groups(found)
+    unions = [np.isin(found.clusters, group) for group in groups]
+    for group, together, name in zip(groups, unions, namer.of_groups(unions), strict=True):
+        broad = add(TOP, "broad", None, together, name)
         for cluster in group:
             inside = found.clusters == cluster
-            parent = add(broad, "cluster", cluster, inside, namer.of_cluster(cluster))
-            for part in _parts(found.vectors, inside):
-                add(parent, "narrow", cluster, part, namer.of_rows(part, among=inside))
+            parent, parts = (
+                add(broad, "cluster", cluster, inside, names[cluster]),
+                _parts(found.vectors, inside),
+            )
+            for part, own in zip(parts, namer.of_groups(parts, inside), strict=True):
+                add(parent, "narrow", cluster, part, own)
     if (noise := found.clusters == NOISE).any():
-        add(TOP, "cluster", NOISE, noise, namer.of_cluster(NOISE))
+        add(TOP, "cluster", NOISE, noise, names[NOISE])
     table = pd.DataFrame(
         records, columns=["parent", "level", "cluster", "size", *Name._fields, "rows"]
     )

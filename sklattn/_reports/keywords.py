@@ -8,13 +8,15 @@ from sklattn._text.corpus import Corpus
 from sklattn._text.words import fold, is_wordlike
 
 
-def distinctive_words(clusters: np.ndarray, texts: list[str], n_words: int) -> pd.DataFrame:
+def distinctive_words(
+    clusters: np.ndarray, texts: list[str], n_words: int, stop_words: frozenset[str]
+) -> pd.DataFrame:
     """Return ``cluster``, ``word`` and ``score`` for each cluster's best words."""
     written = Corpus.build([text[a:b] for a, b in written_spans(text)] for text in texts)
     codes, words = pd.factorize(np.array([fold(word) for word in written.words], dtype=object))
     corpus = Corpus(list(words), codes[written.codes], written.offsets)
     holds, everywhere = corpus.counts().sign(), corpus.document_frequency()
-    eligible = np.array([is_wordlike(word) for word in corpus.words])
+    eligible = np.array([is_wordlike(word) and word not in stop_words for word in corpus.words])
     records = []
     for cluster in np.unique(clusters).tolist():
         inside = clusters == cluster

@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from sklattn._pipelines import NOISE
-from sklattn._reports.phrases import BREAK, Phrases, Wording
+from sklattn._reports.phrases import BREAK, LONGEST, Phrases, Wording
+from sklattn._reports.words import numbered
 
 #: Phrases are chosen on about this many words, and on at least this many rows of each cluster.
 _SAMPLE_WORDS, _SAMPLE_ROWS = 1_000_000, 200
@@ -22,6 +23,8 @@ _LEAST_SHARE = 0.03
 _COMPLETES = 0.7
 #: What a row is worth to a phrase once another phrase of the name has covered it.
 _COVERED = 0.2
+#: What is left of the worth of a phrase that starts or ends inside a term.
+_FRAGMENT = 0.05
 #: A further phrase must be worth this share of the first.
 _LEAST_GAIN = 0.12
 
@@ -33,10 +36,6 @@ class Name(NamedTuple):
     coverage: float
     mixed: bool
 
-    def label(self) -> str:
-        """Return the name for a map, which has no room for a figure."""
-        return f"{self.name} (mixed)" if self.mixed and self.coverage > 0 else self.name
-
 
 NOISE_NAME = Name("(noise)", np.nan, True)
 
@@ -44,8 +43,10 @@ NOISE_NAME = Name("(noise)", np.nan, True)
 class Namer:
     """Names the `clusters` of `texts`, and their unions and parts."""
 
-    def __init__(self, texts: list[str], clusters: np.ndarray) -> None:
-        self._wording, self._clusters = Wording(texts), clusters
+    def __init__(
+        self, texts: list[str], clusters: np.ndarray, stop_words: frozenset[str] = frozenset()
+    ) -> None:
+        self._wording, self._clusters = Wording(texts, stop_words), clusters
         corpus = self._wording.corpus
         _, group, sizes = np.unique(clusters, return_inverse=True, return_counts=True)
         chances = np.maximum(_SAMPLE_WORDS / len(corpus.codes), _SAMPLE_ROWS / sizes[group])
@@ -53,11 +54,27 @@ class Namer:
         self._phrases = Phrases.of(corpus, self._sample)
         self._everywhere = self._phrases.count(np.ones(len(self._sample), bool))
 
-    def of_cluster(self, cluster: int, n_phrases: int = 3) -> Name:
-        """Name one of the clusters."""
-        if cluster == NOISE:
-            return NOISE_NAME
-        return self.of_rows(self._clusters == cluster, n_phrases=n_phrases)
+    def of_clusters(self, n_phrases: int = 3) -> dict[int, Name]:
+        """Name each of the clusters, all differently."""
+        numbers = np.setdiff1d(self._clusters, NOISE).tolist()
+        names = self.of_groups([self._clusters == n for n in numbers], None, n_phrases)
+        return {NOISE: NOISE_NAME} | dict(zip(numbers, names, strict=True))
+
+    def of_groups(
+        self, groups: list[np.ndarray], among: np.ndarray | None = None, n_phrases: int = 3
+    ) -> list[Name]:
+        """Name the rows marked in each of `groups`. Namesakes also get what sets them apart."""
+        names = [self.of_rows(inside, among, n_phrases) for inside in groups]
+        keys = [frozenset(name.name.casefold().split(", ")) for name in names]
+        for number, (inside, key) in enumerate(zip(groups, keys, strict=True)):
+            if keys.count(key) > 1 and names[number].coverage:
+                twins = np.any(
+                    [own for own, other in zip(groups, keys, strict=True) if other == key], axis=0
+                )
+                if (own := self.of_rows(inside, twins, 1)).coverage:
+                    names[number] = names[number]._replace(name=f"{names[number].name}, {own.name}")
+        texts = numbered([name.name for name in names])
+        return [name._replace(name=text) for name, text in zip(names, texts, strict=True)]
 
     def of_rows(
         self, inside: np.ndarray, among: np.ndarray | None = None, n_phrases: int = 3
@@ -73,23 +90,35 @@ class Namer:
 
     def _choose(self, inside: np.ndarray, among: np.ndarray | None, n: int) -> Iterator[np.ndarray]:
         """Yield phrases that cover many rows between them, and few of the others."""
-        inside = inside[self._sample]
+        whole, inside = inside, inside[self._sample]
         if not inside.any():
             return
         candidates, worth = self._candidates(inside, None if among is None else among[self._sample])
         codes = self._phrases.codes[candidates]
         holds = self._phrases.holds[inside][:, candidates].tocsc()
         words = [[self._wording.corpus.words[c] for c in row[row != BREAK]] for row in codes]
-        weights, least = np.ones(inside.sum()), 0.0
+        weights, least, looked_at = np.ones(inside.sum()), 0.0, set()
         for _ in range(n if len(candidates) else 0):
             gains = worth * (weights @ holds)
-            best = int(gains.argmax())
+            while (best := int(gains.argmax())) not in looked_at:
+                looked_at.add(best)
+                if self._is_fragment(codes[best], whole):
+                    worth[best], gains[best] = _FRAGMENT * worth[best], _FRAGMENT * gains[best]
             if gains[best] <= least:
                 return
             yield codes[best]
             least = max(least, _LEAST_GAIN * gains[best])
             weights[holds[:, best].indices] = _COVERED
             worth = np.where([_near_duplicates(words[best], other) for other in words], 0, worth)
+
+    def _is_fragment(self, phrase: np.ndarray, inside: np.ndarray) -> bool:
+        """A phrase that starts with a capital letter may start anywhere."""
+        rows, steps = self._wording.indices(phrase)
+        uses = rows[inside[rows]], steps[inside[rows]]
+        return (
+            self._wording.continues_a_term(*uses)
+            and self._wording.spelling(phrase, *uses)[0].islower()
+        )
 
     def _candidates(
         self, inside: np.ndarray, among: np.ndarray | None
@@ -111,9 +140,15 @@ class Namer:
         words = self._wording.corpus.words
         worth *= [(0.4 if len(words[code]) > 3 else 0.1) if leads_on[code] else 1 for code in last]
         worth *= [0.4 if words[code][0].isdigit() else 1 for code in first]
+        worth *= [0.5 if leads_on[code] and len(words[code]) <= 3 else 1 for code in first]
+        after_another, before_another = self._wording.bound
+        worth *= np.where(
+            (after_another[first] | before_another[last]) & (lengths < LONGEST), _FRAGMENT, 1
+        )
+        worth[self._wording.is_stop_word[first] | self._wording.is_stop_word[last]] = 0
         # A word that leads on may stand at an edge only if it is as typical as a name must be.
         for edge in (first, last):
-            worth[leads_on[edge] & (lift[edge] < 2 * _LEAST_LIFT)] = 0
+            worth[leads_on[edge] & ~before_another[edge] & (lift[edge] < 2 * _LEAST_LIFT)] = 0
         order = np.argsort(-worth * count[found], kind="stable")[:_CANDIDATES]
         order = order[worth[order] > 0]
         found, worth = found[order], worth[order]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import html
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -23,8 +24,25 @@ BREAK = PAD
 #: Joins a row's columns, so that no phrase runs from one into the next.
 BETWEEN_COLUMNS = " | "
 _INSIDE_A_WORD = re.compile(r"(?<=[^\W_])[-\u2010./&](?=[^\W_])")
+_ENTITY = re.compile(r"&#?\w+;")
+_MARKUP = re.compile(
+    r"<(style|script)\b[^<]*</\1>|</?[a-z][\w:-]*(\s[^<>]*)?/?>|<!--[^<]*-->|https?://[^\s<>]+",
+    re.I,
+)
+#: A word is bound to its neighbour if it has that same one in this share of its uses.
+_BOUND = 0.7
+#: Two words that stand together this often are a term.
+_TERM_USES = 3
 #: Uses of a phrase that are enough to find its usual spelling.
 _SPELLINGS = 50
+
+
+def without_markup(text: str) -> str:
+    """Return `text` as a browser shows it, without addresses. A tag ends a phrase."""
+    if "<" not in text and "&" not in text and "://" not in text:
+        return text
+    plain = _ENTITY.sub(lambda entity: html.unescape(entity[0]), text.replace("&amp;", "&"))
+    return _MARKUP.sub("\n", plain)
 
 
 def _spans(text: str) -> list[tuple[int, int]]:
@@ -53,11 +71,11 @@ def _spans(text: str) -> list[tuple[int, int]]:
 class Wording:
     """Texts as folded words."""
 
-    def __init__(self, texts: Sequence[str]) -> None:
+    def __init__(self, texts: Sequence[str], stop_words: frozenset[str] = frozenset()) -> None:
         written = Corpus.build([text[a:b] for a, b in _spans(text)] for text in texts)
         folded = [fold(word) if is_wordlike(word) else RESERVED[BREAK] for word in written.words]
         codes, words = pd.factorize(np.array(folded, dtype=object))
-        self.texts = texts
+        self.texts, self.is_stop_word = texts, np.array([word in stop_words for word in words])
         self.corpus = Corpus(list(words), codes.astype(np.int32)[written.codes], written.offsets)
 
     @cached_property
@@ -68,6 +86,33 @@ class Wording:
         closes = np.bincount(codes[:-1][codes[1:] == BREAK], minlength=size)[1:]
         expected = counts * closes.sum() / max(counts.sum(), 1)
         return np.append(False, (expected >= 4) & (closes < 0.15 * expected))
+
+    @cached_property
+    def _pairs(self) -> sparse.csr_matrix:
+        """How often each word comes before each other one, if neither is a break or empty."""
+        codes, size = self.corpus.codes, len(self.corpus.words)
+        is_short = np.array([len(word) <= 3 for word in self.corpus.words])
+        has_content = (codes != BREAK) & ~(self.is_stop_word | (self.leads_on & is_short))[codes]
+        kept = has_content[:-1] & has_content[1:]
+        return sparse.csr_matrix(
+            (np.ones(kept.sum()), (codes[:-1][kept], codes[1:][kept])), (size, size)
+        )
+
+    @cached_property
+    def _counts(self) -> np.ndarray:
+        return np.bincount(self.corpus.codes, minlength=len(self.corpus.words))
+
+    @cached_property
+    def bound(self) -> tuple[np.ndarray, np.ndarray]:
+        """Whether each word is bound to one before it, as "States" is, and to one after it."""
+        before, after = (self._pairs.max(axis=axis).toarray().ravel() for axis in (0, 1))
+        least = np.maximum(_BOUND * self._counts, _TERM_USES)
+        return before >= least, after >= least
+
+    def continues_a_term(self, rows: np.ndarray, steps: np.ndarray) -> bool:
+        """Return whether the word at those places mostly does, as in "Social aspects"."""
+        places, codes = self.corpus.offsets[rows] + steps, self.corpus.codes
+        return bool(np.mean(self._pairs[codes[places - 1], codes[places]] >= _TERM_USES) >= _BOUND)
 
     def indices(self, phrase: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the row and the step at which each use of `phrase` starts."""

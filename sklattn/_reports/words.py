@@ -1,5 +1,6 @@
 """The words that a model read, as a person would count and spell them."""
 
+import itertools
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -9,7 +10,7 @@ import regex
 
 from sklattn._pipelines import TextStep, text_steps
 from sklattn._text.documents import Documents
-from sklattn._text.words import has_unspaced_script, word_spans
+from sklattn._text.words import fold, has_unspaced_script, word_spans
 
 
 def read_texts(pipeline: Any, X: Any, between: str = " ", whole: bool = False) -> list[str]:
@@ -27,6 +28,23 @@ def read_texts(pipeline: Any, X: Any, between: str = " ", whole: bool = False) -
             "Give it the whole pipeline, from the raw text on, and that text."
         )
     return [between.join(filter(None, row)) for row in zip(*columns, strict=True)]
+
+
+def text_columns(pipeline: Any, X: Any) -> list[tuple[str, pd.Series]]:
+    """Return the name and the whole cells of each column of text that `pipeline` reads."""
+    found: dict[tuple[str, ...], Any] = {}
+    for text_step in text_steps(pipeline, X):
+        documents = text_step.documents()
+        columns = [documents.joined()] if documents.kind == "ids" else documents.cells.T
+        for name, cells in zip(documents.names, columns, strict=False):
+            found.setdefault(
+                tuple(cells),
+                getattr(text_step.X, "name", name) if len(columns) == 1 and name == 0 else name,
+            )
+    names = [
+        name if isinstance(name, str) else f"Text {n}" for n, name in enumerate(found.values(), 1)
+    ]
+    return list(zip(numbered(names), (pd.Series(own, dtype=object) for own in found), strict=True))
 
 
 def _up_to(documents: Documents, limit: int | None) -> Iterator[Iterable[str]]:
@@ -104,3 +122,13 @@ def attention_by_word(text_step: TextStep) -> pd.DataFrame:
             own = tokens.loc[tokens["start"].between(start, end - 1), ["weight", "excess"]]
             words.append((row, text[start:end], *own.sum()))
     return pd.DataFrame(words, columns=["row", "token", "weight", "excess"])
+
+
+def numbered(names: list[str]) -> list[str]:
+    """Return `names` with a number after each one that repeats an earlier one."""
+    taken, result = set(), []
+    for name in names:
+        spellings = (f"{name} ({n})" if n > 1 else name for n in itertools.count(1))
+        result.append(next(own for own in spellings if fold(own) not in taken))
+        taken.add(fold(result[-1]))
+    return result

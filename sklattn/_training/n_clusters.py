@@ -10,11 +10,12 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 from sklearn.cluster import KMeans
-from sklearn.metrics import adjusted_rand_score
+from sklearn.metrics import adjusted_mutual_info_score
 from sklearn.neighbors import NearestNeighbors
 from sklearn.utils.extmath import randomized_svd, row_norms
 
 from sklattn._limits import MAX_COMPARED_ROWS
+from sklattn._text.cohesion import cohesion
 
 #: A row's neighbours are this share of the rows, and at least that many. The share and the
 #: stability's power were chosen on the sets of the clustering benchmark.
@@ -27,6 +28,8 @@ _GROWTH = 1.2
 _ROWS_PER_CLUSTER, _SAMPLED_PER_CLUSTER = 5, 20
 #: To save time and memory: the features of the trials, and the rows of the last fit's starts.
 _MOST_FEATURES, _ROWS_FOR_STARTS, _ROWS_TO_HASH = 128, 20_000, 10_000
+#: The numbers of clusters by which an embedding is scored.
+_LEVELS = (6, 9, 13, 20)
 #: Copies fill a sample up to this many rows. More would make each row its own neighbours.
 _FEWEST_ROWS = 100
 
@@ -35,6 +38,13 @@ def count_distinct(vectors: Any) -> int:
     """Return how many of `vectors` differ by more than rounding."""
     marks = vectors @ np.random.default_rng(0).normal(size=vectors.shape[1])
     return 1 + int(np.sum(np.diff(np.sort(marks)) > 1e-7 * row_norms(vectors).max()))
+
+
+def clusters_at_several_levels(vectors: np.ndarray) -> list[np.ndarray]:
+    """Return the rows' clusters by KMeans, for a few numbers of them from broad to fine."""
+    most = max(1, min(count_distinct(vectors), len(vectors) // _ROWS_PER_CLUSTER))
+    kmeans = (KMeans(k, n_init=_STARTS, random_state=0) for k in {min(k, most) for k in _LEVELS})
+    return [own.fit_predict(vectors) for own in kmeans]
 
 
 def best_partition(
@@ -121,25 +131,16 @@ class _Trials:
         """Return the cohesion, the stability and the score of `k` clusters."""
         if k == 1:
             return 0.0, 1.0, 0.0
-        labels = self._labels(self._rows, k, _STARTS)
-        linked = labels[self._neighbours]
-        chance = (
-            np.bincount(labels, minlength=k)
-            @ np.bincount(linked.ravel(), minlength=k)
-            / labels.size
-            / linked.size
-        )
-        # Plain modularity favours many clusters, and its share of the possible favours two.
-        cohesion = (np.mean(linked == labels[:, None]) - chance) / np.sqrt(
-            np.maximum(1 - chance, 1e-9)
-        )
+        linked = cohesion(self._labels(self._rows, k, _STARTS), self._neighbours)
         stability = np.mean(
             [
-                adjusted_rand_score(*(self._labels(self._rows[half], k, 2) for half in halves))
+                adjusted_mutual_info_score(
+                    *(self._labels(self._rows[half], k, 2) for half in halves)
+                )
                 for halves in self._halves
             ]
         )
-        return cohesion, stability, cohesion * np.maximum(stability, 0) ** _STABILITY_POWER
+        return linked, stability, linked * np.maximum(stability, 0) ** _STABILITY_POWER
 
     def _labels(self, seen: np.ndarray, k: int, n_starts: int) -> np.ndarray:
         """Return the cluster of every row, by centres that are fitted on those `seen`."""

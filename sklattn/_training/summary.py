@@ -77,7 +77,8 @@ def _cross_fitted(
     """Return how near rows are to prototypes of the others. Only n-grams need no training."""
     if len(rows) < 2:
         return np.zeros((1, 1))
-    order, found = np.random.default_rng(seed).permutation(len(rows)), []
+    order = np.random.default_rng(seed).permutation(len(rows))
+    found: list[np.ndarray] = []
     for fold in np.array_split(order, min(_FOLDS, len(rows))):
         if sum(map(len, found)) < _REFERENCE_ROWS:
             rest = np.setdiff1d(order, fold)

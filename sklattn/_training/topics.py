@@ -1,29 +1,20 @@
-"""Topic vectors for the autoencoder to learn, from the corpus's own statistics.
-
-Short texts on one subject often share no word. So a word is described by the
-neighbourhoods of the texts that hold it, and weighed by how alike those are,
-which silences function words in any language without a list of them.
-"""
+"""The topic vectors that the autoencoder learns: those of the words, joined by an encoder's."""
 
 import numpy as np
-from scipy import sparse
 from sklearn.preprocessing import normalize
-from sklearn.utils.extmath import randomized_svd
 
 from sklattn._nn.inputs import Encoded
-from sklattn._text.words import is_wordlike
+from sklattn._text.topics import main_axes, nearest_rows, neighbour_graph, sampled_rows, word_topics
 
-#: The statistics come from at most this many rows, which keeps the cost linear.
-_SAMPLE = 20_000
-#: Rows that are described at once, which bounds the memory.
-_CHUNK = 20_000
-#: The rest were chosen on half of the labels of the clustering benchmark. More neighbours and
-#: hops draw broad subjects together, and blur fine ones.
-_NEIGHBOURS, _HOPS, _SENTENCE_HOPS = 15, 3, 8
-#: The components of each view of a row, and the weights of two views beside the others' 1.
-_LSA_SIZE, _KEYWORD_SIZE, _SENTENCE_SIZE, _KEYWORD_SHARE, _SENTENCE_SHARE = 100, 150, 32, 2.0, 1.4
-#: The power of each component's size that is divided out: 0 keeps the sizes, and 1 evens them.
-_WHITENING = 0.3
+#: The sentence embeddings' components, their weight beside the words' 1, and the hops that
+#: average over both. They were chosen on half of the labels of the clustering benchmark.
+_SENTENCE_SIZE, _SENTENCE_SHARE, _SENTENCE_HOPS = 32, 1.4, 8
+
+
+def topics_of_words(text: Encoded, table: np.ndarray | None, size: int, seed: int) -> np.ndarray:
+    """Return `word_topics`, with the help of a `table` of pretrained vectors if there is one."""
+    pretrained = None if table is None or text.vectors is None else (table, text.vectors)
+    return word_topics(text.corpus, size, seed, pretrained)
 
 
 def topic_vectors(text: Encoded, pretrained: np.ndarray | None, size: int, seed: int) -> np.ndarray:
@@ -31,14 +22,12 @@ def topic_vectors(text: Encoded, pretrained: np.ndarray | None, size: int, seed:
 
     `pretrained` is the table of pretrained vectors, if there is one.
     """
-    topics = word_topics(text, pretrained, size, seed)
+    topics = topics_of_words(text, pretrained, size, seed)
     if (sentence_embeddings := text.sentence_embeddings()) is None:
         return topics
-    return _with_sentence_embeddings(topics, sentence_embeddings, _sample(text, seed), seed)
-
-
-def _sample(text: Encoded, seed: int) -> np.ndarray:
-    return np.random.default_rng(seed).permutation(len(text.corpus))[:_SAMPLE]
+    return _with_sentence_embeddings(
+        topics, sentence_embeddings, sampled_rows(text.corpus, seed), seed
+    )
 
 
 def _with_sentence_embeddings(
@@ -47,98 +36,17 @@ def _with_sentence_embeddings(
     """Join an encoder's vectors to the `topics`, and average over the neighbours in both."""
     sentence_embeddings = normalize(sentence_embeddings)
     sentence_embeddings -= sentence_embeddings[sample].mean(axis=0)
-    main = normalize(sentence_embeddings @ _axes(sentence_embeddings[sample], _SENTENCE_SIZE, seed))
+    main = normalize(
+        sentence_embeddings @ main_axes(sentence_embeddings[sample], _SENTENCE_SIZE, seed)
+    )
     joined = normalize(np.hstack([topics, _SENTENCE_SHARE * main]))
     seen = smooth = joined[sample]
-    graph = normalize(_neighbour_graph(seen), "l1")
+    graph = normalize(neighbour_graph(seen), "l1")
     for _ in range(_SENTENCE_HOPS):
         smooth = graph @ smooth
     if len(others := np.setdiff1d(np.arange(len(joined)), sample)):
-        joined[others] = _nearest(joined[others], seen) @ smooth
+        joined[others] = nearest_rows(joined[others], seen) @ smooth
     joined[sample] = smooth
-    reduced = joined @ _axes(normalize(smooth), topics.shape[1], seed)
+    reduced = joined @ main_axes(normalize(smooth), topics.shape[1], seed)
     reduced = np.pad(reduced, ((0, 0), (0, topics.shape[1] - reduced.shape[1])))
     return normalize(reduced).astype(np.float32)
-
-
-def word_topics(text: Encoded, pretrained: np.ndarray | None, size: int, seed: int) -> np.ndarray:
-    """Return the same as `topic_vectors`, without the help of any encoder."""
-    counts, sample = text.corpus.counts(), _sample(text, seed)
-    counts.data = 1 + np.log(counts.data)
-    frequency = np.bincount(counts[sample].indices, minlength=counts.shape[1])
-    # A word in one row links nothing, unless the corpus is so small that all are.
-    usable = (frequency > 0) & np.array([is_wordlike(word) for word in text.corpus.words])
-    if np.sum(usable & (frequency > 1)) >= size:
-        usable &= frequency > 1
-    if not usable.any():
-        return np.zeros((counts.shape[0], size), dtype=np.float32)
-    counts, frequency = counts[:, usable], frequency[usable].astype(np.float32)
-    seen = counts[sample]
-
-    tfidf = _weigh(seen, 1 + np.log(len(sample) / frequency))
-    smooth, graph = normalize(tfidf @ _axes(tfidf, _LSA_SIZE, seed)), _neighbour_graph(tfidf)
-    meanings = None
-    if pretrained is not None and text.vectors is not None:
-        meanings = normalize(pretrained[text.vectors[usable]].sum(axis=1))
-        meanings -= frequency @ meanings / frequency.sum()
-        graph += _neighbour_graph(normalize(tfidf @ meanings))
-    graph = normalize(graph, "l1")
-    for _ in range(_HOPS):
-        smooth = graph @ smooth
-    sums = seen.sign().T @ normalize(smooth - smooth.mean(axis=0))
-    # The mean cosine between the neighbourhoods of two rows that hold the word.
-    pairs = np.maximum(frequency * (frequency - 1), 1)
-    agreement = np.maximum((sums**2).sum(axis=1) - frequency, 0) / pairs + 1e-4
-    contexts = sums * (agreement**0.25 / (frequency + 2))[:, None]
-    keyword_weights = np.sqrt(agreement) * frequency**0.1
-    keyword_axes = _axes(_weigh(seen, keyword_weights), _KEYWORD_SIZE, seed)
-
-    def describe(rows: sparse.csr_matrix) -> np.ndarray:
-        keywords = _weigh(rows, keyword_weights) @ keyword_axes
-        views = [normalize(rows @ contexts), _KEYWORD_SHARE * keywords]
-        if meanings is not None:
-            views.append(normalize(_weigh(rows, np.sqrt(agreement)) @ meanings))
-        return np.hstack(views)
-
-    described = describe(seen)
-    axes = _axes(described, size, seed)
-    # Partial whitening, so that the broadest topics do not drown the finer ones.
-    axes /= (np.linalg.norm(described @ axes, axis=0) + 1e-3) ** _WHITENING
-    axes = np.pad(axes, ((0, 0), (0, size - axes.shape[1])))
-    starts = range(0, counts.shape[0], _CHUNK)
-    chunks = [normalize(describe(counts[start : start + _CHUNK]) @ axes) for start in starts]
-    return np.vstack(chunks, dtype=np.float32)
-
-
-def _weigh(counts: sparse.csr_matrix, weights: np.ndarray) -> sparse.csr_matrix:
-    return normalize(counts @ sparse.diags(weights.astype(np.float32)))
-
-
-def _axes(matrix: np.ndarray | sparse.csr_matrix, size: int, seed: int) -> np.ndarray:
-    """Return at most `size` leading right singular vectors, as columns."""
-    return randomized_svd(matrix, min(size, *matrix.shape), n_iter=4, random_state=seed)[2].T
-
-
-def _neighbour_graph(vectors: np.ndarray | sparse.csr_matrix) -> sparse.csr_matrix:
-    """Link each row to its nearest rows, in both directions."""
-    graph = _nearest(vectors, vectors)
-    return graph + graph.T + sparse.identity(graph.shape[0], dtype=np.float32, format="csr")
-
-
-def _nearest(
-    vectors: np.ndarray | sparse.csr_matrix, among: np.ndarray | sparse.csr_matrix
-) -> sparse.csr_matrix:
-    """Mark the nearest of the rows `among` for each of `vectors`, other than itself."""
-    n_rows, n_others = vectors.shape[0], among.shape[0]
-    k = min(_NEIGHBOURS, max(1, n_others // 20))
-    others = among.T.tocsr() if isinstance(among, sparse.csr_matrix) else among.T
-    nearest, similar = [], []
-    for start in range(0, n_rows, 256):
-        cosines = vectors[start : start + 256] @ others
-        distances = -(cosines.toarray() if sparse.issparse(cosines) else cosines)
-        if among is vectors:
-            np.fill_diagonal(distances[:, start:], 0)
-        nearest.append(np.argpartition(distances, k - 1, axis=1)[:, :k].copy())
-        similar.append(np.take_along_axis(distances, nearest[-1], axis=1) < 0)
-    edges = np.vstack(similar, dtype=np.float32).ravel(), np.vstack(nearest).ravel()
-    return sparse.csr_matrix((*edges, np.arange(n_rows + 1) * k), shape=(n_rows, n_others))

@@ -1,16 +1,15 @@
 """No targets in; a distribution over words out."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import ClassVar, Self
 
 import numpy as np
 from scipy import special
 
 from sklattn._limits import MAX_VALUES
-from sklattn._model.fitted import Fitted, tokenize
+from sklattn._model.fitted import Fitted
 from sklattn._model.tasks.base import Task
 from sklattn._nn.inputs import Encoded
-from sklattn._text.corpus import UNKNOWN, Corpus
 
 
 @dataclass(frozen=True)
@@ -50,24 +49,3 @@ def word_probabilities(model: Fitted[Autoencoding], text: Encoded) -> np.ndarray
     for rows, logits in model.engine(text).run("logits", text.inputs, text.corpus.lengths):
         result[rows] = special.softmax(logits[:, :n_words], axis=1)
     return result
-
-
-def hidden_word_score(model: Fitted[Autoencoding], text: Encoded) -> float:
-    """Return the mean log-probability of every second word, given the others."""
-    corpus, n_words = text.corpus, len(model.tokenizer.vocabulary_)
-    half, total, count = model.encode(_shown_words(corpus, model.spec.max_length)), 0.0, 0
-    for rows, logits in model.engine(half).run("logits", half.inputs, half.corpus.lengths):
-        ids = text.ids[corpus.padded(rows, corpus.lengths[rows].max())][:, 1::2]
-        log_p = np.take_along_axis(special.log_softmax(logits[:, :n_words], axis=1), ids, 1)
-        total += float(log_p[ids > UNKNOWN].sum())
-        count += int((ids > UNKNOWN).sum())
-    return total / count if count else -float(np.log(n_words))
-
-
-def _shown_words(corpus: Corpus, max_length: int) -> Corpus:
-    if (source := corpus.source) is None:
-        rows = np.split(corpus.codes, corpus.offsets[1:-1])
-        return Corpus.build([corpus.words[code] for code in codes[::2]] for codes in rows)
-    words = (source.locate(row, max_length)[::2] for row in range(len(source)))
-    cells = np.array([[" ".join(word[3] for word in row)] for row in words], dtype=object)
-    return tokenize(replace(source, cells=cells), max_length, with_source=True)

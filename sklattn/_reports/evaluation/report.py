@@ -89,10 +89,9 @@ class Examples:
 
 
 def _shortened(pieces: list[tuple[str, float]]) -> list[tuple[str, float]]:
-    kept, room = [], _SHOWN_CHARACTERS
-    for text, shade in pieces:
+    room = _SHOWN_CHARACTERS
+    for number, (text, shade) in enumerate(pieces):
         if len(text) > room:
-            return [*kept, (text[:room] + "…", shade)]
-        kept.append((text, shade))
+            return [*pieces[:number], (text[:room] + "…", shade)]
         room -= len(text)
-    return kept
+    return pieces

@@ -8,61 +8,78 @@ import pandas as pd
 
 from sklattn import _limits
 from sklattn._pipelines import NOISE, Clustering
+from sklattn._reports.columns import shown
 from sklattn._reports.hierarchy import exemplars
 from sklattn._reports.layout import lay_out, middle
-from sklattn._reports.names import Name
-from sklattn._reports.page.columns import colouring, shown
+from sklattn._reports.retrieval import Index
+from sklattn._reports.values import Values
 
-#: Characters and typical rows that a side panel can show without long scrolling.
-_LONGEST_TEXT, _N_EXEMPLARS = 4_000, 3
+#: Characters, typical rows and similar rows that a side panel can show without long scrolling.
+_LONGEST_TEXT, _LONGEST_LABEL, _N_EXEMPLARS, _N_SIMILAR = 4_000, 80, 3, 6
+
+Columns = list[tuple[str, pd.Series]]
 
 
-def as_json(
-    found: Clustering, shelves: pd.DataFrame, texts: list[str], columns: list[tuple[str, pd.Series]]
-) -> str:
+class Sample:
+    """The rows that a page shows. It does not depend on their clusters' names or unions."""
+
+    def __init__(self, found: Clustering, shelves: pd.DataFrame, texts: list[str]) -> None:
+        clusters = shelves[(shelves["level"] == "cluster") & (shelves["cluster"] != NOISE)]
+        order = np.random.default_rng(0).random(len(texts))
+        order[[row for own in clusters["rows"] for row in exemplars(own, texts, _N_EXEMPLARS)]] = -1
+        self.rows = np.sort(np.argsort(order)[: _limits.MAX_PAGE_ROWS])
+        self.texts, vectors = [texts[row] for row in self.rows], found.vectors[self.rows]
+        self.points, own = lay_out(vectors).round(5), np.arange(len(self.rows))
+        starts = [text[:_LONGEST_TEXT] for text in self.texts]
+        near = Index(starts, vectors).nearest(starts, vectors, _N_SIMILAR, own).query("score > 0")
+        self.similar: list[list[int]] = [[] for _ in own]
+        for query, row in near[["query", "row"]].to_numpy().tolist():
+            self.similar[query].append(row)
+
+
+def as_json(sample: Sample, shelves: pd.DataFrame, text: Columns, further: Columns) -> str:
     """Return the rows to show and their shelves, in a form that cannot end a script element."""
-    clusters = shelves[(shelves["level"] == "cluster") & (shelves["cluster"] != NOISE)]
-    typical = {s.shelf: exemplars(s.rows, texts, _N_EXEMPLARS) for s in clusters.itertuples()}
-    rows = _sample(len(texts), [row for own in typical.values() for row in own])
-    indices = np.full(len(texts), -1)
-    indices[rows] = np.arange(len(rows))
-    points, records = lay_out(found.vectors[rows]).round(5), []
+    n_rows = len(text[0][1])
+    indices = np.full(n_rows, -1)
+    indices[sample.rows] = np.arange(len(sample.rows))
+    records = []
     for shelf in shelves.itertuples():
-        own = indices[shelf.rows][indices[shelf.rows] >= 0]
-        record = {"parent": shelf.parent, "level": shelf.level, "size": shelf.size}
-        record["name"] = Name(shelf.name, shelf.coverage, shelf.mixed).label()
+        own = indices[shelf.rows][indices[shelf.rows] >= 0].tolist()
+        record = {"parent": shelf.parent, "level": shelf.level, "size": shelf.size, "rows": own}
+        record["name"] = shelf.name
         record["cluster"] = None if shelf.level == "broad" else int(shelf.cluster)
         record["coverage"] = None if np.isnan(shelf.coverage) else shelf.coverage
-        record["rows"] = [] if shelf.level == "broad" else own.tolist()
-        record["exemplars"] = [p for p in indices[typical.get(shelf.shelf, [])].tolist() if p >= 0]
-        record["at"] = middle(points[own]).tolist() if len(own) else None
+        has_exemplars = shelf.level == "cluster" and shelf.cluster != NOISE
+        record["exemplars"] = exemplars(own, sample.texts, _N_EXEMPLARS) if has_exemplars else []
+        record["at"] = middle(sample.points[own]).tolist() if own else None
         records.append(record)
-    further = [(name, column.iloc[rows]) for name, column in columns]
-    fixed = {
-        "total": len(texts),
-        "rows": rows.tolist(),
-        "points": points.T.tolist(),
-        "shelves": records,
-    }
-    fixed["columns"] = [{"name": name} | colouring(column) for name, column in further]
-    cells = [[texts[row] for row in rows], *(shown(column) for _, column in further)]
-    return _within_budget(fixed, cells)
+    fixed = {"total": n_rows, "positions": sample.rows.tolist(), "points": sample.points.T.tolist()}
+    fields = {name: {"name": name, "cells": shown(own.iloc[sample.rows])} for name, own in text}
+    listed = list(fields.values())
+    for name, column in further:
+        field = {"name": name, "cells": shown(column.iloc[sample.rows])}
+        if fields.get(name) == field:  # a column of the text is shown once
+            field = fields[name]
+        else:
+            listed.append(field)
+        values = Values.of(column.iloc[sample.rows])
+        field |= vars(values) | {"places": values.places.tolist()}
+    return _within_budget(fixed | {"similar": sample.similar, "shelves": records}, listed)
 
 
-def _sample(n_rows: int, needed: list[int]) -> np.ndarray:
-    order = np.random.default_rng(0).random(n_rows)
-    order[needed] = -1
-    return np.sort(np.argsort(order)[: _limits.MAX_PAGE_ROWS])
+def _within_budget(fixed: dict[str, Any], fields: list[dict[str, Any]]) -> str:
+    """Shorten the longest texts of `fields` until all fits."""
 
+    def shortened(texts: list[str], most: int) -> list[str]:
+        return [text if len(text) <= most else text[:most] + "…" for text in texts]
 
-def _within_budget(fixed: dict[str, Any], cells: list[list[str]]) -> str:
-    """Shorten the longest of `cells` until all fits."""
     limit = _LONGEST_TEXT
     while True:
-        cut = [
-            [text if len(text) <= limit else text[:limit] + "…" for text in own] for own in cells
-        ]
-        whole = fixed | {"cells": cut, "limit": None if cut == cells else limit}
+        cut = [field | {"cells": shortened(field["cells"], limit)} for field in fields]
+        whole = fixed | {"fields": cut, "limit": None if cut == fields else limit}
+        for field in cut:
+            if "labels" in field:
+                field["labels"] = shortened(field["labels"], min(_LONGEST_LABEL, max(limit, 10)))
         data = json.dumps(whole, ensure_ascii=False, separators=(",", ":"), allow_nan=False)
         # A lone surrogate, which no file can hold, becomes a question mark.
         encoded = data.replace("<", "\\u003c").encode(errors="replace")

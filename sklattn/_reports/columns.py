@@ -1,4 +1,4 @@
-"""The further columns that a page shows, and their colours."""
+"""The further columns that a page shows."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -8,10 +8,6 @@ import pandas as pd
 
 from sklattn._limits import MAX_SHOWN_COLUMNS
 from sklattn._text.inputs import as_array, as_given, as_text
-from sklattn._text.words import fold
-
-#: About as many colours, and shades of one, as a reader can tell apart.
-_MOST_COLOURS, _RANGES = 18, 7
 
 
 def read_columns(columns: Any, X: Any) -> list[tuple[str, pd.Series]]:
@@ -76,24 +72,3 @@ def _as_text(value: Any) -> str:
         return ", ".join(map(str, value))
     is_huge = isinstance(value, float) and abs(value) >= 1e16  # 1e23 is not 99999999999999991611392
     return str(value) if is_huge or isinstance(value, bytes) else as_text(value, "columns")
-
-
-def colouring(column: pd.Series) -> dict[str, Any]:
-    """Return the ``legend`` and each row's place in it: -1 for a rare value, -2 for none."""
-    texts = pd.Series(shown(column), dtype=object)
-    if column.dtype.kind in "iufM" and column.nunique() > _MOST_COLOURS:
-        ranks = column.reset_index(drop=True).rank(method="min").astype(float)
-        keys = (ranks - 1) * _RANGES // ranks.count()
-        ranges = ranks.groupby(keys).agg(["idxmin", "idxmax"])
-        order, ordered = ranges.index, True
-        legend = [" to ".join(dict.fromkeys(texts[ends])) for ends in ranges.to_numpy()]
-    else:
-        keys = texts.map(lambda text: " ".join(fold(text).split()).rstrip(" ,;") or text)
-        order, ordered = keys[texts != ""].value_counts().index[:_MOST_COLOURS], False
-        legend = [texts[keys == key].mode()[0].rstrip(" ,;") or key for key in order]
-    indices = np.where(texts == "", -2, order.get_indexer(keys))
-    return {
-        "legend": [label[:80] for label in legend],
-        "ordered": ordered,
-        "places": indices.tolist(),
-    }
