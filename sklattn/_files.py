@@ -5,28 +5,36 @@ import re
 import shutil
 import time
 import uuid
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TypeVar
+from typing import BinaryIO, TypeVar
 
 T = TypeVar("T")
 
 #: The name of a file while it is being written.
 DRAFT = re.compile(r"\.writing-[0-9a-f]{32}")
-#: No write takes this long, so an older draft belongs to a process that was killed.
+#: No write pauses this long, so a draft that has stood still belongs to a killed process.
 _ABANDONED_SECONDS = 3600
 #: Windows refuses to replace or open a file while another process does the other, for a moment.
 _BUSY_SECONDS, _PAUSE_SECONDS = 5.0, 0.01
 
 
 def write_atomically(path: Path, content: bytes, like: Path | None = None) -> None:
-    """Make `content` the file at `path`, or leave the file that is there as it was.
+    """Make `content` the file at `path`, as `replacing` does."""
+    with replacing(path, like) as file:
+        file.write(content)
+
+
+@contextmanager
+def replacing(path: Path, like: Path | None = None) -> Iterator[BinaryIO]:
+    """Yield a file that takes the place of `path` once the block has ended without an error.
 
     The new file gets the permissions of the one that it replaces, or else of the file `like`.
     """
     if path.exists() and not path.is_file():  # a pipe or a terminal cannot be replaced
-        path.write_bytes(content)
+        with path.open("wb") as file:
+            yield file
         return
     path = path.resolve()  # a link keeps pointing at the file
     _remove_abandoned_drafts(path.parent)
@@ -35,7 +43,7 @@ def write_atomically(path: Path, content: bytes, like: Path | None = None) -> No
         with draft.open("xb") as file:
             if (earlier := path if path.exists() else like) and earlier.exists():
                 shutil.copymode(earlier, draft)
-            file.write(content)
+            yield file
             file.flush()
             os.fsync(file.fileno())
         retry_while_busy(lambda: os.replace(draft, path))

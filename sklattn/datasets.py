@@ -1,6 +1,7 @@
-"""Real text that needs no download."""
+"""Text to work on: your own files, or real text that needs no download."""
 
 import ast
+import os
 import warnings
 from collections.abc import Iterator, Sequence
 from functools import cache
@@ -9,11 +10,39 @@ from pathlib import Path
 
 import pandas as pd
 
-__all__ = ["load_docstrings"]
+from sklattn._tables import reading
+
+__all__ = ["load_docstrings", "read_table"]
 
 _DOCUMENTED = (ast.Module, ast.ClassDef, ast.FunctionDef, ast.AsyncFunctionDef)
 #: A shorter body says too little to write a summary from.
 _MIN_BODY_WORDS = 10
+
+
+def read_table(
+    path: str | os.PathLike[str], columns: Sequence[str], *, sheet: str | None = None
+) -> pd.DataFrame:
+    """Return some columns of a CSV, Excel, Parquet or JSON Lines file, as the command reads them.
+
+    It finds the separator and a header below a title, and leaves empty rows out. A file that could
+    be misread gets a ``ValueError`` that names the line.
+
+    Parameters
+    ----------
+    path : path
+        The file. Its name gives its format.
+    columns : sequence of str
+        The columns' names, in any letter case.
+    sheet : str, default=None
+        A workbook's sheet, if several have those columns.
+
+    Returns
+    -------
+    DataFrame
+        The values as they were saved, so those of a CSV file are strings.
+    """
+    names = [columns] if isinstance(columns, str) else columns
+    return reading.read_table(Path(path).expanduser(), names, sheet=sheet).reset_index(drop=True)
 
 
 def load_docstrings(

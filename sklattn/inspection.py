@@ -6,9 +6,12 @@ from sklearn.base import is_classifier, is_regressor
 from sklearn.utils import indexable
 from sklearn.utils.validation import check_is_fitted
 
+from sklattn._estimators.generator import AttentionGenerator
+from sklattn._pipelines import steps_of
 from sklattn._reports.evaluation.classification import classification_report
 from sklattn._reports.evaluation.regression import regression_report
 from sklattn._reports.evaluation.report import Report
+from sklattn._reports.evaluation.titles import title_report
 from sklattn._reports.suggestions import suggest
 
 __all__ = ["Report", "report", "suggest"]
@@ -18,19 +21,24 @@ def report(model: Any, X: Any, y: Any) -> Report:
     """Return a page on how `model` does on the rows X, whose true answers are y.
 
     It shows the scores by class, the commonest confusions with examples, the rows most likely to
-    be mislabelled, the calibration, and precision against coverage.
+    be mislabelled, the calibration, and precision against coverage. For a generator, it shows
+    ROUGE and some titles beside the true ones.
 
     Parameters
     ----------
-    model : fitted classifier or regressor
+    model : fitted classifier, regressor or AttentionGenerator
         Also a pipeline, a search or a ``SelectiveClassifier``. Ours get their words shaded.
     X : text, or a table
         Rows that the model was not trained on. The page names a row by the index of X.
-    y : labels, a 0/1 matrix of tags, or numbers
+    y : labels, a 0/1 matrix of tags, numbers or titles
         It may hold classes that the model does not have.
     """
     check_is_fitted(model)
+    if isinstance(steps_of(model)[-1], AttentionGenerator):
+        return title_report(model, indexable(X)[0], y)
     if not (is_classifier(model) or is_regressor(model)):
-        raise TypeError(f"report needs a classifier or a regressor, not {type(model).__name__}.")
+        raise TypeError(
+            f"report needs a classifier, a regressor or a generator, not {type(model).__name__}."
+        )
     make = classification_report if is_classifier(model) else regression_report
     return make(model, indexable(X)[0], y)

@@ -26,7 +26,7 @@ _VALUES_PER_MEAN = 3
 FAR = 20
 _TRUTHS = {"false": "0", "true": "1"}
 #: What people and spreadsheets write for a missing number.
-_MISSING = frozenset(["", "-", "?", "#n/a", "n/a", "na", "nan", "none", "null"])
+MISSING = frozenset(["", "-", "?", "#n/a", "n/a", "na", "nan", "none", "null"])
 #: A number that a float holds exactly.
 _PLAIN_NUMBER = re.compile(r"[+-]?\d{1,15}(\.\d{0,15})?")
 #: Such as 7,77 or 1 200.50 or $5 or 12 %. Whether "1,200" is above 2 cannot be known.
@@ -189,7 +189,7 @@ def _parsed(column: pd.Series) -> tuple[pd.Series, list[str]]:
         return column.astype(np.float64), []
     texts = np.array([_TRUTHS.get(text, text) for text in _as_categories(column)], dtype=object)
     numbers = pd.Series(pd.to_numeric(texts, errors="coerce"), dtype=np.float64)
-    return numbers, [text for text in texts[numbers.isna().to_numpy()] if text not in _MISSING]
+    return numbers, [text for text in texts[numbers.isna().to_numpy()] if text not in MISSING]
 
 
 def _holds_numbers(column: pd.Series) -> bool:

@@ -15,9 +15,9 @@ from sklattn._data.dataset import Dataset
 from sklattn._estimators.base import BaseAttention
 from sklattn._estimators.parameters import SHARED
 from sklattn._limits import MAX_BEAM, MAX_OUTPUT_LENGTH
+from sklattn._model.generation.arguments import read_constraints, read_detail
 from sklattn._model.generation.decoding import Decoding, Request, Sampling
 from sklattn._model.generation.generator import Generator
-from sklattn._model.generation.phrases import read_constraints
 from sklattn._model.tasks.titling import Titling, read_titles
 from sklattn._nn.spec import fields_of
 from sklattn._text.documents import Documents
@@ -243,6 +243,7 @@ class AttentionGenerator(BaseAttention):
         X: Any,
         n_best: int = 1,
         *,
+        detail: Any = None,
         prefix: Any = None,
         include: Any = None,
         exclude: Any = None,
@@ -259,6 +260,9 @@ class AttentionGenerator(BaseAttention):
             The sources.
         n_best : int, default=1
             The most titles per row. Samples that repeat are listed once.
+        detail : float or sequence of float, default=None
+            From 0 for a short, general title to 1 for a full, specific one, for all rows or for
+            each. None, or a missing value, leaves it to the model.
         prefix : str or sequence of str, default=None
             The words that the titles start with, for all rows or for each.
         include, exclude : str, list of str, list of lists or Series, default=None
@@ -293,7 +297,9 @@ class AttentionGenerator(BaseAttention):
             )
             check_consistent_length(generator.sources.cells, starts.cells)
         constraints = read_constraints(include, exclude, generator.sources)
-        request = Request(decoding, n_best, starts, constraints, diversity)
+        request = Request(
+            decoding, n_best, starts, constraints, diversity, self._detail(detail, n_rows)
+        )
         if temperature is None and top_p is None:
             return generator.ranked(request)
         heat, share = (1.0 if value is None else value for value in (temperature, top_p))
@@ -332,6 +338,21 @@ class AttentionGenerator(BaseAttention):
 
     def _generator(self, X: Any) -> Generator:
         return Generator(self._model, read_input(self, X, reset=False))
+
+    def _detail(self, detail: Any, n_rows: int) -> np.ndarray | None:
+        if detail is None:
+            return None
+        if not self._model.spec.body.points:
+            raise ValueError(
+                "detail asks for more or fewer of the source's own terms, which only "
+                'attention="pointer" can copy. Fit with that.'
+            )
+        if not self._model.spec.head.controlled:
+            raise ValueError(
+                "This model was saved by a release without detail, and has not learned it. "
+                "It needs a new fit, with warm_start=False."
+            )
+        return read_detail(detail, n_rows)
 
     def _decoding(self) -> Decoding:
         self._validate_params()  # these parameters may have changed since fit

@@ -57,7 +57,7 @@ def write(folder: Path, estimator: str, state: dict[str, Any]) -> None:
         finally:
             _remove_unused(folder)
 
-    _require_place_for_a_model(folder)
+    require_place_for_a_model(folder)
     folder.mkdir(parents=True, exist_ok=True)
     _files.run_locked(folder / _LOCK, replace_model)
 
@@ -147,7 +147,8 @@ def _weights_in_use(folder: Path) -> Path | None:
     return None
 
 
-def _require_place_for_a_model(folder: Path) -> None:
+def require_place_for_a_model(folder: Path) -> None:
+    """Refuse a `folder` in which a save would mix with other files."""
     if not folder.exists():
         return
     # The files are listed first, as another process may be saving the folder's first model.

@@ -3,6 +3,7 @@
 import numpy as np
 
 from sklattn._data.batches import batch_width
+from sklattn._nn.controls import Controls
 from sklattn._nn.spec import Spec
 from sklattn._text.copying import STEM, links, source_statistics
 from sklattn._text.corpus import END, UNKNOWN, Corpus
@@ -54,8 +55,11 @@ class Encoded:
 class Pairs:
     """Sources with their titles, or with the starts of titles, in one set of codes."""
 
-    def __init__(self, text: Encoded, titles: Corpus, few_shapes: bool = False) -> None:
+    def __init__(
+        self, text: Encoded, titles: Corpus, controls: Controls | None, few_shapes: bool
+    ) -> None:
         self.text, self.titles, self.head = text, titles, text.spec.head
+        self.controls = controls
         self.points = text.spec.body.points
         self.few_shapes = few_shapes
         self.stems = word_hashes(titles.words, STEM).astype(np.uint32)
@@ -68,16 +72,37 @@ class Pairs:
         codes = self.titles.padded(rows, steps)
         return np.where(codes == UNKNOWN, END, codes)
 
-    def inputs(self, rows: np.ndarray, width: int) -> dict[str, np.ndarray]:
-        """Return the inputs with which the network scores whole titles in one pass."""
+    def inputs(
+        self, rows: np.ndarray, width: int, controls: Controls | None = None
+    ) -> dict[str, np.ndarray]:
+        """Return the inputs with which the network scores whole titles in one pass.
+
+        Any `controls` are those of `rows`, and replace the pairs' own.
+        """
         steps = batch_width(self.n_steps[rows], self.text.spec.max_title_steps, self.few_shapes)
-        previous = np.pad(self.title_codes(rows, steps), ((0, 0), (1, 0)))[:, :-1]
+        titles = self.title_codes(rows, steps)
+        previous = np.pad(titles, ((0, 0), (1, 0)))[:, :-1]
         inputs = self.text.inputs(rows, width) | self.text.lookup(previous, "title_")
         inputs["targets"], found = self.targets(rows, width, steps)
         if self.points:
             source = self.text.corpus.padded(rows, width)
             inputs |= {"links": links(source, previous, self.stems), "sources": found[..., None]}
+        if self.controls:
+            prefixes = np.broadcast_to(titles[:, None], (len(rows), steps, steps))
+            own, due = self.control_inputs(
+                controls or self.controls[rows], source, prefixes, np.arange(steps)[None]
+            )
+            inputs |= own | {"is_due": (due == titles).astype(np.float32)}
         return inputs
+
+    def control_inputs(
+        self, controls: Controls, source: np.ndarray, titles: np.ndarray, lengths: np.ndarray
+    ) -> tuple[dict[str, np.ndarray], np.ndarray]:
+        """Return what `Controls.progress` gives, with its first result among the inputs."""
+        lengths = np.broadcast_to(lengths, titles.shape[:2])
+        features, due = controls.progress(source, titles, lengths)
+        inputs = {"controls": features, "source_marks": controls.source_marks(source)}
+        return inputs | self.text.lookup(due, "due_"), due
 
     def targets(self, rows: np.ndarray, width: int, steps: int) -> tuple[np.ndarray, np.ndarray]:
         """Return each title word's output, or -1 if it must be copied, and where it can be from."""

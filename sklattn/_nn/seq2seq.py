@@ -9,7 +9,7 @@ from typing import Any
 from sklattn._nn.attention import Featurewise, Query
 from sklattn._nn.builder import Architecture, Builder, Inputs
 from sklattn._nn.ops import Ops, Tensor
-from sklattn._nn.spec import N_LINKS, N_SOURCE_STATISTICS
+from sklattn._nn.spec import N_CONTROLS, N_LINKS, N_SOURCE_MARKS, N_SOURCE_STATISTICS
 
 #: Lets the few weights on the links grow as fast as the sum of many on the content.
 _LINK_GAIN = 3.0
@@ -37,7 +37,8 @@ class Titles(Architecture):
         """Return ``words``, probabilities of shape (batch, queries, n_outputs).
 
         With attention, add ``weights`` of shape (batch, queries, steps), and with
-        a pointer ``copies``, the probability of copying each source word.
+        a pointer ``copies``, the probability of copying each source word. A controlled decoder
+        adds ``due``, the probability of writing the next word of a phrase that is owed.
         """
         raise NotImplementedError
 
@@ -72,6 +73,8 @@ class Titles(Architecture):
             copied = ops.sum(
                 emitted.pop("copies") * ops.cast(inputs["sources"][..., 0], "float32"), -1
             )
+        if "due" in emitted:
+            written = written + emitted.pop("due")[..., 0] * inputs["is_due"]
         total = written + copied + 1e-12
         return emitted | {"log_p": ops.log(total), "copied": copied / total}
 
@@ -208,6 +211,12 @@ class QueryTitles(Titles):
             )
             self.link_weights = builder.dense("link_weights", units, N_LINKS - 1)
             self.gate = builder.dense("gate", units, 1)
+        if spec.head.controlled:
+            size = spec.embedder.embed_size
+            self.controls = builder.dense("controls", N_CONTROLS + size, size)
+            self.late_controls = builder.dense("late_controls", N_CONTROLS, units)
+            self.mark_weights = builder.dense("mark_weights", units, N_SOURCE_MARKS)
+            self.phrase_gate = builder.dense("phrase_gate", units, 1)
 
     def encode(self, inputs: Inputs, training: bool = False) -> Inputs:
         ops = self.ops
@@ -227,6 +236,9 @@ class QueryTitles(Titles):
         words = super().feed(memory, inputs, training)
         if not self.points:
             return words
+        if self.spec.head.controlled:
+            due = self.embedding(inputs, prefix="due_", training=training)
+            words = words + self.controls(ops.concatenate([inputs["controls"], due], axis=-1))
         # The previous word as the source shows it: this tells unknown words apart.
         seen_at = ops.cast(inputs["links"][..., 0], "float32")
         return ops.concatenate([words, _average(ops, seen_at, memory["outputs"])], axis=-1)
@@ -238,15 +250,30 @@ class QueryTitles(Titles):
             # The first link has no weight. A zero for it is cheaper than slicing it off.
             per_link = ops.pad(self.link_weights(decoded) * _LINK_GAIN, [(0, 0), (0, 0), (1, 0)])
             bias = ops.matmul(ops.cast(inputs["links"], "float32"), per_link[..., None])[..., 0]
+        if self.spec.head.controlled:
+            per_mark = self.mark_weights(decoded) * _LINK_GAIN
+            bias = bias + ops.inner_pairs(per_mark, inputs["source_marks"])
         context, weights = self.attention(
             decoded, memory["outputs"], values_mask=memory["mask"], bias=bias
         )
-        mixed = self.drop(ops.tanh(self.mixer(ops.concatenate([decoded, context], -1))), training)
+        mixed = self.mixer(ops.concatenate([decoded, context], -1))
+        if self.spec.head.controlled:
+            mixed = mixed + self.late_controls(inputs["controls"])
+        mixed = self.drop(ops.tanh(mixed), training)
         words = ops.softmax(self.head(mixed))
         if not self.points:
             return {"words": words, "weights": weights}
         gate = ops.sigmoid(self.gate(mixed))
-        return {"words": gate * words, "weights": weights, "copies": (1 - gate) * weights}
+        if not self.spec.head.controlled:
+            return {"words": gate * words, "weights": weights, "copies": (1 - gate) * weights}
+        is_owed = ops.cast(inputs["due_words"][..., :1] > 0, "float32")
+        due = ops.sigmoid(self.phrase_gate(mixed)) * is_owed
+        return {
+            "words": (1 - due) * gate * words,
+            "weights": weights,
+            "copies": (1 - due) * (1 - gate) * weights,
+            "due": due,
+        }
 
 
 def _average(ops: Ops, chosen: Tensor, values: Tensor) -> Tensor:

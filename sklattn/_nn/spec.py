@@ -15,6 +15,8 @@ from sklattn._limits import MAX_OUTPUT_LENGTH, MAX_VALUES, MAX_VOCABULARY, MAX_W
 N_SOURCE_STATISTICS = 4
 #: Per title step and source word: see `sklattn._text.copying.links`.
 N_LINKS = 6
+#: Per source word, and per title step: see `sklattn._nn.controls`.
+N_SOURCE_MARKS, N_CONTROLS = 4, 8
 
 
 @dataclass(frozen=True)
@@ -117,6 +119,7 @@ class Head:
     max_output_length: int = 0
     n_side: int = 0  # features of the side columns, which it reads after the pooled vector
     unit_length: bool = True  # of the bottleneck of "topics"
+    controlled: bool = False  # whether a decoder is told a title's detail and phrases
 
 
 @dataclass(frozen=True)

@@ -91,6 +91,7 @@ class TrainingRun:
         phase = Phase("train", batches, epochs_done + plan.epochs, epochs_done, report=self._report)
         if len(held):
             validation = replace(batches, rows=held, batch_size=2 * plan.batch_size, windows=None)
+            validation = replace(validation, make=self._examples.make_to_validate or batches.make)
             phase = replace(phase, validation=validation, patience=plan.patience)
         self._first = self._trainer.train(replace(phase, checkpoint=self._checkpoint()))
         self.best = self._snapshot(self._trainer.model)

@@ -6,26 +6,15 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain
 
+from sklattn._text.overlap import begun, find
 from sklattn._text.stems import stems
 
 Phrase = tuple[str, ...]
 
 
-def find(phrase: Phrase, words: Sequence[str]) -> int | None:
-    """Return where `phrase` first stands in `words`."""
-    starts = (i for i, word in enumerate(words) if word == phrase[0])
-    return next((i for i in starts if tuple(words[i : i + len(phrase)]) == phrase), None)
-
-
 def forms(word: str) -> set[str]:
     """Return the excluded words that `word` would bring in: "norvik's" is a form of "norvik"."""
     return {word, *word.split("'"), *stems(word)}
-
-
-def begun(phrase: Phrase, words: Sequence[str]) -> int:
-    """Return how many of the first words of `phrase`, short of all, `words` end with."""
-    lengths = range(min(len(phrase) - 1, len(words)), 0, -1)
-    return next((n for n in lengths if tuple(words[-n:]) == phrase[:n]), 0)
 
 
 @dataclass(frozen=True)

@@ -66,6 +66,8 @@ class Request:
     starts: Documents | None = None
     constraints: list[Constraints] | None = None
     diversity: float = 0.0
+    #: From 0 to 1 for each row, or NaN where the model is to choose.
+    detail: np.ndarray | None = None
     sampling: Sampling | None = None
     #: Whether confidences are wanted even where the choice does not need them.
     with_confidence: bool = True

@@ -1,6 +1,7 @@
 """Write titles for some sources, or score given ones."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import cache
 from itertools import chain, repeat
 from typing import Any
@@ -9,12 +10,14 @@ import numpy as np
 import pandas as pd
 
 from sklattn._model.fitted import Fitted
-from sklattn._model.generation.constraints import Constraints, find
+from sklattn._model.generation.constraints import Constraints
 from sklattn._model.generation.decoding import Decoding, Request, Title, find_titles
 from sklattn._model.tasks.titling import Titling
+from sklattn._nn.controls import Controls
 from sklattn._nn.inputs import Pairs
 from sklattn._text.corpus import RESERVED, UNKNOWN, Corpus
 from sklattn._text.documents import Documents
+from sklattn._text.overlap import find
 from sklattn._text.spelling import Speller
 from sklattn._text.style import CLOSERS
 
@@ -22,15 +25,17 @@ from sklattn._text.style import CLOSERS
 def pair_up(
     model: Fitted[Titling],
     sources: Corpus,
-    titles: Documents | None,
-    few_shapes: bool,
+    titles: Iterable[list[str]],
+    few_shapes: bool = False,
     known: Sequence[str] = RESERVED,
 ) -> Pairs:
     """Code sources and titles alike, with the first codes for the words in `known`."""
     sources = sources.recoded(known)
-    words = [[]] * len(sources) if titles is None else titles.words()
-    coded = Corpus.build(words, known=sources.words)
-    return Pairs(model.encode(sources.recoded(coded.words)), coded, few_shapes)
+    coded = Corpus.build(titles, known=sources.words)
+    text, controls = model.encode(sources.recoded(coded.words)), None
+    if scale := model.task.detail_scale:
+        controls = Controls.free(scale.weights(coded.words, text.ids), len(coded))
+    return Pairs(text, coded, controls, few_shapes)
 
 
 class Generator:
@@ -49,9 +54,9 @@ class Generator:
             limit = min(limit, int(np.prod(task.id_shape)))
         writable = list(self.model.tokenizer.vocabulary_)[: head.n_outputs]
         spare = Corpus.build(self._spare_words(request, limit), known=writable)
-        pairs = pair_up(
-            self.model, self.corpus, request.starts, self.engine.few_shapes, spare.words
-        )
+        starts = [[]] * len(self.corpus) if request.starts is None else request.starts.words()
+        pairs = pair_up(self.model, self.corpus, starts, self.engine.few_shapes, spare.words)
+        pairs.controls = pairs.controls and self._controls(pairs.controls, spare.words, request)
         found = dict(
             find_titles(pairs, spare, self.engine, len(writable), limit, task.style, request)
         )
@@ -61,6 +66,20 @@ class Generator:
                     f"No title of at most {limit} words meets {constraints} in row {row}."
                 )
         return [found.get(row) or [Title([], 0.0, 0.0)] for row in range(len(self.corpus))]
+
+    def _controls(self, free: Controls, words: list[str], request: Request) -> Controls:
+        """Return the request as the decoder is told it. `words` gives the phrases their codes."""
+        scale, controls = self.model.task.detail_scale, free
+        if scale and request.detail is not None:
+            controls = replace(controls, specificity=scale.specificity_at(request.detail))
+        if request.constraints:
+            codes = {word: code for code, word in enumerate(words)}
+            phrases = [
+                [tuple(map(codes.__getitem__, phrase)) for phrase in own.missing([])]
+                for own in request.constraints
+            ]
+            controls = replace(controls, phrases=phrases)
+        return controls
 
     def _spare_words(self, request: Request, limit: int) -> Iterator[list[str]]:
         """Check each row's constraints, and yield the words that its title may need besides."""
@@ -129,7 +148,7 @@ class Generator:
         return result.assign(weight=weight.astype(float), copied=copied.astype(float))
 
     def _with_titles(self, titles: Documents) -> Pairs:
-        pairs = pair_up(self.model, self.corpus, titles, self.engine.few_shapes)
+        pairs = pair_up(self.model, self.corpus, titles.words(), self.engine.few_shapes)
         if pairs.n_title_words.max() > (limit := self.model.spec.max_title_steps):
             raise ValueError(
                 f"The title in row {pairs.n_title_words.argmax()} has more words and marks than "
@@ -165,11 +184,8 @@ class Generator:
         @cache
         def weights() -> np.ndarray:
             source = self.corpus.take(np.array([row]))
-            coded = Corpus.build([title], known=source.words)
-            text = self.model.encode(source.recoded(coded.words))
-            scored = self.model.engine(text).run(
-                "score_titles", Pairs(text, coded).inputs, source.lengths
-            )
+            pairs = pair_up(self.model, source, [title])
+            scored = self.model.engine(pairs.text).run("score_titles", pairs.inputs, source.lengths)
             return next(scored)[1]["weights"][0]
 
         return weights if self.model.spec.body.points else None

@@ -11,8 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from sklattn._model.generation.constraints import Constraints, Phrase, begun, forms
+from sklattn._model.generation.constraints import Constraints, Phrase, forms
 from sklattn._text.corpus import END, UNKNOWN
+from sklattn._text.overlap import begun
 from sklattn._text.style import CLOSERS, NEAR, is_punctuation, open_marks
 from sklattn._text.words import is_wordlike
 

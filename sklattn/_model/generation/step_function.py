@@ -63,6 +63,7 @@ class StepFunction:
             _, first, inverse = np.unique(row_codes, return_index=True, return_inverse=True)
             np.copyto(row_tokens, n_writable + first[inverse], where=row_codes >= n_writable)
         self.copy_tokens, self.forced = tokens[:, :width], tokens[:, width : width + start.shape[1]]
+        self.controls = pairs.controls and pairs.controls[rows]
 
     def _restart(self) -> None:
         (self.memory, state), (n_rows, width) = self._begun, self.source.shape
@@ -83,6 +84,11 @@ class StepFunction:
                 self.source[rows], titles, self.pairs.stems, self.links[origins]
             )
             inputs["links"] = self.links
+        if self.controls:
+            own, due = self.pairs.control_inputs(
+                self.controls[rows], self.source[rows], titles, np.array(prefixes.shape[2])
+            )
+            inputs |= own
         emitted = self._advance(rows, inputs, [part[origins] for part in self.state])
 
         p = np.empty((n_rows, beams, self.codes.shape[1]), dtype=np.float32)
@@ -93,6 +99,10 @@ class StepFunction:
             starts = np.arange(0, p.size, p.shape[2]).reshape(n_rows, beams, 1)
             indices = starts + self.copy_tokens[rows, None]
             np.add.at(p.reshape(-1), indices.ravel(), emitted["copies"].ravel())
+        if self.controls:
+            at, beam = np.nonzero(due)
+            tokens = (self.codes[rows[at]] == due[at, beam, None]).argmax(axis=1)
+            p[at, beam, tokens] += emitted["due"][at, beam, 0]
         return p
 
     def _advance(

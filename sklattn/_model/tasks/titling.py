@@ -8,6 +8,7 @@ from sklearn.utils.validation import check_consistent_length
 
 from sklattn._limits import MAX_OUTPUT_LENGTH
 from sklattn._model.tasks.base import Task
+from sklattn._text.detail import DetailScale
 from sklattn._text.documents import Documents
 from sklattn._text.inputs import read_documents
 
@@ -26,6 +27,13 @@ class Titling(Task):
     style: dict[str, Any] | None = None
     #: How many words share the probability of the unknown word, in a perplexity.
     n_unknown_words: int = 1
+    #: The fields of a `DetailScale`, if the decoder is controlled.
+    detail: dict[str, Any] | None = None
+
+    @property
+    def detail_scale(self) -> DetailScale | None:
+        """What the training titles said about detail."""
+        return DetailScale(**self.detail) if self.detail else None
 
     @classmethod
     def read(cls, y: Any, sources: Documents, earlier: Self | None) -> tuple[Self, Documents]:

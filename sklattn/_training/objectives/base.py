@@ -31,6 +31,8 @@ class Examples:
     """Training rows: `make` turns some of them into a batch, as `Batches` describes."""
 
     make: Callable[[np.ndarray, int, np.ndarray | None], Any]
+    #: The same for validation rows, if those are shown in another way.
+    make_to_validate: Callable[[np.ndarray, int, np.ndarray | None], Any] | None = None
     #: The bias that a new network's last layer starts from.
     bias: np.ndarray | None = None
     #: Rows of each stratum are held out in proportion. Rows past the last never are.

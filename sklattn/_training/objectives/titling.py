@@ -2,6 +2,7 @@
 
 import warnings
 from dataclasses import replace
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -14,10 +15,12 @@ from sklattn._model.tasks.titling import Titling
 from sklattn._nn.inputs import Encoded
 from sklattn._nn.spec import Spec
 from sklattn._text.corpus import Corpus
+from sklattn._text.detail import DetailScale
 from sklattn._text.spelling import learn_spellings
 from sklattn._text.style import learn_style
 from sklattn._text.tokenizer import TextTokenizer
 from sklattn._training.objectives.base import MIN_ROWS_OF_A_WORD, Examples, Objective
+from sklattn._training.objectives.title_controls import TrueControls
 
 #: A pointer writes only the commonest words of titles, and copies the rest.
 _POINTER_OUTPUTS = 2048
@@ -37,6 +40,7 @@ class TitlingObjective(Objective):
     def learn_words(self, tokenizer: TextTokenizer, corpus: Corpus, size: int | None) -> Titling:
         """Give the first ids to the words of titles, which are the ones to be written."""
         sources, titles, settings = self.data.documents, self.data.targets, self.settings
+        is_new = size is None
         coded = Corpus.build(titles.words(), known=corpus.words)
         self._warn_of_long_titles(coded)
         in_sources, in_titles = corpus.counts().sign(), coded.counts().sign()
@@ -49,12 +53,18 @@ class TitlingObjective(Objective):
         tokenizer._learn(coded.words, counts, first)
         counts = np.where(is_shared, counts + in_sources.getnnz(axis=0), 0)
         tokenizer._learn(coded.words, counts, size)
+        task = self.task
+        if self.attention == "pointer" and (task.detail or is_new):
+            ids = tokenizer._ids(coded.words)
+            task = replace(
+                task, detail=vars(DetailScale.learn(corpus, coded, ids, task.detail_scale))
+            )
         if sources.kind == "ids":
-            return self.task
+            return task
         usual = learn_spellings(sources, titles, self.max_length(settings), tokenizer.vocabulary_)
         spellings = dict(sorted((usual | self.task.spellings).items()))
         style = learn_style(corpus, coded, is_shared, self.task.style)
-        return replace(self.task, spellings=spellings, style=style, n_unknown_words=_UNKNOWN_WORDS)
+        return replace(task, spellings=spellings, style=style, n_unknown_words=_UNKNOWN_WORDS)
 
     def _warn_of_long_titles(self, titles: Corpus) -> None:
         limit = self.settings.max_output_length
@@ -74,7 +84,7 @@ class TitlingObjective(Objective):
 
     def head(self, n_words: int) -> dict[str, Any]:
         n_outputs = min(n_words, _POINTER_OUTPUTS) if self.attention == "pointer" else n_words
-        return {"task": "titles", "n_outputs": n_outputs}
+        return {"task": "titles", "n_outputs": n_outputs, "controlled": self.attention == "pointer"}
 
     def embedding_options(self, n_words: int) -> EmbeddingOptions:
         if self.attention != "pointer":
@@ -86,16 +96,22 @@ class TitlingObjective(Objective):
     def examples(self, model: Fitted, text: Encoded, seed: int, is_new: bool) -> Examples:
         from sklattn._keras.startup import FEW_SHAPES  # starts Keras, as training is about to
 
-        pairs = pair_up(model, text.corpus, self.data.targets, FEW_SHAPES)
+        pairs = pair_up(model, text.corpus, self.data.targets.words(), FEW_SHAPES)
         per_step = np.float32(1 / pairs.n_steps.mean())  # makes an epoch's loss one per word
+        controls = pairs.controls and TrueControls(pairs, pairs.controls.weights, seed)
 
-        def make(rows: np.ndarray, width: int, starts: np.ndarray | None) -> Any:
-            inputs = pairs.inputs(rows, width)
+        def make(rows: np.ndarray, width: int, starts: Any, told: bool = True) -> Any:
+            inputs = pairs.inputs(rows, width, controls.draw(rows) if controls and told else None)
             steps = pairs.step_mask(rows, inputs["targets"].shape[1])
             return inputs, steps * per_step, np.ones(len(rows), dtype=np.float32)
 
-        # A decoder that had to learn the words' frequencies would saturate doing so.
-        return Examples(make, bias=np.log(pairs.target_counts() + 0.1), report=self._report)
+        return Examples(
+            make,
+            make_to_validate=partial(make, told=False),
+            # A decoder that had to learn the words' frequencies would saturate doing so.
+            bias=np.log(pairs.target_counts() + 0.1),
+            report=self._report,
+        )
 
     def _report(self, model: Fitted, rows: np.ndarray) -> str:
         decoding = self.settings.decoding

@@ -1,14 +1,29 @@
-"""Read the phrases that a user wants in the titles, or out of them."""
+"""Read what a user demands of the titles: their detail, and phrases to hold or to leave out."""
 
 from collections.abc import Iterable, Mapping, Set
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from sklattn._model.generation.constraints import Constraints, Phrase
 from sklattn._text.documents import Documents
 from sklattn._text.inputs import as_text
 from sklattn._text.words import RULES
+
+
+def read_detail(detail: Any, n_rows: int) -> np.ndarray:
+    """Return each row's detail, with NaN for a row that has none."""
+    given = pd.Series(list(detail) if _is_many(detail) else [detail] * n_rows, dtype=object)
+    if len(given) != n_rows:
+        raise ValueError(
+            f"detail has {len(given)} entries, one for each row, but X has {n_rows} rows. "
+            "Give one number to use it for all rows."
+        )
+    numbers = pd.to_numeric(given, errors="coerce").astype(float)
+    if len(wrong := given[given.notna() & ~numbers.between(0, 1)]):
+        raise ValueError(f"detail must be a number from 0 to 1, not {wrong.iloc[0]!r}.")
+    return numbers.to_numpy()
 
 
 def read_constraints(include: Any, exclude: Any, sources: Documents) -> list[Constraints] | None:

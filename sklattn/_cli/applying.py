@@ -1,0 +1,176 @@
+"""The subcommands that use a saved model: ``predict``, ``suggest``, ``evaluate`` and ``export``."""
+
+from argparse import Namespace
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import is_classifier, is_regressor
+from tqdm import tqdm
+
+import sklattn
+from sklattn import inspection
+from sklattn._cli import values
+from sklattn._cli.outputs import prepare_file, say, with_columns
+from sklattn._tables.columns import has_all, select
+from sklattn._tables.reading import read_parts, read_table
+from sklattn._tables.writing import write_table, writer_for
+
+#: Probabilities are written with this many decimals.
+_DECIMALS = 6
+
+
+@dataclass(frozen=True)
+class SavedModel:
+    """A model, and the columns of a file that it reads."""
+
+    model: Any
+    #: The model itself, or the one inside a ``SelectiveClassifier``.
+    estimator: Any
+    columns: list[str]
+    target: str | None
+
+    @classmethod
+    def of(cls, args: Namespace) -> "SavedModel":
+        """Load the model. ``--text`` replaces the names of its text columns."""
+        model = sklattn.load(args.model)
+        estimator = getattr(model, "estimator_", model)
+        if isinstance(estimator, sklattn.AttentionAutoencoder):
+            raise ValueError(f"{args.model} gives vectors, which only Python or ONNX can use.")
+        columns = list(getattr(estimator, "feature_names_in_", [None] * estimator.n_features_in_))
+        places = np.setdiff1d(range(len(columns)), getattr(estimator, "_side_places", ()))
+        if args.text and len(args.text) != len(places):
+            raise ValueError(
+                f"The model reads {len(places)} text columns, so --text needs as many."
+            )
+        for place, name in zip(places, args.text, strict=False):
+            columns[place] = name
+        if None in columns:
+            raise ValueError(
+                f"{args.model} was fitted without column names. Give them with --text."
+            )
+        return cls(model, estimator, columns, getattr(estimator, "target_column_", None))
+
+    def features(self, table: pd.DataFrame, path: Path) -> Any:
+        """Return X for the rows of `table`."""
+        side = [self.columns[place] for place in getattr(self.estimator, "_side_places", ())]
+        X = values.features(select(table, self.columns, path), side)
+        if not hasattr(self.estimator, "feature_names_in_"):
+            return X.to_numpy()
+        return X.set_axis(self.estimator.feature_names_in_, axis=1)
+
+
+def predict(args: Namespace) -> None:
+    """Write the input's rows with the model's answers, holding only a part of them at a time."""
+    saved = SavedModel.of(args)
+    if args.detail is not None and not hasattr(saved.model, "generate"):
+        raise ValueError(f"--detail is for titles, which {args.model} does not write.")
+    writer_for(args.output)
+    prepare_file(args.output, [args.file, args.model])
+    n_accepted = 0
+
+    def parts() -> Iterator[pd.DataFrame]:
+        nonlocal n_accepted
+        with tqdm(unit=" rows", disable=None, leave=False) as bar:
+            for part in read_parts(args.file, saved.columns, args.sheet):
+                answers = _answers(saved.model, saved.features(part, args.file), args.detail)
+                n_accepted += np.sum(answers.get("accepted", 0))
+                yield with_columns(part, answers, args.file)
+                bar.update(len(part))
+
+    say(f"Wrote {write_table(parts(), args.output):,} rows to {args.output}.")
+    if saved.model is not saved.estimator:
+        say(f"{n_accepted:,} are accepted. The others need a person.")
+
+
+def _answers(model: Any, X: Any, detail: float | None = None) -> pd.DataFrame:
+    if hasattr(model, "route"):
+        return model.route(X).rename(columns={"label": "prediction"}).round(_DECIMALS)
+    if hasattr(model, "generate"):
+        return model.generate(X, detail=detail)[["title"]].rename(columns={"title": "prediction"})
+    predicted = model.predict(X)
+    if predicted.ndim == 2:
+        names = np.array(model.target_names_ or range(predicted.shape[1]), dtype=str)
+        if is_regressor(model):
+            return pd.DataFrame(predicted, columns=names).add_prefix("prediction ")
+        return pd.DataFrame({"prediction": ["; ".join(names[row > 0]) for row in predicted]})
+    answers = pd.DataFrame({"prediction": predicted})
+    if is_classifier(model):
+        is_chosen = predicted[:, None] == model.classes_
+        answers["probability"] = model.predict_proba(X)[is_chosen].round(_DECIMALS)
+    return answers
+
+
+def suggest(args: Namespace) -> None:
+    """Write the unlabelled rows that would teach the most, with an empty column for the answer."""
+    saved = SavedModel.of(args)
+    if hasattr(saved.model, "generate"):
+        raise ValueError(f"{args.model} writes titles, and suggest is for labels and numbers.")
+    writer_for(args.output)
+    prepare_file(args.output, [args.file, args.model])
+    table, target = (
+        pd.concat(read_parts(args.file, saved.columns, args.sheet)),
+        saved.target or "label",
+    )
+    if args.output.exists():
+        _refuse_to_lose_labels(args.output, target)
+    if has_all(table.columns, [target]):
+        table = table[values.texts(select(table, [target], args.file)[target]) == ""]
+    else:
+        table[target] = ""
+    if len(table):
+        X = saved.features(table, args.file)
+        table = table.iloc[inspection.suggest(saved.estimator, X, args.rows)]
+    if not len(table):
+        raise ValueError(f"{args.file} has no new text whose {target!r} is empty. Add some.")
+    guesses = _answers(saved.estimator, saved.features(table, args.file)).iloc[:, :1]
+    write_table([with_columns(table, guesses.set_axis(["guess"], axis=1), args.file)], args.output)
+    say(f"Wrote {len(table):,} rows to {args.output}. Fill in their {target!r}.")
+    say(f"Then run sklattn train again, with {args.output} after your other files.")
+
+
+def _refuse_to_lose_labels(path: Path, target: str) -> None:
+    """The next round would otherwise write over the labels of the last."""
+    try:
+        n_labels = (values.texts(read_table(path, [target])[target]) != "").sum()
+    except ValueError:  # it has no such column, or is no table
+        return
+    if n_labels:
+        raise FileExistsError(
+            f"{path} holds {n_labels:,} labels, which would be lost. Name a new file."
+        )
+
+
+def evaluate(args: Namespace) -> None:
+    """Print the scores on the rows that have a true answer, and write the report."""
+    saved = SavedModel.of(args)
+    if not (target := args.label or saved.target):
+        raise ValueError(f"{args.model} does not name its true answers. Give them with --label.")
+    if args.output:
+        prepare_file(args.output, [args.file, args.model])
+    table = read_table(args.file, list(dict.fromkeys([*saved.columns, target])), sheet=args.sheet)
+    if is_classifier(saved.model):
+        y = values.labels(table[target], saved.model.classes_.tolist())
+    elif is_regressor(saved.model):
+        y = values.numbers(table[target], args.file)
+    else:
+        y = values.texts(table[target]).replace("", None)
+    if not y.notna().any():
+        raise ValueError(f"The column {target!r} of {args.file} is empty. Fill in some rows.")
+    X = saved.features(table[y.notna()], args.file)
+    report = inspection.report(saved.model, X, y.dropna().infer_objects())
+    say(str(report))
+    if args.output:
+        report.save(args.output)
+        say(f"The whole report is {args.output}.")
+
+
+def export(args: Namespace) -> None:
+    """Write the model as ONNX."""
+    model = sklattn.load(args.model)
+    prepare_file(args.output, [args.model])
+    sklattn.to_onnx(model, args.output, compress=args.compress)
+    say(f"Wrote {args.output}, which takes {args.output.stat().st_size / 1e6:.1f} MB.")

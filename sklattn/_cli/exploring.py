@@ -1,0 +1,57 @@
+"""The subcommand ``explore``."""
+
+from argparse import Namespace
+from importlib.util import find_spec
+
+import pandas as pd
+from sklearn.cluster import KMeans
+from sklearn.pipeline import make_pipeline
+
+from sklattn import AttentionAutoencoder, cluster
+from sklattn._cli import values
+from sklattn._cli.outputs import prepare_file, say, with_columns
+from sklattn._tables.columns import select
+from sklattn._tables.reading import read_parts
+from sklattn._tables.writing import write_table, writer_for
+
+_LEAST_TEXTS = 3
+
+
+def explore(args: Namespace) -> None:
+    """Cluster the distinct texts, and write their page."""
+    if not find_spec("openTSNE"):
+        raise ImportError("The page needs openTSNE, which is in sklattn's extra 'cli'.")
+    prepare_file(args.output, [args.file])
+    if args.table:
+        writer_for(args.table)
+        prepare_file(args.table, [args.file, args.output])
+    table = pd.concat(read_parts(args.file, [*args.text, *args.columns], args.sheet))
+    rows = values.features(select(table, args.text, args.file))
+    X = rows[(rows != "").any(axis=1)].drop_duplicates()  # a copy in each branch is one book
+    if len(X) < (least := max(_LEAST_TEXTS, (args.clusters or 0) + 1)):
+        raise ValueError(f"{args.file} has {len(X)} different texts, and {least} are needed.")
+
+    options = {
+        "encoder": args.encoder,
+        "epochs": args.epochs or "auto",
+        "verbose": int(not args.quiet),
+    }
+    if args.clusters:
+        clusterer = KMeans(args.clusters, n_init=10, random_state=args.seed)
+    else:
+        clusterer = cluster.AutoKMeans(random_state=args.seed)
+    pipeline = make_pipeline(AttentionAutoencoder(random_state=args.seed, **options), clusterer)
+    shown = select(table.loc[X.index], args.columns, args.file) if args.columns else None
+    explorer = cluster.explore(pipeline.fit(X), X, columns=shown)
+    explorer.save(args.output)
+
+    names = explorer.labels().set_axis(X.index)
+    say(f"{len(table):,} rows, with {len(X):,} different texts, in these clusters:")
+    say("\n".join(f"{size:8,}  {name}" for name, size in names.value_counts().items()))
+    if args.table:
+        of_text = dict(zip(X.itertuples(index=False), names, strict=True))
+        clusters = pd.DataFrame(
+            {"cluster": [of_text.get(row, "") for row in rows.itertuples(False)]}
+        )
+        write_table([with_columns(table, clusters, args.file)], args.table)
+    say(f"Open {args.output} in a browser.")

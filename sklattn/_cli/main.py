@@ -1,0 +1,168 @@
+"""The arguments of each subcommand, and how a mistake is shown.
+
+This imports nothing heavy, so that ``--help`` answers at once.
+"""
+
+import argparse
+import sys
+import warnings
+from collections.abc import Sequence
+from importlib import import_module
+from pathlib import Path
+from typing import Any, NoReturn
+
+from sklattn import __version__
+
+_FORMATS = "CSV, Excel, Parquet or JSON Lines"
+_ENCODER = "a pretrained encoder, such as hf://sentence-transformers/all-MiniLM-L6-v2"
+#: The usual status of a program that Ctrl-C has ended.
+_INTERRUPTED = 130
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: {message}. See '{self.prog} --help'.\n")
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run one subcommand, and return the exit status."""
+    args = _parser().parse_args(arguments)
+
+    def show(message: Any) -> None:
+        line = " ".join(str(message).split()) or type(message).__name__
+        print(f"sklattn {args.command}: {line}", file=sys.stderr)
+
+    with warnings.catch_warnings():
+        warnings.showwarning = lambda message, *_, **__: show(f"warning: {message}")
+        try:
+            getattr(import_module(f"sklattn._cli.{args.module}"), args.command)(args)
+        except (ValueError, TypeError, OSError, ImportError, MemoryError) as error:
+            show(error)
+            return 1
+        except KeyboardInterrupt:
+            show("stopped")
+            return _INTERRUPTED
+    return 0
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = _Parser(
+        "sklattn", description="Learn from a file of texts, and apply what was learned."
+    )
+    parser.add_argument("--version", action="version", version=f"sklattn {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, module: str, purpose: str) -> argparse.ArgumentParser:
+        own = commands.add_parser(name, help=purpose, description=f"{purpose.capitalize()}.")
+        own.set_defaults(module=module)
+        return own
+
+    _add_train(command("train", "training", "learn labels, numbers or titles, and save the model"))
+
+    own = _with_model_and_file(command("suggest", "applying", "pick the rows to label next"))
+    own.add_argument("--rows", "-n", type=_count, default=50, help="how many (default: 50)")
+    _add_output(own, f"the file for those rows: {_FORMATS}")
+
+    own = _with_model_and_file(command("evaluate", "applying", "score a model on checked rows"))
+    own.add_argument("--label", metavar="COLUMN", help="the true answers (default: as in training)")
+    own.add_argument("--output", "-o", type=_path, help="an HTML file for the whole report")
+
+    own = _with_model_and_file(command("predict", "applying", "add a prediction to each row"))
+    own.add_argument("--detail", type=float, help="for titles: from 0 (general) to 1 (specific)")
+    _add_output(own, f"the file to write: {_FORMATS}")
+
+    own = command("explore", "exploring", "cluster the rows, and write a page to explore them")
+    own.add_argument("file", type=_path, help=_FORMATS)
+    _add_columns(own, "--text", "the columns to cluster by", required=True)
+    _add_columns(own, "--columns", "further columns to show, search and colour by")
+    own.add_argument("--clusters", type=_count, help="how many (default: chosen from the rows)")
+    own.add_argument("--encoder", help=_ENCODER)
+    own.add_argument("--table", type=_path, help="also write the rows, with their clusters, here")
+    _add_fitting(own)
+    _add_output(own, "the HTML file to write")
+
+    own = command("export", "applying", "write a model as one ONNX file that takes raw text")
+    own.add_argument("model", type=_path, help="the model's folder")
+    own.add_argument("--compress", action="store_true", help="store the weights in 8 bits")
+    _add_output(own, "the ONNX file to write")
+    return parser
+
+
+def _add_train(own: argparse.ArgumentParser) -> None:
+    own.add_argument("files", nargs="+", type=_path, metavar="file", help=_FORMATS)
+    _add_columns(own, "--text", "the columns to read as text", required=True)
+    target = own.add_mutually_exclusive_group()
+    for flag, kind in {"--label": "class", "--number": "number", "--title": "title"}.items():
+        target.add_argument(flag, metavar="COLUMN", help=f"the {kind} to learn; empty if unknown")
+    _add_columns(own, "--side", "columns of numbers or categories to use beside the text")
+    own.add_argument(
+        "--descriptions",
+        type=_path,
+        metavar="FILE",
+        help="a table of the classes, with a column of their names and a column 'description'",
+    )
+    own.add_argument("--encoder", help=_ENCODER)
+    own.add_argument(
+        "--no-distill",
+        action="store_true",
+        help="save the model with its encoder, instead of a small one that imitates it",
+    )
+    own.add_argument(
+        "--precision",
+        type=_share,
+        help="promise this share of right answers among the accepted rows, such as 0.95",
+    )
+    _add_fitting(own)
+    _add_output(own, "the folder for the model")
+
+
+def _with_model_and_file(own: argparse.ArgumentParser) -> argparse.ArgumentParser:
+    own.add_argument("model", type=_path, help="the model's folder")
+    own.add_argument("file", type=_path, help=_FORMATS)
+    _add_columns(own, "--text", "the text's columns (default: as in training)")
+    _add_sheet(own)
+    return own
+
+
+def _add_fitting(own: argparse.ArgumentParser) -> None:
+    own.add_argument(
+        "--epochs", type=_count, help="passes over the rows (default: by their number)"
+    )
+    own.add_argument("--seed", type=int, default=0, help="seeds the random choices (default: 0)")
+    own.add_argument("--quiet", "-q", action="store_true", help="show no progress")
+    _add_sheet(own)
+
+
+def _add_columns(own: argparse.ArgumentParser, flag: str, purpose: str, **options: Any) -> None:
+    options |= {"nargs": "+", "action": "extend", "default": [], "metavar": "COLUMN"}
+    own.add_argument(flag, help=purpose, **options)
+
+
+def _add_sheet(own: argparse.ArgumentParser) -> None:
+    own.add_argument("--sheet", help="the workbook's sheet, if several have the columns")
+
+
+def _add_output(own: argparse.ArgumentParser, purpose: str) -> None:
+    own.add_argument("--output", "-o", type=_path, required=True, help=purpose)
+
+
+def _path(text: str) -> Path:
+    return Path(text).expanduser()
+
+
+def _count(text: str) -> int:
+    if not (text.isdecimal() and int(text)):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 1")
+    return int(text)
+
+
+def _share(text: str) -> float:
+    """Read 0.95, 0,95, 95 or 95%."""
+    try:
+        value = float(text.removesuffix("%").replace(",", "."))
+    except ValueError:
+        value = 0.0
+    share = value / 100 if text.endswith("%") or value > 1 else value
+    if not 0 < share < 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not above 0 and below 1, as 0.95 is")
+    return share

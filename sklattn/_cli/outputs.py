@@ -1,0 +1,40 @@
+"""Where a command may write, and how it tells the user what to do next."""
+
+import shlex
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from sklattn._io.folder import MANIFEST
+from sklattn._reports.highlight import printable
+from sklattn._tables.columns import has_all
+
+
+def prepare_file(output: Path, inputs: Iterable[Path]) -> None:
+    """Refuse an `output` that is a folder or one of the `inputs`, before any work is done."""
+    if output.is_dir():
+        raise IsADirectoryError(f"{output} is a folder. Name a file to write.")
+    for path in inputs:
+        own = [path / MANIFEST, *path.glob("*.safetensors")] if path.is_dir() else [path]
+        if output.exists() and any(file.exists() and output.samefile(file) for file in own):
+            raise ValueError(f"{output} is an input, and would be lost. Name another output.")
+    output.parent.mkdir(parents=True, exist_ok=True)
+
+
+def with_columns(table: pd.DataFrame, added: pd.DataFrame, path: Path) -> pd.DataFrame:
+    """Return `table`, which is from `path`, followed by the `added` columns."""
+    if taken := [name for name in added if has_all(table.columns, [name])]:
+        raise ValueError(f"{path} has a column {taken[0]!r} already. Rename or remove it.")
+    return pd.concat([table, added.set_axis(table.index)], axis=1)
+
+
+def say(text: str) -> None:
+    """Print `text`, which may hold a user's, without anything that a terminal would obey."""
+    print(printable(text), flush=True)
+
+
+def say_next(purpose: str, arguments: Sequence[Any]) -> None:
+    """Print a command to run next."""
+    say(f"{purpose}:\n  sklattn {shlex.join(map(str, arguments))}")

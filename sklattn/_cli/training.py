@@ -1,0 +1,137 @@
+"""The subcommand ``train``."""
+
+from argparse import Namespace
+from typing import Any
+
+import pandas as pd
+from sklearn.frozen import FrozenEstimator
+
+import sklattn
+from sklattn import baselines
+from sklattn._cli.outputs import say, say_next
+from sklattn._cli.training_rows import TrainingRows
+from sklattn._io.folder import require_place_for_a_model
+from sklattn._limits import MIN_ROWS_TO_DISTILL
+from sklattn._process import require_keras
+
+#: The share of the labelled rows that is held out, and the most rows: for a score, and a promise.
+_HELD_FOR_SCORE, _HELD_FOR_PROMISE = (0.2, 1_000), (0.25, 3_000)
+#: With fewer labelled rows, a score would be mostly chance.
+_LEAST_TO_SCORE = 30
+#: With more, the held-out rows would add too little to be worth a second fit.
+_MOST_TO_REFIT = 5_000
+#: A baseline learns from at most this many rows, so that it never takes the longest.
+_BASELINE_ROWS = 100_000
+
+
+def train(args: Namespace) -> None:
+    """Fit a model on most labelled rows, score it on the others, and save it."""
+    target = _check(args)
+    rows = TrainingRows.read(args, target)
+    n_labelled = _check_rows(args, rows, target)
+    say(f"{n_labelled:,} rows have a {target!r}, and {len(rows.X) - n_labelled:,} have none.")
+
+    share, most = _HELD_FOR_PROMISE if args.precision else _HELD_FOR_SCORE
+    held = rows.X.index[:0]
+    if n_labelled >= _LEAST_TO_SCORE:
+        held = rows.split(min(share, most / n_labelled), _classifies(args), args.seed)
+    if args.precision and len(held) < 2:
+        raise ValueError("--precision needs different labelled texts to check on. Label hundreds.")
+    model = _fit(args, rows.without(held))
+    X, y = rows.X.loc[held], rows.y[held]
+    summary = _scores(args, model, rows.without(held), X, y)
+    if len(held) and not args.precision and n_labelled <= _MOST_TO_REFIT:
+        if not args.quiet:
+            say("Training again, with the held-out rows too.")
+        model = _fit(args, rows)
+    model.target_column_ = target
+    if args.precision:
+        model = sklattn.SelectiveClassifier(FrozenEstimator(model), args.precision).fit(X, y)
+        promised = f"{100 * args.precision:g}%"
+        summary += f"\nAt a precision of {promised}, it accepts {model.coverage_:.0%} of them."
+    sklattn.save(model, args.output)
+
+    say(f"{summary}\nThe model is in {args.output}.")
+    if rows.y.isna().any() and not args.title:
+        file = args.files[0]
+        say_next(
+            "To pick rows to label", ["suggest", args.output, file, "--output", "label_next.csv"]
+        )
+    say_next("To use it", ["predict", args.output, args.files[0], "--output", "predicted.csv"])
+
+
+def _classifies(args: Namespace) -> bool:
+    return not (args.number or args.title)
+
+
+def _check(args: Namespace) -> str:
+    """Refuse what cannot work before any file is read, and return the name of y's column."""
+    require_keras("Training")
+    if not (target := args.label or args.number or args.title or (args.descriptions and "label")):
+        raise ValueError("Name the column to learn, with --label, --number or --title.")
+    for flag in ("descriptions", "precision"):
+        if getattr(args, flag) and not _classifies(args):
+            raise ValueError(f"--{flag} is for classes, so it needs --label.")
+    if args.title and args.side:
+        raise ValueError("Titles are written from text alone. Give those columns to --text.")
+    require_place_for_a_model(args.output)
+    return target
+
+
+def _check_rows(args: Namespace, rows: TrainingRows, target: str) -> int:
+    """Refuse rows from which nothing can be learned, and return how many have an answer."""
+    answers = rows.labelled()[1]
+    if (n_different := answers.nunique()) < 2:
+        cure = ", or give --descriptions and --encoder" if _classifies(args) else ""
+        raise ValueError(
+            f"The column {target!r} has {n_different} different values, and at least 2 are "
+            f"needed. Fill in more rows{cure}."
+        )
+    if _classifies(args) and n_different > max(_LEAST_TO_SCORE, 0.9 * len(answers)) > len(
+        rows.descriptions
+    ):
+        raise ValueError(
+            f"Nearly every row has a {target!r} of its own, so these are no classes. Name another "
+            "column, or learn this one with --number or --title."
+        )
+    if _distils(args) and len(rows.X) < MIN_ROWS_TO_DISTILL:
+        raise ValueError(f"Distilling needs {MIN_ROWS_TO_DISTILL} rows. Add rows, or --no-distill.")
+    return int(rows.y.count())
+
+
+def _distils(args: Namespace) -> bool:
+    return bool(args.encoder) and not (args.no_distill or args.title)
+
+
+def _fit(args: Namespace, rows: TrainingRows) -> Any:
+    options = {
+        "epochs": args.epochs or "auto",
+        "verbose": int(not args.quiet),
+        "random_state": args.seed,
+    }
+    kind: Any = sklattn.AttentionGenerator
+    if not args.title:
+        kind = sklattn.AttentionRegressor if args.number else sklattn.AttentionClassifier
+        options["side_columns"] = args.side or None
+    model = kind(encoder=args.encoder, **options)
+    model.fit(*rows.labelled(), X_unlabeled=rows.unlabelled())
+    return sklattn.distill(model, rows.X, student=kind(**options)) if _distils(args) else model
+
+
+def _scores(args: Namespace, model: Any, rows: TrainingRows, X: pd.DataFrame, y: pd.Series) -> str:
+    """Return a sentence on the model and a baseline, which learns from `rows`, on X and y."""
+    if len(y) < 2:
+        return f"There is no score yet, as that takes {_LEAST_TO_SCORE} different labelled rows."
+    if args.title:
+        metric, peer, baseline = "ROUGE-L", "the text's first ten words", baselines.LeadK(10)
+    elif args.number:
+        metric, peer, baseline = "R²", "TF-IDF", baselines.tfidf_regressor()
+    else:
+        metric, peer, baseline = "accuracy", "TF-IDF", baselines.tfidf_classifier()
+    known_X, known_y = rows.labelled()
+    step = -(-len(known_y) // _BASELINE_ROWS)
+    baseline.fit(known_X[::step], known_y[::step])
+    return (
+        f"On {len(y):,} held-out rows, its {metric} is {model.score(X, y):.3f}, "
+        f"beside {baseline.score(X, y):.3f} for {peer}."
+    )

@@ -1,0 +1,100 @@
+"""The rows that ``train`` learns from."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from sklattn._cli import values
+from sklattn._cli.outputs import say
+from sklattn._data.split import split_rows
+from sklattn._tables.columns import key, select
+from sklattn._tables.reading import read_parts, read_table
+
+_DESCRIPTION = "description"
+
+
+@dataclass(frozen=True)
+class TrainingRows:
+    """The files' rows, whose y may be missing, and a row for each described class."""
+
+    X: pd.DataFrame
+    y: pd.Series
+    #: The description of each class, by its name.
+    descriptions: pd.Series
+
+    @classmethod
+    def read(cls, args: Namespace, target: str) -> TrainingRows:
+        """Read the files of the command, in which the column `target` holds y."""
+        columns = [*args.text, *args.side]
+        if len(set(map(key, [*columns, target]))) <= len(columns):
+            raise ValueError("A column is named twice. Use each as text, side or answer, not both.")
+        tables = []
+        for path in args.files:
+            table = read_table(path, columns, [target], args.sheet)
+            if target in table and args.number:
+                table[target] = values.numbers(table[target], path)
+            tables.append(table.astype(object))
+        table = pd.concat(tables, ignore_index=True)
+        if target not in table and not args.descriptions:
+            next(read_parts(args.files[0], [*columns, target], args.sheet))  # names its columns
+        for path, own in zip(args.files, tables, strict=True):
+            if target not in own:
+                say(f"{path} has no column {target!r}, so its rows are unlabelled.")
+        table = table.reindex(columns=[*columns, target])
+        descriptions = _read_descriptions(args.descriptions) if args.descriptions else pd.Series()
+        if args.number:
+            y = table[target].astype(float)
+        elif args.title:
+            y = values.texts(table[target]).replace("", None)
+        else:
+            y = values.labels(table[target], descriptions.index)
+        X = values.features(table[columns], args.side)
+        has_input = (X != "").any(axis=1)
+        if not has_input.any():
+            raise ValueError(f"The columns {columns} are empty. Name those that hold the text.")
+        return cls(X[has_input], y[has_input], descriptions)
+
+    def split(self, share: float, by_class: bool, seed: int) -> pd.Index:
+        """Return that `share` of the labelled rows, with all labelled copies of their texts."""
+        y = self.y.dropna()
+        groups = pd.util.hash_pandas_object(self.X.loc[y.index].map(key), index=False).to_numpy()
+        strata = pd.factorize(y)[0] if by_class else np.zeros(len(y), int)
+        return y.index[split_rows(groups, strata, share, np.random.default_rng(seed))[1]]
+
+    def without(self, held: pd.Index) -> TrainingRows:
+        """Return the other rows."""
+        return TrainingRows(self.X.drop(held), self.y.drop(held), self.descriptions)
+
+    def labelled(self) -> tuple[pd.DataFrame, pd.Series]:
+        """Return X and y of the rows that have an answer, after those of the descriptions."""
+        X, y = self.X[self.y.notna()], self.y.dropna()
+        if not len(self.descriptions):
+            return X, y
+        described = pd.DataFrame({X.columns[0]: self.descriptions.to_numpy()}, dtype=object)
+        described = described.reindex(columns=X.columns, fill_value="").astype(object)
+        return pd.concat([described, X]), pd.Series([*self.descriptions.index, *y], dtype=object)
+
+    def unlabelled(self) -> pd.DataFrame:
+        """Return X of the others."""
+        return self.X[self.y.isna()]
+
+
+def _read_descriptions(path: Path) -> pd.Series:
+    """Read a column of descriptions, and the first other one as the names of the classes."""
+    table = pd.concat(read_parts(path, [_DESCRIPTION]))
+    others = [name for name in table if key(name) not in ("", _DESCRIPTION)]
+    named = [name for name in others if key(name) in ("label", "name", "class", "category")]
+    if len(others) != 1 and len(named) != 1:
+        raise ValueError(
+            f"{path} needs a column 'label' beside 'description', and has {list(table.columns)}."
+        )
+    table = select(table, [(named or others)[0], _DESCRIPTION], path)
+    names, descriptions = values.labels(table.iloc[:, 0]), values.texts(table[_DESCRIPTION])
+    if names.isna().any():
+        raise ValueError(f"{path}, row {names.isna().idxmax()} below the header: it has no name.")
+    return descriptions.where(descriptions != "", names).set_axis(names)

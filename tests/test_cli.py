@@ -1,0 +1,205 @@
+import re
+import shlex
+import tracemalloc
+
+import numpy as np
+import onnxruntime
+import pandas as pd
+import pytest
+
+import sklattn
+from sklattn._cli.main import main
+from sklattn._tables import reading
+from tests.encoders import write
+from tests.helpers import TEXTS, fit_tiny, library, planted, run_python, targets
+
+
+def tickets(n=200, n_labelled=150):
+    texts, which = planted(n, seed=1)
+    teams = np.array(["Music", "sea", "music ", "sea", "Music", "SEA"])[np.arange(n) % 6]
+    columns = {"Id": [f"{i:04}" for i in range(n)], "Subject": "help", "Body": texts}
+    columns |= {"Team": np.where(np.arange(n) < n_labelled, teams, ""), "Channel": "web"}
+    columns |= {"Hours": [f"{2 + 5 * k},5" if i < n_labelled else "" for i, k in enumerate(which)]}
+    return pd.DataFrame(columns | {"Title": targets("generator", which)})
+
+
+def read(path):
+    return pd.read_csv(path, dtype=str, keep_default_na=False)
+
+
+@pytest.fixture(scope="module")
+def router(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("cli")
+    tickets().to_csv(folder / "tickets.csv", sep=";", index=False)
+    flags = "--text subject body --label team --side channel --epochs 2 --precision 90% -q"
+    assert not main(
+        ["train", str(folder / "tickets.csv"), *flags.split(), "-o", f"{folder}/router"]
+    )
+    return folder / "router"
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    """Runs a command in a folder with tickets.csv, and returns what it prints or its one error."""
+    monkeypatch.chdir(tmp_path)
+    tickets().to_csv("tickets.csv", sep=";", index=False)
+
+    def run(command, fails=False):
+        capsys.readouterr()
+        status = main(shlex.split(command))
+        printed = capsys.readouterr()
+        assert bool(status) == fails, printed.err
+        assert not fails or printed.err.count("\n") == 1
+        return printed.err if fails else printed.out
+
+    return run
+
+
+def test_a_round_of_labelling(run):
+    printed = run("train tickets.csv --text subject body --label team --epochs 2 -o 'my router'")
+    assert "150 rows have a 'team', and 50 have none" in printed
+    assert "accuracy is 1.000, beside 1.000 for TF-IDF" in printed
+    assert sklattn.load("my router").classes_.tolist() == ["Music", "sea"]
+    suggest, predict = (line[10:] for line in printed.splitlines() if line.startswith("  sklattn"))
+
+    run(f"{suggest} -n 5")
+    picked = read("label_next.csv")
+    assert list(picked) == [*tickets(), "guess"]
+    assert (picked["Id"].astype(int) >= 150).tolist() == [True] * 5
+    picked.assign(Team=picked["guess"]).to_csv("label_next.csv", index=False)
+    assert "5 labels, which would be lost" in run(suggest, fails=True)
+    again = (
+        "train tickets.csv label_next.csv --text subject body --label team --epochs 2 -q -o m2"
+    )
+    assert "155 rows have" in run(again)
+
+    run(predict)
+    routed = read("predicted.csv")
+    pd.testing.assert_frame_equal(routed.iloc[:, :-2], tickets(), check_dtype=False)
+    assert routed["prediction"].tolist() == ["Music", "sea"] * 100
+    assert routed["probability"].astype(float).between(0.5, 1).all()
+
+
+@pytest.mark.parametrize("suffix", ["xlsx", "parquet", "jsonl"])
+def test_predict_gives_pythons_answers_in_every_format(run, router, suffix):
+    table = tickets(12).iloc[:, ::-1].rename(columns=str.upper)
+    write, read_back = {
+        "xlsx": (lambda path: table.to_excel(path, index=False), pd.read_excel),
+        "parquet": (table.to_parquet, pd.read_parquet),
+        "jsonl": (
+            lambda path: table.to_json(path, orient="records", lines=True),
+            lambda path: pd.read_json(path, lines=True),
+        ),
+    }[suffix]
+    write(f"new.{suffix}")
+    run(f"predict {router} new.{suffix} --output routed.{suffix}")
+    routed = read_back(f"routed.{suffix}")
+    assert list(routed) == [*table, "prediction", "probability", "accepted"]
+    expected = sklattn.load(router).route(
+        table.rename(columns=str.lower)[["subject", "body", "channel"]]
+    )
+    assert routed["prediction"].tolist() == expected["label"].tolist()
+    assert routed["accepted"].tolist() == expected["accepted"].tolist()
+    np.testing.assert_allclose(routed["probability"], expected["probability"], atol=1e-6)
+
+
+def test_predict_takes_no_more_memory_for_more_rows(run, monkeypatch):
+    monkeypatch.setattr(reading, "_ROWS_AT_ONCE", 100)
+    sklattn.save(fit_tiny("regressor"), "model")
+    peaks = []
+    for n_rows in (200, 200, 2000):
+        pd.DataFrame({"text": ["violin"] * n_rows, "notes": "x" * 2000}).to_csv("in.csv")
+        tracemalloc.start()
+        assert f"{n_rows:,} rows" in run("predict model in.csv --text text -o out.csv")
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    assert peaks[2] < 1.5 * peaks[1]
+
+
+def test_evaluate_and_export(run, router, tmp_path):
+    assert "On 150 rows" in run(f"evaluate {router} tickets.csv --output reports/report.html")
+    assert "How the model is doing" in (tmp_path / "reports/report.html").read_text("utf-8")
+    run(f"export {router} --output router.onnx")
+    outputs = onnxruntime.InferenceSession("router.onnx").get_outputs()
+    assert [own.name for own in outputs] == ["probabilities", "score", "accepted"]
+
+
+def test_numbers_with_decimal_commas(run):
+    assert "its R² is 0.9" in run("train tickets.csv --text body --number hours --epochs 2 -o m")
+    run("predict m tickets.csv -o out.csv")
+    np.testing.assert_allclose(pd.read_csv("out.csv")["prediction"], [2.5, 7.5] * 100, atol=1.2)
+    assert "On 150 rows" in run("evaluate m tickets.csv")
+
+
+def test_titles(run, tmp_path):
+    table = tickets(60)
+    table.assign(Title=table["Title"][:50]).to_csv("pairs.csv")
+    assert "its ROUGE-L is" in run("train pairs.csv --text body --title title --epochs 1 -q -o m")
+    run("predict m pairs.csv --detail 1 -o out.csv")
+    expected = sklattn.load("m").generate(table[["Body"]].set_axis(["body"], axis=1), detail=1)
+    assert read("out.csv")["prediction"].tolist() == expected["title"].tolist()
+    assert "On 50 rows" in run("evaluate m pairs.csv -o report.html")
+    assert "On violin" in (tmp_path / "report.html").read_text("utf-8")
+
+
+def test_descriptions_and_an_encoder_give_a_small_model(run, tmp_path):
+    pd.DataFrame({"text": TEXTS}).to_csv("pile.csv")
+    (tmp_path / "names.csv").write_text("Team,Description\nmusic,a violin\nharbour,\n")
+    flags = f"--text text --descriptions names.csv --encoder {write(tmp_path / 'e', 'bert')} -q"
+    assert "no score yet" in run(f"train pile.csv {flags} --epochs 2 -o small")
+    small = sklattn.load("small")
+    assert (small.classes_.tolist(), small.encoder) == (["harbour", "music"], None)
+    run(f"train pile.csv {flags} --epochs 2 --no-distill -o large")
+    assert sklattn.load("large").encoder
+
+
+def test_explore(run, tmp_path):
+    books = pd.concat([library(40), library(40)[:3]])
+    books.to_excel("books.xlsx", index=False)
+    flags = "--text title subjects --columns year --clusters 4 --epochs 2 --table shelves.csv"
+    assert "43 rows, with 40 different" in run(f"explore books.xlsx {flags} -o books.html")
+    assert "name39" in (tmp_path / "books.html").read_text("utf-8")
+    shelves = read("shelves.csv")["cluster"]
+    assert shelves.nunique() == 4
+    assert shelves[40:].tolist() == shelves[:3].tolist()
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("train tickets.csv --text bodyy --label team -o m", "'Body', 'Team'.* mean 'body'"),
+        ("train tickets.csv --text body --label teams -o m", "no column 'teams'"),
+        ("train tickets.csv --text body -o m", "--label, --number or --title"),
+        ("train tickets.csv --text body --label channel -o m", "1 different values"),
+        ("train tickets.csv --text body --label id -o m", "no classes"),
+        ("train tickets.csv --text body team --label Team -o m", "named twice"),
+        ("train tickets.csv --text body --number team -o m", "row 1 .* 'Music'"),
+        ("train tickets.csv --text body --title title --precision 0.9 -o m", "needs --label"),
+        ("train tickets.csv --text body --label team -o tickets.csv", "left as it is"),
+        ("train none.csv --text body --label team -o m", "none.csv does not exist"),
+        ("predict ROUTER tickets.csv -o ./tickets.csv", "is an input"),
+        ("predict ROUTER tickets.csv -o out.pdf", r"\.csv, .*\.xlsx"),
+        ("predict ROUTER tickets.csv --text body -o out.csv", "2 text columns"),
+        ("predict ROUTER tickets.csv --detail 1 -o out.csv", "is for titles"),
+        ("predict none tickets.csv -o out.csv", "no whole sklattn model"),
+        ("evaluate ROUTER tickets.csv -o tickets.csv", "is an input"),
+        ("export ROUTER -o ROUTER/model.json", "is an input"),
+        ("explore tickets.csv --text subject -o a.html", "1 different texts"),
+    ],
+)
+def test_a_mistake_gets_one_line_and_changes_nothing(run, router, tmp_path, command, message):
+    before = (tmp_path / "tickets.csv").read_bytes()
+    assert re.search(message, run(command.replace("ROUTER", str(router)), fails=True))
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [before]
+
+
+def test_a_wrong_flag_gets_one_line(capsys):
+    with pytest.raises(SystemExit, match="2"):
+        main(["train", "a.csv", "--text", "a", "--precision", "100%", "-o", "m"])
+    assert re.fullmatch(r"sklattn train: .*'100%' is not above 0.*\n", capsys.readouterr().err)
+
+
+def test_help_imports_nothing_heavy():
+    done = run_python("-X", "importtime", "-m", "sklattn", "train", "--help")
+    assert "--descriptions" in done.stdout
+    assert not re.search(r"\b(numpy|pandas|sklearn)\b", done.stderr)

@@ -1,0 +1,165 @@
+import csv
+import datetime
+import gzip
+import json
+
+import openpyxl
+import pandas as pd
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from sklattn._tables import reading
+from sklattn._tables.writing import write_table
+from sklattn.datasets import read_table
+
+CLEAN = 'Title,Subjects\n"Pasta, fresh",Cooking; Italy\nNA,\n1984,École\n'
+ROWS = [["Pasta, fresh", "Cooking; Italy"], ["NA", ""], ["1984", "École"]]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CLEAN,
+        "\ufeff" + CLEAN.replace("\n", "\r\n"),
+        'Title;Subjects\nPasta, fresh;"Cooking; Italy"\nNA;\n1984;École\n',
+        "Title\tSubjects\nPasta, fresh\tCooking; Italy\nNA\n1984\tÉcole",
+        CLEAN.replace("\nNA", "\n\n,\nNA"),
+        CLEAN.replace("Title,Subjects", " TITLE , subjects"),
+        "Inventory of 2018\n\n" + CLEAN,
+        'A "title, above\nsep=,\n' + CLEAN.replace("École\n", "École,,\nTitle,Subjects\n"),
+    ],
+)
+def test_a_csv_as_people_save_it(tmp_path, content):
+    (tmp_path / "a.csv").write_bytes(content.encode())
+    assert read_table(tmp_path / "a.csv", ["Title", "Subjects"]).to_numpy().tolist() == ROWS
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (CLEAN.encode("cp1252"), "not UTF-8"),
+        (b"Name,Topic\na,b\n", "no column 'Title'. Its columns are 'Name', 'Topic'"),
+        (b"Title,Subjects\na,b,c\n", "line 2: more cells"),
+        (b'Title,Subjects\n"a,b\n', "line 2"),
+        (b"Title,Subjects\n", "no rows"),
+    ],
+)
+def test_a_bad_csv_names_the_cause(tmp_path, content, message):
+    (tmp_path / "a.csv").write_bytes(content)
+    with pytest.raises(ValueError, match=message):
+        read_table(tmp_path / "a.csv", ["Title", "Subjects"])
+
+
+@pytest.mark.parametrize("cell", ['12" pizza', '"Pasta', 'Pasta"', '"Fresh" pasta', '"'])
+def test_a_lone_quote_in_a_tab_separated_file_is_text(tmp_path, cell):
+    rows = [[cell, "Cooking"], ["Stars", "Sky"], [cell, "Italy"]]
+    (tmp_path / "a.tsv").write_text("\n".join(map("\t".join, [["Title", "Subjects"], *rows])))
+    assert read_table(tmp_path / "a.tsv", ["Title", "Subjects"]).to_numpy().tolist() == rows
+
+
+def test_a_quote_that_swallows_rows_is_named(tmp_path):
+    (tmp_path / "a.csv").write_text('Title;Subjects\n"Pasta;Cooking\nStars;Sky\n12";Pizza\n')
+    with pytest.raises(ValueError, match=r"line 2.*quote"):
+        read_table(tmp_path / "a.csv", ["Title", "Subjects"])
+
+
+def test_a_damaged_gzip_file_is_named(tmp_path):
+    whole = gzip.compress(CLEAN.encode())
+    for content in (whole[:-9], whole[:12] + bytes(9) + whole[21:], CLEAN.encode()):
+        (tmp_path / "a.csv.gz").write_bytes(content)
+        with pytest.raises(ValueError, match=r"a\.csv\.gz"):
+            read_table(tmp_path / "a.csv.gz", ["Title", "Subjects"])
+
+
+def test_written_text_is_no_formula(tmp_path):
+    table = pd.DataFrame({"=h": ["=1+1", "\t@x", "plain"], "n": [-1, "-2.5", 3]})
+    write_table([table], tmp_path / "a.csv")
+    rows = list(csv.reader((tmp_path / "a.csv").read_text("utf-8-sig").splitlines()))
+    assert rows == [["'=h", "n"], ["'=1+1", "-1"], ["'\t@x", "-2.5"], ["plain", "3"]]
+
+
+CELLS = st.text(st.sampled_from('ab é,;|\t"\n=+-@1'), min_size=1).map(lambda t: f"{t.strip()}x")
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".csv.gz", ".xlsx", ".parquet", ".jsonl"])
+@settings(max_examples=15, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(rows=st.lists(st.lists(CELLS, min_size=2, max_size=2), min_size=1, max_size=5))
+def test_what_is_written_is_read_back(tmp_path, suffix, rows):
+    table = pd.DataFrame(rows, columns=["a", "b"], dtype=object)
+    assert write_table([table, table], tmp_path / f"t{suffix}") == 2 * len(rows)
+    assert read_table(tmp_path / f"t{suffix}", ["A", "b"]).to_numpy().tolist() == rows * 2
+
+
+def test_a_long_cell_is_read_and_the_limit_of_csv_stays(tmp_path):
+    (tmp_path / "a.csv").write_text("a,b\n" + "x" * 200_000 + ",y\n")
+    limit = csv.field_size_limit()
+    assert len(read_table(tmp_path / "a.csv", ["a"])["a"][0]) == 200_000 > limit
+    assert csv.field_size_limit() == limit
+
+
+def test_a_fault_in_a_late_part_has_its_line(tmp_path, monkeypatch):
+    monkeypatch.setattr(reading, "_ROWS_AT_ONCE", 2)
+    (tmp_path / "a.csv").write_text('Title\n\na,b\n"x\ny",1\n' + "x,1\n" * 5 + "x,1,2\n")
+    with pytest.raises(ValueError, match="line 11: more cells"):
+        read_table(tmp_path / "a.csv", ["a", "b"])
+
+
+def test_a_workbook_is_read_from_the_sheet_that_has_the_columns(tmp_path):
+    book, rows = openpyxl.Workbook(), [["Stock"], [], ["TITLE", "Year"], ["NA", 1984], [], ["b"]]
+    book.active.append(["Notes"])
+    sheet = book.create_sheet("Books")
+    for row in rows:
+        sheet.append(row)
+    book.save(path := tmp_path / "a.xlsx")
+    assert read_table(path, ["title", "year"]).to_numpy().tolist() == [["NA", 1984], ["b", ""]]
+    book.copy_worksheet(sheet).title = "More"
+    book.save(path)
+    with pytest.raises(ValueError, match=r"sheets \['Books', 'More'\]"):
+        read_table(path, ["title"])
+    assert len(read_table(path, ["title"], sheet="more")) == 2
+
+
+def test_a_workbook_gets_text_as_text_and_numbers_as_numbers(tmp_path):
+    day, long_id = datetime.datetime(2020, 1, 31), 2**60 + 1
+    row = ["=1+1", "007", "http://a.example", 2.5, day, long_id, None, True]
+    write_table([pd.DataFrame([row], columns=list("abcdefgh"), dtype=object)], tmp_path / "a.xlsx")
+    cells = openpyxl.load_workbook(tmp_path / "a.xlsx").active[2]
+    assert [cell.value for cell in cells] == [*row[:5], str(long_id), None, True]
+    assert [cell.data_type for cell in cells[:3]] == ["s"] * 3
+
+
+def test_json_lines_keep_long_ids_and_late_keys(tmp_path, monkeypatch):
+    monkeypatch.setattr(reading, "_ROWS_AT_ONCE", 2)
+    records = [{"id": 2**60 + 1, "text": "a"}, {"text": "b"}, {"text": "c", "tags": ["x"]}]
+    (tmp_path / "a.jsonl").write_text("\n\n".join(map(json.dumps, records)))
+    write_table(reading.read_parts(tmp_path / "a.jsonl", ["text"]), tmp_path / "b.jsonl")
+    written = map(json.loads, (tmp_path / "b.jsonl").read_text().splitlines())
+    assert list(written) == [{"id": None, "tags": None} | record for record in records]
+
+
+def test_parquet_keeps_its_types(tmp_path):
+    table = pd.DataFrame({"id": pd.array([2**60 + 1, None], "Int64"), "text": ["a", "b"]})
+    table.to_parquet(tmp_path / "a.parquet", index=False)
+    write_table(reading.read_parts(tmp_path / "a.parquet", ["text"]), tmp_path / "b.parquet")
+    found = pd.read_parquet(tmp_path / "b.parquet", dtype_backend="numpy_nullable")
+    assert found["id"].tolist() == [2**60 + 1, pd.NA]
+
+
+@pytest.mark.parametrize("suffix", [".xlsx", ".parquet", ".jsonl"])
+def test_a_file_of_another_format_is_named(tmp_path, suffix):
+    (tmp_path / f"a{suffix}").write_text(CLEAN)
+    with pytest.raises(ValueError, match=rf"a\{suffix}"):
+        read_table(tmp_path / f"a{suffix}", ["Title"])
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".xlsx", ".parquet", ".jsonl"])
+def test_a_failed_write_leaves_the_old_file(tmp_path, suffix):
+    def parts():
+        yield pd.DataFrame({"a": ["x"]})
+        raise KeyboardInterrupt
+
+    (path := tmp_path / f"a{suffix}").write_text("old")
+    with pytest.raises(KeyboardInterrupt):
+        write_table(parts(), path)
+    assert [(own, own.read_text()) for own in tmp_path.iterdir()] == [(path, "old")]
