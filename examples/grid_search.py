@@ -5,13 +5,12 @@ from pathlib import Path
 
 import matplotlib.pyplot as plt
 import pandas as pd
-from _tables import read_columns
 from sklearn.model_selection import GridSearchCV, StratifiedKFold
 from sklearn.pipeline import Pipeline
 
 from sklattn import AttentionClassifier
 from sklattn.baselines import tfidf_classifier
-from sklattn.datasets import load_docstrings
+from sklattn.datasets import load_docstrings, read_table
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("csv", type=Path, nargs="?", help="by default, the summaries of docstrings")
@@ -24,7 +23,7 @@ parser.add_argument("--output", type=Path, default=Path("output"), help="folder 
 args = parser.parse_args()
 
 if args.csv:
-    table = read_columns(args.csv, [*args.text, args.label])
+    table = read_table(args.csv, [*args.text, args.label])
 else:
     table = load_docstrings().assign(text=lambda docs: docs["title"])
 table = table[table[args.label] != ""].sample(frac=1, random_state=0)[: args.rows]

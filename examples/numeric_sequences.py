@@ -29,14 +29,14 @@ class Classifier(KerasClassifier):
 def build(units: int) -> keras.Model:
     """Return a network that attends to the steps of a sequence."""
     inputs = keras.Input((STEPS, 2))
-    steps = keras.layers.GRU(units, return_sequences=True)(inputs)
+    steps = keras.layers.Conv1D(units, 3, padding="same", activation="relu")(inputs)
     pooled = WeightedAverageAttention()(steps)
     return keras.Model(inputs, keras.layers.Dense(1, activation="sigmoid")(pooled))
 
 
 # The label is the sign of the first channel at the one step that the second channel marks.
 random = np.random.default_rng(0)
-marks = np.eye(STEPS)[random.integers(STEPS, size=1000)]
+marks = np.eye(STEPS)[random.integers(STEPS, size=600)]
 signal = random.normal(size=marks.shape)
 X, y = np.stack([signal, marks], axis=-1), ((signal * marks).sum(axis=1) > 0).astype(int)
 

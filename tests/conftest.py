@@ -20,11 +20,9 @@ settings.load_profile("seeded")
 @pytest.fixture(scope="session", autouse=True)
 def _keep_traces():
     """Tracing is most of a tiny fit's time, and many tests fit the same shapes."""
-    from sklattn._keras import startup, trace_cache
+    from sklattn._keras import trace_cache
 
     trace_cache._MAX_IDLE = 64
-    if startup.IS_TENSORFLOW:  # the tests that start a process keep TensorFlow's defaults
-        startup.tf.config.optimizer.set_experimental_options({"disable_meta_optimizer": True})
 
 
 @pytest.fixture(autouse=True)

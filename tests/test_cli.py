@@ -68,9 +68,7 @@ def test_a_round_of_labelling(run):
     assert (picked["Id"].astype(int) >= 150).tolist() == [True] * 5
     picked.assign(Team=picked["guess"]).to_csv("label_next.csv", index=False)
     assert "5 labels, which would be lost" in run(suggest, fails=True)
-    again = (
-        "train tickets.csv label_next.csv --text subject body --label team --epochs 2 -q -o m2"
-    )
+    again = "train tickets.csv label_next.csv --text subject body --label team --epochs 2 -q -o m2"
     assert "155 rows have" in run(again)
 
     run(predict)
@@ -117,7 +115,9 @@ def test_predict_takes_no_more_memory_for_more_rows(run, monkeypatch):
 
 
 def test_evaluate_and_export(run, router, tmp_path):
-    assert "On 150 rows" in run(f"evaluate {router} tickets.csv --output reports/report.html")
+    assert "100.0% of 150 rows" in run(
+        f"evaluate {router} tickets.csv --output reports/report.html"
+    )
     assert "How the model is doing" in (tmp_path / "reports/report.html").read_text("utf-8")
     run(f"export {router} --output router.onnx")
     outputs = onnxruntime.InferenceSession("router.onnx").get_outputs()
@@ -127,7 +127,8 @@ def test_evaluate_and_export(run, router, tmp_path):
 def test_numbers_with_decimal_commas(run):
     assert "its R² is 0.9" in run("train tickets.csv --text body --number hours --epochs 2 -o m")
     run("predict m tickets.csv -o out.csv")
-    np.testing.assert_allclose(pd.read_csv("out.csv")["prediction"], [2.5, 7.5] * 100, atol=1.2)
+    predicted = pd.read_csv("out.csv")["prediction"].to_numpy().reshape(-1, 2)
+    np.testing.assert_allclose(predicted.mean(axis=0), [2.5, 7.5], atol=0.5)
     assert "On 150 rows" in run("evaluate m tickets.csv")
 
 

@@ -1,12 +1,32 @@
+import inspect
 import re
+import shlex
+from importlib import import_module
 
 import matplotlib.pyplot as plt
 import pytest
 
-from tests.helpers import ROOT
+import sklattn
+from sklattn._cli.main import main
+from sklattn._embeddings.encoder.loading import load_encoder
+from tests.helpers import KINDS, ROOT
 
-BLOCK = re.compile(r"^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
+BLOCK = re.compile(r"^```(python|sh)\n(.*?)^```", re.DOTALL | re.MULTILINE)
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def run_block(page, language, code, names):
+    """Of the shell's commands, only the tutorial's have their files."""
+    if language == "sh":
+        if page.name == "getting-started.md" and code.startswith("sklattn "):
+            assert main(shlex.split(code)[1:]) == 0
+        return
+    for name in re.findall(r'encoder="(hf://.*?)"', code):
+        try:
+            load_encoder(name)
+        except OSError as error:
+            pytest.skip(f"the hub cannot be reached: {error}")
+    exec(compile(code, page.name, "exec"), names)
 
 
 @pytest.mark.parametrize(
@@ -14,7 +34,21 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 )
 def test_the_code_on_a_page_runs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    blocks = BLOCK.findall(page.read_text("utf-8"))
+    blocks, names = BLOCK.findall(page.read_text("utf-8")), {}
     assert blocks
-    exec(compile("\n".join(blocks), page.name, "exec"), {})
+    for language, code in blocks:
+        run_block(page, language, code, names)
     plt.close("all")
+
+
+def test_the_reference_lists_every_public_name():
+    listed = re.findall(r"^   (\w+)$", (ROOT / "docs/api.md").read_text("utf-8"), re.MULTILINE)
+    modules = [sklattn, *(import_module(f"sklattn.{name}") for name in sklattn._MODULES)]
+    assert sorted(listed) == sorted(name for module in modules for name in module.__all__)
+
+
+def test_a_docstring_leads_with_five_parameters_and_has_all(kind):
+    main_part, others = inspect.getdoc(KINDS[kind]).split("Other Parameters")
+    first, rest = (re.findall(r"^(\w+[^_]) : ", part, re.MULTILINE) for part in (main_part, others))
+    assert len(first) == 5
+    assert sorted(first + rest) == sorted(KINDS[kind]().get_params())

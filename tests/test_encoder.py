@@ -136,9 +136,9 @@ def test_training_does_not_go_on_with_another_encoder(change):
 
 
 def test_a_small_update_teaches_a_new_label():
-    model = tiny("classifier", encoder=encoder(), warm_start=True, epochs=10).fit(TEXTS, WHICH)
+    model = tiny("classifier", encoder=encoder(), epochs=10).fit(TEXTS, WHICH)
     new = [f"zebra {n}" for n in range(8)]
-    assert model.fit(new, [2] * 8).history_["phase"].tolist() == ["update"]
+    assert model.update(new, [2] * 8).history_["phase"].iloc[-1] == "update"
     assert model.predict(new).tolist() == [2] * 8
     assert model.score(TEXTS, WHICH) > 0.9
 

@@ -145,7 +145,7 @@ def test_without_the_extra_only_the_page_is_missing(monkeypatch, tmp_path):
     monkeypatch.setitem(sys.modules, "openTSNE", None)
     explorer, path = explored(X), tmp_path / "report.html"
     path.write_text("kept")
-    with pytest.raises(ImportError, match="extra 'explore'"):
+    with pytest.raises(ImportError, match="extra 'plot' or 'explore'"):
         explorer.save(path)
     assert path.read_text() == "kept"
     assert len(explorer.similar("violin")) == 10

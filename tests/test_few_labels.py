@@ -55,7 +55,7 @@ def test_names_that_the_pile_does_not_use_need_an_encoder(names):
 
 
 def test_a_regressor_with_an_encoder_learns_from_the_pile():
-    (X, y), (new, topics) = topical(30, 0, n_words=6), unmet()
+    (X, y), (new, topics) = topical(30, 0, n_words=14), unmet()
     model = tiny("regressor", encoder=encoder()).fit(X, 1.0 * y, X_unlabeled=topical(200, 1)[0])
     assert model._fitted.linear.tfidf.n_rows == 230
     assert np.corrcoef(model.predict(new), topics)[0, 1] > 0.15  # through a random encoder

@@ -28,7 +28,7 @@ def test_no_step_sees_a_later_word(attention):
     model = fit_tiny("generator", attention=attention)
     text = model._read(["the green river violin"] * 2)
     titles = read_documents(["on the green river", "on the violin stone"])
-    pairs = pair_up(model._fitted, text.corpus, titles, few_shapes=False)
+    pairs = pair_up(model._fitted, text.corpus, titles.words())
     first, second = np.asarray(model.model_(pairs.inputs(np.arange(2), 4)))
     np.testing.assert_allclose(first[:2], second[:2], atol=1e-6)
     assert not np.allclose(first[2:], second[2:])

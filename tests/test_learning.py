@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
+from sklearn.base import clone
 from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_rand_score
 
@@ -68,8 +69,9 @@ def test_autoencoder_separates_topics_of_unseen_rows(options):
         distribution.filter(regex=r"x\d").sum(axis=1)[0]
         > 3 * distribution.filter(regex=r"y\d").sum(axis=1)[0]
     )
-    untrained = AttentionAutoencoder(epochs=1, learning_rate=1e-9, random_state=0, **options)
-    assert model.score(texts) > untrained.fit(topical(200, 0)[0]).score(texts) + 0.1
+    words = np.random.default_rng(0).permutation(" ".join(topical(200, 0)[0]).split())
+    without_topics = list(map(" ".join, words.reshape(200, -1)))
+    assert model.score(texts) > clone(model).fit(without_topics).score(texts) + 0.1
 
 
 @both_mixes

@@ -127,7 +127,7 @@ def test_lists_of_references_are_refused(metric, references):
 def test_a_smaller_space_does_not_win_by_being_small(scorer):
     X = library()[["Title", "Subjects"]]
     small, large = (
-        make_pipeline(lsa(n), KMeans(4, n_init=5, random_state=0)).fit(X) for n in (2, 8)
+        make_pipeline(lsa(n + 1)[:-1], KMeans(4, n_init=5, random_state=0)).fit(X) for n in (1, 8)
     )
     assert metrics.nmi_scorer(small, X, X["Subjects"]) < metrics.nmi_scorer(large, X, X["Subjects"])
     assert scorer(small, X) < scorer(large, X)

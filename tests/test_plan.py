@@ -91,7 +91,7 @@ def test_verbose_prints_the_plan_that_is_followed(capsys):
     first, second = capsys.readouterr().out.splitlines()
     assert re.fullmatch(
         r"fit: rows 4\d, validation rows \d, epochs 2, batch size 16, learning rate 0\.02, "
-        r"second phase top-up, prior linear share 0\.9",
+        r"second phase top-up, prior linear share 0\.9, further folds 3",
         first,
     )
     assert second == "update: 3 rows, no epoch"

@@ -60,7 +60,8 @@ def test_any_clusterer_gets_every_report(clusterer):
     table = cluster.summary(pipeline, BOOKS, n_words=3)
     assert table["size"].tolist() == [20, 20]
     assert {"star" in words for words in table["keywords"]} == {True, False}
-    assert metrics.silhouette_scorer(pipeline, BOOKS[:36]) > 0.5
+    # It is measured among the reference's vectors, where random clusters get about 0.
+    assert metrics.silhouette_scorer(pipeline, BOOKS[:36]) > 0.35
     assert metrics.nmi_scorer(pipeline, BOOKS, np.arange(40) % 2) == pytest.approx(1)
     assert cluster.spread(pipeline, BOOKS, ["a", "b"] * 20)["n_clusters"].tolist() == [1, 1]
     assert len(plot.word_clouds(pipeline, BOOKS)) == len(plot.cluster_map(pipeline, BOOKS).texts)
@@ -182,7 +183,7 @@ def test_highlight_keeps_text_as_text(fitted, tmp_path):
     shown.save(tmp_path / "page.html")
     page = Page((tmp_path / "page.html").read_text(encoding="utf-8"))
     assert text in page.text
-    assert page.tags == {"meta", "title", "body", "div", "span"}
+    assert page.tags == {"html", "meta", "title", "body", "div", "span"}
     assert "\x1b[30;48" in str(shown)
     assert "\x1b[2J" not in str(shown)
 

@@ -75,7 +75,7 @@ def test_both_runtimes_agree_over_the_whole_grid(name, shape):
         model = type(base)(base.tokenizer, base.embedder, runner.Runner(spec, weights), base.task)
         text, methods = model.read(read_documents(X)), ["call", "vector"]
         if name == "generator":
-            text = pair_up(model, text.corpus, read_documents(X[::-1]), few_shapes=False)
+            text = pair_up(model, text.corpus, read_documents(X[::-1]).words())
             methods = ["score_titles", "begin"]
         elif spec.body.attention:
             methods.append("attend")

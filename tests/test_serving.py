@@ -99,7 +99,7 @@ def test_no_request_gets_a_500(name, tmp_path, monkeypatch):
         for body in (b'{"texts": ["a\\ud800"]}', b'{"texts": [NaN]}', b"\xff", b"[" * 5000, b""):
             assert post(route, body).status_code < 500
     if name == "selective":
-        body = json.dumps({"texts": ["card card", "hello"]})
+        body = json.dumps({"texts": ["card card", "the loan naol"]})
         assert [row["accepted"] for row in post("/predict", body).json()] == [True, False]
         assert post("/explain", body).json()[0][0]["contribution"] > 0
     if name == "multi-label":

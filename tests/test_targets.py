@@ -159,9 +159,9 @@ def test_named_columns_of_y_are_matched_by_name(name, frame, tmp_path):
 
 @pytest.mark.filterwarnings("error")
 def test_a_new_named_label_may_come_first():
-    model = tiny("classifier", warm_start=True, **LEARNS).fit(TEXTS, TAGS)
+    model = tiny("classifier", **LEARNS).fit(TEXTS, TAGS)
     X = [*(f"{text} loan" for text in TEXTS[:8]), *TEXTS[8:16]]
-    model.fit(X, pd.concat([pd.Series([1] * 8 + [0] * 8, name="loan"), TAGS[:16]], axis=1))
+    model.update(X, pd.concat([pd.Series([1] * 8 + [0] * 8, name="loan"), TAGS[:16]], axis=1))
     assert model.target_names_ == ["music", "sea", "river", "loan"]
     assert (model.predict(TEXTS)[:, :2] == TAGS[["music", "sea"]]).all(axis=None)
     assert model.predict(X)[:, 3].tolist() == [1] * 8 + [0] * 8

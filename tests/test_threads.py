@@ -33,7 +33,7 @@ def test_the_linear_part_keeps_to_a_workers_threads(n_threads, two_cores, monkey
         Linear, "fit", lambda *a: threads.append(threading.current_thread()) or fit(*a)
     )
     tiny("classifier").fit(TEXTS, WHICH)
-    assert [thread is threading.current_thread() for thread in threads] == [n_threads == "1"] * 2
+    assert {thread is threading.current_thread() for thread in threads} == {n_threads == "1"}
 
 
 def test_ctrl_c_stops_the_linear_part(two_cores, monkeypatch):

@@ -1,7 +1,8 @@
 """ROUGE, perplexity and fit time of each generator beside baselines, and a review of its titles.
 
-"abstracts-4k" is the first 4,000 training rows of "abstracts". A model that was trained on
-"abstracts" is then fine-tuned on the claims. "docstrings" is 2,000 pairs from installed packages.
+"abstracts-4k" is the first 4,000 training rows of "abstracts". "abstracts-1k" is the first 1,000,
+and the model "self-trained" also gets the next 6,000 without their titles. A model that was trained
+on "abstracts" is then fine-tuned on the claims. "docstrings" is 2,000 pairs of installed packages.
 The model "flan-t5" trains for as long as "pointer" did, and needs: pip install torch transformers
 """
 
@@ -14,6 +15,7 @@ from typing import Any
 
 import pandas as pd
 from _common import MINILM, arguments, read_split, report, seconds
+from _title_controls import controls
 from _title_peers import FlanT5, Preamble
 from _title_review import review
 
@@ -28,6 +30,9 @@ REGULARISED = {"dropout": 0.2, "recurrent_dropout": 0.2, "l2": 0.01}
 FINE_TUNING = {"warm_start": True, "epochs": 2, "early_stopping": False}
 OURS: dict[str, dict[str, Any]] = {
     "pointer": {},
+    "large": {"hidden_size": 96, "embed_size": 128, "vocab_size": 16_000, "dropout": 0.3}
+    | {"epochs": 7, "learning_rate": 0.005},
+    "self-trained": {},
     "encoder": {"encoder": f"hf://{MINILM}"},
     "fine-tuned": {"encoder": f"hf://{MINILM}", "freeze_encoder": False},
     "additive": {"attention": "additive"},
@@ -41,8 +46,9 @@ def split(data: Path, name: str) -> tuple[pd.DataFrame, pd.DataFrame]:
     if name == "docstrings":
         docs = load_docstrings().sample(frac=1, random_state=0)
         return docs[:2000], docs[2000:3000]
-    train, test = read_split(data, f"titles/patent_{name.removesuffix('-4k')}")
-    return train[: 4000 if name.endswith("-4k") else None], test
+    source, _, thousands = name.partition("-")
+    train, test = read_split(data, f"titles/patent_{source}")
+    return train[: 1000 * int(thousands[:-1]) if thousands else None], test
 
 
 def make(name: str, train: pd.DataFrame, seed: int, cache: str | None) -> Any:
@@ -56,42 +62,47 @@ def make(name: str, train: pd.DataFrame, seed: int, cache: str | None) -> Any:
     return {"nearest": NearestTitle, "preamble": Preamble}[name]()
 
 
-def measure(name: str, model: Any, train: pd.DataFrame, test: pd.DataFrame) -> dict[str, Any]:
-    row = {"model": name, "seconds": seconds(model.fit, train["text"], train["title"])}
+def measure(
+    name: str, model: Any, train: pd.DataFrame, test: pd.DataFrame, args: Any
+) -> dict[str, Any]:
+    more = {}
+    if name == "self-trained":
+        more["X_unlabeled"] = split(args.data, "abstracts")[0]["text"][len(train) :][:6000]
+    row = {"model": name, "seconds": seconds(model.fit, train["text"], train["title"], **more)}
     written = model.predict(test["text"])
     for label, metric in [("ROUGE-1", rouge_1), ("ROUGE-2", rouge_2), ("ROUGE-L", rouge_l)]:
         row[label] = 100 * metric(test["title"], written)
     if name in OURS:
         row["perplexity"] = model.perplexity(test["text"], test["title"])
-    return row | review(model, test) if name == "pointer" else row
+    if name in ("pointer", "large"):
+        row |= review(model, test) if "review" in args.parts else {}
+        row |= controls(model, train, test[:1000]) if "controls" in args.parts else {}
+    return row
 
 
 def results(args: Any) -> Iterator[dict[str, Any]]:
     for data_set in args.sets:
         train, test = split(args.data, data_set)
-        for seed in args.seeds[: 1 if data_set.startswith("abstracts") else None]:
+        for seed in args.seeds:
             rows: dict[str, dict[str, Any]] = {}
             for name in args.models:
                 if name == "flan-t5":
                     model = FlanT5(rows["pointer"]["seconds"], seed)
                 else:
                     model = make(name, train, seed, args.cache)
-                rows[name] = {"set": data_set} | measure(name, model, train, test)
+                rows[name] = {"set": data_set} | measure(name, model, train, test, args)
                 yield rows[name]
-                if data_set == "abstracts" and name in ("pointer", "encoder"):
-                    yield from then_claims(name, model, args)
-
-
-def then_claims(name: str, model: AttentionGenerator, args: Any) -> Iterator[dict[str, Any]]:
-    for seed in args.seeds:
-        tuned = copy.deepcopy(model).set_params(random_state=seed, **FINE_TUNING)
-        yield {"set": "abstracts, then claims"} | measure(name, tuned, *split(args.data, "claims"))
+                if data_set == "abstracts" and name in ("pointer", "large", "encoder"):
+                    tuned = copy.deepcopy(model).set_params(**FINE_TUNING)
+                    row = measure(name, tuned, *split(args.data, "claims"), args)
+                    yield {"set": "abstracts, then claims"} | row
 
 
 if __name__ == "__main__":
-    sets = ["claims", "docstrings", "abstracts-4k", "abstracts"]
+    sets = ["claims", "docstrings", "abstracts-1k", "abstracts-4k", "abstracts"]
     models = [*OURS, "lead-k", "nearest", "preamble", "flan-t5"]
-    chosen = arguments(__doc__, True, sets=sets, models=models, seeds=[0, 1])
+    parts = ["scores", "review", "controls"]
+    chosen = arguments(__doc__, True, parts=parts, sets=sets, models=models, seeds=[0, 1])
     if "flan-t5" in chosen.models and chosen.models[0] != "pointer":
         raise SystemExit("flan-t5 trains for as long as pointer does, so name that first.")
     report(results(chosen), ["set", "model"])

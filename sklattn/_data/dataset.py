@@ -23,6 +23,8 @@ class Dataset:
     weights: Any = None
     #: Where a model has given the labels, each class's probability. The targets are its choices.
     soft: Any = None
+    #: If a model has written the last titles, the number of the true ones before them.
+    n_true: int | None = None
 
     def __getitem__(self, rows: np.ndarray) -> Dataset:
         soft = None if self.soft is None else self.soft[rows]

@@ -20,8 +20,22 @@ class AttentionAutoencoder(BaseAttention):
 
     Parameters
     ----------
+    encoder : str or path, default=None
+        A pretrained transformer for the model to read, which makes it more accurate, larger and
+        slower. Start with ``"hf://sentence-transformers/all-MiniLM-L6-v2"``. It may also be
+        ``"hf://owner/model@revision"``, or a folder.
     n_components : int, default=64
         Size of the bottleneck.
+    max_length : int, default=None
+        The most words that are read of a row. None reads a text whole, except that a network
+        which needs a fixed length, as feature-wise attention does, reads 128 words.
+    epochs : int or "auto", default="auto"
+        The most passes over the rows. "auto" takes fewer the more rows there are.
+    random_state : int or RandomState, default=None
+        Seeds the weights, the dropout, the batches and the validation split.
+
+    Other Parameters
+    ----------------
     objective : {"topics", "bag_of_words"}, default="topics"
         "topics" learns vectors drawn from the neighbourhoods that each word occurs in;
         "bag_of_words" is the reference model, which reconstructs the set of words.
@@ -40,17 +54,11 @@ class AttentionAutoencoder(BaseAttention):
         Units of the RNN, per direction.
     vocab_size : int, default=16000
         The most words with an embedding of their own, counting two reserved ids.
-    max_length : int, default=None
-        The most words that are read of a row. None reads a text whole, except that a network
-        which needs a fixed length, as feature-wise attention does, reads 128 words.
     embeddings : path, mapping or str, default=None
         Pretrained vectors: a GloVe, word2vec or fastText file, a word-to-vector mapping, or
         a model such as model2vec's, as a folder or ``"hf://owner/model"``.
     freeze_embeddings : bool, default=True
         Keep the pretrained vectors as they are.
-    encoder : str or path, default=None
-        A pretrained transformer whose states the RNN reads: ``"hf://owner/model"``, the same
-        with ``@revision``, or a folder.
     freeze_encoder : bool, default=True
         Keep the encoder as it is, and encode each text once. False fine-tunes it, best on a GPU.
     encoder_learning_rate : float, default=0.0001
@@ -66,8 +74,6 @@ class AttentionAutoencoder(BaseAttention):
         Dropout on the RNN's state. Above 0, it turns the fast kernels off.
     l2 : float, default=0.0
         Penalty on the attention and output kernels.
-    epochs : int or "auto", default="auto"
-        The most passes over the rows. "auto" takes fewer the more rows there are.
     batch_size : int or "auto", default="auto"
         Rows per step. "auto" grows with the number of rows.
     learning_rate : float or "auto", default="auto"
@@ -96,8 +102,6 @@ class AttentionAutoencoder(BaseAttention):
         Let ``fit`` continue from the fitted weights.
     verbose : int, default=0
         1 prints the plan of a fit, and shows a progress bar.
-    random_state : int or RandomState, default=None
-        Seeds the weights, the dropout, the batches and the validation split.
 
     Attributes
     ----------

@@ -22,6 +22,22 @@ class AttentionClassifier(ClassifierMixin, SupervisedAttention):
 
     Parameters
     ----------
+    encoder : str or path, default=None
+        A pretrained transformer for the model to read, which makes it more accurate, larger and
+        slower. Start with ``"hf://sentence-transformers/all-MiniLM-L6-v2"``. It may also be
+        ``"hf://owner/model@revision"``, or a folder.
+    side_columns : list of str or int, default=None
+        The names or positions of columns of X that hold categories or numbers, not text. A named
+        column of numbers is a side column without being listed.
+    class_weight : dict or "balanced", default=None
+        Weights of the classes in the loss, as in scikit-learn.
+    epochs : int or "auto", default="auto"
+        The most passes over the rows. "auto" takes fewer the more rows there are.
+    random_state : int or RandomState, default=None
+        Seeds the weights, the dropout, the batches and the validation split.
+
+    Other Parameters
+    ----------------
     attention : bool or str, default=True
         "weighted_average" (True), "featurewise", "featurewise_shared", or False for the maximum
         over time.
@@ -30,11 +46,6 @@ class AttentionClassifier(ClassifierMixin, SupervisedAttention):
     linear : bool or "auto", default="auto"
         Mix a linear model over the TF-IDF of words, pairs and character n-grams into the
         outputs. "auto" leaves it out if the held-out rows give it no share.
-    side_columns : list of str or int, default=None
-        The names or positions of columns of X that hold categories or numbers, not text. A named
-        column of numbers is a side column without being listed.
-    class_weight : dict or "balanced", default=None
-        Weights of the classes in the loss, as in scikit-learn.
     rnn_type : {"lstm", "gru"}, default="lstm"
         The recurrent cell. The LSTM is the faster one on a CPU.
     bidirectional : bool, default=True
@@ -53,9 +64,6 @@ class AttentionClassifier(ClassifierMixin, SupervisedAttention):
         a model such as model2vec's, as a folder or ``"hf://owner/model"``.
     freeze_embeddings : bool, default=True
         Keep the pretrained vectors as they are.
-    encoder : str or path, default=None
-        A pretrained transformer whose states the RNN reads: ``"hf://owner/model"``, the same
-        with ``@revision``, or a folder.
     freeze_encoder : bool, default=True
         Keep the encoder as it is, and encode each text once. False fine-tunes it, best on a GPU.
     encoder_learning_rate : float, default=0.0001
@@ -71,8 +79,6 @@ class AttentionClassifier(ClassifierMixin, SupervisedAttention):
         Dropout on the RNN's state. Above 0, it turns the fast kernels off.
     l2 : float, default=0.0
         Penalty on the attention and output kernels.
-    epochs : int or "auto", default="auto"
-        The most passes over the rows. "auto" takes fewer the more rows there are.
     batch_size : int or "auto", default="auto"
         Rows per step. "auto" grows with the number of rows.
     learning_rate : float or "auto", default="auto"
@@ -101,8 +107,6 @@ class AttentionClassifier(ClassifierMixin, SupervisedAttention):
         Let ``fit`` train on from the fitted model, with the same classes. See ``update``.
     verbose : int, default=0
         1 prints the plan of a fit, and shows a progress bar.
-    random_state : int or RandomState, default=None
-        Seeds the weights, the dropout, the batches and the validation split.
 
     Attributes
     ----------

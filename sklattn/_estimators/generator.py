@@ -3,7 +3,7 @@
 import warnings
 from dataclasses import replace
 from numbers import Integral, Real
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -32,11 +32,25 @@ class AttentionGenerator(BaseAttention):
 
     Parameters
     ----------
-    attention : bool or str, default=True
-        "pointer" (True), "additive", or the references "featurewise" and False.
+    encoder : str or path, default=None
+        A pretrained transformer for the model to read, which makes it more accurate, larger and
+        slower. Start with ``"hf://sentence-transformers/all-MiniLM-L6-v2"``. It may also be
+        ``"hf://owner/model@revision"``, or a folder.
     max_output_length : int, default=24
         The most words and punctuation marks in a title that it writes. It can be lowered after
         ``fit``. Longer training titles are learned whole.
+    max_length : int, default=None
+        The most words that are read of a row. None reads a text whole, except that a network
+        which needs a fixed length, as feature-wise attention does, reads 200 words.
+    epochs : int or "auto", default="auto"
+        The most passes over the rows. "auto" takes fewer the more rows there are.
+    random_state : int or RandomState, default=None
+        Seeds the weights, the dropout, the batches and the validation split.
+
+    Other Parameters
+    ----------------
+    attention : bool or str, default=True
+        "pointer" (True), "additive", or the references "featurewise" and False.
     min_output_length : int, default=1
         The fewest. It can change after ``fit``, as can the next four.
     beam_size : int, default=4
@@ -61,17 +75,11 @@ class AttentionGenerator(BaseAttention):
         as many.
     vocab_size : int, default=8000
         The most words with an embedding of their own, counting two reserved ids.
-    max_length : int, default=None
-        The most words that are read of a row. None reads a text whole, except that a network
-        which needs a fixed length, as feature-wise attention does, reads 200 words.
     embeddings : path, mapping or str, default=None
         Pretrained vectors: a GloVe, word2vec or fastText file, a word-to-vector mapping, or
         a model such as model2vec's, as a folder or ``"hf://owner/model"``.
     freeze_embeddings : bool, default=True
         Keep the pretrained vectors as they are.
-    encoder : str or path, default=None
-        A pretrained transformer whose states the RNN reads: ``"hf://owner/model"``, the same
-        with ``@revision``, or a folder.
     freeze_encoder : bool, default=True
         Keep the encoder as it is, and encode each text once. False fine-tunes it, best on a GPU.
     encoder_learning_rate : float, default=0.0001
@@ -87,8 +95,6 @@ class AttentionGenerator(BaseAttention):
         Dropout on the RNN's state. Above 0, it turns the fast kernels off.
     l2 : float, default=0.0
         Penalty on the attention and output kernels.
-    epochs : int or "auto", default="auto"
-        The most passes over the rows. "auto" takes fewer the more rows there are.
     batch_size : int or "auto", default="auto"
         Rows per step. "auto" grows with the number of rows.
     learning_rate : float or "auto", default="auto"
@@ -117,8 +123,6 @@ class AttentionGenerator(BaseAttention):
         Let ``fit`` continue from the fitted weights.
     verbose : int, default=0
         1 prints the plan and shows a progress bar; 2 adds a few validation titles after each epoch.
-    random_state : int or RandomState, default=None
-        Seeds the weights, the dropout, the batches and the validation split.
 
     Attributes
     ----------
@@ -128,7 +132,8 @@ class AttentionGenerator(BaseAttention):
         The vocabulary.
     history_ : DataFrame
         One row for every epoch that ran, with ``loss``, ``val_loss`` (NaN if no rows were held
-        out) and ``phase``: "train", then perhaps "refit" or "top-up".
+        out) and ``phase``: "train", then perhaps "refit" or "top-up". With ``X_unlabeled``, the
+        epochs of the first model come before those, as "teacher".
     n_iter_ : int
         Epochs run, in all phases.
     embedding_coverage_ : float
@@ -234,6 +239,17 @@ class AttentionGenerator(BaseAttention):
         self.verbose = verbose
         self.random_state = random_state
 
+    def fit(self, X: Any, y: Any, X_unlabeled: Any = None) -> Self:
+        """Train on the texts X and their titles y.
+
+        `X_unlabeled` holds more texts like those of X, which have no titles. A first model titles
+        them, and the final one learns from those titles too. That takes several times as long.
+
+        A call that raises leaves the estimator as it was. After Ctrl-C in training, the
+        ``KeyboardInterrupt`` has an attribute ``estimator``, with the best weights so far.
+        """
+        return self._fit(X, y, "fit", X_unlabeled=X_unlabeled)
+
     def predict(self, X: Any) -> np.ndarray:
         """Return the best title of each row, as an array of strings."""
         return self._generator(X).best(self._decoding())
@@ -269,7 +285,8 @@ class AttentionGenerator(BaseAttention):
             Words or phrases that every title must hold, or must not, in any letter case. A string
             or a list of strings is for all rows. A list of lists or a Series has an entry for each.
         diversity : float, default=0.0
-            From 0 to 1: how much each further title must differ from those before it.
+            From 0 to 1: how much each further title must differ from those before it. Unless
+            `detail` is given, those titles come from several levels of detail.
         temperature : float, default=None
             Sample instead of searching; above 1, unlikely words get more chance.
         top_p : float, default=None

@@ -109,6 +109,11 @@ class SelectiveClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
             raise ValueError(
                 "SelectiveClassifier requires y to be passed, but the target y is None."
             )
+        if "sample_weight" in params:
+            raise TypeError(
+                "SelectiveClassifier takes no sample_weight, as its promise counts rows. Fit the "
+                "model with weights first, and wrap it in FrozenEstimator."
+            )
         if (y := read_labels(y)).ndim != 1:
             raise ValueError(
                 "SelectiveClassifier needs one label for each row. For several, set the "

@@ -18,7 +18,7 @@ from sklattn._text.overlap import begun, find
 Phrases = Sequence[tuple[int, ...]]
 
 #: About the specificity of a usual title, which brings the inputs near 1.
-_USUAL_SPECIFICITY = 3.0 + 9 * PER_WORD
+_USUAL_SPECIFICITY = 7.5
 
 
 @dataclass(frozen=True)

@@ -140,7 +140,8 @@ class Namer:
         words = self._wording.corpus.words
         worth *= [(0.4 if len(words[code]) > 3 else 0.1) if leads_on[code] else 1 for code in last]
         worth *= [0.4 if words[code][0].isdigit() else 1 for code in first]
-        worth *= [0.5 if leads_on[code] and len(words[code]) <= 3 else 1 for code in first]
+        is_small_word = leads_on[first] & np.array([len(words[code]) <= 3 for code in first], bool)
+        worth[is_small_word & (lift[first] < _MOST_LIFT)] *= 0.5
         after_another, before_another = self._wording.bound
         worth *= np.where(
             (after_another[first] | before_another[last]) & (lengths < LONGEST), _FRAGMENT, 1

@@ -1,7 +1,8 @@
 """How specific a title is, and where that puts it among the training titles.
 
 A title's *specificity* is the sum of the weights of the distinct words that it shares with its
-source. A word's weight is its IDF among the training titles, or 0 if it is common in them.
+source, plus a little for its length. A word's weight is its IDF among the training titles, or 0 if
+it is common in them. This is part of the saved format.
 """
 
 from __future__ import annotations
@@ -15,13 +16,15 @@ from sklattn._text.words import is_wordlike
 
 #: A word in a greater share of the titles is their boilerplate, such as "method" or "for".
 COMMON_SHARE = 0.05
-PER_WORD = float(__import__("os").getenv("PW", 0))
+#: What any word adds. Without it the decoder is not told the length, and its titles match the true
+#: ones less. With more, a higher detail brings more boilerplate.
+PER_WORD = 0.5
 #: Words in up to this many titles weigh the same. Otherwise the weight of a source's word would
 #: show, in training, whether that source's own title holds it.
 _RARE = 4
 #: The details from 0 to 1 span these quantiles of the training titles' specificity. Titles below
 #: the first say nothing of their source, and those above the last are lists.
-_QUANTILES = np.linspace(0.12, 0.9, 11)
+_QUANTILES = np.linspace(0.06, 0.94, 12)
 
 
 @dataclass(frozen=True)
@@ -36,18 +39,25 @@ class DetailScale:
 
     @classmethod
     def learn(
-        cls, sources: Corpus, titles: Corpus, ids: np.ndarray, earlier: DetailScale | None
+        cls,
+        sources: Corpus,
+        titles: Corpus,
+        ids: np.ndarray,
+        earlier: DetailScale | None,
+        n_true: int | None = None,
     ) -> DetailScale:
-        """Add `titles`, whose codes have those `ids` and extend the codes of `sources`."""
+        """Add `titles`, whose codes have those `ids` and extend the codes of `sources`.
+
+        Only the first `n_true` set the levels, as a model's titles vary less than people's.
+        """
         earlier = earlier or cls(0, np.zeros(0, np.int32), np.zeros(len(_QUANTILES)))
         size = max(len(earlier.frequencies), ids.max() + 1)
         frequencies = np.bincount(ids, titles.document_frequency(), size).astype(np.int32)
         frequencies[: len(earlier.frequencies)] += earlier.frequencies
         frequencies[: UNKNOWN + 1] = 0
         scale = cls(earlier.n_titles + len(titles), frequencies, earlier.levels)
-        own = np.quantile(
-            specificity(sources, titles, scale.weights(titles.words, ids)), _QUANTILES
-        )
+        found = specificity(sources, titles, scale.weights(titles.words, ids))
+        own = np.quantile(found[:n_true], _QUANTILES)
         # Titles of another field soon count for as much as all the earlier ones.
         shares = [min(earlier.n_titles, 1000), len(titles)]
         return cls(scale.n_titles, frequencies, np.average([earlier.levels, own], 0, shares))

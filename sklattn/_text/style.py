@@ -58,11 +58,16 @@ def learn_style(
     return {name: sorted(found) for name, found in style.items()} | {"repeats": repeats}
 
 
-def _leads_on(sources: Corpus, size: int) -> np.ndarray:
-    codes = sources.codes
-    stops = np.isin(codes, [c for c, word in enumerate(sources.words) if word in _CLAUSE_ENDS])
-    closes = np.append(stops[1:], True)
+def closes_clause(sources: Corpus) -> np.ndarray:
+    """Return whether each token is the last of its row, or stands before a comma or a stop."""
+    marks = [code for code, word in enumerate(sources.words) if word in _CLAUSE_ENDS]
+    closes = np.append(np.isin(sources.codes[1:], marks), True)
     closes[sources.offsets[1:] - 1] = True
+    return closes
+
+
+def _leads_on(sources: Corpus, size: int) -> np.ndarray:
+    codes, closes = sources.codes, closes_clause(sources)
     expected = np.bincount(codes, minlength=size) * closes.mean()
     return (expected >= 3) & (np.bincount(codes[closes], minlength=size) <= 0.05 * expected)
 

@@ -1,6 +1,7 @@
 """From a request to each row's titles: search or sample, then rank."""
 
-from collections.abc import Iterator
+import copy
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -68,6 +69,8 @@ class Request:
     diversity: float = 0.0
     #: From 0 to 1 for each row, or NaN where the model is to choose.
     detail: np.ndarray | None = None
+    #: The specificities at which to look for further candidates, for the sake of diversity.
+    levels: Sequence[float] = ()
     sampling: Sampling | None = None
     #: Whether confidences are wanted even where the choice does not need them.
     with_confidence: bool = True
@@ -125,12 +128,14 @@ class _Batch:
             )
             if request.n_varied:
                 varied = self._sample(self.constraints, None, request.n_varied, _VARIED)
+                for found_at_level in self._at_other_levels(request, beams):
+                    varied = [a + b for a, b in zip(varied, found_at_level, strict=True)]
         references: list[list[Hypothesis]] = [[]] * n_rows
         if request.with_confidence or (by_consensus and beams > 1):
             free = [
                 Constraints({}, own.exclude) if own.include else own for own in self.constraints
             ]
-            references = self._sample(free, None, _REFERENCE_SAMPLES, quick_draw)
+            references = self._sample(free, None, _REFERENCE_SAMPLES, quick_draw, fluent=False)
         for at in range(n_rows):
             samples = [self._words(at, tokens) for _, tokens in references[at]]
             titles = self._with_confidence(
@@ -152,6 +157,20 @@ class _Batch:
                 titles = [titles[index] for index in indices]
             yield titles[: request.n_best]
 
+    def _at_other_levels(self, request: Request, beams: int) -> Iterator[list[list[Hypothesis]]]:
+        """Search at each of the request's `levels`, for the rows whose detail is left open.
+
+        Their scores are those under that level.
+        """
+        if not (asked := self.step_function.controls):
+            return
+        for level in request.levels:
+            specificity = np.where(np.isnan(asked.specificity), level, asked.specificity)
+            step_function = copy.copy(self.step_function)
+            step_function.controls = replace(asked, specificity=specificity)
+            rules = self._constrained(self.constraints)
+            yield beam_search(step_function, len(self.rows), min(beams, _BEAMS_TO_INCLUDE), rules)
+
     def _with_confidence(
         self, at: int, found: list[Hypothesis], samples: list[list[str]]
     ) -> list[Title]:
@@ -165,25 +184,22 @@ class _Batch:
         ]
 
     def _sample(
-        self, constraints: list[Constraints], seeds: Any, n: int, draw: Any
+        self, constraints: list[Constraints], seeds: Any, n: int, draw: Any, fluent: bool = True
     ) -> list[list[Hypothesis]]:
         shape = n, self.rules.max_length
         if seeds is None:
             draws = np.broadcast_to(even_draws(*shape), (len(constraints), *shape))
         else:
             draws = np.array([np.random.default_rng(seed).random(shape) for seed in seeds])
-        rules = self._constrained(constraints, samples=True)
+        rules = self._constrained(constraints, samples=True, fluent=fluent)
         return sample(
             self.step_function, draws, rules, draw, fixed=self.step_function.engine.few_shapes
         )
 
-    def _constrained(self, constraints: list[Constraints], samples: bool = False) -> Rules:
-        return replace(
-            self.rules,
-            processor=ConstraintProcessor(
-                self.grammar, self.step_function.codes, constraints, samples
-            ),
-        )
+    def _constrained(self, constraints: list[Constraints], **options: bool) -> Rules:
+        codes = self.step_function.codes
+        processor = ConstraintProcessor(self.grammar, codes, constraints, **options)
+        return replace(self.rules, processor=processor)
 
     def _words(self, at: int, tokens: list[int]) -> list[str]:
         return [self.grammar.words[code] for code in self.step_function.codes[at, tokens].tolist()]

@@ -21,6 +21,9 @@ from sklattn._text.overlap import find
 from sklattn._text.spelling import Speller
 from sklattn._text.style import CLOSERS
 
+#: With diversity, candidates also come from these levels of detail.
+_VARIED_DETAILS = np.array([0.1, 0.9])
+
 
 def pair_up(
     model: Fitted[Titling],
@@ -57,6 +60,8 @@ class Generator:
         starts = [[]] * len(self.corpus) if request.starts is None else request.starts.words()
         pairs = pair_up(self.model, self.corpus, starts, self.engine.few_shapes, spare.words)
         pairs.controls = pairs.controls and self._controls(pairs.controls, spare.words, request)
+        if scale := task.detail_scale:
+            request = replace(request, levels=scale.specificity_at(_VARIED_DETAILS).tolist())
         found = dict(
             find_titles(pairs, spare, self.engine, len(writable), limit, task.style, request)
         )

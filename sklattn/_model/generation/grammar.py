@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from sklattn._model.generation.constraints import Constraints, Phrase, forms
+from sklattn._model.generation.fluency import WordOrder
 from sklattn._text.corpus import END, UNKNOWN
 from sklattn._text.overlap import begun
 from sklattn._text.style import CLOSERS, NEAR, is_punctuation, open_marks
@@ -38,6 +39,7 @@ class Grammar:
         )
         #: The output that is the same word with a letter more or less, such as its plural.
         self.twins = np.arange(len(words))
+        self.word_order: WordOrder | None = None
         if style is None:
             return
         dangling, closing, doubled = (set(style[key]) for key in ("dangling", "closing", "doubled"))
@@ -48,6 +50,8 @@ class Grammar:
             self.opens[code], self.closes[code] = word in CLOSERS, word in CLOSERS.values()
             self.dangles[code] = is_punctuation(word) and not (word in closing or self.closes[code])
         self.dangles[: UNKNOWN + 1] = wordlike[: UNKNOWN + 1] = False
+        if "word_order" in style:
+            self.word_order = WordOrder(style["word_order"], words, self.dangles)
         if limits_repeats and not style["repeats"]:
             self.stutters = wordlike & [word not in doubled for word in words]
             self.content = self.stutters & ~(self.dangles & [len(word) <= _SMALL for word in words])
@@ -72,7 +76,8 @@ class Grammar:
 class ConstraintProcessor:
     """For the rows of one batch, whose tokens stand for `codes` of shape (rows, tokens).
 
-    With `samples`, a title that would end too early goes on with an included phrase.
+    With `samples`, a title that would end too early goes on with an included phrase. Samples that
+    no user reads need not be `fluent`, which saves time.
     """
 
     def __init__(
@@ -81,13 +86,10 @@ class ConstraintProcessor:
         codes: np.ndarray,
         constraints: Sequence[Constraints],
         samples: bool = False,
+        fluent: bool = True,
     ) -> None:
-        self._grammar, self._codes, self._constraints, self._samples = (
-            grammar,
-            codes,
-            constraints,
-            samples,
-        )
+        self._grammar, self._codes, self._constraints = grammar, codes, constraints
+        self._samples, self._word_order = samples, grammar.word_order if fluent else None
         self._closers = grammar.closes[codes] & ~grammar.opens[codes]
         self._tokens: dict[int, dict[str, int]] = {}
         self._always_banned: dict[int, np.ndarray] = {}
@@ -98,6 +100,7 @@ class ConstraintProcessor:
         p: np.ndarray,
         rows: np.ndarray,
         prefixes: np.ndarray,
+        sources: np.ndarray | None,
         left: int,
         is_copy: Callable[..., np.ndarray],
     ) -> None:
@@ -106,6 +109,8 @@ class ConstraintProcessor:
         unknown = p[..., UNKNOWN].copy()
         p[..., UNKNOWN] = 0
         self._limit_repeats(p, rows, prefixes, codes, is_copy)
+        if self._word_order and sources is not None:
+            self._word_order.apply(p, self._codes[rows], sources[rows], codes)
         special = (grammar.opens[codes].any(axis=2)) | (grammar.applies and left <= 3)
         special |= np.array([bool(self._constraints[row]) for row in rows])[:, None]
         special &= (prefixes != END).all(axis=2)  # a sample that has ended

@@ -49,7 +49,8 @@ class Rules:
             banned = ~self._is_copy(rows[row], prefixes[row, beam], at, tokens)
             p[row[banned], beam[banned], tokens[banned]] = 0
         if self.processor:
-            self.processor.apply(p, rows, prefixes, self.max_length - length, self._is_copy)
+            left = self.max_length - length
+            self.processor.apply(p, rows, prefixes, self.sources, left, self._is_copy)
         if length < self.min_length:  # a sequence with no other way on may still end
             p[p[..., 1:].max(axis=-1) > 0, END] = 0
         if self.forced is not None and length < self.forced.shape[1]:

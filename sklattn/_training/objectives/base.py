@@ -31,8 +31,6 @@ class Examples:
     """Training rows: `make` turns some of them into a batch, as `Batches` describes."""
 
     make: Callable[[np.ndarray, int, np.ndarray | None], Any]
-    #: The same for validation rows, if those are shown in another way.
-    make_to_validate: Callable[[np.ndarray, int, np.ndarray | None], Any] | None = None
     #: The bias that a new network's last layer starts from.
     bias: np.ndarray | None = None
     #: Rows of each stratum are held out in proportion. Rows past the last never are.
@@ -46,6 +44,8 @@ class Examples:
     #: If the last rows have pseudo-labels: gives the same rows, with pseudo-labels that were made
     #: without the labels of some held-out ones.
     without: Callable[[tuple[int, ...]], Examples] | None = None
+    #: Replaces `make` for the validation rows, if those are shown in another way.
+    make_to_validate: Callable[[np.ndarray, int, np.ndarray | None], Any] | None = None
 
     def holding_out(self, held: np.ndarray) -> Examples:
         """Return these examples, with any pseudo-labels owing nothing to the `held` rows."""

@@ -8,6 +8,9 @@ from sklattn._text.detail import specificity
 
 #: How often a row is shown each. The rest of the time, the decoder learns to do without.
 _DETAIL_SHARE, _PHRASE_SHARE = 0.4, 0.25
+#: The specificity is shown with this much noise. A decoder that could trust it exactly would
+#: break a title off in the middle of a phrase to meet it.
+_BLUR = 0.1
 #: How often a phrase has one, two and three words.
 _PHRASE_LENGTHS = [0.35, 0.45, 0.2]
 
@@ -27,12 +30,8 @@ class TrueControls:
             self._phrases(row, random) if is_shown else []
             for row, is_shown in zip(rows, draws[1] < _PHRASE_SHARE, strict=True)
         ]
-        shown = np.where(
-            draws[0] < _DETAIL_SHARE,
-            self._specificity[rows]
-            * random.lognormal(0, float(__import__("os").getenv("NZ", 0)), len(rows)),
-            np.nan,
-        )
+        blurred = self._specificity[rows] * random.lognormal(0, _BLUR, len(rows))
+        shown = np.where(draws[0] < _DETAIL_SHARE, blurred, np.nan)
         return Controls(self._weights, shown, phrases)
 
     def _phrases(self, row: int, random: np.random.Generator) -> list[tuple[int, ...]]:

@@ -19,6 +19,7 @@ from sklattn._text.detail import DetailScale
 from sklattn._text.spelling import learn_spellings
 from sklattn._text.style import learn_style
 from sklattn._text.tokenizer import TextTokenizer
+from sklattn._text.word_order import learn_word_order
 from sklattn._training.objectives.base import MIN_ROWS_OF_A_WORD, Examples, Objective
 from sklattn._training.objectives.title_controls import TrueControls
 
@@ -28,6 +29,10 @@ _POINTER_OUTPUTS = 2048
 _UNKNOWN_WORDS = 10_000
 #: If more of the titles are too long to write, the limit does not suit the data.
 _LONG_SHARE = 0.1
+#: What a title that a model has written counts for, beside a true one.
+_PSEUDO_WEIGHT = 0.4
+#: Further training on fewer rows keeps the rules of word order that the model has.
+_ROWS_FOR_WORD_ORDER = 1000
 
 
 class TitlingObjective(Objective):
@@ -55,15 +60,17 @@ class TitlingObjective(Objective):
         tokenizer._learn(coded.words, counts, size)
         task = self.task
         if self.attention == "pointer" and (task.detail or is_new):
-            ids = tokenizer._ids(coded.words)
-            task = replace(
-                task, detail=vars(DetailScale.learn(corpus, coded, ids, task.detail_scale))
-            )
+            ids, n_true = tokenizer._ids(coded.words), self.data.n_true
+            scale = DetailScale.learn(corpus, coded, ids, task.detail_scale, n_true)
+            task = replace(task, detail=vars(scale))
         if sources.kind == "ids":
             return task
         usual = learn_spellings(sources, titles, self.max_length(settings), tokenizer.vocabulary_)
         spellings = dict(sorted((usual | self.task.spellings).items()))
         style = learn_style(corpus, coded, is_shared, self.task.style)
+        style["word_order"] = (self.task.style or {}).get("word_order")
+        if not style["word_order"] or len(corpus) >= _ROWS_FOR_WORD_ORDER:
+            style["word_order"] = learn_word_order(corpus, coded, is_shared, style["dangling"])
         return replace(task, spellings=spellings, style=style, n_unknown_words=_UNKNOWN_WORDS)
 
     def _warn_of_long_titles(self, titles: Corpus) -> None:
@@ -98,18 +105,23 @@ class TitlingObjective(Objective):
 
         pairs = pair_up(model, text.corpus, self.data.targets.words(), FEW_SHAPES)
         per_step = np.float32(1 / pairs.n_steps.mean())  # makes an epoch's loss one per word
+        n_true = self.data.n_true or len(text.corpus)
+        weights = np.where(np.arange(len(text.corpus)) < n_true, 1, _PSEUDO_WEIGHT).astype(
+            np.float32
+        )
         controls = pairs.controls and TrueControls(pairs, pairs.controls.weights, seed)
 
         def make(rows: np.ndarray, width: int, starts: Any, told: bool = True) -> Any:
             inputs = pairs.inputs(rows, width, controls.draw(rows) if controls and told else None)
             steps = pairs.step_mask(rows, inputs["targets"].shape[1])
-            return inputs, steps * per_step, np.ones(len(rows), dtype=np.float32)
+            return inputs, steps * per_step, weights[rows]
 
         return Examples(
             make,
             make_to_validate=partial(make, told=False),
             # A decoder that had to learn the words' frequencies would saturate doing so.
             bias=np.log(pairs.target_counts() + 0.1),
+            strata=np.zeros(n_true, int),
             report=self._report,
         )
 
