@@ -16,7 +16,6 @@ myst_heading_anchors = 3
 autodoc_typehints = "none"
 autodoc_inherit_docstrings = False
 napoleon_use_ivar = True
-maximum_signature_line_length = 1000
 toc_object_entries_show_parents = "hide"
 
 sphinx_gallery_conf = {
@@ -32,7 +31,12 @@ html_theme = "pydata_sphinx_theme"
 html_title = "sklattn"
 html_show_copyright = False
 html_show_sourcelink = False
-html_theme_options = {"header_links_before_dropdown": 6}
+html_theme_options = {
+    "header_links_before_dropdown": 7,
+    "navbar_persistent": ["search-button"],
+    # Lines of code need the room.
+    "secondary_sidebar_items": {"**": [], "benchmarks": ["page-toc"]},
+}
 html_sidebars = {page: [] for page in ("getting-started", "benchmarks", "architecture")}
 
 

@@ -1,4 +1,5 @@
 import gc
+import itertools
 import os
 import shutil
 
@@ -25,10 +26,15 @@ def _keep_traces():
     trace_cache._MAX_IDLE = 64
 
 
+_finished_tests = itertools.count(1)
+
+
 @pytest.fixture(autouse=True)
 def _set_survivors_aside():
     """Else each collection would walk through TensorFlow and every kept trace again."""
     yield
+    if next(_finished_tests) % 100 == 0:  # or the traces that were dropped would take gigabytes
+        gc.unfreeze()
     gc.collect()
     gc.freeze()
 

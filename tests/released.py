@@ -46,6 +46,8 @@ def check(path, scratch):
         assert np.isfinite(model.score(X, y))
         if hasattr(model, "generate"):
             assert model.perplexity(X, y) > 1
+            for request, titles in recorded.get("generate", ()):
+                assert model.generate(X, **request)["title"].tolist() == titles
             assert len(model.generate(X, 2, temperature=1.0)) >= len(X)
     return opened
 

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 import sklattn
+from sklattn._cli import values
 from sklattn._cli.main import main
 from sklattn._tables import reading
 from tests.encoders import write
@@ -57,7 +58,7 @@ def run(tmp_path, monkeypatch, capsys):
 
 def test_a_round_of_labelling(run):
     printed = run("train tickets.csv --text subject body --label team --epochs 2 -o 'my router'")
-    assert "150 rows have a 'team', and 50 have none" in printed
+    assert "200 rows, of which 150 have a value for 'team'" in printed
     assert "accuracy is 1.000, beside 1.000 for TF-IDF" in printed
     assert sklattn.load("my router").classes_.tolist() == ["Music", "sea"]
     suggest, predict = (line[10:] for line in printed.splitlines() if line.startswith("  sklattn"))
@@ -69,7 +70,7 @@ def test_a_round_of_labelling(run):
     picked.assign(Team=picked["guess"]).to_csv("label_next.csv", index=False)
     assert "5 labels, which would be lost" in run(suggest, fails=True)
     again = "train tickets.csv label_next.csv --text subject body --label team --epochs 2 -q -o m2"
-    assert "155 rows have" in run(again)
+    assert "of which 155 have" in run(again)
 
     run(predict)
     routed = read("predicted.csv")
@@ -130,6 +131,20 @@ def test_numbers_with_decimal_commas(run):
     predicted = pd.read_csv("out.csv")["prediction"].to_numpy().reshape(-1, 2)
     np.testing.assert_allclose(predicted.mean(axis=0), [2.5, 7.5], atol=0.5)
     assert "On 150 rows" in run("evaluate m tickets.csv")
+
+
+@pytest.mark.parametrize(
+    "typed", [["1,200.5", "3"], ["1.200,5", "3"], ["1\xa0200,5", "3,0"], ["1200.5", "３"]]
+)
+def test_numbers_as_people_type_them(typed):
+    found = values.numbers(pd.Series([*typed, "N/A"]), "a.csv")
+    np.testing.assert_array_equal(found, [1200.5, 3, np.nan])
+
+
+@pytest.mark.parametrize("typed", [["1,200", "3"], ["1.200", "3,5"], ["$5", "3"]])
+def test_numbers_that_could_be_misread_are_refused(typed):
+    with pytest.raises(ValueError, match="not a plain number"):
+        values.numbers(pd.Series(typed), "a.csv")
 
 
 def test_titles(run, tmp_path):

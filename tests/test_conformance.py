@@ -44,7 +44,7 @@ def test_the_suite_is_not_skipped_or_softened(estimator):
 @pytest.mark.parametrize("name", [*(k.__name__ for k in KINDS.values()), "TextTokenizer"])
 def test_docstring_lists_the_signature(name):
     cls = getattr(sklattn, name)
-    section = cls.__doc__.split("Parameters\n")[1].split("Attributes\n")[0]
+    section = cls.__doc__.split("Parameters\n", 1)[1].split("Attributes\n")[0]
     documented = dict(re.findall(r"^ *(\w+) : .*default=(.*)$", section, re.MULTILINE))
     signature = inspect.signature(cls).parameters
     assert documented == {key: repr(p.default).replace("'", '"') for key, p in signature.items()}

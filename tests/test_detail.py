@@ -10,12 +10,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import sklattn
+from sklattn._data.dataset import Dataset
 from sklattn._model.generation.fluency import WordOrder
 from sklattn._model.generation.generator import pair_up
 from sklattn._nn.controls import Controls
 from sklattn._text.corpus import END, Corpus
 from sklattn._text.detail import specificity
+from sklattn._text.inputs import read_documents
 from sklattn._text.word_order import learn_word_order
+from sklattn._training.pseudo_titles import with_masked_spans
 from tests.helpers import ROOT, TEXTS, fit_tiny, targets, tiny
 
 
@@ -126,10 +129,23 @@ def test_the_search_tells_the_decoder_what_training_tells_it():
 def test_untitled_texts_get_titles_and_teach_their_words():
     pile = [f"{text} zebra" for text in TEXTS]
     model = tiny("generator", epochs=4).fit(TEXTS, targets("generator"), X_unlabeled=pile)
-    assert model.history_["phase"].tolist() == ["teacher"] * 4 + ["train"] * 4
+    assert (
+        model.history_["phase"].tolist() == np.repeat(["pretrain", "teacher", "train"], 4).tolist()
+    )
     assert "zebra" in model.tokenizer_.vocabulary_
     assert len(TEXTS) < model._model.task.detail_scale.n_titles < 2 * len(TEXTS)
     assert model.score(pile, targets("generator")) > 0.9
+
+
+def test_a_masked_stretch_is_the_one_whose_words_recur():
+    rows = [["a note", f"so one Red{n} pump{n} works, as a red{n} pump{n} does"] for n in range(9)]
+    untitled = read_documents([*rows, ["too", "short"]])
+    data = Dataset(untitled[[0]], read_documents(["two words"]))
+    masked = with_masked_spans(data, untitled, 50, seed=0)
+    titles, sources = masked.targets.joined()[1:], masked.documents.joined()[1:]
+    assert [title.lower() for title in titles] == [f"red{n} pump{n}" for n in range(9)]
+    restored = [source.replace(" ¤ ", title) for source, title in zip(sources, titles, strict=True)]
+    assert restored == untitled.joined()[:9]
 
 
 def test_untitled_copies_and_empty_rows_change_nothing():
@@ -165,7 +181,9 @@ def word_order():
         ("bor", "un", "aura", False),
         ("u aura", "u", "aura", False),
         ("novanik bor", "u novanik", "<pad>", True),
+        ("novanik bor", "u novanik", ".", True),
         ("novanik .", "u novanik", "<pad>", False),
+        ("bor kil .", "u bor", "<pad>", True),
         ("bor", "bor ob u bil", "<pad>", True),
         ("bor", "bor ob u bil da u kor", "<pad>", False),
     ],

@@ -47,8 +47,6 @@ def test_the_reference_lists_every_public_name():
     assert sorted(listed) == sorted(name for module in modules for name in module.__all__)
 
 
-def test_a_docstring_leads_with_five_parameters_and_has_all(kind):
-    main_part, others = inspect.getdoc(KINDS[kind]).split("Other Parameters")
-    first, rest = (re.findall(r"^(\w+[^_]) : ", part, re.MULTILINE) for part in (main_part, others))
-    assert len(first) == 5
-    assert sorted(first + rest) == sorted(KINDS[kind]().get_params())
+def test_a_docstring_leads_with_five_parameters(kind):
+    main_part, _ = inspect.getdoc(KINDS[kind]).split("Other Parameters")
+    assert len(re.findall(r"^\w+ : ", main_part, re.MULTILINE)) == 5

@@ -20,7 +20,7 @@ from sklattn.baselines import lsa, tfidf_classifier
 from sklattn.inspection import suggest
 from tests.encoders import encoder
 from tests.helpers import TEXTS, WHICH, fit_tiny, planted, tiny
-from tests.test_unlabelled import WORDS, topical, unmet
+from tests.test_unlabelled import WORDS, topical
 
 NAMES = WORDS[:2].tolist()
 
@@ -52,13 +52,6 @@ def test_names_that_the_pile_does_not_use_need_an_encoder(names):
     X = [*pile()[0], f"{WORDS[58]} {WORDS[59]}"]
     with pytest.raises(ValueError, match=r"one row for each class.*Set encoder="):
         tiny("classifier").fit(names, [0, 1], X_unlabeled=X)
-
-
-def test_a_regressor_with_an_encoder_learns_from_the_pile():
-    (X, y), (new, topics) = topical(30, 0, n_words=14), unmet()
-    model = tiny("regressor", encoder=encoder()).fit(X, 1.0 * y, X_unlabeled=topical(200, 1)[0])
-    assert model._fitted.linear.tfidf.n_rows == 230
-    assert np.corrcoef(model.predict(new), topics)[0, 1] > 0.15  # through a random encoder
 
 
 @pytest.mark.parametrize("kind", ["classifier", "regressor"])

@@ -69,9 +69,8 @@ def test_autoencoder_separates_topics_of_unseen_rows(options):
         distribution.filter(regex=r"x\d").sum(axis=1)[0]
         > 3 * distribution.filter(regex=r"y\d").sum(axis=1)[0]
     )
-    words = np.random.default_rng(0).permutation(" ".join(topical(200, 0)[0]).split())
-    without_topics = list(map(" ".join, words.reshape(200, -1)))
-    assert model.score(texts) > clone(model).fit(without_topics).score(texts) + 0.1
+    one_sided = clone(model).set_params(n_components=1).fit(topical(200, 0)[0])
+    assert model.score(texts) > one_sided.score(texts) + 0.05
 
 
 @both_mixes

@@ -6,6 +6,7 @@ from rouge_score.rouge_scorer import RougeScorer
 from sklearn.cluster import KMeans
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
+from sklearn.random_projection import GaussianRandomProjection
 
 from sklattn import baselines, metrics
 from sklattn.baselines import lsa
@@ -126,8 +127,7 @@ def test_lists_of_references_are_refused(metric, references):
 @pytest.mark.parametrize("scorer", [metrics.cohesion_scorer, metrics.silhouette_scorer])
 def test_a_smaller_space_does_not_win_by_being_small(scorer):
     X = library()[["Title", "Subjects"]]
-    small, large = (
-        make_pipeline(lsa(n + 1)[:-1], KMeans(4, n_init=5, random_state=0)).fit(X) for n in (1, 8)
-    )
+    spaces = (GaussianRandomProjection(n, random_state=0) for n in (1, 20))
+    small, large = (make_pipeline(lsa(20), own, KMeans(4, random_state=0)).fit(X) for own in spaces)
     assert metrics.nmi_scorer(small, X, X["Subjects"]) < metrics.nmi_scorer(large, X, X["Subjects"])
     assert scorer(small, X) < scorer(large, X)

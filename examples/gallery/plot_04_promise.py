@@ -2,8 +2,8 @@
 Promise a precision
 ===================
 
-The higher the promised precision, the fewer rows can be accepted. The precision that new rows
-really get should lie above the dashed line, as it will in nine draws of ten.
+The higher the promised precision, the fewer rows are accepted. For nine in ten samples of checked
+rows, the true precision lies above the dashed line. The points estimate it from new rows.
 """
 
 import matplotlib.pyplot as plt
@@ -12,7 +12,7 @@ from sklearn.frozen import FrozenEstimator
 from sklattn import AttentionClassifier, SelectiveClassifier
 from sklattn.datasets import load_docstrings
 
-docs = load_docstrings(["sklearn", "scipy", "pandas"]).sample(2400, random_state=0)
+docs = load_docstrings(["sklearn", "scipy", "pandas"]).sample(frac=1, random_state=1)
 train, checked, new = docs[:800], docs[800:1600], docs[1600:]
 model = AttentionClassifier(random_state=0).fit(train["title"], train["label"])
 

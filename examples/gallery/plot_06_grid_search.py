@@ -2,8 +2,7 @@
 Compare settings with TF-IDF
 ============================
 
-The baselines take raw text too, so they go in the same grid. On so few rows, the network needs its
-linear part to keep up.
+The baselines take raw text too, so they go in the same grid. On so few rows, the three are close.
 """
 
 import pandas as pd
@@ -14,7 +13,7 @@ from sklattn import AttentionClassifier
 from sklattn.baselines import tfidf_classifier
 from sklattn.datasets import load_docstrings
 
-docs = load_docstrings(["sklearn", "scipy", "pandas"]).sample(500, random_state=0)
+docs = load_docstrings(["sklearn", "scipy", "pandas"]).sample(400, random_state=0)
 search = GridSearchCV(
     Pipeline([("model", AttentionClassifier(random_state=0))]),
     [{"model__linear": ["auto", False]}, {"model": [tfidf_classifier()]}],

@@ -3,13 +3,13 @@ Write titles
 ============
 
 The generator learns to write a docstring's summary from its body. ``detail`` asks for a general
-summary or a specific one.
+summary or a specific one. With so few pairs, both are rough.
 """
 
 from sklattn import AttentionGenerator, plot
 from sklattn.datasets import load_docstrings
 
-docs = load_docstrings(["sklearn", "scipy", "pandas"]).sample(1500, random_state=0)
+docs = load_docstrings(["sklearn", "scipy", "pandas"]).sample(1200, random_state=0)
 texts = docs["text"].str.split().str[:30].str.join(" ")
 model = AttentionGenerator(random_state=0).fit(texts[3:], docs["title"][3:])
 

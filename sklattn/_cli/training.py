@@ -29,7 +29,7 @@ def train(args: Namespace) -> None:
     target = _check(args)
     rows = TrainingRows.read(args, target)
     n_labelled = _check_rows(args, rows, target)
-    say(f"{n_labelled:,} rows have a {target!r}, and {len(rows.X) - n_labelled:,} have none.")
+    say(f"Read {len(rows.X):,} rows, of which {n_labelled:,} have a value for {target!r}.")
 
     share, most = _HELD_FOR_PROMISE if args.precision else _HELD_FOR_SCORE
     held = rows.X.index[:0]

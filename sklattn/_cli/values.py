@@ -11,9 +11,9 @@ from sklattn._data.side_columns import MISSING
 from sklattn._tables.columns import key
 from sklattn._text.inputs import as_text
 
-_WITH_COMMA = r"[+-]?\d+,\d+"
-#: Such as 1,200, whose comma may separate thousands.
-_AMBIGUOUS = r"[+-]?[1-9]\d{0,2},\d{3}"
+_WITH_POINT = r"[+-]?([1-9]\d{0,2}([, ']\d{3})+|\d+)(\.\d+)?"
+#: Points may only separate thousands before a comma, as 1.200 alone is read as 1.2.
+_WITH_COMMA = r"[+-]?(([1-9]\d{0,2}( \d{3})+|\d+)(,\d+)?|[1-9]\d{0,2}(\.\d{3})+,\d+)"
 
 
 def texts(column: pd.Series) -> pd.Series:
@@ -28,7 +28,7 @@ def features(table: pd.DataFrame, side: Sequence[str] = ()) -> pd.DataFrame:
     """Return X: every column as text, from which the estimators read the `side` values too."""
     X = pd.DataFrame({name: texts(table[name]) for name in table})
     for name in side:
-        X[name] = _with_decimal_points(X[name])
+        X[name] = _as_plain_numbers(X[name])
     return X
 
 
@@ -43,7 +43,7 @@ def labels(column: pd.Series, known: Sequence[Any] = ()) -> pd.Series:
 
 def numbers(column: pd.Series, path: Path) -> pd.Series:
     """Return the numbers, with NaN for a missing one."""
-    typed = _with_decimal_points(texts(column))
+    typed = _as_plain_numbers(texts(column))
     found = pd.to_numeric(typed, errors="coerce").astype(float)
     if len(odd := typed[~np.isfinite(found) & ~typed.str.casefold().isin(MISSING)]):
         raise ValueError(
@@ -53,11 +53,13 @@ def numbers(column: pd.Series, path: Path) -> pd.Series:
     return found
 
 
-def _with_decimal_points(typed: pd.Series) -> pd.Series:
-    """Turn decimal commas into points, unless the column could be read in another way."""
-    given = typed[~typed.str.casefold().isin(MISSING)]
-    with_comma = given.str.fullmatch(_WITH_COMMA)
-    is_numeric = (with_comma | given.str.fullmatch(r"[+-]?\d+")).all()
-    if is_numeric and (with_comma & ~given.str.fullmatch(_AMBIGUOUS)).any():
-        return typed.str.replace(",", ".")
+def _as_plain_numbers(typed: pd.Series) -> pd.Series:
+    """Rewrite 1,234.5 or 1.234,5 as 1234.5, if the whole column can be read in just one way."""
+    plain = typed.str.normalize("NFKC")
+    given = plain[~plain.str.casefold().isin(MISSING)]
+    has_points, has_commas = (given.str.fullmatch(own).all() for own in (_WITH_POINT, _WITH_COMMA))
+    if has_points and not (has_commas and given.str.contains(",").any()):
+        return plain.str.replace("[, ']", "", regex=True)
+    if has_commas and not has_points:
+        return plain.str.replace("[. ]", "", regex=True).str.replace(",", ".")
     return typed

@@ -16,6 +16,7 @@ from sklattn._data.sample_weight import read_weights
 from sklattn._io import state as saved_state
 from sklattn._model.fitted import Fitted
 from sklattn._model.tasks.base import Task
+from sklattn._model.tasks.titling import Titling
 from sklattn._nn.inputs import Encoded
 from sklattn._text.documents import Documents, Tokenization
 from sklattn._text.inputs import declare_input_tags, read_input, read_more
@@ -23,6 +24,7 @@ from sklattn._text.tokenizer import TextTokenizer
 from sklattn._training.fit import fit
 from sklattn._training.plan import Mode
 from sklattn._training.settings import Settings
+from sklattn._training.untitled import fit_with_untitled
 
 
 class BaseAttention(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
@@ -100,7 +102,10 @@ class BaseAttention(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
     ) -> None:
         """Fit on rows that this estimator has read. No user holds it yet."""
         history = self.history_.to_dict("records") if earlier and call != "warm_start" else []
-        result = fit(data, task, self._settings(), call, earlier, len(history), unlabelled)
+        if isinstance(task, Titling) and unlabelled is not None and not earlier:
+            result = fit_with_untitled(data, task, self._settings(), unlabelled)
+        else:
+            result = fit(data, task, self._settings(), call, earlier, len(history), unlabelled)
         self._fitted, self.embedding_coverage_ = result.model, result.embedding_coverage
         history += result.history
         self.history_ = pd.DataFrame(history or {"loss": [], "val_loss": [], "phase": []})

@@ -133,7 +133,7 @@ class AttentionGenerator(BaseAttention):
     history_ : DataFrame
         One row for every epoch that ran, with ``loss``, ``val_loss`` (NaN if no rows were held
         out) and ``phase``: "train", then perhaps "refit" or "top-up". With ``X_unlabeled``, the
-        epochs of the first model come before those, as "teacher".
+        phases "pretrain" and "teacher" come first.
     n_iter_ : int
         Epochs run, in all phases.
     embedding_coverage_ : float
@@ -242,8 +242,8 @@ class AttentionGenerator(BaseAttention):
     def fit(self, X: Any, y: Any, X_unlabeled: Any = None) -> Self:
         """Train on the texts X and their titles y.
 
-        `X_unlabeled` holds more texts like those of X, which have no titles. A first model titles
-        them, and the final one learns from those titles too. That takes several times as long.
+        `X_unlabeled` holds more texts like those of X, which have no titles. The model pretrains on
+        them, titles them, and learns from those titles too. That takes several times as long.
 
         A call that raises leaves the estimator as it was. After Ctrl-C in training, the
         ``KeyboardInterrupt`` has an attribute ``estimator``, with the best weights so far.

@@ -1,6 +1,7 @@
 """Find the columns that a user names, in any letter case and below any title."""
 
 import difflib
+import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,7 @@ HEADER_ROWS = 20
 
 def key(name: Any) -> str:
     """Return what the spellings of one name or label share."""
-    return " ".join(str(name).split()).casefold()
+    return " ".join(unicodedata.normalize("NFKC", str(name)).split()).casefold()
 
 
 def has_all(header: Sequence[Any], wanted: Sequence[str]) -> bool:

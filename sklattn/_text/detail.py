@@ -38,6 +38,11 @@ class DetailScale:
     levels: np.ndarray
 
     @classmethod
+    def empty(cls) -> DetailScale:
+        """Return the scale of no titles."""
+        return cls(0, np.zeros(0, np.int32), np.zeros(len(_QUANTILES)))
+
+    @classmethod
     def learn(
         cls,
         sources: Corpus,
@@ -50,7 +55,7 @@ class DetailScale:
 
         Only the first `n_true` set the levels, as a model's titles vary less than people's.
         """
-        earlier = earlier or cls(0, np.zeros(0, np.int32), np.zeros(len(_QUANTILES)))
+        earlier = earlier or cls.empty()
         size = max(len(earlier.frequencies), ids.max() + 1)
         frequencies = np.bincount(ids, titles.document_frequency(), size).astype(np.int32)
         frequencies[: len(earlier.frequencies)] += earlier.frequencies
@@ -64,7 +69,7 @@ class DetailScale:
 
     def weights(self, words: list[str], ids: np.ndarray) -> np.ndarray:
         """Return the weight of each of `words`, from 0 to 1."""
-        frequencies = self.frequencies[ids]
+        frequencies = np.append(self.frequencies, 0).take(ids, mode="clip")
         idf = np.log1p(self.n_titles / np.maximum(frequencies, _RARE))
         is_term = frequencies <= max(1, COMMON_SHARE * self.n_titles)
         is_term &= [word.isalnum() or is_wordlike(word) for word in words]

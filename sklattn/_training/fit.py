@@ -15,7 +15,7 @@ from sklattn._nn.inputs import Encoded
 from sklattn._process import require_keras
 from sklattn._text.corpus import Corpus
 from sklattn._text.documents import Documents
-from sklattn._training import pseudo_titles, update
+from sklattn._training import update
 from sklattn._training.blend import Blender
 from sklattn._training.build import continued_model, new_model
 from sklattn._training.objectives.autoencoding import AutoencodingObjective
@@ -62,8 +62,6 @@ def fit(
             "X_unlabeled cannot be added to a fitted model, as pseudo-labels from this y alone "
             "would undo what it knows. Fit with warm_start=False, on all the labelled rows."
         )
-    if unlabelled is not None and task.kind == "titling":
-        return _fit_with_untitled(data, task, settings, unlabelled)
     objective, corpus = _tokenize(data, task, settings, call, earlier, unlabelled)
     model, text = _encode(objective, corpus, call, earlier)
     seed, pretrained_share = settings.draw_seed(), coverage.pretrained_share(text)
@@ -113,23 +111,6 @@ def fit(
         model = model if blender.has_blended else blender.calibrated(run.best)
         return FitResult(model, run.history, pretrained_share, interrupt)
     return FitResult(_having_learned(run.finished(model), work), run.history, pretrained_share)
-
-
-def _fit_with_untitled(data: Dataset, task: Task, settings: Settings, more: Documents) -> FitResult:
-    """Fit a teacher on the pairs, and then a new model on the pairs and the teacher's titles."""
-    untitled = pseudo_titles.untitled_rows(data, more, TitlingObjective.max_length(settings))
-    if not len(untitled):
-        return fit(data, task, settings)
-    teacher = fit(data, task, replace(settings, callbacks=None))
-    if teacher.interrupt:
-        return teacher
-    if settings.verbose:
-        print(f"titling: rows {len(untitled):,}")
-    assert settings.decoding
-    data = pseudo_titles.with_pseudo_titles(data, untitled, teacher.model, settings.decoding)
-    student = fit(data, task, settings)
-    history = [epoch | {"phase": "teacher"} for epoch in teacher.history]
-    return replace(student, history=history + student.history)
 
 
 def _having_learned(model: Fitted, work: Workload) -> Fitted:

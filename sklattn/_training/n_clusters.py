@@ -41,8 +41,13 @@ def count_distinct(vectors: Any) -> int:
 
 
 def clusters_at_several_levels(vectors: np.ndarray) -> list[np.ndarray]:
-    """Return the rows' clusters by KMeans, for a few numbers of them from broad to fine."""
-    most = max(1, min(count_distinct(vectors), len(vectors) // _ROWS_PER_CLUSTER))
+    """Return the rows' clusters by KMeans, for a few numbers of them from broad to fine.
+
+    Equal vectors are split at random. Otherwise a model that gives only two different vectors
+    would be judged on two broad clusters, which keep more links than any finer ones.
+    """
+    vectors = vectors + np.random.default_rng(0).normal(0, 1e-4, vectors.shape)
+    most = max(1, len(vectors) // _ROWS_PER_CLUSTER)
     kmeans = (KMeans(k, n_init=_STARTS, random_state=0) for k in {min(k, most) for k in _LEVELS})
     return [own.fit_predict(vectors) for own in kmeans]
 

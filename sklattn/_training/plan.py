@@ -186,6 +186,14 @@ def base_learning_rate(settings: Settings) -> float:
     return next(iter(_LEARNING_RATES[_family(settings)].values()))
 
 
+def shortened(settings: Settings, n_rows: int, share: float) -> Settings:
+    """Return `settings` with that `share` of the automatic epochs, if they are automatic."""
+    if settings.epochs != "auto":
+        return settings
+    epochs = by_size(n_rows, _EPOCHS["fine-tuning" if settings.fine_tunes else _family(settings)])
+    return replace(settings, epochs=max(1, round(share * epochs)))
+
+
 def by_size(n_rows: float, table: Mapping[int, float]) -> float:
     """Interpolate in a table of values by number of rows."""
     sizes, values = np.log(list(table)), np.log(list(table.values()))

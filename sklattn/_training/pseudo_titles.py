@@ -1,5 +1,6 @@
-"""Self-training for the generator: one model titles the new texts, and another learns them."""
+"""Pairs that are made from untitled texts: by masking a stretch, or by a model's titles."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -17,6 +18,9 @@ from sklattn._training.unlabelled import with_unlabelled
 _KEPT = 0.7
 #: A model of few pairs has little to teach, so it titles at most this many texts for each.
 _TEXTS_PER_PAIR = 10
+_MASK = " ¤ "
+#: A word in a greater share of the texts does not make a stretch worth restoring.
+_COMMON_SHARE = 0.2
 
 
 def untitled_rows(data: Dataset, more: Documents, max_length: int) -> Documents:
@@ -28,13 +32,39 @@ def untitled_rows(data: Dataset, more: Documents, max_length: int) -> Documents:
     return both[n_pairs:][: min(_TEXTS_PER_PAIR * n_pairs, MAX_PSEUDO_LABELS)]
 
 
+def with_masked_spans(data: Dataset, untitled: Documents, max_length: int, seed: int) -> Dataset:
+    """Return `data`, followed by the `untitled` rows with a stretch of each cut out as its title.
+
+    The stretch is the one whose rare words recur most, as a title's do, so it can be copied.
+    """
+    random, corpus = np.random.default_rng(seed), tokenize(untitled, max_length, with_source=False)
+    is_rare = corpus.document_frequency() <= _COMMON_SHARE * len(corpus)
+    lengths = random.choice([len(words) for words in data.targets.words()], len(corpus))
+    rows, titles = [], []
+    for row in np.flatnonzero(corpus.lengths >= 2 * lengths):
+        codes = corpus.codes[corpus.offsets[row] : corpus.offsets[row + 1]]
+        _, word, counts = np.unique(codes, return_inverse=True, return_counts=True)
+        scores = np.convolve(is_rare[codes] & (counts[word] > 1), np.ones(lengths[row]), "valid")
+        first = np.argmax(scores + random.random(len(scores)))
+        spans = untitled.locate(row, max_length)[first : first + lengths[row]]
+        column, start = spans[0][:2]
+        end, cells = max(span[2] for span in spans if span[0] == column), untitled.cells[row].copy()
+        titles.append(cells[column][start:end])
+        cells[column] = cells[column][:start] + _MASK + cells[column][end:]
+        rows.append(cells)
+    return _followed_by(data, rows, titles)
+
+
 def with_pseudo_titles(
     data: Dataset, untitled: Documents, teacher: Fitted, decoding: Decoding
 ) -> Dataset:
     """Return `data`, followed by those `untitled` rows of whose titles `teacher` is surest."""
     found = Generator(teacher, untitled).ranked(Request(decoding))
     found = found[found["title"] != ""].nlargest(round(_KEPT * len(found)), "confidence")
-    cells = np.vstack([data.documents.cells, untitled.cells[found["row"]]])
-    documents = replace(data.documents, cells=cells)
-    titles = read_titles([*data.targets.joined(), *found["title"]], documents)
-    return Dataset(documents, titles, n_true=len(data.documents))
+    return _followed_by(data, untitled.cells[found["row"]], found["title"])
+
+
+def _followed_by(data: Dataset, rows: Iterable[np.ndarray], titles: Iterable[str]) -> Dataset:
+    documents = replace(data.documents, cells=np.vstack([data.documents.cells, *rows]))
+    targets = read_titles([*data.targets.joined(), *titles], documents)
+    return Dataset(documents, targets, n_true=len(data.documents))
