@@ -9,9 +9,9 @@ from sklattn import AttentionAutoencoder, AttentionClassifier, AttentionGenerato
 from sklattn.baselines import LeadK, lsa, tfidf_classifier
 from sklattn.datasets import load_docstrings
 
-docs = load_docstrings()
-docs["text"] = docs["text"].str.split().str[:30].str.join(" ")  # short texts, for a quick run
-train, test = train_test_split(docs, train_size=3000, test_size=500, random_state=0)
+docs = load_docstrings(["sklearn", "scipy", "pandas"])
+docs["text"] = docs["text"].str.split().str[:20].str.join(" ")  # short texts, for a quick run
+train, test = train_test_split(docs, train_size=1000, test_size=200, random_state=0)
 print(f"{len(train)} docstrings of {docs['label'].nunique()} packages to train on\n")
 
 print("Which package is it from? (accuracy)")
@@ -24,7 +24,7 @@ print(f"  For a docstring of {test['label'].iloc[0]}, it read most: {read['token
 
 print("Do clusters find the packages without labels? (NMI)")
 for name, embedder in [("sklattn", AttentionAutoencoder(random_state=0)), ("LSA", lsa())]:
-    clusters = make_pipeline(embedder, KMeans(5, n_init=3, random_state=0)).fit_predict(
+    clusters = make_pipeline(embedder, KMeans(3, n_init=3, random_state=0)).fit_predict(
         train["text"]
     )
     print(f"  {name:8} {normalized_mutual_info_score(train['label'], clusters):.3f}")

@@ -47,6 +47,10 @@ def replacing(path: Path, like: Path | None = None) -> Iterator[BinaryIO]:
             file.flush()
             os.fsync(file.fileno())
         retry_while_busy(lambda: os.replace(draft, path))
+    except OSError as error:
+        if error.filename == str(draft) and not error.filename2:  # which the user never named
+            error.filename = str(path)
+        raise
     finally:
         draft.unlink(missing_ok=True)
     sync_folder(path.parent)

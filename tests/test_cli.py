@@ -1,6 +1,7 @@
 import re
 import shlex
 import tracemalloc
+import warnings
 
 import numpy as np
 import onnxruntime
@@ -12,7 +13,7 @@ from sklattn._cli import values
 from sklattn._cli.main import main
 from sklattn._tables import reading
 from tests.encoders import write
-from tests.helpers import TEXTS, fit_tiny, library, planted, run_python, targets
+from tests.helpers import TEXTS, WHICH, fit_tiny, library, planted, run_python, targets, tiny
 
 
 def tickets(n=200, n_labelled=150):
@@ -70,7 +71,7 @@ def test_a_round_of_labelling(run):
     picked.assign(Team=picked["guess"]).to_csv("label_next.csv", index=False)
     assert "5 labels, which would be lost" in run(suggest, fails=True)
     again = "train tickets.csv label_next.csv --text subject body --label team --epochs 2 -q -o m2"
-    assert "of which 155 have" in run(again)
+    assert re.search(r"of which 155 have.*--output label_next_2\.csv", run(again), re.DOTALL)
 
     run(predict)
     routed = read("predicted.csv")
@@ -115,6 +116,20 @@ def test_predict_takes_no_more_memory_for_more_rows(run, monkeypatch):
     assert peaks[2] < 1.5 * peaks[1]
 
 
+def test_tags_of_a_model_from_python_and_one_warning_for_many_parts(run, monkeypatch, capsys):
+    monkeypatch.setattr(reading, "_ROWS_AT_ONCE", 20)
+    model = tiny("classifier", epochs=8).fit(
+        TEXTS, pd.DataFrame({"a": WHICH, "b": 1, "c": 1 - WHICH})
+    )
+    sklattn.save(model, "model")
+    texts = ["violin", *(f"x{n} y{n} z{n} w{n}" for n in range(60))]
+    pd.DataFrame({"text": texts}).to_csv("in.csv")
+    with warnings.catch_warnings(action="always"):
+        assert main(shlex.split("predict model in.csv --text text -o out.csv")) == 0
+    assert capsys.readouterr().err.count("words are unknown") == 1
+    assert read("out.csv")["prediction"][0] == "b; c"
+
+
 def test_evaluate_and_export(run, router, tmp_path):
     assert "100.0% of 150 rows" in run(
         f"evaluate {router} tickets.csv --output reports/report.html"
@@ -130,7 +145,9 @@ def test_numbers_with_decimal_commas(run):
     run("predict m tickets.csv -o out.csv")
     predicted = pd.read_csv("out.csv")["prediction"].to_numpy().reshape(-1, 2)
     np.testing.assert_allclose(predicted.mean(axis=0), [2.5, 7.5], atol=0.5)
-    assert "On 150 rows" in run("evaluate m tickets.csv")
+    printed = run("evaluate m tickets.csv")
+    assert "On 150 rows" in printed
+    assert "trained on 100% of these" in printed
 
 
 @pytest.mark.parametrize(
@@ -165,8 +182,11 @@ def test_descriptions_and_an_encoder_give_a_small_model(run, tmp_path):
     assert "no score yet" in run(f"train pile.csv {flags} --epochs 2 -o small")
     small = sklattn.load("small")
     assert (small.classes_.tolist(), small.encoder) == (["harbour", "music"], None)
+    (tmp_path / "names.json").write_text('{"music": "a violin", "sea": "a harbour"}')
+    flags = flags.replace("names.csv", "names.json")
     run(f"train pile.csv {flags} --epochs 2 --no-distill -o large")
-    assert sklattn.load("large").encoder
+    large = sklattn.load("large")
+    assert (large.classes_.tolist(), bool(large.encoder)) == (["music", "sea"], True)
 
 
 def test_explore(run, tmp_path):

@@ -119,11 +119,19 @@ def test_the_search_tells_the_decoder_what_training_tells_it():
     model = copy.copy(writer()).set_params(
         length_penalty=0, consensus=False, no_repeat_ngram_size=0
     )
-    title, score = model.generate(NEW[:1], detail=1).loc[0, ["title", "score"]]
+    title, score = model.generate(NEW[:1], detail=0).loc[0, ["title", "score"]]
     paired = pair_up(model._model, model._read(NEW[:1]).corpus, [title.lower().split()])
-    asked = Controls(paired.controls.weights, model._model.task.detail_scale.levels[-1:], [[]])
+    asked = Controls(paired.controls.weights, model._model.task.detail_scale.levels[:1], [[]])
     log_p = np.asarray(model.model_(paired.inputs(np.arange(1), 7, asked)))
     assert log_p.sum() == pytest.approx(score, abs=1e-3)
+
+
+def test_a_high_detail_makes_common_words_less_likely(monkeypatch):
+    model = copy.copy(writer()).set_params(length_penalty=0)
+    penalised = model.generate(NEW[:1], detail=1)["score"][0]
+    monkeypatch.setattr("sklattn._model.generation.decoding._BOILERPLATE_FACTOR", 1)
+    free = model.generate(NEW[:1], detail=1)["score"][0]
+    assert np.exp(penalised - free) == pytest.approx(0.6**2, rel=1e-3)  # "Device" and "system"
 
 
 def test_untitled_texts_get_titles_and_teach_their_words():

@@ -149,6 +149,12 @@ def test_labelled_rows_are_not_suggested_again_even_by_a_loaded_model(kind, tmp_
     assert suggest(model, TEXTS + UNSURE, 5).tolist() == []
 
 
+def test_a_student_does_not_ask_for_its_teachers_labels():
+    new = planted(10, seed=3)[0]
+    student = sklattn.distill(fit_tiny("classifier"), TEXTS + new, student=tiny("classifier"))
+    assert sorted(suggest(student, TEXTS + new, n=30)) == list(range(len(TEXTS), len(TEXTS) + 10))
+
+
 def test_suggest_names_what_is_wrong():
     with pytest.raises(ValueError, match="n == 0"):
         suggest(fit_tiny("classifier"), TEXTS, 0)

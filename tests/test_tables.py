@@ -91,6 +91,14 @@ def test_what_is_written_is_read_back(tmp_path, suffix, rows):
     assert read_table(tmp_path / f"t{suffix}", ["A", "b"]).to_numpy().tolist() == rows * 2
 
 
+def test_in_a_file_of_one_column_a_comma_is_text(tmp_path):
+    (tmp_path / "a.csv").write_text('text\nHi, you; there\n"one, ""two"""\n')
+    assert read_table(tmp_path / "a.csv", "text")["text"].tolist() == [
+        "Hi, you; there",
+        'one, "two"',
+    ]
+
+
 def test_a_long_cell_is_read_and_the_limit_of_csv_stays(tmp_path):
     (tmp_path / "a.csv").write_text("a,b\n" + "x" * 200_000 + ",y\n")
     limit = csv.field_size_limit()

@@ -15,12 +15,15 @@ import sklattn
 from sklattn import inspection
 from sklattn._cli import values
 from sklattn._cli.outputs import prepare_file, say, with_columns
+from sklattn._estimators.selective import trained_share
 from sklattn._tables.columns import has_all, select
 from sklattn._tables.reading import read_parts, read_table
 from sklattn._tables.writing import write_table, writer_for
 
 #: Probabilities are written with this many decimals.
 _DECIMALS = 6
+#: A smaller share of training texts among the checked ones may be chance repeats.
+_NOTABLE_OVERLAP = 0.1
 
 
 @dataclass(frozen=True)
@@ -91,17 +94,17 @@ def _answers(model: Any, X: Any, detail: float | None = None) -> pd.DataFrame:
         return model.route(X).rename(columns={"label": "prediction"}).round(_DECIMALS)
     if hasattr(model, "generate"):
         return model.generate(X, detail=detail)[["title"]].rename(columns={"title": "prediction"})
-    predicted = model.predict(X)
-    if predicted.ndim == 2:
-        names = np.array(model.target_names_ or range(predicted.shape[1]), dtype=str)
-        if is_regressor(model):
-            return pd.DataFrame(predicted, columns=names).add_prefix("prediction ")
-        return pd.DataFrame({"prediction": ["; ".join(names[row > 0]) for row in predicted]})
-    answers = pd.DataFrame({"prediction": predicted})
-    if is_classifier(model):
-        is_chosen = predicted[:, None] == model.classes_
-        answers["probability"] = model.predict_proba(X)[is_chosen].round(_DECIMALS)
-    return answers
+    if is_regressor(model):
+        if (numbers := model.predict(X)).ndim == 1:
+            return pd.DataFrame({"prediction": numbers})
+        return pd.DataFrame(numbers, columns=model.target_names_).add_prefix("prediction ")
+    probabilities = model.predict_proba(X)
+    labels = model._model.task.labels(probabilities)  # as predict does, without reading X again
+    if labels.ndim == 2:
+        names = np.array(model.target_names_ or model.classes_, dtype=str)
+        return pd.DataFrame({"prediction": ["; ".join(names[row > 0]) for row in labels]})
+    own = probabilities[labels[:, None] == model.classes_]
+    return pd.DataFrame({"prediction": labels, "probability": own.round(_DECIMALS)})
 
 
 def suggest(args: Namespace) -> None:
@@ -163,6 +166,8 @@ def evaluate(args: Namespace) -> None:
     X = saved.features(table[y.notna()], args.file)
     report = inspection.report(saved.model, X, y.dropna().infer_objects())
     say(str(report))
+    if (share := trained_share(saved.estimator, X)) > _NOTABLE_OVERLAP:
+        say(f"The model was trained on {share:.0%} of these texts, so expect less on new ones.")
     if args.output:
         report.save(args.output)
         say(f"The whole report is {args.output}.")

@@ -10,6 +10,7 @@ from sklearn.pipeline import make_pipeline
 from sklattn import AttentionAutoencoder, cluster
 from sklattn._cli import values
 from sklattn._cli.outputs import prepare_file, say, with_columns
+from sklattn._process import require_keras
 from sklattn._tables.columns import select
 from sklattn._tables.reading import read_parts
 from sklattn._tables.writing import write_table, writer_for
@@ -19,6 +20,7 @@ _LEAST_TEXTS = 3
 
 def explore(args: Namespace) -> None:
     """Cluster the distinct texts, and write their page."""
+    require_keras("Clustering")
     if not find_spec("openTSNE"):
         raise ImportError("The page needs openTSNE, which is in sklattn's extra 'cli'.")
     prepare_file(args.output, [args.file])

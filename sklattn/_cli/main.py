@@ -32,8 +32,15 @@ def main(arguments: Sequence[str] | None = None) -> int:
         line = " ".join(str(message).split()) or type(message).__name__
         print(f"sklattn {args.command}: {line}", file=sys.stderr)
 
+    warned_at = set()
+
+    def warn(message: Any, kind: Any, file: str, line: int, *_: Any, **__: Any) -> None:
+        if (file, line) not in warned_at:  # or each part of a long file would repeat it
+            warned_at.add((file, line))
+            show(f"warning: {message}")
+
     with warnings.catch_warnings():
-        warnings.showwarning = lambda message, *_, **__: show(f"warning: {message}")
+        warnings.showwarning = warn  # type: ignore[assignment]
         try:
             getattr(import_module(f"sklattn._cli.{args.module}"), args.command)(args)
         except (ValueError, TypeError, OSError, ImportError, MemoryError) as error:
@@ -128,7 +135,7 @@ def _add_fitting(own: argparse.ArgumentParser) -> None:
     own.add_argument(
         "--epochs", type=_count, help="passes over the rows (default: by their number)"
     )
-    own.add_argument("--seed", type=int, default=0, help="seeds the random choices (default: 0)")
+    own.add_argument("--seed", type=_seed, default=0, help="for the random choices (default: 0)")
     own.add_argument("--quiet", "-q", action="store_true", help="show no progress")
     _add_sheet(own)
 
@@ -153,6 +160,12 @@ def _path(text: str) -> Path:
 def _count(text: str) -> int:
     if not (text.isdecimal() and int(text)):
         raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 1")
+    return int(text)
+
+
+def _seed(text: str) -> int:
+    if not (text.isdecimal() and int(text) < 2**32):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 0 to {2**32 - 1}")
     return int(text)
 
 

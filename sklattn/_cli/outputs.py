@@ -1,6 +1,7 @@
 """Where a command may write, and how it tells the user what to do next."""
 
 import shlex
+import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
@@ -32,7 +33,8 @@ def with_columns(table: pd.DataFrame, added: pd.DataFrame, path: Path) -> pd.Dat
 
 def say(text: str) -> None:
     """Print `text`, which may hold a user's, without anything that a terminal would obey."""
-    print(printable(text), flush=True)
+    encoding = sys.stdout.encoding or "utf-8"
+    print(printable(text).encode(encoding, "replace").decode(encoding), flush=True)
 
 
 def say_next(purpose: str, arguments: Sequence[Any]) -> None:

@@ -1,6 +1,8 @@
 """The subcommand ``train``."""
 
 from argparse import Namespace
+from itertools import count
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -52,12 +54,15 @@ def train(args: Namespace) -> None:
     sklattn.save(model, args.output)
 
     say(f"{summary}\nThe model is in {args.output}.")
+    inputs = [args.output, args.files[0], "--output"]
     if rows.y.isna().any() and not args.title:
-        file = args.files[0]
-        say_next(
-            "To pick rows to label", ["suggest", args.output, file, "--output", "label_next.csv"]
-        )
-    say_next("To use it", ["predict", args.output, args.files[0], "--output", "predicted.csv"])
+        say_next("To pick rows to label", ["suggest", *inputs, _unused_name("label_next")])
+    say_next("To use it", ["predict", *inputs, _unused_name("predicted")])
+
+
+def _unused_name(stem: str) -> str:
+    names = (f"{stem}_{number}.csv" if number > 1 else f"{stem}.csv" for number in count(1))
+    return next(name for name in names if not Path(name).exists())
 
 
 def _classifies(args: Namespace) -> bool:

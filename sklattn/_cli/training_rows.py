@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from argparse import Namespace
 from dataclasses import dataclass
 from pathlib import Path
@@ -86,7 +87,10 @@ class TrainingRows:
 
 def _read_descriptions(path: Path) -> pd.Series:
     """Read a column of descriptions, and the first other one as the names of the classes."""
-    table = pd.concat(read_parts(path, [_DESCRIPTION]))
+    if path.suffix.lower() == ".json":
+        table = _from_json(path)
+    else:
+        table = pd.concat(read_parts(path, [_DESCRIPTION]))
     others = [name for name in table if key(name) not in ("", _DESCRIPTION)]
     named = [name for name in others if key(name) in ("label", "name", "class", "category")]
     if len(others) != 1 and len(named) != 1:
@@ -98,3 +102,13 @@ def _read_descriptions(path: Path) -> pd.Series:
     if names.isna().any():
         raise ValueError(f"{path}, row {names.isna().idxmax()} below the header: it has no name.")
     return descriptions.where(descriptions != "", names).set_axis(names)
+
+
+def _from_json(path: Path) -> pd.DataFrame:
+    try:
+        by_name = json.loads(path.read_bytes())
+    except ValueError as error:
+        raise ValueError(f"{path} is not JSON: {error}") from None
+    if not (isinstance(by_name, dict) and all(isinstance(v, str) for v in by_name.values())):
+        raise ValueError(f'{path} must describe each class, as in {{"pin": "a forgotten PIN"}}.')
+    return pd.DataFrame(by_name.items(), columns=["label", _DESCRIPTION])

@@ -14,7 +14,7 @@ from sklattn._estimators.autoencoder import AttentionAutoencoder
 from sklattn._estimators.classifier import AttentionClassifier
 from sklattn._estimators.regressor import AttentionRegressor
 from sklattn._limits import MAX_WORDS, MIN_ROWS_TO_DISTILL
-from sklattn._model.fitted import tokenize
+from sklattn._model.fitted import Fitted, tokenize
 from sklattn._model.tasks.autoencoding import Autoencoding
 from sklattn._model.tasks.classification import Classification
 from sklattn._model.tasks.regression import Regression
@@ -90,7 +90,16 @@ def distill(
         predicted = learn(model, data, answers[rows], unseen)
         agreement = r2_score(answers[held], predicted, multioutput="variance_weighted")
     model.teacher_agreement_ = float(agreement)
+    _inherit_labelled_texts(model, steps_of(asked.model)[-1])
     return model
+
+
+def _inherit_labelled_texts(student: Any, teacher: Any) -> None:
+    """The student owes those labels too, so ``suggest`` must not ask for them again."""
+    taught_by = getattr(getattr(teacher, "estimator_", teacher), "_fitted", None)
+    if (store := student._fitted.store) and isinstance(taught_by, Fitted) and taught_by.store:
+        store = replace(store, learned=taught_by.store.learned)
+        student._fitted = replace(student._fitted, store=store)
 
 
 def _student_for(teacher: Teacher, student: Any, X: Any) -> Any:

@@ -17,6 +17,7 @@ from sklearn.utils.validation import _check_method_params, check_is_fitted, chec
 
 from sklattn._data.split import split_rows
 from sklattn._estimators.classifier import AttentionClassifier
+from sklattn._estimators.supervised import SupervisedAttention
 from sklattn._model import selection
 from sklattn._model.tasks import calibration
 from sklattn._model.tasks.labels import distinct, indices, known_codes, read_labels
@@ -125,7 +126,13 @@ class SelectiveClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
             if params:
                 raise TypeError(f"A frozen estimator is not fitted, so it takes no {list(params)}.")
             draft.estimator_ = copy.deepcopy(self.estimator.estimator)
-            _warn_if_trained_on(draft.estimator_, X)
+            if (share := trained_share(draft.estimator_, X)) > 0.5:
+                warnings.warn(
+                    f"The model was trained on {share:.0%} of these texts. Unless new texts repeat "
+                    "them as often, the promise will not hold: calibrate on rows that it has not "
+                    "seen.",
+                    stacklevel=2,
+                )
         else:
             rows, held = self._split(X, y)
             params = _check_method_params(X, params, rows)
@@ -240,13 +247,9 @@ class SelectiveClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         return tags
 
 
-def _warn_if_trained_on(model: Any, X: Any) -> None:
+def trained_share(model: Any, X: Any) -> float:
+    """Return the share of X's rows that a model of ours has had labels for. Others cannot tell."""
     last = steps_of(model)[-1]
-    if isinstance(last, AttentionClassifier) and (store := last._model.store):
-        corpus = last._read(embed(model, X)).corpus
-        if (share := store.has_learned(corpus).mean()) > 0.5:
-            warnings.warn(
-                f"The model was trained on {share:.0%} of these texts. Unless new texts repeat "
-                "them as often, the promise will not hold: calibrate on rows that it has not seen.",
-                stacklevel=3,
-            )
+    if not (isinstance(last, SupervisedAttention) and (store := last._model.store)):
+        return 0.0
+    return float(store.has_learned(last._read(embed(model, X)).corpus).mean())

@@ -15,6 +15,8 @@ import pandas as pd
 from sklattn._tables.columns import HEADER_ROWS, has_all, missing_columns
 
 _SEPARATORS = ",;\t|"
+#: In a file of one column, a comma is text. This character stands in no text.
+_NO_SEPARATOR = "\x1f"
 #: Rows may end in this many empty cells that the header lacks.
 _SPARE_CELLS = 8
 _MAX_CELL = 2**31 - 1
@@ -68,6 +70,7 @@ def _find_header(path: Path, wanted: Sequence[str]) -> tuple[int, str, list[str]
             for separator in sorted(_SEPARATORS, key=line.count, reverse=True):
                 cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
                 if has_all(cells, wanted):
+                    separator = separator if len(cells) > 1 else _NO_SEPARATOR
                     return number, separator, [cell.strip() for cell in cells]
                 rows.append(cells)
     raise missing_columns(path, rows, wanted)
@@ -75,7 +78,7 @@ def _find_header(path: Path, wanted: Sequence[str]) -> tuple[int, str, list[str]
 
 def _is_unquoted(path: Path, n_above: int, separator: str, n_cells: int) -> bool:
     """Tools that write tabs or bars seldom quote. If each line is a row, a lone quote is text."""
-    if separator not in "\t|" or n_cells == 1:
+    if separator not in "\t|":
         return False
     with _lines(path, n_above) as file:
         return all(line.count(separator) == n_cells - 1 for line in file if line.strip())

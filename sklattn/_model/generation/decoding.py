@@ -16,7 +16,7 @@ from sklattn._model.generation.search import Hypothesis, Rules, beam_search
 from sklattn._model.generation.step_function import StepFunction, step_functions
 from sklattn._nn.engine import Engine
 from sklattn._nn.inputs import Pairs
-from sklattn._text.corpus import Corpus
+from sklattn._text.corpus import END, Corpus
 from sklattn._text.documents import Documents
 
 #: The samples that a title is compared with. More gain little, and each costs about a beam.
@@ -25,6 +25,8 @@ _REFERENCE_SAMPLES = 12
 _SCORE_WEIGHT = 0.02
 #: Included phrases need beams at each stage of being written. Fewer put them off to the end.
 _BEAMS_TO_INCLUDE = 12
+#: What the probability of a common word is multiplied by, at the highest detail.
+_BOILERPLATE_FACTOR = 0.6
 #: With diversity, this many samples for each title join the candidates, drawn in that way.
 _CANDIDATES, _VARIED = 8, nucleus(0.7, 0.95)
 
@@ -103,8 +105,21 @@ def find_titles(
         most = max(beams, request.n_varied)
         for some, step_function in step_functions(pairs, spare, engine, n_writable, most, rows):
             own = replace(rules, forced=step_function.forced, sources=step_function.copy_tokens)
+            if request.detail is not None:
+                own = replace(
+                    own, factors=_against_boilerplate(step_function, request.detail[some])
+                )
             batch = _Batch(step_function, some, grammar, own, [constraints[row] for row in some])
             yield from zip(some.tolist(), batch.titles(request, beams), strict=True)
+
+
+def _against_boilerplate(step_function: StepFunction, details: np.ndarray) -> np.ndarray:
+    """Make common words less likely at a high detail, which they would otherwise help to fill."""
+    assert step_function.controls
+    factors = np.interp(np.nan_to_num(details), [0.5, 1], [1, _BOILERPLATE_FACTOR])
+    codes = step_function.codes[: len(details)]
+    is_common = (step_function.controls.weights[codes] == 0) & (codes != END)
+    return np.where(is_common, factors[:, None], 1).astype(np.float32)
 
 
 @dataclass(frozen=True)

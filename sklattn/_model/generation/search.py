@@ -27,7 +27,8 @@ class Rules:
     """What a sequence may be, and how it is scored.
 
     `forced` is (rows, steps): the tokens that each row must start with, then 0. `sources` is
-    (rows, steps) too: an n-gram may repeat within a stretch that is copied from there.
+    (rows, steps) too: an n-gram may repeat within a stretch that is copied from there. `factors` is
+    (rows, tokens), and multiplies the probabilities.
     """
 
     max_length: int
@@ -37,10 +38,13 @@ class Rules:
     forced: np.ndarray | None = None
     sources: np.ndarray | None = None
     processor: ConstraintProcessor | None = None
+    factors: np.ndarray | None = None
 
     def apply(self, p: np.ndarray, rows: np.ndarray, prefixes: np.ndarray) -> np.ndarray:
         """Set what may not follow `prefixes` to 0, in place."""
         length, n = prefixes.shape[2], self.no_repeat_ngram_size
+        if self.factors is not None:
+            p *= self.factors[rows, None]
         if n and length >= n:
             ngrams = np.lib.stride_tricks.sliding_window_view(prefixes, n, axis=2)
             repeats = (ngrams[..., :-1] == prefixes[:, :, None, length - n + 1 :]).all(axis=-1)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_numeric_dtype
 
 from sklattn._reports.highlight import printable
 
@@ -17,15 +18,16 @@ STYLE = """<style>
 .sklattn-report table { border-collapse: collapse; border: 0; overflow-wrap: normal }
 .sklattn-report :is(th, td) { padding: .2em .7em; text-align: right; border: 0;
   border-bottom: 1px solid #8884 }
-.sklattn-report :is(th, td):first-child { text-align: left }
+.sklattn-report :is(th, td):is(:first-child, .text) { text-align: left }
 .sklattn-report svg { width: 100%; max-width: 30em; font-size: 12px; fill: currentColor }
 </style>"""
 _WIDTH, _HEIGHT, _LEFT, _BELOW, _MARGIN = 440, 300, 62, 44, 16
 
 
-def tag(name: str, text: Any) -> str:
-    """Return an element that holds `text`."""
-    return f"<{name}>{escape(printable(str(text)))}</{name}>"
+def tag(name: str, text: Any, style: str = "") -> str:
+    """Return an element that holds `text`, and has the class `style` if one is given."""
+    opening = f'{name} class="{style}"' if style else name
+    return f"<{opening}>{escape(printable(str(text)))}</{name}>"
 
 
 def section(title: str, explanation: str, *content: str) -> str:
@@ -37,9 +39,13 @@ def table(rows: pd.DataFrame, formats: Mapping[str, str]) -> str:
     """Return a table, with each column in its one of `formats` and a dash for a missing value."""
 
     def cell(column: str, value: Any) -> str:
-        return tag("td", "\u2013" if pd.isna(value) else format(value, formats.get(column, "")))
+        shown = "\u2013" if pd.isna(value) else format(value, formats.get(column, ""))
+        return aligned("td", column, shown)
 
-    head = "".join(tag("th", column.capitalize()) for column in rows)
+    def aligned(name: str, column: str, text: str) -> str:
+        return tag(name, text) if is_numeric_dtype(rows[column]) else tag(name, text, "text")
+
+    head = "".join(aligned("th", column, column[0].upper() + column[1:]) for column in rows)
     body = "".join(
         f"<tr>{''.join(cell(*item) for item in row.items())}</tr>"
         for row in rows.to_dict("records")

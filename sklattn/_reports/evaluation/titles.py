@@ -20,7 +20,7 @@ def title_report(model: Any, X: Any, y: Any) -> Report:
     true, written = read_documents(y, kind="text", name="y").joined(), model.predict(X)
     check_consistent_length(true, written)
     writers = {"The model": written, "The first ten words": LeadK(10).predict(X)}
-    metrics = {"rouge-1": rouge_1, "rouge-2": rouge_2, "rouge-l": rouge_l}
+    metrics = {"ROUGE-1": rouge_1, "ROUGE-2": rouge_2, "ROUGE-L": rouge_l}
     scores = pd.DataFrame(
         {"titles": name} | {label: metric(true, titles) for label, metric in metrics.items()}
         for name, titles in writers.items()
@@ -33,7 +33,7 @@ def title_report(model: Any, X: Any, y: Any) -> Report:
     def listed(some: pd.DataFrame) -> str:
         return table(some.assign(row=list(map(str, names[some["row"]]))), {"overlap": ".0%"})
 
-    summary = f"On {len(true):,} rows, the titles have a ROUGE-L of {scores['rouge-l'][0]:.3f}."
+    summary = f"On {len(true):,} rows, the titles have a ROUGE-L of {scores['ROUGE-L'][0]:.3f}."
     sections = [
         tag("h1", "How the model is doing"),
         tag("p", summary),
