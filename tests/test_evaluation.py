@@ -78,7 +78,7 @@ def test_a_model_without_a_mistake_and_a_single_row():
 
 
 def test_what_cannot_be_reported_is_named():
-    with pytest.raises(TypeError, match="classifier or a regressor"):
+    with pytest.raises(TypeError, match="classifier, a regressor or a generator"):
         report(lsa(2).fit(TEXTS)[:-1], TEXTS, WHICH)
     with pytest.raises(ValueError, match="another type"):
         report(fit_tiny("classifier"), TEXTS, WHICH)

@@ -2,6 +2,7 @@
 
 import copy
 import pickle
+from dataclasses import replace
 
 import joblib
 import numpy as np
@@ -34,7 +35,11 @@ POOLINGS = [{"attention": None}] + [
 ]
 SHAPES = [("classifier", pooling) for pooling in POOLINGS]
 SHAPES += [("autoencoder", {"task": t} | p) for t in ("topics", "bag_of_words") for p in POOLINGS]
-SHAPES += [("generator", {"attention": a}) for a in (None, "featurewise", "additive", "pointer")]
+SHAPES += [
+    ("generator", {"attention": attention, "controlled": False})
+    for attention in (None, "featurewise", "additive", "pointer")
+]
+SHAPES += [("generator", {"controlled": True})]
 X = ["", "violin", "the unheard violin under a green window", "slow river harbour"]
 
 
@@ -76,6 +81,8 @@ def test_both_runtimes_agree_over_the_whole_grid(name, shape):
         text, methods = model.read(read_documents(X)), ["call", "vector"]
         if name == "generator":
             text = pair_up(model, text.corpus, read_documents(X[::-1]).words())
+            asked = replace(text.controls, specificity=np.arange(4.0), phrases=[[(2, 3)]] * 4)
+            text.controls = asked if spec.head.controlled else None
             methods = ["score_titles", "begin"]
         elif spec.body.attention:
             methods.append("attend")

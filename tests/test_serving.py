@@ -30,7 +30,7 @@ def test_lite_lacks_only_what_serving_does_not_need():
     )
     assert lite < full
     names = {requirement.split(">")[0].split("=")[0] for requirement in full - lite}
-    assert names == {"icu4py", "keras", "ml_dtypes", "scikeras", "tensorflow", "tqdm", "xopen"}
+    assert names == {"icu4py", "keras", "ml_dtypes", "scikeras", "tensorflow", "xopen"}
 
 
 @pytest.fixture

@@ -17,7 +17,7 @@ train, checked, new = docs[:800], docs[800:1600], docs[1600:]
 model = AttentionClassifier(random_state=0).fit(train["title"], train["label"])
 
 figure, ax = plt.subplots(layout="constrained")
-for promised in (0.8, 0.85, 0.9, 0.95):
+for promised in (0.8, 0.85, 0.9, 0.92):
     gate = SelectiveClassifier(FrozenEstimator(model), precision=promised)
     accepted = gate.fit(checked["title"], checked["label"]).route(new["title"]).query("accepted")
     reached = (accepted["label"] == new["label"][accepted.index]).mean()

@@ -84,7 +84,8 @@ def predict(args: Namespace) -> None:
                 yield with_columns(part, answers, args.file)
                 bar.update(len(part))
 
-    say(f"Wrote {write_table(parts(), args.output):,} rows to {args.output}.")
+    n_rows = write_table(parts(), args.output)
+    say(f"Wrote {n_rows:,} {'row' if n_rows == 1 else 'rows'} to {args.output}.")
     if saved.model is not saved.estimator:
         say(f"{n_accepted:,} are accepted. The others need a person.")
 

@@ -41,7 +41,7 @@ def with_masked_spans(data: Dataset, untitled: Documents, max_length: int, seed:
     is_rare = corpus.document_frequency() <= _COMMON_SHARE * len(corpus)
     lengths = random.choice([len(words) for words in data.targets.words()], len(corpus))
     rows, titles = [], []
-    for row in np.flatnonzero(corpus.lengths >= 2 * lengths):
+    for row in np.flatnonzero(corpus.lengths >= 2 * lengths).tolist():
         codes = corpus.codes[corpus.offsets[row] : corpus.offsets[row + 1]]
         _, word, counts = np.unique(codes, return_inverse=True, return_counts=True)
         scores = np.convolve(is_rare[codes] & (counts[word] > 1), np.ones(lengths[row]), "valid")
