@@ -58,6 +58,12 @@ def test_a_lone_quote_in_a_tab_separated_file_is_text(tmp_path, cell):
     assert read_table(tmp_path / "a.tsv", ["Title", "Subjects"]).to_numpy().tolist() == rows
 
 
+def test_doubled_quotes_are_one_only_inside_a_quoted_cell(tmp_path):
+    (tmp_path / "a.tsv").write_text('Title\tSubjects\nSet x = ""\tCode\n"A 12"" pizza"\tItaly\n')
+    table = read_table(tmp_path / "a.tsv", ["Title", "Subjects"])
+    assert table["Title"].tolist() == ['Set x = ""', 'A 12" pizza']
+
+
 def test_a_quote_that_swallows_rows_is_named(tmp_path):
     (tmp_path / "a.csv").write_text('Title;Subjects\n"Pasta;Cooking\nStars;Sky\n12";Pizza\n')
     with pytest.raises(ValueError, match=r"line 2.*quote"):

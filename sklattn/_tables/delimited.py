@@ -33,12 +33,18 @@ def read_delimited(path: Path, wanted: Sequence[str], n_rows: int) -> Iterator[p
         has_quotes = not _is_unquoted(path, n_above, separator, len(header))
         for cells in _cells(path, n_above, separator, len(header), has_quotes, n_rows):
             if not has_quotes:
-                cells = cells.replace(_QUOTED, r"\1", regex=True).replace('""', '"', regex=True)
+                cells = cells.map(_unquoted)
             yield cells.replace(_GUARD, "", regex=True).set_axis(header, axis=1)
     except UnicodeDecodeError:
         raise ValueError(f"{path} is not UTF-8. Save it as 'CSV UTF-8' or as .xlsx.") from None
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise ValueError(f"{path} cannot be unpacked: {error}") from None
+
+
+def _unquoted(cell: str) -> str:
+    """Take the quotes off a cell that is wholly in quotes. In any other cell they are text."""
+    quoted = _QUOTED.match(cell)
+    return quoted[1].replace('""', '"') if quoted else cell
 
 
 @contextmanager
