@@ -14,11 +14,11 @@ from tqdm import tqdm
 import sklattn
 from sklattn import inspection
 from sklattn._cli import values
-from sklattn._cli.outputs import prepare_file, say, with_columns
+from sklattn._cli.outputs import prepare_file, prepare_table, say, with_columns
 from sklattn._estimators.selective import trained_share
 from sklattn._tables.columns import has_all, select
 from sklattn._tables.reading import read_parts, read_table
-from sklattn._tables.writing import write_table, writer_for
+from sklattn._tables.writing import write_table
 
 #: Probabilities are written with this many decimals.
 _DECIMALS = 6
@@ -71,8 +71,7 @@ def predict(args: Namespace) -> None:
     saved = SavedModel.of(args)
     if args.detail is not None and not hasattr(saved.model, "generate"):
         raise ValueError(f"--detail is for titles, which {args.model} does not write.")
-    writer_for(args.output)
-    prepare_file(args.output, [args.file, args.model])
+    prepare_table(args.output, [args.file, args.model])
     n_accepted = 0
 
     def parts() -> Iterator[pd.DataFrame]:
@@ -113,12 +112,9 @@ def suggest(args: Namespace) -> None:
     saved = SavedModel.of(args)
     if hasattr(saved.model, "generate"):
         raise ValueError(f"{args.model} writes titles, and suggest is for labels and numbers.")
-    writer_for(args.output)
-    prepare_file(args.output, [args.file, args.model])
-    table, target = (
-        pd.concat(read_parts(args.file, saved.columns, args.sheet)),
-        saved.target or "label",
-    )
+    prepare_table(args.output, [args.file, args.model])
+    table = pd.concat(read_parts(args.file, saved.columns, args.sheet))
+    target = saved.target or "label"
     if args.output.exists():
         _refuse_to_lose_labels(args.output, target)
     if has_all(table.columns, [target]):
@@ -161,7 +157,7 @@ def evaluate(args: Namespace) -> None:
     elif is_regressor(saved.model):
         y = values.numbers(table[target], args.file)
     else:
-        y = values.texts(table[target]).replace("", None)
+        y = values.titles(table[target])
     if not y.notna().any():
         raise ValueError(f"The column {target!r} of {args.file} is empty. Fill in some rows.")
     X = saved.features(table[y.notna()], args.file)

@@ -9,11 +9,12 @@ from sklearn.pipeline import make_pipeline
 
 from sklattn import AttentionAutoencoder, cluster
 from sklattn._cli import values
-from sklattn._cli.outputs import prepare_file, say, with_columns
+from sklattn._cli.main import fitting_parameters
+from sklattn._cli.outputs import prepare_file, prepare_table, say, with_columns
 from sklattn._process import require_keras
 from sklattn._tables.columns import select
 from sklattn._tables.reading import read_parts
-from sklattn._tables.writing import write_table, writer_for
+from sklattn._tables.writing import write_table
 
 _LEAST_TEXTS = 3
 
@@ -25,24 +26,19 @@ def explore(args: Namespace) -> None:
         raise ImportError("The page needs openTSNE, which is in sklattn's extra 'cli'.")
     prepare_file(args.output, [args.file])
     if args.table:
-        writer_for(args.table)
-        prepare_file(args.table, [args.file, args.output])
+        prepare_table(args.table, [args.file, args.output])
     table = pd.concat(read_parts(args.file, [*args.text, *args.columns], args.sheet))
     rows = values.features(select(table, args.text, args.file))
     X = rows[(rows != "").any(axis=1)].drop_duplicates()  # a copy in each branch is one book
     if len(X) < (least := max(_LEAST_TEXTS, (args.clusters or 0) + 1)):
         raise ValueError(f"{args.file} has {len(X)} different texts, and {least} are needed.")
 
-    options = {
-        "encoder": args.encoder,
-        "epochs": args.epochs or "auto",
-        "verbose": int(not args.quiet),
-    }
     if args.clusters:
         clusterer = KMeans(args.clusters, n_init=10, random_state=args.seed)
     else:
         clusterer = cluster.AutoKMeans(random_state=args.seed)
-    pipeline = make_pipeline(AttentionAutoencoder(random_state=args.seed, **options), clusterer)
+    embedder = AttentionAutoencoder(encoder=args.encoder, **fitting_parameters(args))
+    pipeline = make_pipeline(embedder, clusterer)
     shown = select(table.loc[X.index], args.columns, args.file) if args.columns else None
     explorer = cluster.explore(pipeline.fit(X), X, columns=shown)
     explorer.save(args.output)

@@ -140,6 +140,12 @@ def _add_fitting(own: argparse.ArgumentParser) -> None:
     _add_sheet(own)
 
 
+def fitting_parameters(args: argparse.Namespace) -> dict[str, Any]:
+    """Return the flags of `_add_fitting` as an estimator's parameters."""
+    verbose = 0 if args.quiet else 1
+    return {"epochs": args.epochs or "auto", "verbose": verbose, "random_state": args.seed}
+
+
 def _add_columns(own: argparse.ArgumentParser, flag: str, purpose: str, **options: Any) -> None:
     options |= {"nargs": "+", "action": "extend", "default": [], "metavar": "COLUMN"}
     own.add_argument(flag, help=purpose, **options)

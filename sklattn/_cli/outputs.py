@@ -11,6 +11,7 @@ import pandas as pd
 from sklattn._io.folder import MANIFEST
 from sklattn._reports.highlight import printable
 from sklattn._tables.columns import has_all
+from sklattn._tables.writing import writer_for
 
 
 def prepare_file(output: Path, inputs: Iterable[Path]) -> None:
@@ -22,6 +23,12 @@ def prepare_file(output: Path, inputs: Iterable[Path]) -> None:
         if output.exists() and any(file.exists() and output.samefile(file) for file in own):
             raise ValueError(f"{output} is an input, and would be lost. Name another output.")
     output.parent.mkdir(parents=True, exist_ok=True)
+
+
+def prepare_table(output: Path, inputs: Iterable[Path]) -> None:
+    """Do the same for a file of rows, whose name must also give a format."""
+    writer_for(output)
+    prepare_file(output, inputs)
 
 
 def with_columns(table: pd.DataFrame, added: pd.DataFrame, path: Path) -> pd.DataFrame:

@@ -10,6 +10,7 @@ from sklearn.frozen import FrozenEstimator
 
 import sklattn
 from sklattn import baselines
+from sklattn._cli.main import fitting_parameters
 from sklattn._cli.outputs import say, say_next
 from sklattn._cli.training_rows import TrainingRows
 from sklattn._io.folder import require_place_for_a_model
@@ -39,9 +40,9 @@ def train(args: Namespace) -> None:
         held = rows.split(min(share, most / n_labelled), _classifies(args), args.seed)
     if args.precision and len(held) < 2:
         raise ValueError("--precision needs different labelled texts to check on. Label hundreds.")
-    model = _fit(args, rows.without(held))
-    X, y = rows.X.loc[held], rows.y[held]
-    summary = _scores(args, model, rows.without(held), X, y)
+    seen, X, y = rows.without(held), rows.X.loc[held], rows.y[held]
+    model = _fit(args, seen)
+    summary = _scores(args, model, seen, X, y)
     if len(held) and not args.precision and n_labelled <= _MOST_TO_REFIT:
         if not args.quiet:
             say("Training again, with the held-out rows too.")
@@ -92,9 +93,9 @@ def _check_rows(args: Namespace, rows: TrainingRows, target: str) -> int:
             f"The column {target!r} has {n_different} different values, and at least 2 are "
             f"needed. Fill in more rows{cure}."
         )
-    if _classifies(args) and n_different > max(_LEAST_TO_SCORE, 0.9 * len(answers)) > len(
-        rows.descriptions
-    ):
+    most_classes = max(_LEAST_TO_SCORE, 0.9 * len(answers))
+    are_described = len(rows.descriptions) >= most_classes
+    if _classifies(args) and n_different > most_classes and not are_described:
         raise ValueError(
             f"Nearly every row has a {target!r} of its own, so these are no classes. Name another "
             "column, or learn this one with --number or --title."
@@ -109,11 +110,7 @@ def _distils(args: Namespace) -> bool:
 
 
 def _fit(args: Namespace, rows: TrainingRows) -> Any:
-    options = {
-        "epochs": args.epochs or "auto",
-        "verbose": int(not args.quiet),
-        "random_state": args.seed,
-    }
+    options = fitting_parameters(args)
     kind: Any = sklattn.AttentionGenerator
     if not args.title:
         kind = sklattn.AttentionRegressor if args.number else sklattn.AttentionClassifier

@@ -51,7 +51,7 @@ class TrainingRows:
         if args.number:
             y = table[target].astype(float)
         elif args.title:
-            y = values.texts(table[target]).replace("", None)
+            y = values.titles(table[target])
         else:
             y = values.labels(table[target], descriptions.index)
         X = values.features(table[columns], args.side)

@@ -41,6 +41,11 @@ def labels(column: pd.Series, known: Sequence[Any] = ()) -> pd.Series:
     return pd.Series([spellings[key(text)] for text in typed], typed.index, object, typed.name)
 
 
+def titles(column: pd.Series) -> pd.Series:
+    """Return the titles. An empty one is missing."""
+    return texts(column).replace("", None)
+
+
 def numbers(column: pd.Series, path: Path) -> pd.Series:
     """Return the numbers, with NaN for a missing one."""
     typed = _as_plain_numbers(texts(column))

@@ -91,6 +91,5 @@ class Controls:
         in_source = np.zeros((len(source), len(self.weights)), dtype=bool)
         np.put_along_axis(in_source, source, True, axis=1)
         counts &= in_source[np.arange(len(source))[:, None, None], titles]
-        return np.sum(self.weights[titles] * counts, axis=2) + PER_WORD * np.sum(
-            titles != PAD, axis=2
-        )
+        n_words = np.sum(titles != PAD, axis=2)
+        return np.sum(self.weights[titles] * counts, axis=2) + PER_WORD * n_words

@@ -66,7 +66,7 @@ _FLAGS = regex.V1 | regex.VERBOSE
 _METRIC_WORD = regex.compile(rf"[{LETTER}--_]+|(?=[\p{{L}}\p{{N}}]){_CHARACTER}", _FLAGS)
 _UNSPACED_CHARACTER = regex.compile(rf"(?=[{_NO_SPACES}\u3001-\u303f]){_CHARACTER}", _FLAGS)
 #: What only a small letter carries: the dot of the Turkish i, and Greek accents.
-_MARKS_OF_SMALLLETTERS = regex.compile(
+_MARKS_OF_SMALL_LETTERS = regex.compile(
     r"(?<=[ij]\p{M}*)\u0307|(?<=\p{Greek}\p{M}*)[\u0300\u0301\u0313\u0314\u0342]"
 )
 _INVISIBLE = regex.compile(r"\p{Default_Ignorable_Code_Point}")
@@ -80,7 +80,7 @@ _PLAIN = str.maketrans("\u2018\u2019\u02bc\u201c\u201d\u2010", "'''\"\"-")
 def _without_case(text: str) -> str:
     """Go by the capitals, which Turkish's dotless and dotted i share with other languages' i."""
     apart = unicodedata.normalize("NFD", text.upper().casefold().upper().casefold())
-    return _MARKS_OF_SMALLLETTERS.sub("", apart)
+    return _MARKS_OF_SMALL_LETTERS.sub("", apart)
 
 
 class WordRules:

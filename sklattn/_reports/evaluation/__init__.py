@@ -1,1 +1,1 @@
-"""How a classifier or a regressor does on labelled rows, as a page for readers of no code."""
+"""How a classifier, a regressor or a generator does on labelled rows, as a page without code."""
