@@ -203,6 +203,7 @@ def test_explore(run, tmp_path):
 @pytest.mark.parametrize(
     ("command", "message"),
     [
+        ("explore tickets.csv --text body --epochs 1 -o a.csv --table a.csv", "the same file"),
         ("train tickets.csv --text bodyy --label team -o m", "'Body', 'Team'.* mean 'body'"),
         ("train tickets.csv --text body --label teams -o m", "no column 'teams'"),
         ("train tickets.csv --text body -o m", "--label, --number or --title"),

@@ -26,6 +26,8 @@ def explore(args: Namespace) -> None:
         raise ImportError("The page needs openTSNE, which is in sklattn's extra 'cli'.")
     prepare_file(args.output, [args.file])
     if args.table:
+        if args.table.resolve() == args.output.resolve():
+            raise ValueError("--table and --output name the same file. Give each its own.")
         prepare_table(args.table, [args.file, args.output])
     table = pd.concat(read_parts(args.file, [*args.text, *args.columns], args.sheet))
     rows = values.features(select(table, args.text, args.file))
