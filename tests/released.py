@@ -17,10 +17,28 @@ import sklattn
 RELEASED = sorted(
     path for path in Path(__file__).parent.glob("saved/format*/*") if path.suffix != ".json"
 )
+GATES = sorted(
+    path for path in Path(__file__).parent.glob("saved/gates/*") if path.suffix != ".json"
+)
+
+
+def open_saved(path):
+    return sklattn.load(path) if path.is_dir() else pickle.loads(path.read_bytes())
+
+
+def check_gate(path, scratch):
+    opened, recorded = open_saved(path), json.loads(path.with_suffix(".json").read_text())
+    sklattn.save(opened, scratch)
+    for gate in (opened, sklattn.load(scratch)):
+        routed, expected = gate.route(recorded["X"]), recorded["route"]
+        assert (gate.threshold_, gate.coverage_) == (recorded["threshold"], recorded["coverage"])
+        assert routed["label"].tolist() == expected["label"]
+        assert routed["accepted"].tolist() == expected["accepted"]
+        np.testing.assert_allclose(routed["probability"], expected["probability"], atol=1e-4)
 
 
 def check(path, scratch):
-    opened = sklattn.load(path) if path.is_dir() else pickle.loads(path.read_bytes())
+    opened = open_saved(path)
     sklattn.save(opened, scratch)
     recorded = json.loads(path.with_suffix(".json").read_text())
     X = recorded["X"]
@@ -61,5 +79,8 @@ if __name__ == "__main__":
                 if find_spec("tokenizers") or "extra 'hub'" not in str(error):
                     raise
                 RELEASED = [other for other in RELEASED if other != path]
+    for path in GATES:
+        with tempfile.TemporaryDirectory() as scratch:
+            check_gate(path, scratch)
     assert not {"jax", "keras", "scikeras", "tensorflow"} & set(sys.modules)
     print(f"{len(RELEASED)} saved models ran without Keras, from {Path(sklattn.__file__).parent}")

@@ -13,7 +13,7 @@ from sklearn.exceptions import InconsistentVersionWarning
 from sklattn._io import state as saving
 from sklattn._keras.startup import IS_TENSORFLOW
 from tests.helpers import KINDS, TEXTS, assert_same_output, fit_tiny, run_python, targets, tiny
-from tests.released import RELEASED, check
+from tests.released import GATES, RELEASED, check, check_gate
 
 
 def test_every_format_has_a_model_of_each_estimator():
@@ -26,6 +26,11 @@ def test_every_format_has_a_model_of_each_estimator():
 @pytest.mark.parametrize("path", RELEASED, ids=lambda path: f"{path.parent.name}-{path.name}")
 def test_a_released_model_gives_its_recorded_output(path, tmp_path):
     check(path, tmp_path)
+
+
+@pytest.mark.parametrize("path", GATES, ids=lambda path: path.name)
+def test_a_released_gate_accepts_its_recorded_rows(path, tmp_path):
+    check_gate(path, tmp_path)
 
 
 @pytest.mark.parametrize("kind", ["classifier", "generator"])
