@@ -4,17 +4,17 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from sklearn.base import clone
 from sklearn.metrics import r2_score
 
 from sklattn._data.dataset import Dataset
+from sklattn._data.near_copies import near_copies_in
 from sklattn._data.split import split_rows
 from sklattn._estimators.autoencoder import AttentionAutoencoder
 from sklattn._estimators.classifier import AttentionClassifier
 from sklattn._estimators.regressor import AttentionRegressor
-from sklattn._limits import MAX_WORDS, MIN_ROWS_TO_DISTILL
-from sklattn._model.fitted import Fitted, tokenize
+from sklattn._limits import MIN_ROWS_TO_DISTILL
+from sklattn._model.fitted import Fitted
 from sklattn._model.tasks.autoencoding import Autoencoding
 from sklattn._model.tasks.classification import Classification
 from sklattn._model.tasks.regression import Regression
@@ -131,12 +131,8 @@ def _side_columns_of(teacher: Any, X: Any) -> list[Any]:
 
 def _split(documents: Documents, model: Any) -> tuple[np.ndarray, np.ndarray]:
     """Return the rows to train on, and those on which to compare. No text is among both."""
-    groups = tokenize(
-        documents, model.max_length or MAX_WORDS, with_source=False
-    ).duplicate_groups()
-    if documents.side is not None:
-        sides = pd.util.hash_pandas_object(documents.side.astype(str), index=False).to_numpy()
-        groups = pd.factorize(sides + groups.astype(np.uint64))[0]
+    side = documents.side
+    groups = near_copies_in(documents.cells if side is None else np.c_[documents.cells, side])
     n = groups.max() + 1
     if len(groups) < MIN_ROWS_TO_DISTILL or n < 2:
         raise ValueError(

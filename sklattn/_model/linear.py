@@ -8,7 +8,9 @@ import numpy as np
 from scipy import sparse
 
 from sklattn._data.dataset import Labelled
+from sklattn._data.near_copies import near_copies
 from sklattn._data.sparse_rows import from_arrays, strongest, to_arrays
+from sklattn._data.split import split_rows
 from sklattn._model import svm
 from sklattn._model.kernel_ridge import blocks, ridge_step
 from sklattn._nn.spec import Head
@@ -93,10 +95,10 @@ class Linear:
         Where the evidence is spread over many words, as in film reviews, magnifying does harm.
         """
         sample = rows.distinct().at_most(_TRIAL_WORDS, seed)
-        order = np.random.default_rng(seed).permutation(len(sample))
-        if len(order) < 8:
+        groups, random = near_copies(sample.corpus), np.random.default_rng(seed)
+        if groups.max() < 8:
             return False
-        unseen, seen = (sample[part] for part in np.split(order, [len(order) // 4]))
+        seen, unseen = (sample[part] for part in split_rows(groups, 0 * groups, 0.25, random))
 
         def errors(magnify: bool) -> np.ndarray:
             scores = cls._solved(seen, head, seed, magnify).scores(unseen.corpus)

@@ -7,6 +7,7 @@ import numpy as np
 
 from sklattn._data.batches import rows_per_batch
 from sklattn._data.dataset import Dataset
+from sklattn._data.near_copies import near_copies
 from sklattn._model import coverage
 from sklattn._model.fitted import Fitted, tokenize
 from sklattn._model.tasks.base import Task
@@ -68,11 +69,13 @@ def fit(
     examples = objective.examples(model, text, seed, is_new=earlier is None)
 
     trained = slice(len(examples.labelled or corpus))  # unlabelled rows may stay out
+    n_true = len(corpus if examples.strata is None else examples.strata)
+    may_hold_out = settings.early_stopping and call in ("fit", "warm_start")
     work = Workload(
         call,
         model.spec,
         corpus.lengths[trained],
-        text.corpus.duplicate_groups()[trained],
+        near_copies(text.corpus.take(np.arange(n_true))) if may_hold_out else np.arange(n_true),
         objective.longest(model.spec, corpus),
         examples.strata,
         examples.labelled,

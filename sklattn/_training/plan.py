@@ -65,8 +65,9 @@ class Workload:
 
     call: Mode
     spec: Spec
-    #: Each row's number of words, and a number that equal rows share.
+    #: Each row's number of words.
     lengths: np.ndarray
+    #: For each row that has no pseudo-label, a number that its near copies share.
     groups: np.ndarray
     #: The most steps of any row, and of any title.
     longest: tuple[int, int] = (1, 0)
@@ -137,7 +138,7 @@ def make_plan(settings: Settings, work: Workload, seed: int) -> Plan:
         return Plan("update", 0, len(rows), 0.0, rows, rows[:0])
     share, probe_share = _prior_shares(settings, work)
     if probe_share:
-        work = replace(work, lengths=work.lengths[: work.n_true], groups=work.groups[: work.n_true])
+        work = replace(work, lengths=work.lengths[: work.n_true])
     rows = np.arange(len(work.lengths))
     size = batch_size(settings, work.spec, len(rows), work.longest, work.on_gpu)
     if work.call == "partial_fit":

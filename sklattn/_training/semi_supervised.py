@@ -14,6 +14,7 @@ from scipy import linalg, sparse, special
 from sklearn.preprocessing import normalize
 
 from sklattn._data.dataset import Dataset
+from sklattn._data.near_copies import near_copies
 from sklattn._data.split import split_folds
 from sklattn._limits import MAX_LABELS_FOR_SELF_TRAINING, MAX_PSEUDO_LABELS
 from sklattn._model.fitted import Fitted
@@ -69,10 +70,7 @@ class PseudoLabeler:
         n = len(data.targets)
         if n > MAX_LABELS_FOR_SELF_TRAINING:
             return None
-        labeler, groups = (
-            cls(model, text, data, seed),
-            text.corpus.take(np.arange(n)).duplicate_groups(),
-        )
+        labeler, groups = cls(model, text, data, seed), near_copies(text.corpus.take(np.arange(n)))
         if not (folds := split_folds(groups, strata, np.random.default_rng(seed))):
             return labeler
         rows = np.concatenate(folds)

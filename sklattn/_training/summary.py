@@ -6,6 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from sklattn._data.dataset import Labelled
+from sklattn._data.near_copies import near_copies
 from sklattn._limits import ENOUGH_HELD_OUT, MAX_WORDS
 from sklattn._model import novelty
 from sklattn._model.fitted import Fitted
@@ -75,11 +76,14 @@ def _cross_fitted(
     vectors: np.ndarray, ngrams: sparse.csr_matrix, rows: Labelled, store: PrototypeStore, seed: int
 ) -> np.ndarray:
     """Return how near rows are to prototypes of the others. Only n-grams need no training."""
-    if len(rows) < 2:
+    groups = near_copies(rows.corpus)
+    if not groups.any():
         return np.zeros((1, 1))
-    order = np.random.default_rng(seed).permutation(len(rows))
+    random = np.random.default_rng(seed)
+    order = random.permutation(len(rows))
+    numbers = random.permutation(groups.max() + 1)[groups[order]] % _FOLDS
     found: list[np.ndarray] = []
-    for fold in np.array_split(order, min(_FOLDS, len(rows))):
+    for fold in (order[numbers == number] for number in np.unique(numbers)):
         if sum(map(len, found)) < _REFERENCE_ROWS:
             rest = np.setdiff1d(order, fold)
             others = Prototypes.of(vectors[rest], ngrams[rest], rows.strata[rest])
