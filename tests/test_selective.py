@@ -27,13 +27,18 @@ def test_scikit_learn_check(estimator, check):
     check(estimator)
 
 
+def threshold(chances, right):
+    rows = np.arange(len(right))
+    return selection.CheckedRows(chances, right, rows, rows < 0).threshold(0.95, 0.9)
+
+
 @pytest.mark.parametrize(("skill", "least_accepted"), [(12, 0.6), (2, 0.1)])
 def test_the_promise_is_missed_no_more_often_than_allowed(skill, least_accepted):
     # Chances follow Beta(skill, 1), so the precision above a threshold is known.
     random, thresholds = np.random.default_rng(0), []
     for _ in range(400):
         chances = random.beta(skill, 1, 2000)
-        thresholds.append(selection.threshold(chances, random.random(2000) < chances, 0.95, 0.9))
+        thresholds.append(threshold(chances, random.random(2000) < chances))
     t = np.minimum(thresholds, 1 - 1e-9)
     precision = skill / (skill + 1) * (1 - t ** (skill + 1)) / (1 - t**skill)
     assert 0 < np.mean(precision < 0.95) <= 0.1
@@ -42,7 +47,7 @@ def test_the_promise_is_missed_no_more_often_than_allowed(skill, least_accepted)
 
 def test_equal_rows_are_accepted_together_or_not_at_all():
     right = np.arange(400) < 300
-    assert selection.threshold(np.full(400, 0.9), right, 0.95, 0.9) == np.inf
+    assert threshold(np.full(400, 0.9), right) == np.inf
 
 
 @cache

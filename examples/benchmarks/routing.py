@@ -1,6 +1,6 @@
 """Routing on banking77: unseen intents, real messages, updates and a promised precision.
 
-The part "tags" is multi-label work on goemotions.
+The part "repeats" tries the promise on repeated texts. "tags" is multi-label work on goemotions.
 """
 
 from __future__ import annotations
@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from _common import arguments, read_split, report, seconds
-from sklearn.base import BaseEstimator, ClassifierMixin
+from _repeats import Recorded, repeats
 from sklearn.frozen import FrozenEstimator
 from sklearn.metrics import f1_score, roc_auc_score
 from sklearn.multiclass import OneVsRestClassifier
@@ -114,47 +114,20 @@ def intents(args: Any) -> Iterator[dict[str, Any]]:
                 yield row | measure(model, rows)
 
 
-class Recorded(ClassifierMixin, BaseEstimator):
-    """Answers for the row numbers X what a model answered once, so that many draws are quick."""
-
-    def __init__(self, answers: tuple[np.ndarray, ...]) -> None:
-        self.answers = answers
-
-    def fit(self, X: Any = None, y: Any = None) -> Recorded:
-        self.classes_, self.probabilities_, self.scores_ = self.answers
-        return self
-
-    def predict_proba(self, X: np.ndarray) -> np.ndarray:
-        return self.probabilities_[X]
-
-    def predict(self, X: np.ndarray) -> np.ndarray:
-        return self.classes_[self.probabilities_[X].argmax(axis=1)]
-
-    def score_samples(self, X: np.ndarray) -> np.ndarray:
-        return self.scores_[X]
-
-
 def promise(args: Any) -> Iterator[dict[str, Any]]:
     """The test rows are the whole traffic. A draw takes 1,000 of them, with replacement."""
     train, test = read_split(args.data, "classify/banking77")
-    order, y = (
-        np.random.default_rng(0).permutation(np.unique(train["label"])),
-        test["label"].to_numpy(),
-    )
+    order = np.random.default_rng(0).permutation(np.unique(train["label"]))
+    X, y = test["text"].to_numpy(), test["label"].to_numpy()
     for n_unseen in (0, 8):
         known = train[train["label"].isin(order[n_unseen:])]
         model = AttentionClassifier(random_state=0).fit(known["text"], known["label"])
-        answers = (
-            model.classes_,
-            model.predict_proba(test["text"]),
-            model.score_samples(test["text"]),
-        )
-        frozen = FrozenEstimator(Recorded(answers).fit())
+        frozen = FrozenEstimator(Recorded(model).fit(X))
         for precision, seed in product((0.95, 0.98), range(300)):
             rows = np.random.default_rng(seed).integers(len(y), size=1000)
             with warnings.catch_warnings(action="ignore"):  # that nothing is accepted
-                gate = SelectiveClassifier(frozen, precision).fit(rows, y[rows])
-            routed = gate.route(np.arange(len(y))).query("accepted")
+                gate = SelectiveClassifier(frozen, precision).fit(X[rows], y[rows])
+            routed = gate.route(X).query("accepted")
             is_missed = np.sum(routed["label"] == y[routed.index]) < precision * len(routed)
             row = {"unseen intents": n_unseen, "precision": precision}
             yield row | {"accepted": 100 * len(routed) / len(y), "missed": 100 * is_missed}
@@ -180,6 +153,7 @@ def tags(args: Any) -> Iterator[dict[str, Any]]:
 if __name__ == "__main__":
     parts = {"intents": (intents, ["model"]), "tags": (tags, ["model"])}
     parts["promise"] = promise, ["unseen intents", "precision"]
+    parts["repeats"] = repeats, ["rows", "through", "precision"]
     chosen = arguments(
         __doc__, parts=parts, models=["sklattn", "network", "tfidf"], seeds=[0, 1, 2, 3]
     )

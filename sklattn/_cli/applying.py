@@ -15,7 +15,7 @@ import sklattn
 from sklattn import inspection
 from sklattn._cli import values
 from sklattn._cli.outputs import prepare_file, prepare_table, say, with_columns
-from sklattn._estimators.selective import trained_share
+from sklattn._estimators.selective import trained_rows
 from sklattn._tables.columns import has_all, select
 from sklattn._tables.reading import read_parts, read_table
 from sklattn._tables.writing import write_table
@@ -163,7 +163,7 @@ def evaluate(args: Namespace) -> None:
     X = saved.features(table[y.notna()], args.file)
     report = inspection.report(saved.model, X, y.dropna().infer_objects())
     say(str(report))
-    if (share := trained_share(saved.estimator, X)) > _NOTABLE_OVERLAP:
+    if (share := trained_rows(saved.estimator, X).mean()) > _NOTABLE_OVERLAP:
         say(f"The model was trained on {share:.0%} of these texts, so expect less on new ones.")
     if args.output:
         report.save(args.output)

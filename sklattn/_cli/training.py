@@ -5,14 +5,13 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
 from sklearn.frozen import FrozenEstimator
 
 import sklattn
 from sklattn import baselines
 from sklattn._cli.main import fitting_parameters
 from sklattn._cli.outputs import say, say_next
-from sklattn._cli.training_rows import TrainingRows
+from sklattn._cli.training_rows import HeldOut, TrainingRows
 from sklattn._io.folder import require_place_for_a_model
 from sklattn._limits import MIN_ROWS_TO_DISTILL
 from sklattn._process import require_keras
@@ -35,21 +34,20 @@ def train(args: Namespace) -> None:
     say(f"Read {len(rows.X):,} rows, of which {n_labelled:,} have a value for {target!r}.")
 
     share, most = _HELD_FOR_PROMISE if args.precision else _HELD_FOR_SCORE
-    held = rows.X.index[:0]
+    seen, held = rows, None
     if n_labelled >= _LEAST_TO_SCORE:
-        held = rows.split(min(share, most / n_labelled), _classifies(args), args.seed)
-    if args.precision and len(held) < 2:
+        seen, held = rows.split(min(share, most / n_labelled), args)
+    if args.precision and (held is None or len(held.y) < 2):
         raise ValueError("--precision needs different labelled texts to check on. Label hundreds.")
-    seen, X, y = rows.without(held), rows.X.loc[held], rows.y[held]
     model = _fit(args, seen)
-    summary = _scores(args, model, seen, X, y)
-    if len(held) and not args.precision and n_labelled <= _MOST_TO_REFIT:
+    summary = _scores(args, model, seen, held)
+    if len(seen.X) < len(rows.X) and not args.precision and n_labelled <= _MOST_TO_REFIT:
         if not args.quiet:
             say("Training again, with the held-out rows too.")
         model = _fit(args, rows)
     model.target_column_ = target
-    if args.precision:
-        model = sklattn.SelectiveClassifier(FrozenEstimator(model), args.precision).fit(X, y)
+    if args.precision and held:
+        model = _with_promise(args, model, held)
         promised = f"{100 * args.precision:g}%"
         summary += f"\nAt a precision of {promised}, it accepts {model.coverage_:.0%} of them."
     sklattn.save(model, args.output)
@@ -120,9 +118,18 @@ def _fit(args: Namespace, rows: TrainingRows) -> Any:
     return sklattn.distill(model, rows.X, student=kind(**options)) if _distils(args) else model
 
 
-def _scores(args: Namespace, model: Any, rows: TrainingRows, X: pd.DataFrame, y: pd.Series) -> str:
-    """Return a sentence on the model and a baseline, which learns from `rows`, on X and y."""
-    if len(y) < 2:
+def _with_promise(args: Namespace, model: Any, held: HeldOut) -> Any:
+    """Return `model` behind a gate. One that accepts nothing must not replace a working model."""
+    gate = sklattn.SelectiveClassifier(FrozenEstimator(model), args.precision)
+    gate.estimator_ = model
+    if problem := gate._calibrate(held.X, held.y.to_numpy(), held.groups, held.is_trained):
+        raise ValueError(f"Nothing was saved, as {problem}")
+    return gate
+
+
+def _scores(args: Namespace, model: Any, rows: TrainingRows, held: HeldOut | None) -> str:
+    """Return a sentence on the model and a baseline, which learns from `rows`, on `held` ones."""
+    if held is None or len(held.y) < 2:
         return f"There is no score yet, as that takes {_LEAST_TO_SCORE} different labelled rows."
     if args.title:
         metric, peer, baseline = "ROUGE-L", "the text's first ten words", baselines.LeadK(10)
@@ -130,7 +137,7 @@ def _scores(args: Namespace, model: Any, rows: TrainingRows, X: pd.DataFrame, y:
         metric, peer, baseline = "R²", "TF-IDF", baselines.tfidf_regressor()
     else:
         metric, peer, baseline = "accuracy", "TF-IDF", baselines.tfidf_classifier()
-    known_X, known_y = rows.labelled()
+    X, y, (known_X, known_y) = held.X, held.y, rows.labelled()
     step = -(-len(known_y) // _BASELINE_ROWS)
     baseline.fit(known_X[::step], known_y[::step])
     return (

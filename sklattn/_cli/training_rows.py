@@ -12,11 +12,22 @@ import pandas as pd
 
 from sklattn._cli import values
 from sklattn._cli.outputs import say
-from sklattn._data.split import split_rows
+from sklattn._data.near_copies import near_copies_in
+from sklattn._data.split import split_rows, split_traffic
 from sklattn._tables.columns import key, select
 from sklattn._tables.reading import read_parts, read_table
 
 _DESCRIPTION = "description"
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """Labelled rows, their groups of near copies, and which have a copy among the training rows."""
+
+    X: pd.DataFrame
+    y: pd.Series
+    groups: np.ndarray
+    is_trained: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -60,16 +71,26 @@ class TrainingRows:
             raise ValueError(f"The columns {columns} are empty. Name those that hold the text.")
         return cls(X[has_input], y[has_input], descriptions)
 
-    def split(self, share: float, by_class: bool, seed: int) -> pd.Index:
-        """Return that `share` of the labelled rows, with all labelled copies of their texts."""
-        y = self.y.dropna()
-        groups = pd.util.hash_pandas_object(self.X.loc[y.index].map(key), index=False).to_numpy()
-        strata = pd.factorize(y)[0] if by_class else np.zeros(len(y), int)
-        return y.index[split_rows(groups, strata, share, np.random.default_rng(seed))[1]]
+    def split(self, share: float, args: Namespace) -> tuple[TrainingRows, HeldOut]:
+        """Return the rows to train on, and that `share` of the labelled ones.
 
-    def without(self, held: pd.Index) -> TrainingRows:
-        """Return the other rows."""
-        return TrainingRows(self.X.drop(held), self.y.drop(held), self.descriptions)
+        Unlabelled copies of a held-out text are in neither, as a student would learn their answers.
+        """
+        groups, random = near_copies_in(self.X), np.random.default_rng(args.seed)
+        labelled = np.flatnonzero(self.y.notna())
+        if args.precision:
+            rest, held = split_traffic(groups[labelled], share, random)
+        else:
+            strata = pd.factorize(self.y.dropna())[0] * (not (args.number or args.title))
+            rest, held = split_rows(groups[labelled], strata, share, random)
+        rest, held = labelled[rest], labelled[held]
+        is_trained = np.isin(groups[held], groups[rest])
+        is_kept = ~np.isin(groups, groups[held][~is_trained])
+        is_kept[held] = False
+        return (
+            TrainingRows(self.X[is_kept], self.y[is_kept], self.descriptions),
+            HeldOut(self.X.iloc[held], self.y.iloc[held], groups[held], is_trained),
+        )
 
     def labelled(self) -> tuple[pd.DataFrame, pd.Series]:
         """Return X and y of the rows that have an answer, after those of the descriptions."""

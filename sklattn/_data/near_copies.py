@@ -28,26 +28,27 @@ _UNIQUE_WEIGHT = 0.5
 _RAREST = 4
 #: A few groups that have more than this many different rows each are templates, and will recur.
 _TEMPLATE_ROWS = 5
-#: A group is frequent if it has over this many times the rows of the median one.
-_FREQUENT = 3
+#: A group is frequent if it has over this many times the rows of the median one, or this share.
+_FREQUENT_FACTOR, _FREQUENT_SHARE = 3, 0.1
 
 
 def near_copies(corpus: Corpus) -> np.ndarray:
     """Return a number for each row, which its near copies share."""
-    exact, plain = corpus.duplicate_groups(), without_numbers(corpus)
+    exact, plain = corpus.duplicate_groups(), _without_numbers(corpus)
     same = pd.factorize(np.where(corpus.empty, exact.astype(np.uint64), plain.digests()))[0]
     first = np.unique(same, return_index=True)[1]
-    return _unless_templates(_similar(_words_and_pairs(plain.take(first)))[same], exact)
+    near = _similar(_words_and_pairs(plain.take(first)))[same]
+    return exact if _are_templates(near, exact) else near
 
 
 def near_copies_in(X: Any) -> np.ndarray:
     """Return the same for any estimator's X. Rows of numbers alone must be equal."""
     if sparse.issparse(X):
-        rows = sparse.csr_matrix(X).sorted_indices()
-        entries = np.split(np.c_[rows.indices, rows.data], rows.indptr[1:-1])
-        exact = pd.factorize(np.array([own.tobytes() for own in entries], dtype=object))[0]
+        rows = sparse.csr_matrix(X)
+        exact = pd.factorize(_as_bytes(rows))[0]
         first = np.unique(exact, return_index=True)[1]
-        return _unless_templates(_similar(rows[first] != 0)[exact], exact)
+        near = _similar(rows[first] != 0)[exact]
+        return exact if _are_templates(near, exact) else near
     cells = np.array(X, dtype=object) if isinstance(X, list | tuple) else np.asarray(X)
     table = pd.DataFrame(cells.reshape(len(cells), -1)).infer_objects()
     if all(map(pd.api.types.is_numeric_dtype, table.dtypes)):
@@ -56,13 +57,25 @@ def near_copies_in(X: Any) -> np.ndarray:
     return near_copies(Corpus.build(split_words(text, MAX_WORDS) for text in texts))
 
 
+def fingerprints(corpus: Corpus) -> np.ndarray:
+    """Return some hashes for each row. Rows that differ only in numbers have one in common."""
+    exact = words = corpus.digests()
+    if corpus.side is not None:
+        exact = words + pd.util.hash_array(_as_bytes(corpus.side))
+    plain = _without_numbers(corpus).digests()
+    if _are_templates(plain, exact):
+        return exact[:, None].astype(np.uint32)
+    found = np.where(corpus.empty[:, None], exact[:, None], np.c_[exact, words, plain])
+    return found.astype(np.uint32)
+
+
 def are_frequent(groups: np.ndarray) -> np.ndarray:
     """Return whether each row's text is so much commoner than the others that it will recur."""
     _, own, sizes = np.unique(groups, return_inverse=True, return_counts=True)
-    return sizes[own] > _FREQUENT * np.median(sizes)
+    return sizes[own] > min(_FREQUENT_FACTOR * np.median(sizes), _FREQUENT_SHARE * len(groups))
 
 
-def without_numbers(corpus: Corpus) -> Corpus:
+def _without_numbers(corpus: Corpus) -> Corpus:
     """Return the rows without the words that hold a digit. A row of only those keeps them."""
     has_digit = np.array([any(map(str.isdigit, word)) for word in corpus.words])
     is_kept = ~has_digit[corpus.codes]
@@ -71,10 +84,15 @@ def without_numbers(corpus: Corpus) -> Corpus:
     return replace(corpus, codes=corpus.codes[is_kept], offsets=offsets, side=None, source=None)
 
 
-def _unless_templates(near: np.ndarray, exact: np.ndarray) -> np.ndarray:
-    """Return the `near` groups, or the `exact` ones if that would leave too few to validate on."""
-    n_near, n_exact = near.max() + 1, exact.max() + 1
-    return exact if n_near < min(ENOUGH_HELD_OUT, n_exact / _TEMPLATE_ROWS) else near
+def _are_templates(near: np.ndarray, exact: np.ndarray) -> bool:
+    """Return whether the `near` groups are so few and so large that only `exact` copies count."""
+    return len(np.unique(near)) < min(ENOUGH_HELD_OUT, len(np.unique(exact)) / _TEMPLATE_ROWS)
+
+
+def _as_bytes(matrix: sparse.csr_matrix) -> np.ndarray:
+    matrix = matrix.sorted_indices()
+    entries = np.split(np.c_[matrix.indices, matrix.data], matrix.indptr[1:-1])
+    return np.array([own.tobytes() for own in entries], dtype=object)
 
 
 def _words_and_pairs(corpus: Corpus) -> sparse.csr_matrix:

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from sklattn._data.near_copies import are_frequent
+
 #: More folds would each be more like the final model, but each costs most of a fit.
 _FOLDS = 3
 
@@ -26,6 +28,17 @@ def split_rows(
     # Equal texts with different labels could take a label's only rows with them.
     held[groups[~np.isin(strata, strata[~held[groups]])]] = False
     return np.flatnonzero(~held[groups]), np.flatnonzero(held[groups])
+
+
+def split_traffic(
+    groups: np.ndarray, fraction: float, random: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return training rows, and a sample that is like the rows to come, whatever its labels.
+
+    A group stays whole, unless it is frequent: its text will come again, so it is on both sides.
+    """
+    units = np.where(are_frequent(groups), -1 - np.arange(len(groups)), groups)
+    return split_rows(units, np.zeros_like(units), fraction, random)
 
 
 def split_folds(

@@ -7,21 +7,27 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
-from scipy import sparse, special
+from scipy import special
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils import _safe_indexing, get_tags, indexable
 from sklearn.utils._param_validation import HasMethods, Interval
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import _check_method_params, check_is_fitted, check_random_state
+from sklearn.utils.validation import (
+    _check_method_params,
+    _num_samples,
+    check_is_fitted,
+    check_random_state,
+)
 
-from sklattn._data.split import split_rows
+from sklattn._data.near_copies import near_copies_in
+from sklattn._data.split import split_traffic
 from sklattn._estimators.classifier import AttentionClassifier
 from sklattn._estimators.supervised import SupervisedAttention
 from sklattn._model import selection
 from sklattn._model.tasks import calibration
-from sklattn._model.tasks.labels import distinct, indices, known_codes, read_labels
-from sklattn._pipelines import class_logits, embed, steps_of
+from sklattn._model.tasks.labels import indices, known_codes, read_labels
+from sklattn._pipelines import all_steps, class_logits, steps_of, text_steps
 
 _SHARE = Interval(Real, 0, 1, closed="neither")
 
@@ -34,7 +40,8 @@ class SelectiveClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
     """Route the rows that a classifier is sure of, at a promised precision.
 
     The promise holds for new rows that are drawn as the calibration rows were. So those must be
-    a random sample of the real traffic, with its rows of unknown kinds.
+    a random sample of the real traffic, with its rows of unknown kinds. Copies of a text, and texts
+    that a model of ours was trained on, are no evidence for it.
 
     Parameters
     ----------
@@ -46,7 +53,8 @@ class SelectiveClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
     confidence : float, default=0.9
         The probability, over the draw of the calibration rows, that the promise holds.
     calibration_fraction : float, default=0.25
-        The share of rows that is held out to calibrate, unless the estimator is frozen.
+        The share of rows that is held out to calibrate, unless the estimator is frozen. They are
+        drawn without regard to their labels, so the clone may never meet a very rare one.
     random_state : int or RandomState, default=None
         Seeds the draw of those rows.
 
@@ -126,20 +134,19 @@ class SelectiveClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
             if params:
                 raise TypeError(f"A frozen estimator is not fitted, so it takes no {list(params)}.")
             draft.estimator_ = copy.deepcopy(self.estimator.estimator)
-            if (share := trained_share(draft.estimator_, X)) > 0.5:
-                warnings.warn(
-                    f"The model was trained on {share:.0%} of these texts. Unless new texts repeat "
-                    "them as often, the promise will not hold: calibrate on rows that it has not "
-                    "seen.",
-                    stacklevel=2,
-                )
+            groups = near_copies_in(X)
+            is_trained = np.isin(groups, groups[trained_rows(draft.estimator_, X)])
         else:
-            rows, held = self._split(X, y)
+            random = np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
+            groups = near_copies_in(X)
+            rows, held = split_traffic(groups, self.calibration_fraction, random)
             params = _check_method_params(X, params, rows)
             draft.estimator_ = clone(self.estimator).fit(_safe_indexing(X, rows), y[rows], **params)
             held = held if len(held) else rows[:1]  # one row calibrates nothing, and accepts none
-            X, y = _safe_indexing(X, held), y[held]
-        draft._calibrate(X, y)
+            X, y, is_trained = _safe_indexing(X, held), y[held], np.isin(groups[held], groups[rows])
+            groups = groups[held]
+        if problem := draft._calibrate(X, y, groups, is_trained):
+            warnings.warn(f"No row will be accepted, as {problem}", stacklevel=2)
         self.__dict__ = draft.__dict__
         return self
 
@@ -190,35 +197,32 @@ class SelectiveClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         """Their names, if they had any."""
         return self.estimator_.feature_names_in_
 
-    def _split(self, X: Any, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Equal rows stay on one side, or the model would be measured on what it has learned."""
-        groups: Any = np.arange(len(y))
-        if not sparse.issparse(X) and len(y):
-            cells = pd.DataFrame(np.array(X, dtype=object).reshape(len(y), -1)).map(repr)
-            groups = pd.util.hash_pandas_object(cells, index=False).to_numpy()
-        random = np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
-        return split_rows(groups, indices(y, distinct(y)), self.calibration_fraction, random)
-
-    def _calibrate(self, X: Any, y: np.ndarray) -> None:
+    def _calibrate(
+        self, X: Any, y: np.ndarray, groups: np.ndarray, is_trained: np.ndarray
+    ) -> str | None:
+        """Set the temperature and the threshold. If that accepts no row, return why."""
         true, logits = known_codes(y, self.classes_), class_logits(self.estimator_, X)
-        is_known = true >= 0
+        counts = selection.like_new_rows(groups, is_trained)
+        counts |= not counts.any()  # nothing is accepted then, but probabilities are still given
+        is_known = counts & (true >= 0)
         rows = logits[is_known], true[is_known], np.ones(is_known.sum())
         self.temperature_ = calibration.temperature(*rows, widest=5.0) if is_known.any() else 1.0
-        self._unknown_share = float(np.clip(np.mean(~is_known), selection.LEAST_UNKNOWN_SHARE, 0.9))
+        unknown_share = np.mean(true[counts] < 0)
+        self._unknown_share = float(np.clip(unknown_share, selection.LEAST_UNKNOWN_SHARE, 0.9))
         self._score_levels = None
         last = steps_of(self.estimator_)[-1]
         if hasattr(self.estimator_, "score_samples") and not isinstance(last, AttentionClassifier):
             self._score_levels = np.sort(self.estimator_.score_samples(X)[is_known])
         codes, _, chances = self._judge(X)
-        promise = chances, codes == true, self.precision, self.confidence
-        self.threshold_ = selection.threshold(*promise)
-        self.coverage_ = float(np.mean(chances >= self.threshold_))
-        if not self.coverage_:
-            warnings.warn(
-                f"No row will be accepted, as precision={self.precision} cannot be promised at "
-                f"confidence={self.confidence}. {selection.what_would_do(*promise)}",
-                stacklevel=3,
-            )
+        checked = selection.CheckedRows(chances, codes == true, groups, is_trained)
+        self.threshold_ = checked.threshold(self.precision, self.confidence)
+        self.coverage_ = float(np.mean(chances[counts] >= self.threshold_))
+        if self.coverage_:
+            return None
+        return (
+            f"precision={self.precision} cannot be promised at confidence={self.confidence}. "
+            + checked.what_would_do(self.precision, self.confidence)
+        )
 
     def _judge(self, X: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Return each row's class, its probability, and its chance of being right."""
@@ -247,9 +251,11 @@ class SelectiveClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         return tags
 
 
-def trained_share(model: Any, X: Any) -> float:
-    """Return the share of X's rows that a model of ours has had labels for. Others cannot tell."""
-    last = steps_of(model)[-1]
-    if not (isinstance(last, SupervisedAttention) and (store := last._model.store)):
-        return 0.0
-    return float(store.has_learned(last._read(embed(model, X)).corpus).mean())
+def trained_rows(model: Any, X: Any) -> np.ndarray:
+    """Return which rows of X a model of ours in `model` has had labels for. Others cannot tell."""
+    found = np.zeros(_num_samples(X), dtype=bool)
+    if any(isinstance(step, SupervisedAttention) for step in all_steps(model)):
+        for own in text_steps(model, X):
+            if isinstance(own.step, SupervisedAttention) and (store := own.step._model.store):
+                found |= store.has_learned(own.step._read(own.X).corpus)
+    return found

@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
+from sklattn._data.near_copies import fingerprints
 from sklattn._data.sparse_rows import from_arrays, strongest, to_arrays
 from sklattn._text.corpus import Corpus
 from sklattn._text.tfidf import Tfidf
@@ -16,8 +17,8 @@ from sklattn._text.tfidf import Tfidf
 _MAX_PROTOTYPES, _NGRAMS_KEPT = 1500, 200
 #: A mean of fewer rows would be close to a training text itself.
 _LEAST_ROWS = 3
-#: Of more rows, a sample is known again. A new row then meets one by chance once in 40,000.
-_MAX_DIGESTS = 100_000
+#: Past this many, a sample is kept. A new row then meets one by chance once in 1,000.
+_MAX_FINGERPRINTS = 2_000_000
 
 
 @dataclass(frozen=True)
@@ -95,10 +96,6 @@ class Prototypes:
         return (ngrams @ self.directions[1]).toarray().max(axis=1)
 
 
-def _digests(corpus: Corpus) -> np.ndarray:
-    return corpus.digests().astype(np.uint32)
-
-
 def _unit(vectors: np.ndarray) -> np.ndarray:
     vectors = vectors.astype(np.float64)
     return vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-12)
@@ -135,17 +132,17 @@ class PrototypeStore:
     reference: np.ndarray
     #: Whether a row is judged by its most familiar clause too. Before format 3 it was not.
     by_clause: bool = False
-    #: The `_digests` of rows that had true labels.
+    #: The `fingerprints` of rows that had true labels.
     learned: np.ndarray = field(default_factory=lambda: np.zeros(0, np.uint32))
 
     def has_learned(self, corpus: Corpus) -> np.ndarray:
-        """Return whether each row has the words of one that had a true label."""
-        return np.isin(_digests(corpus), self.learned)
+        """Return whether each row is, but for its numbers, one that had a true label."""
+        return np.isin(fingerprints(corpus), self.learned).any(axis=1)
 
     def having_learned(self, corpus: Corpus) -> Self:
         """Return a copy that knows those rows again."""
-        own = np.unique(_digests(corpus))[:_MAX_DIGESTS]
-        return replace(self, learned=np.union1d(own, self.learned[: _MAX_DIGESTS - len(own)]))
+        own = np.unique(fingerprints(corpus))[:_MAX_FINGERPRINTS]
+        return replace(self, learned=np.union1d(own, self.learned[: _MAX_FINGERPRINTS - len(own)]))
 
     def state(self) -> dict[str, Any]:
         """Return plain data and arrays."""

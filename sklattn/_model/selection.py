@@ -5,15 +5,21 @@ stops at the first failure. Tests in a fixed sequence need no correction (Angelo
 """
 
 import math
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy import stats
+from scipy import special
+
+from sklattn._data.near_copies import are_frequent
 
 #: Known rows' familiarity is even from 0 to 1. That of unknown kinds is about Beta(this, 1).
 UNKNOWN_SHAPE = 0.15
 #: Rows of unknown kinds are expected in at least this share, even if the calibration had none.
 LEAST_UNKNOWN_SHARE = 0.01
+#: The tests start within this share of the rows, as the chances that place them may be too high.
+_LATEST_START = 0.6
 
 
 def chance_of_known(familiarity: Any, unknown_share: float) -> Any:
@@ -27,45 +33,87 @@ def fewest_rows(precision: float, confidence: float) -> int:
     return math.ceil(math.log(1 - confidence) / math.log(precision))
 
 
-def threshold(chances: np.ndarray, right: np.ndarray, precision: float, confidence: float) -> float:
-    """Return the lowest of the rows' `chances` of being right to accept, or infinity."""
-    order = np.argsort(-chances, kind="stable")
-    chances, errors = chances[order], np.cumsum(~right[order])
-    sizes = np.flatnonzero(np.diff(chances, append=-1) < 0) + 1  # equal rows go together
-    sizes = sizes[sizes >= _first_size(chances, precision, confidence)]
-    passes = stats.binom.cdf(errors[sizes - 1], sizes, 1 - precision) <= 1 - confidence
-    passed = sizes[np.logical_and.accumulate(passes)]
-    return float(chances[passed[-1] - 1]) if len(passed) else math.inf
+@dataclass(frozen=True)
+class CheckedRows:
+    """The rows on which a promise rests.
 
-
-def _first_size(chances: np.ndarray, precision: float, confidence: float) -> int:
-    """Return the number of rows that is likeliest to pass, as the chances alone foretell.
-
-    It is at most the surer half, since those chances may be too high.
+    Nothing tells whether a repeated text will come again, or is an accident of an export. So a
+    threshold must pass the test in each of three ways to count the rows.
     """
-    spare = np.cumsum(chances - precision) / np.sqrt(np.arange(1, len(chances) + 1))
-    return max(fewest_rows(precision, confidence), min(int(spare.argmax()) + 1, len(chances) // 2))
 
+    #: Each row's chance of being right, and whether it is.
+    chances: np.ndarray
+    right: np.ndarray
+    #: A number that near copies share, and whether the model has trained on one of those.
+    groups: np.ndarray
+    is_trained: np.ndarray
 
-def what_would_do(
-    chances: np.ndarray, right: np.ndarray, precision: float, confidence: float
-) -> str:
-    """Say why no row is accepted, and what would be enough."""
-    n, fewest = len(right), fewest_rows(precision, confidence)
-    lower = (p / 100 for p in range(math.ceil(100 * precision) - 1, 0, -1))
-    best = next((p for p in lower if threshold(chances, right, p, confidence) < math.inf), None)
-    instead = f" These rows support precision={best}." if best else ""
-    surest = right[np.argsort(-chances, kind="stable")[: max(n // 2, 1)]]
-    if surest.mean() <= precision:
+    @cached_property
+    def _counts(self) -> np.ndarray:
+        """What each row counts: as it comes, if it is like new rows, and once for its group."""
+        _, own, sizes = np.unique(self.groups, return_inverse=True, return_counts=True)
+        like_new = like_new_rows(self.groups, self.is_trained)
+        return np.array([np.ones(len(own)), like_new, ~self.is_trained / sizes[own]])
+
+    def threshold(self, precision: float, confidence: float) -> float:
+        """Return the lowest of the chances to accept, or infinity."""
+        order = np.argsort(-self.chances, kind="stable")
+        chances, counts = self.chances[order], self._counts[:, order]
+        sizes, errors = counts.cumsum(axis=1), (counts * ~self.right[order]).cumsum(axis=1)
+        ends = np.flatnonzero(np.diff(chances, append=-1) < 0)  # equal rows go together
+        first = max(fewest_rows(precision, confidence), _best_size(chances, counts[-1], precision))
+        ends = ends[sizes[-1, ends].round(6) >= first]
+        passes = _shows(precision, confidence, sizes[:, ends], errors[:, ends]).all(axis=0)
+        passed = ends[np.logical_and.accumulate(passes)]
+        return float(chances[passed[-1]]) if len(passed) else math.inf
+
+    def what_would_do(self, precision: float, confidence: float) -> str:
+        """Say why no row is accepted, and what would be enough."""
+        order = np.argsort(-self.chances, kind="stable")
+        counts, fewest = self._counts[:, order], fewest_rows(precision, confidence)
+        n, n_rows, n_trained = round(counts[-1].sum()), len(order), int(self.is_trained.sum())
+        if not n:
+            return (
+                "The model was trained on 100% of these texts. Calibrate on rows that it has not "
+                "seen."
+            )
+        lower = (p / 100 for p in range(math.ceil(100 * precision) - 1, 0, -1))
+        best = next((p for p in lower if self.threshold(p, confidence) < math.inf), None)
+        end = f" These rows support precision={best}." if best else ""
+        if n < n_rows:
+            end += (
+                f" Of the {n_rows:,} rows, {n_trained:,} have a text that the model was trained on "
+                f"and {n_rows - n_trained - n:,} are copies of others, so those are no evidence."
+            )
+        surest = counts * (counts[-1].cumsum() - counts[-1] < n / 2)
+        share = np.min(surest @ self.right[order] / surest.sum(axis=1))
+        if share <= precision:
+            return (
+                f"Even in the half of the {n:,} calibration rows that the model is surest of, only "
+                f"{share:.1%} are right. Train it on more labels, or fix wrong ones.{end}"
+            )
+        sizes = np.round(fewest * 1.1 ** np.arange(100))
+        enough = sizes[_shows(precision, confidence, sizes, np.ceil(sizes * (1 - share) - 1e-6))]
+        needed = max(2 * int(enough[0] if len(enough) else sizes[-1]), 2 * n)
         return (
-            f"Even in the half of the {n:,} calibration rows that the model is surest of, only "
-            f"{surest.mean():.1%} are right. Train it on more labels, or fix wrong ones.{instead}"
+            f"{n:,} calibration rows are too few to show it: that takes {fewest:,} accepted rows "
+            f"without an error, and for this model about {needed:,} calibration rows.{end}"
         )
-    sizes = np.round(fewest * 1.1 ** np.arange(100))
-    errors = np.ceil(sizes * (1 - surest.mean()))
-    enough = sizes[stats.binom.cdf(errors, sizes, 1 - precision) <= 1 - confidence]
-    needed = max(2 * int(enough[0] if len(enough) else sizes[-1]), 2 * n)
-    return (
-        f"{n:,} calibration rows are too few to show it: that takes {fewest:,} accepted rows "
-        f"without an error, and for this model about {needed:,} calibration rows.{instead}"
-    )
+
+
+def like_new_rows(groups: np.ndarray, is_trained: np.ndarray) -> np.ndarray:
+    """Return whether each row's text is new to the model, or so frequent that it will recur."""
+    return ~is_trained | are_frequent(groups)
+
+
+def _shows(precision: float, confidence: float, sizes: Any, errors: Any) -> np.ndarray:
+    """The binomial test, in a form that takes fractions of rows."""
+    right = np.maximum(sizes - errors, 1e-9)
+    return special.betainc(right, errors + 1, precision) <= 1 - confidence
+
+
+def _best_size(chances: np.ndarray, counts: np.ndarray, precision: float) -> int:
+    """Return the number of rows that is likeliest to pass, as the chances alone foretell."""
+    sizes = counts.cumsum()
+    spare = np.cumsum(counts * (chances - precision)) / np.sqrt(np.maximum(sizes, 1))
+    return int(min(sizes[spare.argmax()], _LATEST_START * sizes[-1]) + 1e-6)
