@@ -50,7 +50,9 @@ def as_bytes(texts):
 def export(tmp_path):
     def exported(model, **options):
         sklattn.to_onnx(model, tmp_path / "model.onnx", **options)
-        session = onnxruntime.InferenceSession(tmp_path / "model.onnx")
+        threads = onnxruntime.SessionOptions()
+        threads.intra_op_num_threads = 4
+        session = onnxruntime.InferenceSession(tmp_path / "model.onnx", threads)
 
         def run(X):
             feeds = (
@@ -168,6 +170,23 @@ def test_a_selective_classifier_whole_and_compressed(export, monkeypatch, tmp_pa
         sizes.append((tmp_path / "model.onnx").stat().st_size)
     assert 0 < found["accepted"].mean() < 1
     assert sizes[1] < sizes[0]
+
+
+def test_several_threads_give_one_answer(export):
+    texts = [f"{text} w{n % 77} x{n % 60}" for n, text in enumerate(planted(231)[0])]
+    model = tiny("classifier", max_length=None).fit(texts, np.arange(231) % 77)
+    run, X = export(model), [" ".join(texts)]
+    answers = np.array([run(X)["probabilities"] for _ in range(100)])
+    assert (answers == answers[0]).all()
+    np.testing.assert_allclose(answers[0], model.predict_proba(X), atol=1e-5)
+
+
+@pytest.mark.parametrize("limit", [1_000, 100_000])  # under the weights, and under the whole file
+def test_a_file_past_the_limit_is_refused(limit, monkeypatch, tmp_path):
+    monkeypatch.setattr("sklattn._onnx.export._MAX_BYTES", limit)
+    with pytest.raises(ValueError, match="2 GB"):
+        sklattn.to_onnx(fit_tiny("classifier"), tmp_path / "model.onnx")
+    assert not list(tmp_path.iterdir())
 
 
 def test_tags_with_their_names_and_thresholds(export):

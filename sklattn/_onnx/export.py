@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from sklattn._files import write_atomically
+from sklattn._model.fitted import Fitted
 from sklattn._onnx.exportable import Exportable
 
 _PROBES = [
@@ -22,6 +23,10 @@ _PROBES = [
     "👍🏽 👨\u200d👩\u200d👧 🇩🇪🇫🇷 ❤️",
 ]
 _N_ROWS = 32
+#: Users' sessions have several threads, which share out only the work on a long text.
+_N_THREADS, _LONG_TEXT = 4, 400
+#: Protocol buffers hold no more.
+_MAX_BYTES = 2**31 - 1
 #: Rounding stays far under this, and a mistake in the graph far over it.
 _TOLERANCE = 2e-3
 
@@ -45,6 +50,7 @@ def to_onnx(model: Any, path: str | os.PathLike[str], compress: bool = False) ->
     parts = Exportable.of(model)
     try:
         import onnxruntime
+        from google.protobuf.message import EncodeError
 
         from sklattn._onnx.compression import compressed
         from sklattn._onnx.model_file import build
@@ -56,9 +62,15 @@ def to_onnx(model: Any, path: str | os.PathLike[str], compress: bool = False) ->
         if gate:
             gate.estimator_ = estimator
         parts = replace(parts, estimator=estimator, gate=gate)
-    content, X = build(parts, bool(compress)).SerializeToString(), _probe_rows(parts)
+    _require_room(_least_bytes(parts.estimator._model, bool(compress)))
+    try:
+        content = build(parts, bool(compress)).SerializeToString()
+    except EncodeError:  # which is how protobuf meets its limit
+        raise _too_large() from None
+    _require_room(len(content))
+    X = _probe_rows(parts)
     options = onnxruntime.SessionOptions()
-    options.log_severity_level, options.intra_op_num_threads = 3, 1
+    options.log_severity_level, options.intra_op_num_threads = 3, _N_THREADS
     session = onnxruntime.InferenceSession(content, options, ["CPUExecutionProvider"])
     found = dict(
         zip([o.name for o in session.get_outputs()], session.run(None, parts.feeds(X)), strict=True)
@@ -66,6 +78,25 @@ def to_onnx(model: Any, path: str | os.PathLike[str], compress: bool = False) ->
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # of unknown words
         _require_the_same(parts, X, found)
     write_atomically(Path(path).expanduser(), content)
+
+
+def _least_bytes(model: Fitted, compress: bool) -> int:
+    """Return the size of the network's weights in the file, so that a refusal need not wait."""
+    matrices = (own for own in model.runner.weights().values() if own.ndim == 2)
+    n_values = sum(int(own.any(axis=1).sum()) * own.shape[1] for own in matrices)
+    return n_values if compress else 4 * n_values
+
+
+def _require_room(n_bytes: int) -> None:
+    if n_bytes > _MAX_BYTES:
+        raise _too_large()
+
+
+def _too_large() -> ValueError:
+    return ValueError(
+        "This model would take more than the 2 GB that one ONNX file holds. Export it with "
+        "compress=True, or fit it with fewer pretrained vectors or a lower vocab_size."
+    )
 
 
 def _probe_rows(model: Exportable) -> pd.DataFrame:
@@ -82,6 +113,7 @@ def _probe_rows(model: Exportable) -> pd.DataFrame:
             columns[column.name] = np.append(values[1:], np.nan)
         else:
             sizes = random.integers(1, 30 if column.kind == "text" else 2, _N_ROWS - len(_PROBES))
+            sizes[-1] = _LONG_TEXT if column.kind == "text" else 1
             columns[column.name] = _PROBES + [" ".join(random.choice(words, n)) for n in sizes]
     return pd.DataFrame(columns)
 

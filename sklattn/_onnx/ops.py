@@ -114,9 +114,10 @@ def unique_counts(values: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def scatter(into: Tensor, places: Tensor, values: Tensor, reduction: str = "none") -> Tensor:
-    """Put `values` at those `places` of the first axis, or "add" them, or take the "max"."""
-    if len(values.shape) > 1:
-        return Tensor(op.scatter_nd(into.var, places[:, None].var, values.var, reduction=reduction))
+    """Put `values` at those `places` of a vector, or "add" them, or take the "max".
+
+    ScatterND would take matrices, but ONNX Runtime's threads race for a place that is repeated.
+    """
     return Tensor(op.scatter_elements(into.var, places.var, values.var, reduction=reduction))
 
 

@@ -31,8 +31,11 @@ class Entries:
         return ops.reshape(sums, [-1, matrix.width])
 
     def times_dense(self, matrix: Tensor) -> Tensor:
-        zeros = ops.full(self.n_rows, np.zeros(matrix.shape[1] or 0), np.float32)
-        return ops.scatter(zeros, self.rows, matrix[self.columns] * self.values[:, None], "add")
+        width = matrix.shape[1] or 0
+        targets = ops.reshape(self.rows[:, None] * width + np.arange(width), [-1])
+        terms = ops.reshape(matrix[self.columns] * self.values[:, None], [-1])
+        sums = ops.scatter(ops.full(self.n_rows * width, 0, np.float32), targets, terms, "add")
+        return ops.reshape(sums, [-1, width])
 
     def sums(self, values: Tensor) -> Tensor:
         return ops.scatter(ops.full(self.n_rows, 0, np.float32), self.rows, values, "add")
