@@ -121,6 +121,20 @@ def test_bytes_that_are_not_utf_8_lose_no_word_around_them(data):
     assert (words[0], words[-1]) == ("ab", "cd")
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "ｶﾞｷﾞ ﾊﾟｽﾜｰﾄﾞを忘れた ｳﾞｧ ｱﾞ",
+        "go 🏴\U000e0067\U000e0062\U000e0065\U000e006e\U000e0067\U000e007f a\U000e0067b",
+        "İstanbul".lower() + " ﬁ\u0301ne e\u0301 Ϊ\u0301",
+        "☀\ufe0e ✔\ufe0e a\ufe0e \ufe0e 🏳️\u200d🌈 🤷\u200d♀️ 🧑🏽\u200d💻",
+        "v1.2" + "a" * 140 + " 3." + "1" * 200 + " " + "x" * 70 + "'s 1.2中 1.2.",
+    ],
+)
+def test_rarer_spellings_are_cut_as_python_cuts_them(text):
+    assert cut(text)[0] == split_words(text)
+
+
 def test_a_broken_character_is_the_replacement_character():
     assert cut(b"ab\xffcd\xe4\xb8 \x80e\xc0\x80")[0] == "ab \ufffd cd \ufffd e \ufffd".split()
 
@@ -216,6 +230,28 @@ def test_several_columns_with_numbers_and_categories(export):
     run = export(model)
     assert list(run.metadata["inputs"]) == ["a", "score_column", "b", "shop"]
     np.testing.assert_allclose(run(new)["prediction"], model.predict(new), atol=1e-4)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_long_categories_and_those_that_are_numbers(export):
+    trained = ["я" * 82, "я" * 83, "x" * 128, "x" * 129, "é" * 200, "07", "1", "0", "-2.50", "100"]
+    X = pd.DataFrame({"text": TEXTS, "shop": pd.Categorical(np.resize(trained, 48))})
+    model = tiny("regressor", side_columns="shop").fit(X, np.arange(48) % 10)
+    others = ["7.0", "7", " +007. ", "True", "false", "-0.0", "-02.5", "2.5", "100.00", "10", "1.."]
+    new = pd.DataFrame({"text": "violin", "shop": [*trained, *others, "Я" * 82, "", ".0", "7 .0"]})
+    expected = model.predict(new)
+    assert expected[10] == expected[5] != expected[-1]
+    np.testing.assert_allclose(export(model)(new)["prediction"], expected, atol=1e-4)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_vectors_of_stems(export):
+    listed = "violin the كتاب بيت يته لد ولد ספר בית 학교 학교에 iphone".split()
+    vectors = {word: np.random.default_rng(n).normal(size=5) for n, word in enumerate(listed)}
+    model = tiny("regressor", embeddings=vectors).fit(TEXTS, WHICH)
+    X = "والكتاب كتابهما وبالبيت بيته وولد ولده ובספר כשהבית 학교에서 학교는 iphone을 학 ב".split()
+    X += ["l'학교는", "", "violin's"]
+    np.testing.assert_allclose(export(model)(X)["prediction"], model.predict(X), atol=1e-5)
 
 
 @pytest.mark.parametrize("clusterer", [KMeans(3, random_state=0), AutoKMeans(random_state=0)])

@@ -14,11 +14,13 @@ import numpy as np
 import pandas as pd
 from _common import read, read_split
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.frozen import FrozenEstimator
+from sklearn.pipeline import make_pipeline
+from sklearn.svm import LinearSVC
 
 import sklattn
 from sklattn._cli.main import main
-from sklattn.baselines import tfidf_classifier
 
 #: A draw has this many different messages, of this many intents. The others are the new traffic.
 N_MESSAGES, N_INTENTS = 1200, 25
@@ -56,9 +58,13 @@ def canned(rows: pd.DataFrame, random: np.random.Generator) -> pd.DataFrame:
 
 
 def rare_labels(rows: pd.DataFrame, random: np.random.Generator) -> pd.DataFrame:
-    """15% of the rows have a label that no other has."""
+    """15% of the rows have a label that no other has. Each of those asks about two things."""
     own = [f"case {number}" for number in random.integers(10**9, size=len(rows))]
-    return rows.assign(label=np.where(random.random(len(rows)) < 0.15, own, rows["label"]))
+    is_rare = random.random(len(rows)) < 0.15
+    longer = rows["text"] + " " + random.permutation(rows["text"].to_numpy())
+    return rows.assign(
+        text=np.where(is_rare, longer, rows["text"]), label=np.where(is_rare, own, rows["label"])
+    )
 
 
 def numbered(rows: pd.DataFrame, random: np.random.Generator) -> pd.DataFrame:
@@ -105,6 +111,7 @@ def by_command(rows: pd.DataFrame, precision: float, seed: int) -> Any:
 def whole_fits(data: Path) -> Iterator[dict[str, Any]]:
     table = read(data, "classify/banking77")
     table = table[table["label"].isin(np.unique(table["label"])[:: 77 // N_INTENTS])]
+    peer = make_pipeline(TfidfVectorizer(sublinear_tf=True), LinearSVC())
     for name, (change, precision) in CHANGES.items():
         for seed in range(N_DRAWS):
             random = np.random.default_rng(seed)
@@ -113,7 +120,7 @@ def whole_fits(data: Path) -> Iterator[dict[str, Any]]:
                 change(part, random).reset_index(drop=True)
                 for part in (pool[:N_MESSAGES], pool[N_MESSAGES:])
             )
-            gate = sklattn.SelectiveClassifier(tfidf_classifier(), precision, random_state=seed)
+            gate = sklattn.SelectiveClassifier(peer, precision, random_state=seed)
             gates = {"Python": gate.fit(rows["text"], rows["label"])}
             if seed < N_SLOW_DRAWS:
                 gates["the command"] = by_command(rows, precision, seed)

@@ -27,8 +27,9 @@ FAR = 20
 _TRUTHS = {"false": "0", "true": "1"}
 #: What people and spreadsheets write for a missing number.
 MISSING = frozenset(["", "-", "?", "#n/a", "n/a", "na", "nan", "none", "null"])
-#: A number that a float holds exactly.
-_PLAIN_NUMBER = re.compile(r"[+-]?\d{1,15}(\.\d{0,15})?")
+#: A float holds this many digits exactly.
+MAX_DIGITS = 15
+_PLAIN_NUMBER = re.compile(rf"[+-]?\d{{1,{MAX_DIGITS}}}(\.\d{{0,{MAX_DIGITS}}})?")
 #: Such as 7,77 or 1 200.50 or $5 or 12 %. Whether "1,200" is above 2 cannot be known.
 _FORMATTED_NUMBER = re.compile(
     r"[-+(\u2212]?[$£¥€₹]?\s?-?(\d{1,3}([\s,.'\u2019]\d{3})+|\d+)([,.]\d+)?\s?[$£¥€₹%]?\)?"
@@ -144,6 +145,12 @@ def with_categories(known: Categories, names: Iterable[str]) -> Categories:
     other_spellings = {_hash(_as_retyped(name)): number for number, name in numbered}
     spellings = {_hash(name): number for number, name in numbered}
     return dict(sorted((other_spellings | known | spellings).items()))
+
+
+def with_truths(known: Categories) -> Categories:
+    """Return `known` with "true" and "false" as spellings of the categories that they stand for."""
+    features = {_hash(name): _feature_of(name, known) for name in _TRUTHS}
+    return known | {key: feature for key, feature in features.items() if feature >= 0}
 
 
 def n_categories(known: Categories | None) -> int:

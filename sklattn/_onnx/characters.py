@@ -17,7 +17,7 @@ from sklattn._onnx.tensor import Tensor, as_tensor
 #: Ends each cell. It is a surrogate, so no decoded text holds it.
 CELL_END = 0xD800
 _CELL_END_BYTE, _REPLACEMENT = 256, 0xFFFD
-_BLOCK = 128
+_BLOCK, _N_POINTS = 128, sys.maxunicode + 1
 #: No character folds to more.
 _MOST_FOLDED = 32
 
@@ -126,3 +126,29 @@ def folded(points: Tensor, fold: Callable[[str], str], kept: str = "") -> Tensor
     sizes = ops.where(is_same, 1, found % _MOST_FOLDED)
     places, owners = ops.ranges(ops.maximum(found, 0) / _MOST_FOLDED, sizes)
     return ops.where(is_same[owners], points[owners], as_tensor(stored)[places].astype(np.int64))
+
+
+@cache
+def _compositions(fold: Callable[[str], str]) -> dict[int, int]:
+    """Return the pairs of a folded letter and a mark that `fold` makes one character of."""
+    letters = np.flatnonzero(matching(r"[\p{Cased}\p{Hiragana}\p{Katakana}]"))
+    parts = [unicodedata.normalize("NFD", chr(letter)) for letter in letters]
+    parts = [own for own in parts if len(own) > 1]
+    marks = sorted({mark for own in parts for mark in own[1:]})
+    bases = sorted({unicodedata.normalize("NFC", own[:n]) for own in parts for n in (1, 2)})
+    pairs = (
+        (base, mark) for base in bases if len(base) == 1 and fold(base) == base for mark in marks
+    )
+    return {
+        ord(base) * _N_POINTS + ord(mark): ord(both)
+        for base, mark in pairs
+        if len(both := fold(base + mark)) == 1 and fold(mark)
+    }
+
+
+def composed(points: Tensor, fold: Callable[[str], str]) -> Tensor:
+    """Join each folded letter with its mark, where `fold` does so if it meets them together."""
+    table = _compositions(fold)
+    pairs = points * _N_POINTS + ops.shifted(points, 1)
+    found = ops.look_up(pairs, list(table), list(table.values()), default=0)
+    return ops.where(found > 0, found, points)[~ops.shifted(found > 0, -1)]

@@ -13,7 +13,6 @@ from sklattn._estimators.base import BaseAttention
 from sklattn._estimators.kmeans import AutoKMeans
 from sklattn._estimators.selective import SelectiveClassifier
 from sklattn._pipelines import steps_of
-from sklattn._text.stems import has_affixes
 
 OUTPUTS = ("probabilities", "score", "accepted", "prediction", "vector", "cluster")
 _DISTILL = "Export sklattn.distill(model, texts) instead, which learns its answers without that."
@@ -117,9 +116,4 @@ def _refuse_what_no_graph_holds(estimator: Any) -> None:
     if index and index.tokenizer:
         raise ValueError(
             f"Vectors from a hub cannot be exported, as they have their own tokenizer. {_DISTILL}"
-        )
-    if index and index.by_stems and np.mean(list(map(has_affixes, index.words))) > 0.05:
-        raise ValueError(
-            "Vectors for Arabic, Hebrew or Korean cannot be exported, as the rules that find a "
-            f"word's stem run in Python. {_DISTILL}"
         )

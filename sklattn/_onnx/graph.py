@@ -106,6 +106,7 @@ class Graph:
         )
         if self._clauses:
             scores = ops.if_else(ops.size(self._clauses.rows) > 0, with_clauses, whole)
+        scores = scores.astype(np.float64)  # a gate's threshold may be too small for float32
         levels, shares = novelty.levels_and_shares(store.reference)
         below, above = ops.minimum(scores - levels[0], 0), ops.minimum(levels[-1] - scores, 0)
         inside = ops.interp(scores, levels, shares)

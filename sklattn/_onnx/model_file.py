@@ -78,7 +78,8 @@ def _outputs(model: Exportable, graph: Graph) -> dict[str, Tensor]:
         return {"prediction": numbers[:, 0] if task.flat else numbers}
     logits = graph.outputs / task.temperature
     own = ops.softmax(logits) if task.indicator_dtype is None else ops.sigmoid(logits)
-    outputs = {"probabilities": own} | ({"score": graph.familiarity()} if graph.has_score else {})
+    score = graph.familiarity() if graph.has_score else None
+    outputs = {"probabilities": own} | ({"score": score.astype(np.float32)} if score else {})
     if gate is None:
         return outputs
     calibrated = ops.softmax(ops.log(ops.maximum(own, 1e-12)) / gate.temperature_)
@@ -86,10 +87,8 @@ def _outputs(model: Exportable, graph: Graph) -> dict[str, Tensor]:
         (own[:, 1] > task.threshold).astype(np.int64) if len(task.classes) == 2 else ops.argmax(own)
     )
     chances = ops.pick_each(calibrated, chosen[:, None])[:, 0].astype(np.float64)
-    if graph.has_score:
-        chances *= selection.chance_of_known(
-            outputs["score"].astype(np.float64), gate._unknown_share
-        )
+    if score:
+        chances *= selection.chance_of_known(score, gate._unknown_share)
     return outputs | {"probabilities": calibrated, "accepted": chances >= gate.threshold_}
 
 

@@ -192,11 +192,11 @@ def weighted_sum(values: Tensor, weights: Tensor) -> Tensor:
     return sum(values * weights, axis=1)
 
 
-def loop(n_turns: int, step: Callable[[Tensor, Tensor], Tensor], state: Tensor) -> Tensor:
+def loop(n_turns: int | Tensor, step: Callable[[Tensor, Tensor], Tensor], state: Tensor) -> Tensor:
     """Return the matrix `state` after ``step(turn, state)`` for each turn."""
 
     def body(turn: Any, goes_on: Any, own: Any) -> list[Any]:
         return [goes_on, step(reshape(Tensor(turn), [1])[0], Tensor(own)).var]
 
-    last = op.loop(op.const([n_turns]), op.const([True]), [state.var], body=body)[0]
+    last = op.loop(as_tensor(n_turns)[None].var, op.const([True]), [state.var], body=body)[0]
     return reshape(Tensor(last), [state.shape[0] or 0, -1])

@@ -7,12 +7,14 @@ import numpy as np
 
 from sklattn._limits import MAX_WORDS
 from sklattn._onnx import ops
-from sklattn._onnx.characters import CELL_END, Cells, classes, folded
+from sklattn._onnx.characters import CELL_END, Cells, classes, composed, folded
 from sklattn._onnx.tensor import Tensor, as_tensor
 from sklattn._text import words as rules
 from sklattn._text.documents import Tokenization
 
 _JOINER = "\u200d"
+#: Invisible signs that a symbol keeps: that for its text form, and the letters of a region's flag.
+_SYMBOL_SIGNS = "\ufe0e" + "".join(map(chr, range(0xE0020, 0xE0080)))
 _CLASSES = {
     "space": r"[\s\p{Cc}\p{Cs}]",
     "letter": rules.LETTER,
@@ -43,8 +45,8 @@ class Words:
     def of(cls, cells: Cells, tokenization: Tokenization, max_length: int) -> Self:
         """Cut `cells` into words, and keep at most `max_length` of a row."""
         fold = rules.RULES[tokenization.word_rules].fold
-        points = folded(ops.concatenate([cells.points, [ord("x")]]), fold, kept=_JOINER)
-        points = _without_idle_joiners(points)
+        points = folded(ops.concatenate([cells.points, [ord("x")]]), fold, _JOINER + _SYMBOL_SIGNS)
+        points = composed(_without_idle_signs(points), fold)
         is_start, is_kept = _boundaries(points)
         cell = ops.cumsum(points == CELL_END)[is_start]
         starts, points = ops.flatnonzero(is_start[is_kept]), points[is_kept]
@@ -69,15 +71,18 @@ def _since(is_first: Tensor, counts: Tensor) -> Tensor:
     return counts - ops.concatenate([[0], counts[is_first]])[ops.cumsum(is_first)]
 
 
-def _without_idle_joiners(points: Tensor) -> Tensor:
-    """A joiner is invisible, unless it stands between two emoji."""
-    is_joiner = points == ord(_JOINER)
+def _without_idle_signs(points: Tensor) -> Tensor:
+    """A joiner is invisible unless it stands between two emoji, and a sign unless on a symbol."""
+    signs = list(map(ord, _JOINER + _SYMBOL_SIGNS))
+    is_sign = ops.look_up(points, signs, np.ones(len(signs)), 0) > 0
 
     def without() -> Tensor:
         has = classes(points, {name: _CLASSES[name] for name in ("symbol", "emoji")})
-        return points[~is_joiner | (_before(has["symbol"]) & _after(has["emoji"]))]
+        places, is_joiner = ops.arange(ops.size(points)), points == ord(_JOINER)
+        is_on_symbol = has["symbol"][places - _since(~is_sign, places)]
+        return points[~is_sign | (is_on_symbol & (~is_joiner | _after(has["emoji"])))]
 
-    return ops.if_else(ops.max(is_joiner.astype(np.int32), 0) > 0, without, points)
+    return ops.if_else(ops.max(is_sign.astype(np.int32), 0) > 0, without, points)
 
 
 def _boundaries(points: Tensor) -> tuple[Tensor, Tensor]:
@@ -107,7 +112,10 @@ def _boundaries(points: Tensor) -> tuple[Tensor, Tensor]:
     # In a run of one kind, a word starts at every so many characters.
     kind = ops.where(is_letter, 1, ops.where(has["katakana"], 2, has["flag"].astype(np.int64) * 3))
     period = as_tensor([1, rules.MAX_WORD, rules.MAX_WORD, 2])[kind]
-    is_due = _since(~(kind == _before(kind)), places) % period == 0
+    is_fraction = _before(joins & is_decimal)  # its first digit is not counted
+    is_first = ~(kind == _before(kind)) | _before(is_fraction)
+    is_attached |= _before(is_fraction) & is_letter
+    is_due = _since(is_first, places) % period == 0
     return is_due & ~(is_attached | is_space), ~is_space
 
 

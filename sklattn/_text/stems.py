@@ -3,7 +3,7 @@
 import regex
 
 #: Conjunctions, prepositions and articles before a word, and pronouns after it.
-_SEMITIC = {
+SEMITIC = {
     regex.compile(r"\p{Arabic}"): (
         [a + b + c for a in ("", "و", "ف") for b in ("", "ب", "ك", "ل", "س") for c in ("", "ال")]
         + ["لل", "ولل", "فلل"],
@@ -14,14 +14,16 @@ _SEMITIC = {
         [""],
     ),
 }
-_HANGUL_END = regex.compile(r"\p{Hangul}{1,3}$")
+#: The syllables of a Korean particle.
+MAX_PARTICLE = 3
+_HANGUL_END = regex.compile(rf"\p{{Hangul}}{{1,{MAX_PARTICLE}}}$")
 #: A shorter part between apostrophes is a small word, unless no part is longer.
 LEAST_STEM = 4
 
 
 def has_affixes(word: str) -> bool:
     """Return whether `word` is of a script whose small words need no apostrophe."""
-    return bool(_HANGUL_END.search(word) or any(script.match(word) for script in _SEMITIC))
+    return bool(_HANGUL_END.search(word) or any(script.match(word) for script in SEMITIC))
 
 
 def stems(word: str) -> list[str]:
@@ -30,9 +32,9 @@ def stems(word: str) -> list[str]:
         parts = word.removesuffix("n't").split("'")
         longest = max(map(len, parts))
         return [part for part in reversed(parts) if len(part) >= min(longest, LEAST_STEM)]
-    if ending := _HANGUL_END.search(word):  # particles of up to three syllables
+    if ending := _HANGUL_END.search(word):
         return [word[:-n] for n in range(1, len(ending[0]) + 1) if n < len(word)]
-    for script, (prefixes, suffixes) in _SEMITIC.items():
+    for script, (prefixes, suffixes) in SEMITIC.items():
         if script.match(word):
             left = {word.removeprefix(a).removesuffix(b) for a in prefixes for b in suffixes}
             return sorted((s for s in left - {word} if len(s) > 1), key=lambda s: (-len(s), s))
