@@ -11,6 +11,7 @@ from pathlib import Path
 import pandas as pd
 
 from sklattn._tables import reading
+from sklattn._tables.source import Source
 
 __all__ = ["load_docstrings", "read_table"]
 
@@ -20,9 +21,13 @@ _MIN_BODY_WORDS = 10
 
 
 def read_table(
-    path: str | os.PathLike[str], columns: Sequence[str], *, sheet: str | None = None
+    path: str | os.PathLike[str],
+    columns: Sequence[str],
+    *,
+    sheet: str | None = None,
+    encoding: str = "utf-8",
 ) -> pd.DataFrame:
-    """Return some columns of a CSV, Excel, Parquet or JSON Lines file, as the command reads them.
+    """Return some columns of a CSV, Excel, Parquet or JSON file, as the command reads them.
 
     It finds the separator and a header below a title, and leaves empty rows out. A file that could
     be misread gets a ``ValueError`` that names the line.
@@ -32,17 +37,21 @@ def read_table(
     path : path
         The file. Its name gives its format.
     columns : sequence of str
-        The columns' names, in any letter case.
+        The columns' names, in any letter case. ``fields.text`` names a field of a nested object.
     sheet : str, default=None
         A workbook's sheet, if several have those columns.
+    encoding : str, default="utf-8"
+        That of a CSV or JSON file, such as ``"cp1252"``. It is never guessed.
 
     Returns
     -------
     DataFrame
-        The values as they were saved, so those of a CSV file are strings.
+        The values as they were saved, so those of a CSV file are strings. A spreadsheet's
+        error, such as ``#N/A``, is an empty string.
     """
     names = [columns] if isinstance(columns, str) else columns
-    return reading.read_table(Path(path).expanduser(), names, sheet=sheet).reset_index(drop=True)
+    source = Source(Path(path).expanduser(), sheet, encoding)
+    return reading.read_table(source, names).reset_index(drop=True)
 
 
 def load_docstrings(

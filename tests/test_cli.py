@@ -2,6 +2,7 @@ import re
 import shlex
 import tracemalloc
 import warnings
+from pathlib import Path
 
 import numpy as np
 import onnxruntime
@@ -12,6 +13,8 @@ import sklattn
 from sklattn._cli import values
 from sklattn._cli.main import main
 from sklattn._tables import reading
+from sklattn._tables.source import Source
+from sklattn._tables.writing import write_table
 from tests.encoders import write
 from tests.helpers import TEXTS, WHICH, fit_tiny, library, planted, run_python, targets, tiny
 
@@ -158,6 +161,116 @@ def test_numbers_as_people_type_them(typed):
     np.testing.assert_array_equal(found, [1200.5, 3, np.nan])
 
 
+@pytest.mark.parametrize(
+    ("separator", "typed", "is_refused"),
+    [
+        (";", "15.000 950", True),
+        (";", "15.125 1.250", True),
+        (",", "15.000 950", True),
+        (",", "15.125 950", False),
+        ("\t", "3.800 5.000", False),
+        (";", "0.125 1.250", False),
+    ],
+)
+def test_a_point_that_may_mark_thousands(tmp_path, separator, typed, is_refused):
+    (path := tmp_path / "a.csv").write_text(
+        "\n".join(f"text{separator}{cell}" for cell in ["price", *typed.split()])
+    )
+    column = reading.read_table(Source(path), ["text"], ["price"])["price"]
+    if not is_refused:
+        assert values.numbers(column, path).tolist() == list(map(float, typed.split()))
+        return
+    for read in (values.numbers, lambda own, path: values.features(own.to_frame(), path, "price")):
+        with pytest.raises(ValueError, match=r"row 2: in the column 'price'.*thousands"):
+            read(column, path)
+
+
+def test_labels_as_pandas_and_excel_write_them(run, tmp_path):
+    teams = np.resize(["1.0", "2", "1", "2.0", "#N/A", "2", "1", "#REF!"], 200)
+    tickets().assign(Team=teams).to_csv("a.csv")
+    printed = run("train a.csv --text body --label team --epochs 1 -q -o m")
+    assert "of which 150 have" in printed
+    assert sklattn.load("m").classes_.tolist() == ["1", "2"]
+    run("predict m a.csv -o out.csv")
+    assert read("out.csv")["Team"].tolist() == teams.tolist()
+
+
+@pytest.mark.parametrize("suffix", ["jsonl", "parquet"])
+def test_lists_and_objects_are_neither_labels_nor_text(run, suffix):
+    table = pd.DataFrame({"fields": [{"text": "a"}] * 2, "tags": [["a", "b"], ["b", "a"]]})
+    write_table([table], Path("a.jsonl"))
+    table.to_parquet("a.parquet")
+    command = f"train a.{suffix} --label tags -o m --text fields"
+    assert "row 1: its 'tags' is a list" in run(f"{command}.text", fails=True)
+    assert "as in fields.text" in run(command, fails=True)
+
+
+@pytest.mark.parametrize("command", ["predict m", "suggest m", "evaluate m", "train", "explore"])
+def test_an_error_names_the_row_of_the_spreadsheet(run, monkeypatch, command):
+    monkeypatch.setattr(reading, "_ROWS_AT_ONCE", 20)
+    sklattn.save(fit_tiny("classifier", max_length=None), "m")
+    rows = ["Tickets", "", "text,team", '"two\nlines",sea', "", *["violin,music"] * 44]
+    Path("a.csv").write_text("\n".join([*rows, "a " * 100_001 + ",sea"]))
+    flags = "--label team" if command in ("evaluate m", "train") else ""
+    assert "a.csv, row 50: This text" in run(f"{command} a.csv --text text {flags} -o b.csv", True)
+
+
+def test_an_odd_side_value_is_named_by_its_file_and_row(run):
+    tickets().assign(Age=[*range(199), "old"]).to_csv("a.csv")
+    tickets().assign(Age=1).to_csv("b.csv")
+    command = "train b.csv a.csv --text body --label team --side age -o m"
+    assert "a.csv, row 201: The side column 'age'" in run(command, fails=True)
+
+
+def test_another_encoding_through_a_round_of_labelling(run):
+    tickets().replace("sea", "£ fee").replace("SEA", "£ fee").to_csv("a.csv", encoding="cp1252")
+    command = "train a.csv --text body --label team --epochs 1 -q -o m"
+    assert "--encoding" in run(command, fails=True)
+    printed = run(f"{command} --encoding cp1252")
+    assert sklattn.load("m").classes_.tolist() == ["Music", "£ fee"]
+    for line in printed.splitlines():
+        if line.startswith("  sklattn"):
+            run(line[10:])
+    assert "250 rows" in run(command.replace("a.csv", "a.csv label_next.xlsx --encoding cp1252"))
+
+
+def in_windows_csv(table):
+    table.assign(Team="£").to_csv("next.csv", index=False, encoding="cp1252")
+
+
+def with_a_note(table):
+    Path("next.csv").write_text(table.to_csv(index=False).rstrip() + ",it is music")
+
+
+def with_corrected_guesses(table):
+    table.assign(guess="other").to_csv("next.csv", index=False)
+
+
+def with_a_new_column(table):
+    table.assign(Mine="sea").to_csv("next.csv", index=False)
+
+
+def on_a_second_sheet(table):
+    with pd.ExcelWriter("next.xlsx") as book:
+        table.to_excel(book, sheet_name="a", index=False)
+        pd.DataFrame({"answers": ["sea"]}).to_excel(book, sheet_name="b")
+
+
+@pytest.mark.parametrize(
+    "fill_in",
+    [in_windows_csv, with_a_note, with_corrected_guesses, with_a_new_column, on_a_second_sheet],
+)
+def test_suggest_replaces_only_an_untouched_round(run, router, fill_in):
+    path = Path("next.xlsx" if fill_in is on_a_second_sheet else "next.csv")
+    command = f"suggest {router} tickets.csv -o {path} -n"
+    run(f"{command} 3")
+    run(f"{command} 5")
+    fill_in(pd.concat(reading.read_parts(Source(path), ["team"])))
+    before = path.read_bytes()
+    assert "would be lost" in run(f"{command} 5", fails=True)
+    assert path.read_bytes() == before
+
+
 @pytest.mark.parametrize("typed", [["1,200", "3"], ["1.200", "3,5"], ["$5", "3"]])
 def test_numbers_that_could_be_misread_are_refused(typed):
     with pytest.raises(ValueError, match="not a plain number"):
@@ -210,7 +323,7 @@ def test_explore(run, tmp_path):
         ("train tickets.csv --text body --label channel -o m", "1 different values"),
         ("train tickets.csv --text body --label id -o m", "no classes"),
         ("train tickets.csv --text body team --label Team -o m", "named twice"),
-        ("train tickets.csv --text body --number team -o m", "row 1 .* 'Music'"),
+        ("train tickets.csv --text body --number team -o m", "row 2: 'Music'"),
         ("train tickets.csv --text body --title title --precision 0.9 -o m", "needs --label"),
         ("train tickets.csv --text body --label team -o tickets.csv", "left as it is"),
         ("train none.csv --text body --label team -o m", "none.csv does not exist"),

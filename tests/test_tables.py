@@ -10,6 +10,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from sklattn._tables import reading
+from sklattn._tables.source import Source
 from sklattn._tables.writing import write_table
 from sklattn.datasets import read_table
 
@@ -23,10 +24,11 @@ ROWS = [["Pasta, fresh", "Cooking; Italy"], ["NA", ""], ["1984", "École"]]
         CLEAN,
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
         'Title;Subjects\nPasta, fresh;"Cooking; Italy"\nNA;\n1984;École\n',
-        "Title\tSubjects\nPasta, fresh\tCooking; Italy\nNA\n1984\tÉcole",
+        "Title\tSubjects\nPasta, fresh\tCooking; Italy\nNA\t\n1984\tÉcole",
         CLEAN.replace("\nNA", "\n\n,\nNA"),
         CLEAN.replace("Title,Subjects", " TITLE , subjects"),
         "Inventory of 2018\n\n" + CLEAN,
+        CLEAN.replace("Subjects\n", 'Subjects\nName?,Topics?\n"{""ImportId"":""Q1""}",x\n'),
         'A "title, above\nsep=,\n' + CLEAN.replace("École\n", "École,,\nTitle,Subjects\n"),
     ],
 )
@@ -38,7 +40,13 @@ def test_a_csv_as_people_save_it(tmp_path, content):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (CLEAN.encode("cp1252"), "not UTF-8"),
+        (CLEAN.encode("cp1252"), "not UTF-8.*--encoding"),
+        (CLEAN.encode("utf-16-le"), "not UTF-8"),
+        (b'Title,Subjects\nx,y\n"a,b\nc,d\n12",e\n', "line 3: a quote"),
+        (b'Id,Title,Subjects\n1,"a,b\n2,12",e\n', "line 2: a quote"),
+        (b"Id,Title,Subjects\n1,a,b\n2,c\nd,e\n", "line 3: fewer cells"),
+        (b"Title,Subjects\na,b\nc\nd,e\n", "line 3: fewer cells"),
+        (b"Title\tSubjects\na\tb\nc\n", "line 3: fewer cells"),
         (b"Name,Topic\na,b\n", "no column 'Title'. Its columns are 'Name', 'Topic'"),
         (b"Title,Subjects\na,b,c\n", "line 2: more cells"),
         (b'Title,Subjects\n"a,b\n', "line 2"),
@@ -68,6 +76,78 @@ def test_a_quote_that_swallows_rows_is_named(tmp_path):
     (tmp_path / "a.csv").write_text('Title;Subjects\n"Pasta;Cooking\nStars;Sky\n12";Pizza\n')
     with pytest.raises(ValueError, match=r"line 2.*quote"):
         read_table(tmp_path / "a.csv", ["Title", "Subjects"])
+
+
+@pytest.mark.parametrize("separator", ",;\t|")
+@pytest.mark.parametrize("cell", ["a\nb", "Hi@ you\nthere", "a@b\nc", "Dear all@\nit broke@\nbye"])
+def test_quoted_cells_and_headings_hold_line_breaks_and_separators(tmp_path, separator, cell):
+    cell = cell.replace("@", separator)
+    lines = [f'"{cell}"{separator}Team', f'"{cell}"{separator}x', f"plain{separator}y"]
+    (tmp_path / "a.csv").write_text("\n".join(lines))
+    found = read_table(tmp_path / "a.csv", [cell, "team"])
+    assert found.to_numpy().tolist() == [[cell, "x"], ["plain", "y"]]
+
+
+def test_rows_with_ids_may_lack_their_empty_last_cells(tmp_path):
+    (tmp_path / "a.csv").write_text("id,text,team\nT-1,a,x\nT-2,b\nT-3,c\n")
+    assert read_table(tmp_path / "a.csv", ["team"])["team"].tolist() == ["x", "", ""]
+
+
+@pytest.mark.parametrize("name", ["a.csv", "padded.csv", "a.xlsx"])
+def test_a_title_that_is_a_column_name_is_no_header(tmp_path, name):
+    rows = [["Feedback"], ["ID", "Feedback", "Team"], [1, "good", "Feedback"], [2, "bad", "x"]]
+    (tmp_path / "a.csv").write_text("\n".join(",".join(map(str, row)) for row in rows))
+    pd.DataFrame(rows).to_csv(tmp_path / "padded.csv", header=False, index=False)
+    pd.DataFrame(rows).to_excel(tmp_path / "a.xlsx", header=False, index=False)
+    assert read_table(tmp_path / name, "feedback")["feedback"].tolist() == ["good", "bad"]
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "mac_roman", "utf-8-sig"])
+def test_a_named_encoding(tmp_path, encoding):
+    (tmp_path / "a.csv").write_text(CLEAN, encoding)
+    found = read_table(tmp_path / "a.csv", ["Title", "Subjects"], encoding=encoding)
+    assert found.to_numpy().tolist() == ROWS
+
+
+@pytest.mark.parametrize(("encoding", "message"), [("x", "no encoding"), ("cp1252", "marked")])
+def test_an_encoding_that_cannot_be_right(tmp_path, encoding, message):
+    (tmp_path / "a.csv").write_text(CLEAN, "utf-8-sig")
+    with pytest.raises(ValueError, match=message):
+        read_table(tmp_path / "a.csv", ["Subjects"], encoding=encoding)
+
+
+@pytest.mark.parametrize("name", ["a.jsonl.gz", "a.json", "a.json.gz", "b.json", "a.parquet"])
+def test_packed_listed_and_nested_rows(tmp_path, name):
+    records = [
+        {"id": n, "Fields": {"text": text, "by": {"team": "x"}}} for n, text in enumerate("ab")
+    ]
+    lines, listed = "\n".join(map(json.dumps, records)), json.dumps(records, indent=1)
+    (tmp_path / "a.jsonl.gz").write_bytes(gzip.compress(lines.encode()))
+    (tmp_path / "a.json.gz").write_bytes(gzip.compress(listed.encode()))
+    (tmp_path / "a.json").write_text("\ufeff\n" + listed, "utf-8")
+    (tmp_path / "b.json").write_text(lines)
+    pd.DataFrame(records).to_parquet(tmp_path / "a.parquet")
+    found = read_table(tmp_path / name, ["id", "fields.text", "fields.by.team"])
+    assert found.to_numpy().tolist() == [[0, "a", "x"], [1, "b", "x"]]
+    with pytest.raises(ValueError, match=r"mean 'fields\.text'"):
+        read_table(tmp_path / name, ["fields.txt"])
+
+
+def test_merged_cells_give_each_row_their_value_and_a_stray_cell_blocks_nothing(tmp_path):
+    book = openpyxl.Workbook()
+    for row in [[], [None, "text", "team"], *([None, f"t{n}", f"x{n}"] for n in range(21))]:
+        book.active.append(row)
+    book.active.merge_cells("C3:C22")
+    book.active.merge_cells("C23:C30")
+    far = book.create_sheet("Far")
+    far["A1"] = far["XFD1048576"] = 1
+    book.save(path := tmp_path / "a.xlsx")
+    for sheet in (None, "sheet"):
+        found = reading.read_table(Source(path, sheet), ["text", "team"])
+        assert found["team"].tolist() == ["x0"] * 20 + ["x20"]
+        assert found.index.tolist() == list(range(3, 24))
+    with pytest.raises(ValueError, match="stray cell"):
+        read_table(path, "text", sheet="far")
 
 
 def test_a_damaged_gzip_file_is_named(tmp_path):
@@ -115,7 +195,7 @@ def test_a_long_cell_is_read_and_the_limit_of_csv_stays(tmp_path):
 def test_a_fault_in_a_late_part_has_its_line(tmp_path, monkeypatch):
     monkeypatch.setattr(reading, "_ROWS_AT_ONCE", 2)
     (tmp_path / "a.csv").write_text('Title\n\na,b\n"x\ny",1\n' + "x,1\n" * 5 + "x,1,2\n")
-    with pytest.raises(ValueError, match="line 11: more cells"):
+    with pytest.raises(ValueError, match="row 10, which starts on line 11: more cells"):
         read_table(tmp_path / "a.csv", ["a", "b"])
 
 
@@ -147,7 +227,7 @@ def test_json_lines_keep_long_ids_and_late_keys(tmp_path, monkeypatch):
     monkeypatch.setattr(reading, "_ROWS_AT_ONCE", 2)
     records = [{"id": 2**60 + 1, "text": "a"}, {"text": "b"}, {"text": "c", "tags": ["x"]}]
     (tmp_path / "a.jsonl").write_text("\n\n".join(map(json.dumps, records)))
-    write_table(reading.read_parts(tmp_path / "a.jsonl", ["text"]), tmp_path / "b.jsonl")
+    write_table(reading.read_parts(Source(tmp_path / "a.jsonl"), ["text"]), tmp_path / "b.jsonl")
     written = map(json.loads, (tmp_path / "b.jsonl").read_text().splitlines())
     assert list(written) == [{"id": None, "tags": None} | record for record in records]
 
@@ -155,7 +235,9 @@ def test_json_lines_keep_long_ids_and_late_keys(tmp_path, monkeypatch):
 def test_parquet_keeps_its_types(tmp_path):
     table = pd.DataFrame({"id": pd.array([2**60 + 1, None], "Int64"), "text": ["a", "b"]})
     table.to_parquet(tmp_path / "a.parquet", index=False)
-    write_table(reading.read_parts(tmp_path / "a.parquet", ["text"]), tmp_path / "b.parquet")
+    write_table(
+        reading.read_parts(Source(tmp_path / "a.parquet"), ["text"]), tmp_path / "b.parquet"
+    )
     found = pd.read_parquet(tmp_path / "b.parquet", dtype_backend="numpy_nullable")
     assert found["id"].tolist() == [2**60 + 1, pd.NA]
 

@@ -3,7 +3,6 @@
 from argparse import Namespace
 from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,12 +15,16 @@ from sklattn import inspection
 from sklattn._cli import values
 from sklattn._cli.outputs import prepare_file, prepare_table, say, with_columns
 from sklattn._estimators.selective import trained_rows
-from sklattn._tables.columns import has_all, select
+from sklattn._model.tasks.labels import spelling
+from sklattn._tables.columns import has_all, key, select
 from sklattn._tables.reading import read_parts, read_table
+from sklattn._tables.source import Source
+from sklattn._tables.workbooks import count_sheets
 from sklattn._tables.writing import write_table
 
 #: Probabilities are written with this many decimals.
 _DECIMALS = 6
+_GUESS = "guess"
 #: A smaller share of training texts among the checked ones may be chance repeats.
 _NOTABLE_OVERLAP = 0.1
 
@@ -57,10 +60,10 @@ class SavedModel:
             )
         return cls(model, estimator, columns, getattr(estimator, "target_column_", None))
 
-    def features(self, table: pd.DataFrame, path: Path) -> Any:
+    def features(self, table: pd.DataFrame, source: Source) -> Any:
         """Return X for the rows of `table`."""
         side = [self.columns[place] for place in getattr(self.estimator, "_side_places", ())]
-        X = values.features(select(table, self.columns, path), side)
+        X = values.features(select(table, self.columns, source), source, side)
         if not hasattr(self.estimator, "feature_names_in_"):
             return X.to_numpy()
         return X.set_axis(self.estimator.feature_names_in_, axis=1)
@@ -72,15 +75,16 @@ def predict(args: Namespace) -> None:
     if args.detail is not None and not hasattr(saved.model, "generate"):
         raise ValueError(f"--detail is for titles, which {args.model} does not write.")
     prepare_table(args.output, [args.file, args.model])
-    n_accepted = 0
+    source, n_accepted = values.source_of(args, args.file), 0
 
     def parts() -> Iterator[pd.DataFrame]:
         nonlocal n_accepted
         with tqdm(unit=" rows", disable=None, leave=False) as bar:
-            for part in read_parts(args.file, saved.columns, args.sheet):
-                answers = _answers(saved.model, saved.features(part, args.file), args.detail)
+            for part in read_parts(source, saved.columns):
+                with values.naming_rows(part.index, source):
+                    answers = _answers(saved.model, saved.features(part, source), args.detail)
                 n_accepted += np.sum(answers.get("accepted", 0))
-                yield with_columns(part, answers, args.file)
+                yield with_columns(part, answers, source)
                 bar.update(len(part))
 
     n_rows = write_table(parts(), args.output)
@@ -113,35 +117,48 @@ def suggest(args: Namespace) -> None:
     if hasattr(saved.model, "generate"):
         raise ValueError(f"{args.model} writes titles, and suggest is for labels and numbers.")
     prepare_table(args.output, [args.file, args.model])
-    table = pd.concat(read_parts(args.file, saved.columns, args.sheet))
-    target = saved.target or "label"
-    if args.output.exists():
-        _refuse_to_lose_labels(args.output, target)
+    source, target = values.source_of(args, args.file), saved.target or "label"
+    table = pd.concat(read_parts(source, saved.columns, [target]))
     if has_all(table.columns, [target]):
-        table = table[values.texts(select(table, [target], args.file)[target]) == ""]
+        table = table[values.texts(select(table, [target], source)[target], source) == ""]
     else:
         table[target] = ""
+    if args.output.exists() and args.output.stat().st_size:
+        _refuse_to_lose_labels(Source(args.output), saved, target, [*table.columns, _GUESS])
     if len(table):
-        X = saved.features(table, args.file)
-        table = table.iloc[inspection.suggest(saved.estimator, X, args.rows)]
+        with values.naming_rows(table.index, source):
+            chosen = inspection.suggest(saved.estimator, saved.features(table, source), args.rows)
+        table = table.iloc[chosen]
     if not len(table):
         raise ValueError(f"{args.file} has no new text whose {target!r} is empty. Add some.")
-    guesses = _answers(saved.estimator, saved.features(table, args.file)).iloc[:, :1]
-    write_table([with_columns(table, guesses.set_axis(["guess"], axis=1), args.file)], args.output)
+    write_table([with_columns(table, _guesses(saved, table, source), source)], args.output)
     say(f"Wrote {len(table):,} rows to {args.output}. Fill in their {target!r}.")
     say(f"Then run sklattn train again, with {args.output} after your other files.")
 
 
-def _refuse_to_lose_labels(path: Path, target: str) -> None:
-    """The next round would otherwise write over the labels of the last."""
+def _guesses(saved: SavedModel, table: pd.DataFrame, source: Source) -> pd.DataFrame:
+    answers = _answers(saved.estimator, saved.features(table, source))
+    return answers.iloc[:, :1].round(_DECIMALS).set_axis([_GUESS], axis=1).set_axis(table.index)
+
+
+def _refuse_to_lose_labels(old: Source, saved: SavedModel, target: str, columns: list[str]) -> None:
+    """Only a round that nobody has touched may be replaced. Labels are typed in many places."""
     try:
-        n_labels = (values.texts(read_table(path, [target])[target]) != "").sum()
-    except ValueError:  # it has no such column, or is no table
-        return
+        table = pd.concat(read_parts(old, [*saved.columns, target]))
+        n_labels = (values.texts(select(table, [target], old)[target], old) != "").sum()
+        is_untouched = count_sheets(old) == 1 and set(map(key, table)) <= set(map(key, columns))
+        if is_untouched and has_all(table.columns, [_GUESS]):
+            guesses = select(table, [_GUESS], old), _guesses(saved, table, old)
+            then, now = (values.texts(own[_GUESS], old).map(spelling) for own in guesses)
+            is_untouched = then.equals(now)
+    except ValueError:
+        n_labels, is_untouched = 0, False
     if n_labels:
         raise FileExistsError(
-            f"{path} holds {n_labels:,} labels, which would be lost. Name a new file."
+            f"{old} holds {n_labels:,} labels, which would be lost. Name a new file."
         )
+    if not is_untouched:
+        raise FileExistsError(f"{old} may hold labels, which would be lost. Name a new file.")
 
 
 def evaluate(args: Namespace) -> None:
@@ -151,17 +168,19 @@ def evaluate(args: Namespace) -> None:
         raise ValueError(f"{args.model} does not name its true answers. Give them with --label.")
     if args.output:
         prepare_file(args.output, [args.file, args.model])
-    table = read_table(args.file, list(dict.fromkeys([*saved.columns, target])), sheet=args.sheet)
+    source = values.source_of(args, args.file)
+    table = read_table(source, list(dict.fromkeys([*saved.columns, target])))
     if is_classifier(saved.model):
-        y = values.labels(table[target], saved.model.classes_.tolist())
+        y = values.labels(values.typed_labels(table[target], source), saved.model.classes_.tolist())
     elif is_regressor(saved.model):
-        y = values.numbers(table[target], args.file)
+        y = values.numbers(table[target], source)
     else:
-        y = values.titles(table[target])
+        y = values.titles(table[target], source)
     if not y.notna().any():
         raise ValueError(f"The column {target!r} of {args.file} is empty. Fill in some rows.")
-    X = saved.features(table[y.notna()], args.file)
-    report = inspection.report(saved.model, X, y.dropna().infer_objects())
+    X, y = saved.features(table[y.notna()], source), y.dropna()
+    with values.naming_rows(y.index, source):
+        report = inspection.report(saved.model, X, y.infer_objects())
     say(str(report))
     if (share := trained_rows(saved.estimator, X).mean()) > _NOTABLE_OVERLAP:
         say(f"The model was trained on {share:.0%} of these texts, so expect less on new ones.")

@@ -29,8 +29,10 @@ def explore(args: Namespace) -> None:
         if args.table.resolve() == args.output.resolve():
             raise ValueError("--table and --output name the same file. Give each its own.")
         prepare_table(args.table, [args.file, args.output])
-    table = pd.concat(read_parts(args.file, [*args.text, *args.columns], args.sheet))
-    rows = values.features(select(table, args.text, args.file))
+    source = values.source_of(args, args.file)
+    table = pd.concat(read_parts(source, [*args.text, *args.columns]))
+    rows = values.features(select(table, args.text, source), source)
+    values.require_readable(rows, (), source)
     X = rows[(rows != "").any(axis=1)].drop_duplicates()  # a copy in each branch is one book
     if len(X) < (least := max(_LEAST_TEXTS, (args.clusters or 0) + 1)):
         raise ValueError(f"{args.file} has {len(X)} different texts, and {least} are needed.")
@@ -41,7 +43,7 @@ def explore(args: Namespace) -> None:
         clusterer = cluster.AutoKMeans(random_state=args.seed)
     embedder = AttentionAutoencoder(encoder=args.encoder, **fitting_parameters(args))
     pipeline = make_pipeline(embedder, clusterer)
-    shown = select(table.loc[X.index], args.columns, args.file) if args.columns else None
+    shown = select(table.loc[X.index], args.columns, source) if args.columns else None
     explorer = cluster.explore(pipeline.fit(X), X, columns=shown)
     explorer.save(args.output)
 
@@ -53,5 +55,5 @@ def explore(args: Namespace) -> None:
         clusters = pd.DataFrame(
             {"cluster": [of_text.get(row, "") for row in rows.itertuples(False)]}
         )
-        write_table([with_columns(table, clusters, args.file)], args.table)
+        write_table([with_columns(table, clusters, source)], args.table)
     say(f"Open {args.output} in a browser.")

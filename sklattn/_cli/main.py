@@ -127,7 +127,7 @@ def _with_model_and_file(own: argparse.ArgumentParser) -> argparse.ArgumentParse
     own.add_argument("model", type=_path, help="the model's folder")
     own.add_argument("file", type=_path, help=_FORMATS)
     _add_columns(own, "--text", "the text's columns (default: as in training)")
-    _add_sheet(own)
+    _add_reading(own)
     return own
 
 
@@ -137,7 +137,7 @@ def _add_fitting(own: argparse.ArgumentParser) -> None:
     )
     own.add_argument("--seed", type=_seed, default=0, help="for the random choices (default: 0)")
     own.add_argument("--quiet", "-q", action="store_true", help="show no progress")
-    _add_sheet(own)
+    _add_reading(own)
 
 
 def fitting_parameters(args: argparse.Namespace) -> dict[str, Any]:
@@ -151,8 +151,11 @@ def _add_columns(own: argparse.ArgumentParser, flag: str, purpose: str, **option
     own.add_argument(flag, help=purpose, **options)
 
 
-def _add_sheet(own: argparse.ArgumentParser) -> None:
+def _add_reading(own: argparse.ArgumentParser) -> None:
     own.add_argument("--sheet", help="the workbook's sheet, if several have the columns")
+    own.add_argument(
+        "--encoding", default="utf-8", help="of CSV or JSON, such as cp1252 (default: utf-8)"
+    )
 
 
 def _add_output(own: argparse.ArgumentParser, purpose: str) -> None:

@@ -11,6 +11,7 @@ import pandas as pd
 from sklattn._io.folder import MANIFEST
 from sklattn._reports.highlight import printable
 from sklattn._tables.columns import has_all
+from sklattn._tables.source import Source
 from sklattn._tables.writing import writer_for
 
 
@@ -31,10 +32,10 @@ def prepare_table(output: Path, inputs: Iterable[Path]) -> None:
     prepare_file(output, inputs)
 
 
-def with_columns(table: pd.DataFrame, added: pd.DataFrame, path: Path) -> pd.DataFrame:
-    """Return `table`, which is from `path`, followed by the `added` columns."""
+def with_columns(table: pd.DataFrame, added: pd.DataFrame, source: Source) -> pd.DataFrame:
+    """Return `table`, which is from `source`, followed by the `added` columns."""
     if taken := [name for name in added if has_all(table.columns, [name])]:
-        raise ValueError(f"{path} has a column {taken[0]!r} already. Rename or remove it.")
+        raise ValueError(f"{source} has a column {taken[0]!r} already. Rename or remove it.")
     return pd.concat([table, added.set_axis(table.index)], axis=1)
 
 

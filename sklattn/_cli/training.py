@@ -15,6 +15,7 @@ from sklattn._cli.training_rows import HeldOut, TrainingRows
 from sklattn._io.folder import require_place_for_a_model
 from sklattn._limits import MIN_ROWS_TO_DISTILL
 from sklattn._process import require_keras
+from sklattn._tables.source import Source
 
 #: The share of the labelled rows that is held out, and the most rows: for a score, and a promise.
 _HELD_FOR_SCORE, _HELD_FOR_PROMISE = (0.2, 1_000), (0.25, 3_000)
@@ -53,14 +54,19 @@ def train(args: Namespace) -> None:
     sklattn.save(model, args.output)
 
     say(f"{summary}\nThe model is in {args.output}.")
-    inputs = [args.output, args.files[0], "--output"]
+    inputs, suffix = [args.output, args.files[0]], ".csv"
+    if args.sheet:
+        inputs += ["--sheet", args.sheet]
+    if args.encoding != Source.encoding:  # in which the next train would read a CSV of ours too
+        inputs, suffix = [*inputs, "--encoding", args.encoding], ".xlsx"
     if rows.y.isna().any() and not args.title:
-        say_next("To pick rows to label", ["suggest", *inputs, _unused_name("label_next")])
-    say_next("To use it", ["predict", *inputs, _unused_name("predicted")])
+        output = _unused_name("label_next", suffix)
+        say_next("To pick rows to label", ["suggest", *inputs, "--output", output])
+    say_next("To use it", ["predict", *inputs, "--output", _unused_name("predicted", suffix)])
 
 
-def _unused_name(stem: str) -> str:
-    names = (f"{stem}_{number}.csv" if number > 1 else f"{stem}.csv" for number in count(1))
+def _unused_name(stem: str, suffix: str) -> str:
+    names = (f"{stem}_{number}{suffix}" if number > 1 else stem + suffix for number in count(1))
     return next(name for name in names if not Path(name).exists())
 
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 from argparse import Namespace
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -16,6 +15,7 @@ from sklattn._data.near_copies import near_copies_in
 from sklattn._data.split import split_rows, split_traffic
 from sklattn._tables.columns import key, select
 from sklattn._tables.reading import read_parts, read_table
+from sklattn._tables.source import Source
 
 _DESCRIPTION = "description"
 
@@ -45,27 +45,30 @@ class TrainingRows:
         columns = [*args.text, *args.side]
         if len(set(map(key, [*columns, target]))) <= len(columns):
             raise ValueError("A column is named twice. Use each as text, side or answer, not both.")
-        tables = []
-        for path in args.files:
-            table = read_table(path, columns, [target], args.sheet)
-            if target in table and args.number:
-                table[target] = values.numbers(table[target], path)
-            tables.append(table.astype(object))
-        table = pd.concat(tables, ignore_index=True)
-        if target not in table and not args.descriptions:
-            next(read_parts(args.files[0], [*columns, target], args.sheet))  # names its columns
-        for path, own in zip(args.files, tables, strict=True):
-            if target not in own:
-                say(f"{path} has no column {target!r}, so its rows are unlabelled.")
-        table = table.reindex(columns=[*columns, target])
-        descriptions = _read_descriptions(args.descriptions) if args.descriptions else pd.Series()
-        if args.number:
-            y = table[target].astype(float)
-        elif args.title:
-            y = values.titles(table[target])
-        else:
-            y = values.labels(table[target], descriptions.index)
-        X = values.features(table[columns], args.side)
+        sources = [values.source_of(args, path) for path in args.files]
+        tables = [read_table(source, columns, [target]) for source in sources]
+        if not (args.descriptions or any(target in table for table in tables)):
+            next(read_parts(sources[0], [*columns, target]))  # names its columns
+        read = (
+            values.numbers if args.number else values.titles if args.title else values.typed_labels
+        )
+        inputs, answers = [], []
+        for source, table in zip(sources, tables, strict=True):
+            if target not in table:
+                say(f"{source} has no column {target!r}, so its rows are unlabelled.")
+                table[target] = ""
+            inputs.append(values.features(table[columns], source, args.side))
+            answers.append(read(table[target], source))
+        X, y = (
+            pd.concat(inputs, keys=list(map(str, sources))),
+            pd.concat(answers, ignore_index=True),
+        )
+        values.require_readable(X, args.side)
+        X, descriptions = X.reset_index(drop=True), pd.Series()
+        if args.descriptions:
+            descriptions = _read_descriptions(Source(args.descriptions, encoding=args.encoding))
+        if not (args.number or args.title):
+            y = values.labels(y, descriptions.index)
         has_input = (X != "").any(axis=1)
         if not has_input.any():
             raise ValueError(f"The columns {columns} are empty. Name those that hold the text.")
@@ -106,30 +109,35 @@ class TrainingRows:
         return self.X[self.y.isna()]
 
 
-def _read_descriptions(path: Path) -> pd.Series:
+def _read_descriptions(source: Source) -> pd.Series:
     """Read a column of descriptions, and the first other one as the names of the classes."""
-    if path.suffix.lower() == ".json":
-        table = _from_json(path)
-    else:
-        table = pd.concat(read_parts(path, [_DESCRIPTION]))
+    table = _from_json(source) if source.format == ".json" else None
+    if table is None:
+        table = pd.concat(read_parts(source, [_DESCRIPTION]))
     others = [name for name in table if key(name) not in ("", _DESCRIPTION)]
     named = [name for name in others if key(name) in ("label", "name", "class", "category")]
     if len(others) != 1 and len(named) != 1:
         raise ValueError(
-            f"{path} needs a column 'label' beside 'description', and has {list(table.columns)}."
+            f"{source} needs a column 'label' beside 'description', and has {list(table.columns)}."
         )
-    table = select(table, [(named or others)[0], _DESCRIPTION], path)
-    names, descriptions = values.labels(table.iloc[:, 0]), values.texts(table[_DESCRIPTION])
+    table = select(table, [(named or others)[0], _DESCRIPTION], source)
+    names = values.labels(values.typed_labels(table.iloc[:, 0], source))
     if names.isna().any():
-        raise ValueError(f"{path}, row {names.isna().idxmax()} below the header: it has no name.")
+        raise ValueError(f"{source}, row {names.isna().idxmax()}: it has no name.")
+    descriptions = values.texts(table[_DESCRIPTION], source)
     return descriptions.where(descriptions != "", names).set_axis(names)
 
 
-def _from_json(path: Path) -> pd.DataFrame:
+def _from_json(source: Source) -> pd.DataFrame | None:
+    """Read one object of names and descriptions. Return None for a list of rows."""
+    with source.lines() as lines:
+        text = "".join(lines)
     try:
-        by_name = json.loads(path.read_bytes())
+        by_name = json.loads(text)
     except ValueError as error:
-        raise ValueError(f"{path} is not JSON: {error}") from None
+        raise ValueError(f"{source} is not JSON: {error}") from None
+    if isinstance(by_name, list):
+        return None
     if not (isinstance(by_name, dict) and all(isinstance(v, str) for v in by_name.values())):
-        raise ValueError(f'{path} must describe each class, as in {{"pin": "a forgotten PIN"}}.')
-    return pd.DataFrame(by_name.items(), columns=["label", _DESCRIPTION])
+        raise ValueError(f'{source} must describe each class, as in {{"pin": "a forgotten PIN"}}.')
+    return pd.DataFrame(by_name.items(), range(1, len(by_name) + 1), ["label", _DESCRIPTION])

@@ -15,6 +15,7 @@ from sklearn.impute import MissingIndicator, SimpleImputer
 from sklearn.pipeline import make_pipeline, make_union
 from sklearn.preprocessing import QuantileTransformer, SplineTransformer, StandardScaler
 
+from sklattn._errors import RowError
 from sklattn._limits import MAX_CATEGORIES
 from sklattn._text.inputs import as_given, as_text
 
@@ -223,10 +224,12 @@ def _as_numbers(column: pd.Series) -> pd.Series:
         cure = "Correct that value"
         if _FORMATTED_NUMBER.fullmatch(odd[0]):
             cure = "Convert it to plain numbers, as pandas.read_csv does with decimal or thousands"
-        raise ValueError(
+        raise RowError(
+            _as_categories(column).tolist().index(odd[0]),
             f"The side column {column.name!r} holds numbers, but also {odd[0]!r}. {cure}, or fit "
-            "with the column as categories: astype('category')."
+            "with the column as categories: astype('category').",
         )
-    if (numbers.abs() > 1e100).any():
-        raise ValueError(f"The side column {column.name!r} holds infinity or a value past 1e100.")
+    if (is_huge := (numbers.abs() > 1e100).to_numpy()).any():
+        problem = f"The side column {column.name!r} holds infinity or a value past 1e100."
+        raise RowError(int(is_huge.argmax()), problem)
     return numbers

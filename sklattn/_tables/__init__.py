@@ -1,1 +1,1 @@
-"""Users' files of rows: CSV, Excel, Parquet and JSON Lines."""
+"""Users' files of rows: CSV, Excel, Parquet and JSON."""

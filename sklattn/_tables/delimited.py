@@ -1,24 +1,22 @@
-"""Read CSV as people really save it."""
+"""Read CSV as RFC 4180 says, and refuse what would merge or invent rows."""
 
 import csv
-import gzip
 import re
-import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from itertools import islice
-from pathlib import Path
-from typing import Any
+from typing import Self
 
-import pandas as pd
-
-from sklattn._tables.columns import HEADER_ROWS, has_all, missing_columns
+from sklattn._tables.columns import missing_columns
+from sklattn._tables.header import HEADER_ROWS, Row, find_header, width
+from sklattn._tables.source import Source
 
 _SEPARATORS = ",;\t|"
 #: In a file of one column, a comma is text. This character stands in no text.
 _NO_SEPARATOR = "\x1f"
-#: Rows may end in this many empty cells that the header lacks.
-_SPARE_CELLS = 8
+#: The rows in which the header is looked for may have this many lines in all.
+_HEADER_LINES = 200
 _MAX_CELL = 2**31 - 1
 _QUOTED = re.compile(r'^\s*"((?:[^"]|"")*)"\s*$')
 #: What `writing` puts before a text that a spreadsheet would take for a formula.
@@ -26,39 +24,120 @@ _GUARD = re.compile(r"^'(?=\s*[=+@-])")
 _QUOTE_ADVICE = 'Close the quote, or put the cell in quotes and write each " in it as "".'
 
 
-def read_delimited(path: Path, wanted: Sequence[str], n_rows: int) -> Iterator[pd.DataFrame]:
-    """Yield the rows below the header that has the `wanted` columns, as strings."""
-    try:
-        n_above, separator, header = _find_header(path, wanted)
-        has_quotes = not _is_unquoted(path, n_above, separator, len(header))
-        for cells in _cells(path, n_above, separator, len(header), has_quotes, n_rows):
-            if not has_quotes:
-                cells = cells.map(_unquoted)
-            yield cells.replace(_GUARD, "", regex=True).set_axis(header, axis=1)
-    except UnicodeDecodeError:
-        raise ValueError(f"{path} is not UTF-8. Save it as 'CSV UTF-8' or as .xlsx.") from None
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise ValueError(f"{path} cannot be unpacked: {error}") from None
+class _Fault(ValueError):
+    """A line that could be misread."""
 
 
-def _unquoted(cell: str) -> str:
-    """Take the quotes off a cell that is wholly in quotes. In any other cell they are text."""
-    quoted = _QUOTED.match(cell)
-    return quoted[1].replace('""', '"') if quoted else cell
+@dataclass(frozen=True)
+class Delimited:
+    """How a file is laid out. Its header is the `header_row`, and ends on the `header_line`."""
 
+    source: Source
+    separator: str
+    header: list[str]
+    header_row: int
+    header_line: int
+    has_quotes: bool = True
 
-@contextmanager
-def _lines(path: Path, n_skipped: int = 0) -> Iterator[Any]:
-    opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
-    with opener(path, "rt", encoding="utf-8-sig") as file:
-        for _ in range(n_skipped):
-            file.readline()
-        yield file
+    @classmethod
+    def of(cls, source: Source, wanted: Sequence[str]) -> Self:
+        """Find the separator with which a record names the `wanted` columns."""
+        with source.lines() as lines:
+            top = list(islice(lines, _HEADER_LINES))
+        layouts, seen = [], []
+        for separator in sorted(_SEPARATORS, key="".join(top[:HEADER_ROWS]).count, reverse=True):
+            reader = csv.reader(top, delimiter=separator, skipinitialspace=True)
+            with _long_cells():
+                records = [(cells, reader.line_num) for cells in islice(reader, HEADER_ROWS)]
+            seen += [cells for cells, _ in records]
+            if (index := find_header([cells for cells, _ in records], wanted)) is not None:
+                cells, line = records[index]
+                own = separator if len(cells) > 1 else _NO_SEPARATOR
+                header = [_GUARD.sub("", cell.strip()) for cell in cells]
+                layouts.append(cls(source, own, header, index + 1, line))
+        if not layouts:
+            raise missing_columns(source, seen, wanted)
+        layout = min(layouts, key=lambda own: (len(own.header) == 1, own.header_line))
+        return replace(layout, has_quotes=False) if layout._has_quotes_as_text() else layout
+
+    def rows(self) -> Iterator[Row]:
+        """Yield the rows below the header, as strings."""
+        n_named, before = width(self.header), self.header
+        for row, line, cells, lines in self._records():
+            if not width(cells):
+                continue
+            if width(cells) > len(self.header):
+                problem = "more cells than the header has. Put quotes around a text that holds"
+                raise self._fault(row, line, f"{problem} a {self.separator!r}.")
+            if _is_part_of_a_row(cells, before, n_named):
+                problem = "fewer cells than the header has. Put quotes around a text that holds"
+                cure = "a line break, give each row all its cells, and remove any note at the end."
+                if len(cells) > 1:  # the row before is its start
+                    row, line = row - 1, line - 1
+                raise self._fault(row, line, f"{problem} {cure}")
+            if _swallows_rows(lines, self.separator, len(self.header)):
+                problem = "a quote that opens here swallows the rows after it."
+                raise self._fault(row, line, f"{problem} {_QUOTE_ADVICE}")
+            before, padded = cells, cells + [""] * (len(self.header) - len(cells))
+            yield row, [self._text(cell) for cell in padded[: len(self.header)]]
+
+    def _records(self) -> Iterator[tuple[int, int, list[str], list[str]]]:
+        """Yield each record's row, its first line, its cells and the lines that it was."""
+        row, line, taken = self.header_row + 1, self.header_line + 1, []
+
+        def noting(lines: Iterator[str]) -> Iterator[str]:
+            for text in lines:
+                taken.append(text)
+                yield text
+
+        with self.source.lines() as lines:
+            reader = csv.reader(
+                noting(islice(lines, self.header_line, None)),
+                delimiter=self.separator,
+                skipinitialspace=True,
+                quoting=csv.QUOTE_MINIMAL if self.has_quotes else csv.QUOTE_NONE,
+                strict=True,
+            )
+            while True:
+                try:
+                    with _long_cells():
+                        cells = next(reader, None)
+                except csv.Error as error:
+                    raise self._fault(row, line, f"{error}. {_QUOTE_ADVICE}") from None
+                if cells is None:
+                    return
+                yield row, line, cells, taken
+                row, line = row + 1, line + len(taken)
+                taken.clear()
+
+    def _has_quotes_as_text(self) -> bool:
+        """Tools that write tabs or bars seldom quote. If each line is a row, a lone one is text."""
+        if self.separator not in "\t|":
+            return False
+        with self.source.lines() as lines:
+            filled = filter(str.strip, islice(lines, self.header_line, None))
+            if any(line.count(self.separator) != len(self.header) - 1 for line in filled):
+                return False
+        try:
+            for _ in self.rows():
+                pass
+        except _Fault:
+            return True
+        return False
+
+    def _text(self, cell: str) -> str:
+        if not self.has_quotes and (quoted := _QUOTED.match(cell)):
+            cell = quoted[1].replace('""', '"')
+        return _GUARD.sub("", cell) if cell.startswith("'") else cell
+
+    def _fault(self, row: int, line: int, problem: str) -> _Fault:
+        place = f"line {line}" if line == row else f"row {row}, which starts on line {line}"
+        return _Fault(f"{self.source}, {place}: {problem}")
 
 
 @contextmanager
 def _long_cells() -> Iterator[None]:
-    """The csv module, on which pandas builds, has one low limit for the whole process."""
+    """The csv module has one low limit for the whole process."""
     limit = csv.field_size_limit(_MAX_CELL)
     try:
         yield
@@ -66,86 +145,26 @@ def _long_cells() -> Iterator[None]:
         csv.field_size_limit(limit)
 
 
-def _find_header(path: Path, wanted: Sequence[str]) -> tuple[int, str, list[str]]:
-    """Return the number of lines above the header, the separator and the header's cells."""
-    with _lines(path) as file, _long_cells():
-        rows = []
-        for number, line in enumerate(islice(file, HEADER_ROWS)):
-            if "\0" in line:
-                raise ValueError(f"{path} is not UTF-8. Save it as 'CSV UTF-8' or as .xlsx.")
-            for separator in sorted(_SEPARATORS, key=line.count, reverse=True):
-                cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-                if has_all(cells, wanted):
-                    separator = separator if len(cells) > 1 else _NO_SEPARATOR
-                    return number, separator, [cell.strip() for cell in cells]
-                rows.append(cells)
-    raise missing_columns(path, rows, wanted)
-
-
-def _is_unquoted(path: Path, n_above: int, separator: str, n_cells: int) -> bool:
-    """Tools that write tabs or bars seldom quote. If each line is a row, a lone quote is text."""
-    if separator not in "\t|":
+def _is_part_of_a_row(cells: list[str], before: list[str], n_cells: int) -> bool:
+    """Return whether a line break may have cut `cells` off. Else they only lack empty last ones."""
+    if len(cells) >= n_cells or _are_ids([before[0], cells[0]]):
         return False
-    with _lines(path, n_above) as file:
-        return all(line.count(separator) == n_cells - 1 for line in file if line.strip())
+    return len(cells) == 1 or len(before) + len(cells) - 1 == n_cells
 
 
-def _cells(
-    path: Path, n_above: int, separator: str, n_cells: int, has_quotes: bool, n_rows: int
-) -> Iterator[pd.DataFrame]:
-    """Yield the rows from the header on. The C engine would let a stray quote swallow rows."""
-    with _lines(path, n_above) as file:
-        try:
-            with _long_cells():
-                reader = pd.read_csv(
-                    file,
-                    sep=separator,
-                    names=range(n_cells + _SPARE_CELLS),
-                    dtype=object,
-                    na_filter=False,
-                    skipinitialspace=True,
-                    quoting=csv.QUOTE_MINIMAL if has_quotes else csv.QUOTE_NONE,
-                    engine="python",
-                    chunksize=n_rows,
-                )
-            while True:
-                with _long_cells():
-                    if (cells := next(reader, None)) is None:
-                        return
-                cells = cells.where(cells.notna(), "")
-                if any(map(str.strip, cells.iloc[:, n_cells:].to_numpy().ravel())):
-                    raise csv.Error("a row has more cells than the header")
-                cells = cells.iloc[:, :n_cells]
-                if any(_swallows(separator.join(row), separator, n_cells) for row in cells.values):
-                    raise csv.Error("a quote swallows rows")
-                yield cells
-        except (pd.errors.ParserError, csv.Error) as error:
-            raise ValueError(f"{path}{_fault(path, n_above, separator, n_cells, error)}") from None
-
-
-def _swallows(row: str, separator: str, n_cells: int) -> bool:
-    """Return whether the lines of one row are each a whole row. Commas are too common to tell."""
-    if separator == "," or "\n" not in row:
+def _swallows_rows(lines: list[str], separator: str, n_cells: int) -> bool:
+    """Return whether the lines of one record are rows, between two stray quotes."""
+    if len(lines) == 1 or n_cells == 1:
         return False
-    lines = [line for line in row.split("\n") if line.strip()]
-    return len(lines) > 1 and all(line.count(separator) == n_cells - 1 > 0 for line in lines)
+    text, rows = "".join(lines), [line.split(separator) for line in lines if line.strip()]
+    if text.count('"') != 2 or any(len(cells) != n_cells for cells in rows):
+        return False
+    # In a sentence, a space or a line break follows a comma or a semicolon.
+    is_prose = re.search(rf"{re.escape(separator)}\s", text.split('"')[1])
+    return _are_ids([cells[0] for cells in rows]) or (len(rows) > 2 and not is_prose)
 
 
-def _fault(path: Path, n_above: int, separator: str, n_cells: int, error: Exception) -> str:
-    """Find the line of an `error`, which pandas does not give, and say what to do about it."""
-    with _lines(path, n_above) as file, _long_cells():
-        reader = csv.reader(file, delimiter=separator, skipinitialspace=True, strict=True)
-        line = n_above + 1
-        try:
-            for cells in reader:
-                if any(map(str.strip, cells[n_cells:])) or len(cells) > n_cells + _SPARE_CELLS:
-                    return (
-                        f", line {line}: more cells than the header has. Put quotes around a text "
-                        f"that holds a {separator!r}."
-                    )
-                if _swallows(separator.join(cells), separator, n_cells):
-                    raise csv.Error("a quote that opens here swallows the rows after it")
-                line = n_above + reader.line_num + 1
-        except csv.Error as own:
-            return f", line {line}: {own}. {_QUOTE_ADVICE}"
-    return f": {error}"
+def _are_ids(cells: list[str]) -> bool:
+    """Return whether the `cells` differ only in their digits, as ids and dates do."""
+    shapes = {re.sub(r"\d+", "0", cell) for cell in cells}
+    return len(shapes) == 1 and "0" in shapes.pop()

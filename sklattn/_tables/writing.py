@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 
 from sklattn._files import replacing
-from sklattn._tables.reading import JSON_LINES, PARQUET, import_parquet
+from sklattn._tables.records import JSON_LINES, PARQUET, import_parquet
 
 Parts = Iterator[pd.DataFrame]
 

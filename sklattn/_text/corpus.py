@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from sklattn._errors import RowError
 from sklattn._limits import MAX_WORDS
 from sklattn._text.documents import Documents
 from sklattn._text.hashes import hash_table
@@ -63,9 +64,10 @@ class Corpus:
             nonlocal n_truncated
             for row, (words, is_cut) in enumerate(documents.cut_words(max_length)):
                 if is_cut and max_length == MAX_WORDS:
-                    raise ValueError(
-                        f"Row {row} is past the limit of {MAX_WORDS:,} words for one text. Split "
-                        "it, or fit with a max_length to read only the start of long texts."
+                    raise RowError(
+                        row,
+                        f"This text is past the limit of {MAX_WORDS:,} words. Split it, or fit "
+                        "with a max_length to read only the start of long texts.",
                     )
                 n_truncated += is_cut
                 yield words

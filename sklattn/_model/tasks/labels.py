@@ -1,5 +1,7 @@
 """A user's labels, as an array that keeps their type."""
 
+import re
+import unicodedata
 from collections.abc import Iterable
 from enum import Enum
 from numbers import Real
@@ -15,6 +17,7 @@ from sklattn._model.tasks.base import read_present
 from sklattn._text.inputs import as_text
 
 _BINARIZE = "sklearn.preprocessing.MultiLabelBinarizer().fit_transform(y)"
+_WHOLE_NUMBER = re.compile(r"(-?\d+)[.,]00?")
 
 
 def read_labels(y: Any, name: str = "y") -> np.ndarray:
@@ -79,14 +82,16 @@ def with_more(classes: np.ndarray, new: np.ndarray) -> np.ndarray:
     return distinct(np.concatenate([classes, new]))
 
 
+def spelling(label: Any) -> Any:
+    """Return what the spellings of one label share. pandas writes 1 as 1.0 beside a gap."""
+    if isinstance(label, Enum) or not isinstance(label, str | Real):
+        return label
+    text = " ".join(unicodedata.normalize("NFKC", as_text(label, "y")).casefold().split())
+    return whole[1] if (whole := _WHOLE_NUMBER.fullmatch(text)) else text
+
+
 def refuse_misspellings(new: np.ndarray, known: Iterable[Any] = ()) -> None:
     """Refuse a `new` label that reads the same as another, such as "Fee " and "fee"."""
-
-    def spelling(label: Any) -> Any:
-        if isinstance(label, str | Real) and not isinstance(label, Enum):
-            return " ".join(as_text(label, "y").casefold().split())
-        return label
-
     spelled = {spelling(label): label for label in known}
     for label in new.tolist():
         if (twin := spelled.setdefault(spelling(label), label)) != label:

@@ -1,0 +1,129 @@
+"""Read JSON and Parquet, whose rows have names for their values, and may hold further objects."""
+
+import json
+from collections.abc import Iterator, Sequence
+from itertools import chain
+from typing import Any
+
+import pandas as pd
+
+from sklattn._tables.columns import has_all, key, missing_columns
+from sklattn._tables.header import Row
+from sklattn._tables.source import Source
+
+PARQUET, JSON_LINES = (".parquet", ".pq"), (".jsonl", ".ndjson")
+_EXAMPLE = '{"text": "Hello"}'
+
+
+def read_json(
+    source: Source, wanted: Sequence[str], optional: Sequence[str]
+) -> tuple[list[str], Iterator[Row]]:
+    """Return the names and the rows. An inner field that is asked for becomes a further column.
+
+    pandas would round long ids that have a gap, and give each part its own columns.
+    """
+    asked = [name for name in dict.fromkeys([*wanted, *optional]) if "." in name]
+    outer: dict[str, None] = {}
+    inner: dict[str, None] = {}
+    for _, record in _objects(source):
+        outer.update(dict.fromkeys(record))
+        inner.update({name: None for name in asked if _field(record, name) is not None})
+    fields = [name for name in inner if not has_all(list(outer), [name])]
+    if not has_all([*outer, *fields], wanted):
+        first = next(_objects(source), (0, {}))[1]
+        raise missing_columns(source, [list(outer | dict.fromkeys(_paths(first)))], wanted)
+    return [*outer, *fields], (
+        (number, [*map(record.get, outer), *(_field(record, name) for name in fields)])
+        for number, record in _objects(source)
+    )
+
+
+def _objects(source: Source) -> Iterator[tuple[int, dict[str, Any]]]:
+    """Yield each object with its line, or with its place in a file that is one list."""
+    with source.lines() as lines:
+        filled = ((number, line) for number, line in enumerate(lines, 1) if line.strip())
+        if (first := next(filled, None)) is None:
+            return
+        if source.format == ".json" and first[1].lstrip().startswith("["):
+            yield from _listed(source, "\n" * (first[0] - 1) + first[1] + "".join(lines))
+            return
+        for number, line in chain([first], filled):
+            try:
+                record = json.loads(line)
+            except (ValueError, RecursionError):
+                record = None
+            if not isinstance(record, dict):
+                raise ValueError(
+                    f"{source}, line {number}: this is not JSON Lines, which has one whole object "
+                    f"on each line, such as {_EXAMPLE}. A .json file may also be one list of those."
+                )
+            yield number, record
+
+
+def _listed(source: Source, text: str) -> Iterator[tuple[int, dict[str, Any]]]:
+    try:
+        records = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"{source} is not JSON: {error}") from None
+    for number, record in enumerate(records, 1):
+        if not isinstance(record, dict):
+            raise ValueError(f"{source}, row {number}: this is no object, such as {_EXAMPLE}.")
+        yield number, record
+
+
+def _field(value: Any, name: str) -> Any:
+    """Return what a `name` such as fields.text stands for in an object, or None."""
+    for own, inner in value.items() if isinstance(value, dict) else ():
+        if key(own) == key(name):
+            return inner
+        if key(name).startswith(start := f"{key(own)}."):
+            return _field(inner, key(name).removeprefix(start))
+    return None
+
+
+def _paths(record: dict[str, Any]) -> Iterator[str]:
+    for name, value in record.items():
+        if isinstance(value, dict):
+            yield from (f"{name}.{path}" for path in _paths(value))
+        else:
+            yield name
+
+
+def import_parquet() -> Any:
+    """Return ``pyarrow.parquet``."""
+    try:
+        import pyarrow.parquet
+    except ImportError as error:
+        raise ImportError("Parquet needs pyarrow, which is in sklattn's extra 'cli'.") from error
+    return pyarrow.parquet
+
+
+def read_parquet(
+    source: Source, wanted: Sequence[str], optional: Sequence[str], n_rows: int
+) -> Iterator[pd.DataFrame]:
+    """Yield parts that keep their types, with inner fields as `read_json` gives them."""
+    parquet, n_read = import_parquet(), 0
+    import pyarrow
+
+    try:
+        with parquet.ParquetFile(source.path, buffer_size=2**20, pre_buffer=False) as file:
+            outer, inner = file.schema_arrow.names, _flat(file.schema_arrow.empty_table())
+            asked = {key(name) for name in (*wanted, *optional)} - set(map(key, outer))
+            fields = [name for name in inner.column_names if key(name) in asked]
+            if not has_all([*outer, *fields], wanted):
+                raise missing_columns(source, [inner.column_names], wanted)
+            for batch in file.iter_batches(n_rows):
+                table = pyarrow.Table.from_batches([batch])
+                columns = [*table.columns, *(_flat(table)[name] for name in fields)]
+                part = pd.DataFrame(dict(enumerate(map(pd.arrays.ArrowExtensionArray, columns))))
+                part.columns, part.index = [*outer, *fields], part.index + n_read + 1
+                n_read += len(part)
+                yield part
+    except pyarrow.ArrowException as error:
+        raise ValueError(f"{source} cannot be read as Parquet: {error}") from None
+
+
+def _flat(table: Any) -> Any:
+    while (flatter := table.flatten()).column_names != table.column_names:
+        table = flatter
+    return table
