@@ -2,9 +2,13 @@ import csv
 import datetime
 import gzip
 import json
+import sys
+from decimal import Decimal
 
 import openpyxl
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -13,6 +17,7 @@ from sklattn._tables import reading
 from sklattn._tables.source import Source
 from sklattn._tables.writing import write_table
 from sklattn.datasets import read_table
+from tests.helpers import run_python
 
 CLEAN = 'Title,Subjects\n"Pasta, fresh",Cooking; Italy\nNA,\n1984,École\n'
 ROWS = [["Pasta, fresh", "Cooking; Italy"], ["NA", ""], ["1984", "École"]]
@@ -221,6 +226,63 @@ def test_a_workbook_gets_text_as_text_and_numbers_as_numbers(tmp_path):
     cells = openpyxl.load_workbook(tmp_path / "a.xlsx").active[2]
     assert [cell.value for cell in cells] == [*row[:5], str(long_id), None, True]
     assert [cell.data_type for cell in cells[:3]] == ["s"] * 3
+
+
+def test_a_workbook_keeps_dates_and_times(tmp_path):
+    typed = [datetime.datetime(1900, m, d, 6) for m, d in ((1, 1), (2, 28), (3, 1))]
+    typed += [datetime.time(9, 30), datetime.time(), datetime.timedelta(hours=30), 1e20]
+    others = [datetime.date(1850, 5, 1), datetime.datetime(2020, 1, 1, tzinfo=datetime.UTC)]
+    others += ["<r><t>a</t></r>", "<r>&</r>", Decimal("1.2345678901234567")]
+    table = pd.DataFrame({"a": typed + others, "b": 1}, dtype=object)
+    write_table([table], tmp_path / "a.xlsx")
+    expected = typed + list(map(str, others))
+    assert read_table(tmp_path / "a.xlsx", "a")["a"].tolist() == expected
+    assert [
+        c.value for c in openpyxl.load_workbook(tmp_path / "a.xlsx").active["A"][1:]
+    ] == expected
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".xlsx", ".jsonl"])
+def test_parquet_lists_come_out_whole_as_valid_json(tmp_path, suffix):
+    vector, nan = [n / 7 for n in range(1536)], float("nan")
+    columns = {"v": [vector], "o": [{"x": [nan, float("inf")], "d": datetime.date(1850, 5, 1)}]}
+    pq.write_table(pa.table(columns | {"n": [nan], "b": [b"\xff"]}), tmp_path / "a.parquet")
+    write_table(reading.read_parts(Source(tmp_path / "a.parquet"), ["v"]), tmp_path / f"b{suffix}")
+    v, o, n, b = read_table(tmp_path / f"b{suffix}", list("vonb")).iloc[0]
+    if suffix != ".jsonl":
+        v, o = json.loads(v), json.loads(o)
+    assert (v, o, b) == (vector, {"x": [None, "inf"], "d": "1850-05-01"}, "/w==")
+    assert n in (None, "")
+
+
+@pytest.mark.parametrize("suffix", [".parquet", ".jsonl"])
+def test_repeated_column_names_are_numbered(tmp_path, suffix):
+    table = pd.DataFrame([list("wxyz")], columns=["Comment", "Comment", "Comment.1", "Comment"])
+    write_table([table], path := tmp_path / f"a{suffix}")
+    found = pd.read_parquet(path) if suffix == ".parquet" else pd.read_json(path, lines=True)
+    assert found.to_dict("records") == [
+        {"Comment": "w", "Comment.2": "x", "Comment.1": "y", "Comment.3": "z"}
+    ]
+
+
+FULL_DISK = """
+import os, resource, signal, sys, pandas, pathlib, xlsxwriter
+from sklattn._tables.writing import write_table
+signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+for n_rows, n_bytes in ((5000, 20_000), (1, 1000)):  # among the rows, and at the end
+    resource.setrlimit(resource.RLIMIT_FSIZE, (n_bytes, n_bytes))
+    try:
+        write_table([pandas.DataFrame({"a": ["secret"] * n_rows})], pathlib.Path(sys.argv[1]))
+    except OSError as error:
+        print(error)
+"""
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it has no limit for a file's size")
+def test_a_workbook_on_a_full_disk_is_one_error_and_leaves_nothing(tmp_path):
+    done = run_python("-c", FULL_DISK, tmp_path / "a.xlsx", TMPDIR=str(tmp_path))
+    assert (done.stdout.count("File too large"), done.stderr) == (2, "")
+    assert not list(tmp_path.iterdir())
 
 
 def test_json_lines_keep_long_ids_and_late_keys(tmp_path, monkeypatch):
