@@ -77,13 +77,15 @@ def retry_while_busy(action: Callable[[], T]) -> T:
     return action()
 
 
-def run_locked(lock: Path, action: Callable[[], None]) -> None:
+def run_locked(lock: Path, action: Callable[[bool], None]) -> None:
     """Call `action` while no other thread or process does so with the same `lock` file.
 
-    The lock ends when its file is closed, so neither Ctrl-C nor a kill can leave it held.
+    The lock ends when its file is closed, so neither Ctrl-C nor a kill can leave it held. Some
+    network disks have no locks. `action` is told whether it has one.
     """
     import portalocker  # a server that only loads has no need of it
 
+    has_locks = True
     while True:
         with lock.open("ab") as file:
             try:
@@ -92,18 +94,25 @@ def run_locked(lock: Path, action: Callable[[], None]) -> None:
                 is_held = os.path.samestat(os.fstat(file.fileno()), lock.stat())
             except (portalocker.AlreadyLocked, FileNotFoundError):
                 is_held = False
-            if is_held:
+            except portalocker.LockException:
+                is_held, has_locks = False, False
+            if is_held or not has_locks:
                 try:
-                    return action()
+                    return action(is_held)
                 finally:
-                    with suppress(PermissionError):  # Windows does not delete an open file
+                    # Windows does not delete an open file.
+                    with suppress(PermissionError, FileNotFoundError):
                         lock.unlink()
         time.sleep(_PAUSE_SECONDS)
+
+
+def is_abandoned(path: Path) -> bool:
+    """Return whether a file is too old for its writer to be still at work."""
+    return time.time() - path.stat().st_mtime > _ABANDONED_SECONDS
 
 
 def _remove_abandoned_drafts(folder: Path) -> None:
     for path in folder.glob(".writing-*"):
         with suppress(OSError):
-            age = time.time() - path.stat().st_mtime
-            if DRAFT.fullmatch(path.name) and age > _ABANDONED_SECONDS:
+            if DRAFT.fullmatch(path.name) and is_abandoned(path):
                 path.unlink()

@@ -1,5 +1,6 @@
 """Every file that the package writes is whole, old or new, whatever happens."""
 
+import errno
 import itertools
 import os
 import pickle
@@ -203,3 +204,17 @@ def test_metadata_requests_are_saved(tmp_path):
         assert routing.fit.requests["sample_weight"] == "trust"
         assert routing.score.requests["sample_weight"] is False
         assert_same_output(loaded, model, TEXTS)
+
+
+def test_a_disk_without_locks_takes_a_model_and_spares_another_saves_file(tmp_path, monkeypatch):
+    def no_locks(*arguments):
+        raise OSError(errno.ENOLCK, "No locks available")
+
+    monkeypatch.setattr("fcntl.flock", no_locks)
+    monkeypatch.setattr("portalocker.portalocker.LOCKER", no_locks)
+    sklattn.save(fit_tiny("classifier"), tmp_path)
+    (others := tmp_path / f"weights-{'0' * 16}.safetensors").touch()
+    sklattn.save(fit_tiny("regressor"), tmp_path)
+    assert type(sklattn.load(tmp_path)) is sklattn.AttentionRegressor
+    assert others.exists()
+    assert len(list(tmp_path.iterdir())) == 3

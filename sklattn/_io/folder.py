@@ -50,12 +50,13 @@ def write(folder: Path, estimator: str, state: dict[str, Any]) -> None:
     }
     described = json.dumps(manifest, indent=1, allow_nan=False).encode()
 
-    def replace_model() -> None:
+    def replace_model(is_alone: bool) -> None:
+        replaced = _weights_in_use(folder)
         try:
             _files.write_atomically(_weights_path(folder, manifest), weights, folder / MANIFEST)
             _files.write_atomically(folder / MANIFEST, described)
         finally:
-            _remove_unused(folder)
+            _remove_unused(folder, is_alone, replaced)
 
     require_place_for_a_model(folder)
     folder.mkdir(parents=True, exist_ok=True)
@@ -161,13 +162,18 @@ def require_place_for_a_model(folder: Path) -> None:
         )
 
 
-def _remove_unused(folder: Path) -> None:
-    """Delete our files that the JSON does not name. It is read again, as a save may have failed."""
+def _remove_unused(folder: Path, is_alone: bool, replaced: Path | None) -> None:
+    """Delete our files that the JSON does not name. It is read again, as a save may have failed.
+
+    Without a lock, a new file may be another save's, so only the `replaced` weights go at once.
+    """
     used = _weights_in_use(folder)
     if used is None and (folder / MANIFEST).exists():
         return
     _files.sync_folder(folder)
     for path in folder.iterdir():
         if _OURS.fullmatch(path.name) and path != used:
-            with suppress(PermissionError):  # on Windows it may be open; a later save deletes it
-                path.unlink(missing_ok=True)
+            # On Windows it may be open; a later save deletes it.
+            with suppress(PermissionError, FileNotFoundError):
+                if is_alone or path == replaced or _files.is_abandoned(path):
+                    path.unlink()
