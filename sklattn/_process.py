@@ -46,9 +46,9 @@ def require_keras(purpose: str) -> None:
         )
     if find_spec("tensorflow") is None and find_spec("jax") is None:
         raise ImportError(
-            f"{purpose} needs TensorFlow, which has no wheels past Python 3.14 or for Intel Macs. "
-            "Use an older Python or another machine, or install JAX and set KERAS_BACKEND=jax. "
-            "Prediction works here."
+            f"{purpose} needs TensorFlow, which has no wheels past Python 3.14, for Intel Macs or "
+            "for Windows on ARM. Use an older Python or another machine, or install JAX and set "
+            "KERAS_BACKEND=jax. Prediction works here."
         )
     if _forked_after_start:
         raise RuntimeError(

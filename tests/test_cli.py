@@ -1,5 +1,6 @@
 import re
 import shlex
+import tomllib
 import tracemalloc
 import warnings
 from pathlib import Path
@@ -8,15 +9,17 @@ import numpy as np
 import onnxruntime
 import pandas as pd
 import pytest
+from packaging.requirements import Requirement
 
 import sklattn
 from sklattn._cli import values
 from sklattn._cli.main import main
+from sklattn._cli.outputs import say_next
 from sklattn._tables import reading
 from sklattn._tables.source import Source
 from sklattn._tables.writing import write_table
 from tests.encoders import write
-from tests.helpers import TEXTS, WHICH, fit_tiny, library, planted, run_python, targets, tiny
+from tests.helpers import ROOT, TEXTS, WHICH, fit_tiny, library, planted, run_python, targets, tiny
 
 
 def tickets(n=200, n_labelled=150):
@@ -353,3 +356,28 @@ def test_help_imports_nothing_heavy():
     done = run_python("-X", "importtime", "-m", "sklattn", "train", "--help")
     assert "--descriptions" in done.stdout
     assert not re.search(r"\b(numpy|pandas|sklearn)\b", done.stderr)
+
+
+@pytest.mark.parametrize(
+    ("platform", "argument", "printed"),
+    [
+        ("win32", r"C:\R&D\my tickets.csv", r'"C:\R&D\my tickets.csv"'),
+        ("linux", "my tickets.csv", '"my tickets.csv"'),
+        ("linux", "$HOME.csv", "'$HOME.csv'"),
+    ],
+)
+def test_a_printed_command_can_be_pasted(monkeypatch, capsys, platform, argument, printed):
+    monkeypatch.setattr("sys.platform", platform)
+    say_next("Next", ["predict", argument])
+    assert capsys.readouterr().out == f"Next:\n  sklattn predict {printed}\n"
+
+
+@pytest.mark.parametrize(
+    ("platform", "machine", "has_wheels"),
+    [("win32", "ARM64", False), ("win32", "AMD64", True), ("linux", "aarch64", True)],
+)
+def test_tensorflow_is_asked_for_only_where_it_has_wheels(platform, machine, has_wheels):
+    listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    marker = next(own.marker for own in map(Requirement, listed) if own.name == "tensorflow")
+    place = {"sys_platform": platform, "platform_machine": machine, "python_version": "3.12"}
+    assert marker.evaluate(place) == has_wheels

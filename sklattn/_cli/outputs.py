@@ -1,5 +1,6 @@
 """Where a command may write, and how it tells the user what to do next."""
 
+import re
 import shlex
 import sys
 from collections.abc import Iterable, Sequence
@@ -47,4 +48,13 @@ def say(text: str) -> None:
 
 def say_next(purpose: str, arguments: Sequence[Any]) -> None:
     """Print a command to run next."""
-    say(f"{purpose}:\n  sklattn {shlex.join(map(str, arguments))}")
+    say(f"{purpose}:\n  sklattn {' '.join(map(_quoted, map(str, arguments)))}")
+
+
+def _quoted(argument: str) -> str:
+    """cmd.exe reads only double quotes. Inside those, other shells still obey some signs."""
+    if re.fullmatch(r"[\w./:@+-]+", argument):
+        return argument
+    if sys.platform == "win32" or not re.search(r'["$`\\!]', argument):
+        return f'"{argument}"'
+    return shlex.quote(argument)
