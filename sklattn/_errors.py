@@ -2,11 +2,11 @@
 
 
 class RowError(ValueError):
-    """A problem with one row, at a position in X that counts from 0."""
+    """The `problem` goes on from "Row 3", where `position` is that row's in X, from 0."""
 
     def __init__(self, position: int, problem: str) -> None:
         super().__init__(position, problem)
         self.position, self.problem = position, problem
 
     def __str__(self) -> str:
-        return f"Row {self.position}: {self.problem}"
+        return f"Row {self.position} {self.problem}"

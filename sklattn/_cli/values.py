@@ -53,7 +53,7 @@ def naming_rows(rows: pd.Index, source: Source | None = None) -> Iterator[None]:
         yield
     except RowError as error:
         file, number = (source, rows[error.position]) if source else rows[error.position]
-        raise ValueError(f"{file}, row {number}: {error.problem}") from None
+        raise ValueError(f"{file}, row {number} {error.problem}") from None
 
 
 def require_readable(X: pd.DataFrame, side: Sequence[str], source: Source | None = None) -> None:

@@ -226,10 +226,10 @@ def _as_numbers(column: pd.Series) -> pd.Series:
             cure = "Convert it to plain numbers, as pandas.read_csv does with decimal or thousands"
         raise RowError(
             _as_categories(column).tolist().index(odd[0]),
-            f"The side column {column.name!r} holds numbers, but also {odd[0]!r}. {cure}, or fit "
-            "with the column as categories: astype('category').",
+            f"cannot be read. The side column {column.name!r} holds numbers, but also {odd[0]!r}. "
+            f"{cure}, or fit with the column as categories: astype('category').",
         )
     if (is_huge := (numbers.abs() > 1e100).to_numpy()).any():
-        problem = f"The side column {column.name!r} holds infinity or a value past 1e100."
+        problem = f"has infinity or a value past 1e100 in the side column {column.name!r}."
         raise RowError(int(is_huge.argmax()), problem)
     return numbers

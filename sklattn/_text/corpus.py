@@ -66,7 +66,7 @@ class Corpus:
                 if is_cut and max_length == MAX_WORDS:
                     raise RowError(
                         row,
-                        f"This text is past the limit of {MAX_WORDS:,} words. Split it, or fit "
+                        f"is past the limit of {MAX_WORDS:,} words for one text. Split it, or fit "
                         "with a max_length to read only the start of long texts.",
                     )
                 n_truncated += is_cut
