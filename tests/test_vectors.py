@@ -16,6 +16,7 @@ from safetensors.numpy import save_file
 from sklattn._embeddings import vectors
 from sklattn._embeddings.vectors import load_vectors
 from sklattn._text.words import split_words
+from tests.encoders import tokenizer
 from tests.helpers import KINDS, ROOT, TEXTS, WHICH, assert_same_output, targets, tiny
 
 WORDS = {"violin": [1, 0, 0.5], "Harbour": [0, 1, -2], "école": [3, 2, 1], "1984": [0, 0, 1]}
@@ -207,6 +208,18 @@ def test_hub_pieces_ignore_padding_truncation_and_unknowns(tmp_path, monkeypatch
     assert asked == {("test/three-pieces", f"refs/pr/{tmp_path.name}")}
     rows = loaded.index.rows(["", "", "violin", "violins", "harbour"])[2:]
     assert loaded.table[rows].sum(axis=1).tolist() == [[0, 1, 0], [0, 1, 1], [0, 0, 0]]
+
+
+def test_an_added_token_of_spaces_counts_once(tmp_path):
+    """ModernBERT has those."""
+    definition = tokenizer("roberta")
+    vocabulary = definition["model"]["vocab"]
+    vocabulary["  "] = last = len(vocabulary)
+    flags = dict.fromkeys(["single_word", "lstrip", "rstrip", "special"], False)
+    definition["added_tokens"].append({"id": last, "content": "  ", "normalized": True} | flags)
+    (tmp_path / "tokenizer.json").write_text(json.dumps(definition))
+    save_file({"embeddings": np.ones((last + 1, 2), np.float32)}, tmp_path / "model.safetensors")
+    assert len(load_vectors(tmp_path).table) == last + 2
 
 
 def test_hub_model(monkeypatch):

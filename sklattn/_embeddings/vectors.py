@@ -171,9 +171,14 @@ def _token_table(files: ModelFiles) -> tuple[str, np.ndarray]:
             table = table[tensors.get_tensor("mapping")]
         if "weights" in names:
             table *= tensors.get_tensor("weights").astype(np.float32)[:, None]
-    if load_tokenizer(tokenizer).get_vocab_size() > len(table) or not np.isfinite(table).all():
+    if count_tokens(tokenizer) > len(table) or not np.isfinite(table).all():
         raise ValueError("its token table holds NaN, or has fewer rows than its tokenizer tokens")
     return tokenizer, np.pad(table, ((1, 0), (0, 0)))
+
+
+def count_tokens(definition: str) -> int:
+    """Return one more than a tokenizer's highest id. Its own count has some added tokens twice."""
+    return max(load_tokenizer(definition).get_vocab().values()) + 1
 
 
 @lru_cache(maxsize=2)

@@ -15,6 +15,7 @@ from safetensors import SafetensorError, safe_open
 from sklattn._embeddings.encoder.families import SUPPORTED, Family, read_config
 from sklattn._embeddings.encoder.modules import read_modules
 from sklattn._embeddings.encoder.subwords import subword_tokenizer
+from sklattn._embeddings.vectors import count_tokens
 from sklattn._hub import ModelFiles
 from sklattn._limits import MAX_VALUES
 from sklattn._nn.spec import TransformerSpec
@@ -65,10 +66,8 @@ def _read(files: ModelFiles) -> tuple[Encoder, TransformerSpec]:
     family, transformer = read_config(config)
     transformer = replace(transformer, pooling=modules.pooling, normalizes=modules.normalizes)
     tokenizer = _tokenizer(files, modules.folder)
-    n_tokens, path = (
-        subword_tokenizer(tokenizer).n_tokens,
-        files.path(f"{modules.folder}model.safetensors"),
-    )
+    subword_tokenizer(tokenizer)  # which refuses one that it cannot use
+    n_tokens, path = count_tokens(tokenizer), files.path(f"{modules.folder}model.safetensors")
     if path.stat().st_size > 4 * MAX_VALUES:
         raise ValueError(f"its weights are past the limit of {4 * MAX_VALUES:,} bytes")
     try:

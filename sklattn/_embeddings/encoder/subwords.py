@@ -52,12 +52,11 @@ class SubwordTokenizer:
     """The tokenizer that a tokenizer.json defines."""
 
     def __init__(self, definition: str) -> None:
-        self._tokenizer = tokenizer = load_tokenizer(definition)
+        self._tokenizer = load_tokenizer(definition)
         settings = json.loads(definition)
         self._reads_bytes = '"ByteLevel"' in json.dumps(settings.get("pre_tokenizer"))
         self._continues = settings["model"].get("continuing_subword_prefix") or ""
         self._letters = cache(self._letters_of)
-        self.n_tokens: int = tokenizer.get_vocab_size()
         specials, bare = self._ids("a", True), self._ids("a", False)
         at = specials.index(bare[0])
         self._opening, self._closing = specials[:at], specials[at + len(bare) :]
