@@ -5,6 +5,7 @@ import pickle
 from functools import cache
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.exceptions import NotFittedError
 
@@ -177,8 +178,12 @@ def test_several_labels_get_a_new_column():
     (X, y), order = messages(700), np.append(KNOWN, "loan")
     model = tiny("classifier", epochs=4).fit(X, marks(y, KNOWN))
     X, y = messages(40, ["loan"])
-    with pytest.warns(UserWarning, match="last columns"):
-        model.update(X, marks(y, order))
+    for unnamed in (marks(y, INTENTS), pd.DataFrame(marks(y, INTENTS))):
+        with pytest.raises(ValueError, match=r"DataFrame with the columns \[0, 1, 2"):
+            model.update(X, unnamed)
+    with pytest.raises(ValueError, match="Without names"):
+        model.update(X, pd.DataFrame(marks(y, INTENTS), columns=INTENTS))
+    model.update(X, pd.DataFrame(marks(y, INTENTS), columns=[0, 1, 2, "loan", 3, 4, 5, 6]))
     X, y = messages(400, order, seed=4)
     assert model.score(X, marks(y, order)) > 0.9
 

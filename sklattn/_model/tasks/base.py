@@ -102,7 +102,7 @@ def match_columns(
     if known is None:
         return values, names
     if missing := [name for name in known if name not in names]:
-        if _are_positions(names) or _are_positions(known):
+        if are_positions(names) or are_positions(known):
             return values, known
         raise ValueError(
             f"y lacks the columns {missing[:50]}, which the model was fitted with. Its columns "
@@ -112,5 +112,6 @@ def match_columns(
     return values[:, pd.Index(names).get_indexer(order)], order
 
 
-def _are_positions(names: list[str]) -> bool:
+def are_positions(names: list[str]) -> bool:
+    """Return whether `names` are those that a DataFrame gets if it is given none."""
     return names == list(map(str, range(len(names))))

@@ -1,6 +1,5 @@
 """Labels in, probabilities and labels out."""
 
-import warnings
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
@@ -11,7 +10,7 @@ from sklearn.utils.validation import check_consistent_length
 
 from sklattn._limits import ENOUGH_HELD_OUT
 from sklattn._model.tasks import calibration
-from sklattn._model.tasks.base import Calibrated, match_columns
+from sklattn._model.tasks.base import Calibrated, are_positions, match_columns
 from sklattn._model.tasks.labels import (
     distinct,
     indices,
@@ -53,7 +52,7 @@ class Classification(Calibrated):
 
         With `adds_classes`, y may hold new labels.
         """
-        y, names = match_columns(y, read_labels(y), earlier.names if earlier else None)
+        y, names = match_columns(y, read_labels(y), earlier._names_for(y) if earlier else None)
         weights = np.ones(len(y)) if weights is None else weights
         check_consistent_length(y, weights)
         if earlier and (y.ndim == 2) != (earlier.indicator_dtype is not None):
@@ -63,6 +62,12 @@ class Classification(Calibrated):
             return cls._read_indicators(y, names, earlier, not adds_classes), y.astype(np.float32)
         task = cls._read_classes(y[weights > 0], earlier, classes, not adds_classes)
         return task, indices(y, task.classes)
+
+    def _names_for(self, y: Any) -> list[str] | None:
+        """Return the tags' names. If they have none, a y with new ones calls them by position."""
+        if self.names or len(getattr(y, "columns", ())) <= len(self.classes):
+            return self.names
+        return list(map(str, self._codes))
 
     def require_same_outputs(self, earlier: Self, targets: Any, weights: np.ndarray) -> None:
         is_new = np.ones(len(self.classes), dtype=bool)
@@ -139,10 +144,11 @@ class Classification(Calibrated):
             task = replace(task, threshold=np.append(task.threshold, added))
         if task.counts is not None:
             task = replace(task, counts=np.pad(task.counts, (0, y.shape[1] - len(task.counts))))
-        if task.names and names and len(names) == y.shape[1]:
-            return replace(task, classes=classes, names=names)
-        warnings.warn(f"{problem} The last columns are taken as the new labels.", stacklevel=2)
-        names = task.names and [*task.names, *map(str, classes[len(task.names) :])]
+        if not names or len(names) != y.shape[1] or are_positions(names):
+            raise ValueError(
+                f"{problem} Without names, nothing tells which are new. Pass y as a DataFrame "
+                f"with the columns {(task.names or task._codes)[:50]}, and a name for each new one."
+            )
         return replace(task, classes=classes, names=names)
 
     @property
