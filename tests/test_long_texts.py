@@ -154,3 +154,18 @@ def test_the_linear_part_learns_long_rows_past_its_sample(monkeypatch):
     X, which = buried(40, 0, length=300)
     model = tiny("classifier", max_length=None, epochs=1, early_stopping=False).fit(X, which)
     assert model._fitted.linear.tfidf.n_rows == 40
+
+
+@pytest.mark.parametrize("n_preambles", [1, 3])
+def test_a_regressor_reads_past_text_that_many_rows_share(n_preambles):
+    random = np.random.default_rng(0)
+    words = [f"w{n}" for n in range(400)]
+    preambles = [
+        " ".join(own) for own in random.integers(10**6, size=(n_preambles, 1300)).astype(str)
+    ]
+    effects, chosen = random.normal(size=400), random.integers(400, size=(600, 8))
+    X, y = [" ".join(np.take(words, row)) for row in chosen], effects[chosen].sum(axis=1)
+    longer = [f"{preambles[n % n_preambles]} {text}" for n, text in enumerate(X)]
+    model = tiny("regressor", max_length=None, learning_rate=1e-9, epochs=1)
+    plain, buried = (model.fit(own[:400], y[:400]).score(own[400:], y[400:]) for own in (X, longer))
+    assert buried > plain - 0.05 > 0.2

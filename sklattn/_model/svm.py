@@ -8,12 +8,15 @@ import numpy as np
 from scipy import sparse
 from sklearn import config_context
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.metrics import euclidean_distances
 from sklearn.preprocessing import normalize
 
 from sklattn._data.sparse_rows import strongest
 
 #: The regressor's penalty, which is that of the TF-IDF baseline.
 ALPHA = 3.0
+#: Nine in ten pairs of unrelated texts are at least this far apart, squared. A sample shows that.
+_USUAL_DISTANCE, _COMPARED_ROWS = 2.5, 100
 #: Among many classes, one learns from its own rows and at least this many others: the nearest,
 #: and a third at random. The rest lie far outside its margin, and would change nothing.
 _NEGATIVES, _NEGATIVES_PER_POSITIVE = 300, 5
@@ -32,9 +35,23 @@ def ridge(
     """Return the weights of a ridge regression, and then its bias."""
     from sklearn.linear_model import Ridge  # a server has no need of it
 
+    # Shared text also lowers the IDF of its words in the rest, hence the square.
+    alpha = ALPHA * max(_spread(X[:, :n_ngrams]) ** 2, 1e-4) if n_ngrams else ALPHA
     X, zoom = _magnified(X, y, n_ngrams) if magnify else (X, 1.0)
-    model = Ridge(ALPHA, solver="lsqr").fit(X, y.astype(np.float64), weights)
+    model = Ridge(alpha, solver="lsqr", tol=1e-4 * alpha / ALPHA)
+    model.fit(X, y.astype(np.float64), weights)
     return np.append(model.coef_ * zoom, model.intercept_)
+
+
+def _spread(ngrams: sparse.csr_matrix) -> float:
+    """Return 1, or less if rows differ in only a small part of their n-grams.
+
+    Text that many rows share takes most of their length, and so shrinks what tells them apart.
+    """
+    sample = ngrams[:: -(-ngrams.shape[0] // _COMPARED_ROWS)]
+    squares = euclidean_distances(sample, squared=True)
+    different = squares[squares > 1e-4]
+    return min(1.0, np.quantile(different, 0.1) / _USUAL_DISTANCE) if len(different) else 1.0
 
 
 class OneVsRest:

@@ -87,10 +87,10 @@ def line(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the slope and offset that best map each column of `outputs` to `targets`.
 
-    Both are standardised. Rows that need no correction are added, so that a few
-    real ones move the line little.
+    Both are standardised. Rows that need no correction are added, so that a few real ones move
+    the line little. They spread as the outputs do, or they would outweigh small ones.
     """
-    neutral = np.tile([[-1.0], [1.0]], (2, outputs.shape[1]))
+    neutral = np.tile([[-1.0], [1.0]], (2, 1)) * np.clip(outputs.std(axis=0), 0.1, 1)
     x, y = np.vstack([outputs, neutral]), np.vstack([targets, neutral])
     mean = partial(np.average, axis=0, weights=np.append(weights, np.ones(len(neutral))))
     slope = np.maximum(mean((x - mean(x)) * y) / mean((x - mean(x)) ** 2), 0.1)
