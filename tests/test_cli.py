@@ -215,7 +215,9 @@ def test_an_error_names_the_row_of_the_spreadsheet(run, monkeypatch, command):
     rows = ["Tickets", "", "text,team", '"two\nlines",sea', "", *["violin,music"] * 44]
     Path("a.csv").write_text("\n".join([*rows, "a " * 100_001 + ",sea"]))
     flags = "--label team" if command in ("evaluate m", "train") else ""
-    assert "a.csv, row 50 is past the limit" in run(f"{command} a.csv --text text {flags} -o b.csv", True)
+    assert "a.csv, row 50 is past the limit" in run(
+        f"{command} a.csv --text text {flags} -o b.csv", True
+    )
 
 
 def test_an_odd_side_value_is_named_by_its_file_and_row(run):

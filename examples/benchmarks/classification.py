@@ -24,13 +24,16 @@ from sklattn.baselines import tfidf_classifier, tfidf_regressor
 from sklattn.datasets import load_docstrings
 
 SINGLE_LABEL = ["trec6", "banking77", "mr", "stackoverflow", "thucnews_zh"]
-TUNED_ON = [*SINGLE_LABEL, "sst5", "goemotions", "trec6-300", "mr-300", "imdb"]
+TUNED_ON = [*SINGLE_LABEL, "sst5", "goemotions", *(f"{name}-300" for name in SINGLE_LABEL), "imdb"]
+#: With an encoder, these have a probe and enough validation rows.
+MIDDLE = ["trec6-1500", "mr-1500"]
 DOCSTRINGS = ["summaries-1500", "docstrings-4000"]
 OTHERS = ["gutenberg", "patents", "seattle-300", "searchsnippets-300", "imdb-300"]
 OURS: dict[str, dict[str, Any]] = {
     "sklattn": {},
     "network": {"linear": False},
     "no-attention": {"attention": False, "linear": False},
+    "encoder": {"encoder": f"hf://{MINILM}"},
     "minilm-table": {"embeddings": f"hf://{MINILM}", "linear": False},
 }
 
@@ -59,13 +62,13 @@ class FastText:
         return [" ".join(split_words(text)) for text in X]
 
 
-def make(name: str, data_set: str, seed: int) -> Any:
+def make(name: str, data_set: str, seed: int, cache: str | None) -> Any:
     """Return the model, or None where it does not apply or has no seed to vary."""
     if name in OURS:
-        if name == "minilm-table" and data_set == "thucnews_zh":
+        if name in ("encoder", "minilm-table") and data_set.startswith("thucnews_zh"):
             return None
         kind = AttentionRegressor if data_set == "sst5" else AttentionClassifier
-        return kind(random_state=seed, **OURS[name])
+        return kind(random_state=seed, encoder_cache=cache, **OURS[name])
     if seed > 0:
         return None
     if name == "fasttext":
@@ -81,7 +84,9 @@ def calibration(model: AttentionClassifier, X: pd.Series, y: pd.Series) -> dict[
     confidence = probabilities.max(axis=1)
     gaps = (model.classes_[probabilities.argmax(axis=1)] == y) - confidence
     error = np.abs(np.bincount((confidence * 15).astype(int), gaps)).sum() / len(y)
-    return {"log loss": log_loss(y, probabilities, labels=model.classes_), "ECE": 100 * error}
+    is_known = y.isin(model.classes_)  # a sample may lack a class
+    loss = log_loss(y[is_known], probabilities[is_known], labels=model.classes_)
+    return {"log loss": loss, "ECE": 100 * error}
 
 
 def faithfulness(model: AttentionClassifier, X: pd.Series, y: pd.Series) -> dict[str, float]:
@@ -157,7 +162,7 @@ def results(args: Any) -> Iterator[dict[str, Any]]:
         else:
             y, y_test = train["label"], test["label"]
         for name, seed in ((name, seed) for name in args.models for seed in args.seeds):
-            if (model := make(name, data_set, seed)) is None:
+            if (model := make(name, data_set, seed, args.cache)) is None:
                 continue
             row = {"set": data_set, "model": name, "seed": seed}
             row["seconds"] = seconds(model.fit, train["text"], y)
@@ -165,12 +170,14 @@ def results(args: Any) -> Iterator[dict[str, Any]]:
             if name == "sklattn" and model.linear_share_:
                 row["share"] = model.linear_share_
                 row["linear part"] = score(linear_part(model), test["text"], y_test)
-            if name == "sklattn" and data_set in SINGLE_LABEL:
+            if name in OURS and source in SINGLE_LABEL:
                 row |= calibration(model, test["text"], y_test)
-                row |= faithfulness(model, test["text"], y_test) if seed == 0 else {}
+            if name == "sklattn" and data_set in SINGLE_LABEL and seed == 0:
+                row |= faithfulness(model, test["text"], y_test)
             yield row
 
 
 if __name__ == "__main__":
-    sets, models = [*TUNED_ON, *DOCSTRINGS, *OTHERS], [*OURS, "tfidf", "fasttext"]
-    report(results(arguments(__doc__, sets=sets, models=models, seeds=[0, 1, 2])), ["set", "model"])
+    sets, models = [*TUNED_ON, *MIDDLE, *DOCSTRINGS, *OTHERS], [*OURS, "tfidf", "fasttext"]
+    chosen = arguments(__doc__, True, sets=sets, models=models, seeds=[0, 1, 2])
+    report(results(chosen), ["set", "model"])
