@@ -15,16 +15,21 @@ import pandas as pd
 from scipy import special
 from sklearn.utils.validation import check_consistent_length
 
+from sklattn._clustering.collection import Collection
+from sklattn._clustering.hierarchy import exemplars
+from sklattn._clustering.names import Name
 from sklattn._estimators.kmeans import AutoKMeans
-from sklattn._model.tasks.labels import distinct, indices
 from sklattn._pipelines import NOISE, Clustering, with_vectors
-from sklattn._reports.collection import Collection
 from sklattn._reports.explorer import Explorer
-from sklattn._reports.hierarchy import exemplars
-from sklattn._reports.names import Name
-from sklattn._reports.words import attention_by_word, attention_steps, read_texts, usual_spelling
+from sklattn._supervised.tasks.labels import distinct, indices
 from sklattn._text.inputs import read_documents
 from sklattn._text.words import fold, is_wordlike
+from sklattn._text.written_words import (
+    attention_by_word,
+    attention_steps,
+    read_texts,
+    usual_spelling,
+)
 
 __all__ = [
     "AutoKMeans",

@@ -16,11 +16,16 @@ from sklearn.metrics import make_scorer, normalized_mutual_info_score, silhouett
 from sklearn.metrics.cluster import contingency_matrix
 from sklearn.utils.validation import check_consistent_length
 
+from sklattn._clustering.cohesion import (
+    cohesion,
+    judged_rows,
+    reference_neighbours,
+    reference_vectors,
+)
+from sklattn._generation.overlap import as_characters
 from sklattn._pipelines import NOISE, Clustering, label_codes, text_steps
-from sklattn._text.cohesion import cohesion, judged_rows, reference_neighbours, reference_vectors
 from sklattn._text.corpus import Corpus
 from sklattn._text.inputs import read_documents
-from sklattn._text.overlap import as_characters
 from sklattn._text.words import fold, metric_words, space_out, split_words
 
 __all__ = [

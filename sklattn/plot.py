@@ -11,12 +11,12 @@ from typing import Any
 import numpy as np
 
 from sklattn import cluster as _cluster
+from sklattn._clustering.collection import Collection
+from sklattn._clustering.n_clusters import count_distinct
 from sklattn._pipelines import NOISE, all_steps
-from sklattn._reports.collection import Collection
 from sklattn._reports.highlight import Highlight, highlight
 from sklattn._reports.layout import lay_out, middle
-from sklattn._reports.words import attention_steps
-from sklattn._training.n_clusters import count_distinct
+from sklattn._text.written_words import attention_steps
 
 __all__ = [
     "Highlight",

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import f1_score, log_loss
 
-from sklattn._model.tasks import calibration
+from sklattn._supervised.tasks import calibration
 from tests.helpers import planted, tiny
 
 X, K = planted(1500, seed=1)

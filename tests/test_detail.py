@@ -11,14 +11,14 @@ from hypothesis import strategies as st
 
 import sklattn
 from sklattn._data.dataset import Dataset
-from sklattn._model.generation.fluency import WordOrder
-from sklattn._model.generation.generator import pair_up
-from sklattn._nn.controls import Controls
+from sklattn._generation.controls import Controls
+from sklattn._generation.detail import specificity
+from sklattn._generation.generator import pair_up
+from sklattn._generation.search.fluency import WordOrder
+from sklattn._generation.training.pseudo_titles import with_masked_spans
+from sklattn._generation.word_order import learn_word_order
 from sklattn._text.corpus import END, Corpus
-from sklattn._text.detail import specificity
 from sklattn._text.inputs import read_documents
-from sklattn._text.word_order import learn_word_order
-from sklattn._training.pseudo_titles import with_masked_spans
 from tests.helpers import ROOT, TEXTS, fit_tiny, targets, tiny
 
 
@@ -85,7 +85,7 @@ def test_detail_survives_saving_and_further_training(tmp_path):
 
 def test_diversity_also_searches_at_other_levels(monkeypatch):
     monkeypatch.setattr(
-        "sklattn._model.generation.decoding._VARIED", lambda p, n, u: p[n].argmax(1)
+        "sklattn._generation.search.decoding._VARIED", lambda p, n, u: p[n].argmax(1)
     )
     greedy = copy.copy(writer()).set_params(beam_size=1)
     found = greedy.generate(NEW, 2, diversity=1)
@@ -129,7 +129,7 @@ def test_the_search_tells_the_decoder_what_training_tells_it():
 def test_a_high_detail_makes_common_words_less_likely(monkeypatch):
     model = copy.copy(writer()).set_params(length_penalty=0)
     penalised = model.generate(NEW[:1], detail=1)["score"][0]
-    monkeypatch.setattr("sklattn._model.generation.decoding._BOILERPLATE_FACTOR", 1)
+    monkeypatch.setattr("sklattn._generation.search.decoding._BOILERPLATE_FACTOR", 1)
     free = model.generate(NEW[:1], detail=1)["score"][0]
     assert np.exp(penalised - free) == pytest.approx(0.6**2, rel=1e-3)  # "Device" and "system"
 

@@ -23,8 +23,8 @@ from sklearn.svm import SVC, LinearSVC
 
 import sklattn
 from sklattn import distill
-from sklattn._model.tasks import calibration
-from sklattn._training import distillation
+from sklattn._estimators import teacher as distillation
+from sklattn._supervised.tasks import calibration
 from tests.encoders import encoder
 from tests.helpers import TEXTS, WHICH, assert_same_output, fit_tiny, planted, targets, tiny
 

@@ -14,9 +14,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 
 from sklattn import cluster
+from sklattn._clustering import column_dropout
 from sklattn._reports.columns import read_columns, shown
 from sklattn._text.inputs import read_documents
-from sklattn._training.objectives import column_dropout
 from sklattn.baselines import lsa
 from tests.helpers import library, tiny
 

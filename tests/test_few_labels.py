@@ -13,9 +13,9 @@ from sklearn.pipeline import make_pipeline
 import sklattn
 from sklattn._data.split import split_folds
 from sklattn._keras.models import _contrastive
-from sklattn._model.probe import Probe
-from sklattn._model.tasks import calibration
-from sklattn._training.blend import Blender
+from sklattn._supervised.tasks import calibration
+from sklattn._supervised.training.blend import Blender
+from sklattn._supervised.training.probe import Probe
 from sklattn.baselines import lsa, tfidf_classifier
 from sklattn.inspection import suggest
 from tests.encoders import encoder

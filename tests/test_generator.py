@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from sklattn import AttentionGenerator
-from sklattn._model.generation.fluency import WordOrder
-from sklattn._model.generation.generator import pair_up
+from sklattn._generation.generator import pair_up
+from sklattn._generation.search.fluency import WordOrder
+from sklattn._generation.spelling import Speller
 from sklattn._text.inputs import read_documents
-from sklattn._text.spelling import Speller
 from sklattn._text.words import split_words
 from tests.helpers import FILLER, TEXTS, fit_tiny, targets, tiny
 

@@ -36,7 +36,7 @@ def test_containers_give_the_same_output(kind, fitted):
 @pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
 def test_several_columns_are_joined(kind, fitted, frame, monkeypatch):
     monkeypatch.setattr(
-        "sklattn._training.objectives.column_dropout._SHARE", 0
+        "sklattn._clustering.column_dropout._SHARE", 0
     )  # else the autoencoder hides columns
     first, rest = zip(*(text.split(" ", 1) for text in TEXTS), strict=True)
     X = frame({"Title": first, "Subjects": rest})

@@ -9,7 +9,7 @@ import pytest
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 import sklattn
-from sklattn._model import linear
+from sklattn._supervised import linear
 from sklattn._text import corpus as corpora
 from sklattn._text.corpus import Corpus
 from sklattn._text.tfidf import Tfidf
@@ -148,7 +148,7 @@ def many_classes(n_classes, n_each, seed):
 
 def test_many_classes_keep_every_ngram_in_sparse_weights(monkeypatch, tmp_path):
     monkeypatch.setattr(linear, "_MAX_WEIGHTS", 60_000)  # dense, it would hold 400 n-grams
-    monkeypatch.setattr("sklattn._training.update._MAX_HELD", 100)
+    monkeypatch.setattr("sklattn._supervised.training.update._MAX_HELD", 100)
     sklattn.save(tiny("classifier", **IDLE).fit(*many_classes(150, 5, 1)), tmp_path)
     model, (X, y) = sklattn.load(tmp_path), many_classes(150, 1, 2)
     assert model._fitted.linear.weights.nnz <= 60_000

@@ -150,7 +150,7 @@ def test_gibberish_is_unlikely_even_where_unknown_words_are_common():
 
 
 def test_the_linear_part_learns_long_rows_past_its_sample(monkeypatch):
-    monkeypatch.setattr("sklattn._model.linear._MAX_WORDS", 3000)
+    monkeypatch.setattr("sklattn._supervised.linear._MAX_WORDS", 3000)
     X, which = buried(40, 0, length=300)
     model = tiny("classifier", max_length=None, epochs=1, early_stopping=False).fit(X, which)
     assert model._fitted.linear.tfidf.n_rows == 40

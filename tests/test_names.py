@@ -13,7 +13,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.pipeline import make_pipeline
 
 from sklattn import cluster
-from sklattn._reports import names
+from sklattn._clustering import names
 from sklattn.baselines import lsa
 
 NUMBERS = itertools.count()

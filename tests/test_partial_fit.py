@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from sklattn._model.linear import Linear
-from sklattn._training.objectives.supervised import ClassificationObjective
+from sklattn._supervised.linear import Linear
+from sklattn._supervised.training.objectives import ClassificationObjective
 from tests.helpers import TEXTS, WHICH, planted, targets, tiny
 from tests.scripted import keras
 

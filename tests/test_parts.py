@@ -11,9 +11,9 @@ from sklearn.base import clone
 
 from sklattn import AttentionClassifier
 from sklattn._data.dataset import Dataset
-from sklattn._model.tasks.classification import Classification
-from sklattn._model.tasks.regression import Regression
 from sklattn._nn.ops import Ops, TrainingOps
+from sklattn._supervised.tasks.classification import Classification
+from sklattn._supervised.tasks.regression import Regression
 from sklattn._text.inputs import read_documents
 from sklattn._training.fit import fit
 from sklattn._training.settings import Settings

@@ -9,8 +9,8 @@ from scipy import special
 
 import sklattn.layers  # noqa: F401
 from sklattn._keras import startup, trainer
-from sklattn._model.tasks.classification import Classification
-from sklattn._model.tasks.regression import Regression
+from sklattn._supervised.tasks.classification import Classification
+from sklattn._supervised.tasks.regression import Regression
 from sklattn._training import plan
 from sklattn._training.plan import Workload, make_plan
 from tests.helpers import TEXTS, WHICH, assert_same_output, fit_tiny, planted, targets, tiny

@@ -161,7 +161,7 @@ def test_a_greeting_and_a_signature_do_not_turn_a_message_away(options):
 
 
 def test_many_updates_keep_the_memory_bounded(monkeypatch):
-    monkeypatch.setattr("sklattn._model.prototypes._MAX_PROTOTYPES", 35)
+    monkeypatch.setattr("sklattn._supervised.prototypes._MAX_PROTOTYPES", 35)
     model = router()
     for seed in range(12):
         model.partial_fit(*messages(21, seed=seed))

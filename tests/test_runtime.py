@@ -9,11 +9,11 @@ import numpy as np
 import pytest
 
 from sklattn._embeddings.table import WordEmbedding
+from sklattn._generation.generator import pair_up
 from sklattn._keras import startup
 from sklattn._keras.engine import KerasEngine
 from sklattn._keras.models import build_network
 from sklattn._model import runner
-from sklattn._model.generation.generator import pair_up
 from sklattn._nn.numpy import ops, rowwise
 from sklattn._nn.numpy.builder import NumpyBuilder
 from sklattn._text.inputs import read_documents

@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import log_softmax
 
-from sklattn._model.generation.sampling import nucleus, sample
-from sklattn._model.generation.search import END, Rules, beam_search
+from sklattn._generation.search.beam_search import END, Rules, beam_search
+from sklattn._generation.search.sampling import nucleus, sample
 
 N_TOKENS = 4
 

@@ -13,7 +13,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import sklattn
 from sklattn import SelectiveClassifier, plot
-from sklattn._model import selection
+from sklattn._supervised import selection
 from sklattn.baselines import tfidf_classifier
 from tests.helpers import TEXTS, WHICH, tiny
 from tests.test_routing import INTENTS, _router, messages

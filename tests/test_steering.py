@@ -9,10 +9,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sklattn._model.generation.minimum_bayes_risk import maximal_marginal_relevance, similarity
-from sklattn._model.generation.sampling import even_draws, quick_draw
+from sklattn._generation.search.minimum_bayes_risk import maximal_marginal_relevance, similarity
+from sklattn._generation.search.sampling import even_draws, quick_draw
+from sklattn._generation.style import learn_style, open_marks
 from sklattn._text.corpus import Corpus
-from sklattn._text.style import learn_style, open_marks
 from sklattn._text.words import split_words
 from sklattn.metrics import rouge_l
 from tests.helpers import tiny

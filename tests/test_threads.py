@@ -7,8 +7,8 @@ import warnings
 import pytest
 
 from sklattn import _threads
-from sklattn._model import svm
-from sklattn._model.linear import Linear
+from sklattn._supervised import svm
+from sklattn._supervised.linear import Linear
 from tests.helpers import TEXTS, WHICH, assert_same_output, targets, tiny
 from tests.scripted import interrupt, script
 

@@ -12,9 +12,9 @@ from sklearn.preprocessing import FunctionTransformer
 from sklearn.semi_supervised import SelfTrainingClassifier
 
 from sklattn import TextTokenizer
-from sklattn._training import semi_supervised
-from sklattn._training.blend import Blender
-from sklattn._training.row_kernel import RowKernel
+from sklattn._supervised.training import semi_supervised
+from sklattn._supervised.training.blend import Blender
+from sklattn._supervised.training.row_kernel import RowKernel
 from tests.helpers import TEXTS, WHICH, assert_same_output, fit_tiny, planted, targets, tiny
 
 LETTERS = list("abcdefghijklmnopqrstuvwxyz")

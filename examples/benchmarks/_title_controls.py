@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sklattn._model.generation.generator import pair_up
-from sklattn._text.detail import specificity
+from sklattn._generation.detail import specificity
+from sklattn._generation.generator import pair_up
 from sklattn._text.inputs import read_documents
 from sklattn.metrics import rouge_l
 

@@ -15,7 +15,7 @@ from sklattn import inspection
 from sklattn._cli import values
 from sklattn._cli.outputs import prepare_file, prepare_table, say, with_columns
 from sklattn._estimators.selective import trained_rows
-from sklattn._model.tasks.labels import spelling
+from sklattn._supervised.tasks.labels import spelling
 from sklattn._tables.columns import has_all, key, select
 from sklattn._tables.reading import read_parts, read_table
 from sklattn._tables.source import Source

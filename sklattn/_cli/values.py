@@ -12,7 +12,7 @@ import pandas as pd
 from sklattn._data.side_columns import MISSING, with_column_types
 from sklattn._errors import RowError
 from sklattn._limits import MAX_WORDS
-from sklattn._model.tasks.labels import spelling
+from sklattn._supervised.tasks.labels import spelling
 from sklattn._tables.source import Source
 from sklattn._text.corpus import Corpus
 from sklattn._text.inputs import as_text, read_documents

@@ -5,12 +5,12 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from sklearn.utils._param_validation import StrOptions
 
+from sklattn._clustering.cohesion import cohesion, judged_rows, reference_neighbours
+from sklattn._clustering.n_clusters import clusters_at_several_levels
+from sklattn._clustering.task import Autoencoding, word_probabilities
 from sklattn._data.dataset import Dataset
 from sklattn._estimators.base import BaseAttention
 from sklattn._estimators.parameters import COUNT, POOLING
-from sklattn._model.tasks.autoencoding import Autoencoding, word_probabilities
-from sklattn._text.cohesion import cohesion, judged_rows, reference_neighbours
-from sklattn._training.n_clusters import clusters_at_several_levels
 
 
 class AttentionAutoencoder(BaseAttention):

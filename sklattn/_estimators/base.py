@@ -13,10 +13,11 @@ from sklearn.utils.validation import check_consistent_length
 
 from sklattn._data.dataset import Dataset
 from sklattn._data.sample_weight import read_weights
+from sklattn._generation.task import Titling
+from sklattn._generation.training.fit import fit_with_untitled
 from sklattn._io import state as saved_state
 from sklattn._model.fitted import Fitted
-from sklattn._model.tasks.base import Task
-from sklattn._model.tasks.titling import Titling
+from sklattn._model.task import Task
 from sklattn._nn.inputs import Encoded
 from sklattn._text.documents import Documents, Tokenization
 from sklattn._text.inputs import declare_input_tags, read_input, read_more
@@ -24,7 +25,6 @@ from sklattn._text.tokenizer import TextTokenizer
 from sklattn._training.fit import fit
 from sklattn._training.plan import Mode
 from sklattn._training.settings import Settings
-from sklattn._training.untitled import fit_with_untitled
 
 
 class BaseAttention(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):

@@ -11,8 +11,8 @@ from sklearn.utils._param_validation import StrOptions
 from sklattn._data.dataset import Dataset
 from sklattn._estimators.parameters import SUPERVISED
 from sklattn._estimators.supervised import SupervisedAttention
-from sklattn._model import novelty
-from sklattn._model.tasks.classification import Classification
+from sklattn._supervised import novelty
+from sklattn._supervised.tasks.classification import Classification
 
 
 class AttentionClassifier(ClassifierMixin, SupervisedAttention):

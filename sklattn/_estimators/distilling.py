@@ -7,22 +7,22 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.metrics import r2_score
 
+from sklattn._clustering.task import Autoencoding
 from sklattn._data.dataset import Dataset
 from sklattn._data.near_copies import near_copies_in
 from sklattn._data.split import split_rows
 from sklattn._estimators.autoencoder import AttentionAutoencoder
 from sklattn._estimators.classifier import AttentionClassifier
 from sklattn._estimators.regressor import AttentionRegressor
+from sklattn._estimators.teacher import Teacher
 from sklattn._limits import MIN_ROWS_TO_DISTILL
 from sklattn._model.fitted import Fitted
-from sklattn._model.tasks.autoencoding import Autoencoding
-from sklattn._model.tasks.classification import Classification
-from sklattn._model.tasks.regression import Regression
 from sklattn._pipelines import steps_of
 from sklattn._process import require_keras
+from sklattn._supervised.tasks.classification import Classification
+from sklattn._supervised.tasks.regression import Regression
 from sklattn._text.documents import Documents
 from sklattn._text.inputs import listed_columns, read_input
-from sklattn._training.distillation import Teacher
 
 _STUDENTS: dict[str, Any] = {
     "classification": AttentionClassifier,

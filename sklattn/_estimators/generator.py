@@ -14,11 +14,11 @@ from sklearn.utils.validation import check_consistent_length, check_random_state
 from sklattn._data.dataset import Dataset
 from sklattn._estimators.base import BaseAttention
 from sklattn._estimators.parameters import SHARED
+from sklattn._generation.arguments import read_constraints, read_detail
+from sklattn._generation.generator import Generator
+from sklattn._generation.search.decoding import Decoding, Request, Sampling
+from sklattn._generation.task import Titling, read_titles
 from sklattn._limits import MAX_BEAM, MAX_OUTPUT_LENGTH
-from sklattn._model.generation.arguments import read_constraints, read_detail
-from sklattn._model.generation.decoding import Decoding, Request, Sampling
-from sklattn._model.generation.generator import Generator
-from sklattn._model.tasks.titling import Titling, read_titles
 from sklattn._nn.spec import fields_of
 from sklattn._text.documents import Documents
 from sklattn._text.inputs import read_documents, read_input

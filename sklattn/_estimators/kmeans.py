@@ -14,9 +14,9 @@ from sklearn.utils import check_random_state
 from sklearn.utils._param_validation import Interval
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from sklattn._clustering.n_clusters import best_partition
 from sklattn._data.sample_weight import read_weights
 from sklattn._estimators.parameters import COUNT
-from sklattn._training.n_clusters import best_partition
 
 _NUMBERS: dict[str, Any] = {"accept_sparse": "csr", "dtype": [np.float64, np.float32]}
 

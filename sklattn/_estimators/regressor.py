@@ -8,7 +8,7 @@ from sklearn.base import RegressorMixin
 from sklattn._data.dataset import Dataset
 from sklattn._estimators.parameters import SUPERVISED
 from sklattn._estimators.supervised import SupervisedAttention
-from sklattn._model.tasks.regression import Regression
+from sklattn._supervised.tasks.regression import Regression
 
 
 class AttentionRegressor(RegressorMixin, SupervisedAttention):

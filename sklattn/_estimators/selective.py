@@ -24,10 +24,10 @@ from sklattn._data.near_copies import near_copies_in
 from sklattn._data.split import split_traffic
 from sklattn._estimators.classifier import AttentionClassifier
 from sklattn._estimators.supervised import SupervisedAttention
-from sklattn._model import selection
-from sklattn._model.tasks import calibration
-from sklattn._model.tasks.labels import indices, known_codes, read_labels
 from sklattn._pipelines import all_steps, class_logits, steps_of, text_steps
+from sklattn._supervised import selection
+from sklattn._supervised.tasks import calibration
+from sklattn._supervised.tasks.labels import indices, known_codes, read_labels
 
 _SHARE = Interval(Real, 0, 1, closed="neither")
 

@@ -7,7 +7,7 @@ import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from sklattn._estimators.base import BaseAttention
-from sklattn._model import contributions
+from sklattn._supervised import contributions
 from sklattn._text.inputs import column_index, listed_columns, read_input
 
 

@@ -5,17 +5,17 @@ from typing import Any
 
 import pandas as pd
 
+from sklattn._clustering.task import Autoencoding
 from sklattn._data.side_columns import SideColumns
 from sklattn._embeddings import EMBEDDERS, spec_from_plain, spec_to_plain
+from sklattn._generation.task import Titling
 from sklattn._io import migrations
 from sklattn._model.fitted import Fitted
-from sklattn._model.linear import Linear
-from sklattn._model.prototypes import PrototypeStore
 from sklattn._model.runner import Runner
-from sklattn._model.tasks.autoencoding import Autoencoding
-from sklattn._model.tasks.classification import Classification
-from sklattn._model.tasks.regression import Regression
-from sklattn._model.tasks.titling import Titling
+from sklattn._supervised.linear import Linear
+from sklattn._supervised.prototypes import PrototypeStore
+from sklattn._supervised.tasks.classification import Classification
+from sklattn._supervised.tasks.regression import Regression
 from sklattn._text.tokenizer import TextTokenizer
 
 #: Raise this, and add a step to `migrations`, whenever an old state would get another meaning.

@@ -11,14 +11,14 @@ from sklattn._data.batches import LONG_ROW
 from sklattn._data.side_columns import SideColumns
 from sklattn._embeddings import Embedder
 from sklattn._model import coverage
-from sklattn._model.linear import Linear
-from sklattn._model.prototypes import PrototypeStore
 from sklattn._model.runner import Runner
-from sklattn._model.tasks.base import Task
+from sklattn._model.task import Task
 from sklattn._nn.cost import refuse_past_limit, values_per_row
 from sklattn._nn.engine import Engine
 from sklattn._nn.inputs import Encoded
 from sklattn._nn.spec import Spec
+from sklattn._supervised.linear import Linear
+from sklattn._supervised.prototypes import PrototypeStore
 from sklattn._text.corpus import Corpus
 from sklattn._text.documents import Documents
 from sklattn._text.tokenizer import TextTokenizer

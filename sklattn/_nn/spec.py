@@ -13,9 +13,9 @@ from sklattn._limits import MAX_OUTPUT_LENGTH, MAX_VALUES, MAX_VOCABULARY, MAX_W
 
 #: Per source word: log count, first occurrence, position, log count of the bigram it ends.
 N_SOURCE_STATISTICS = 4
-#: Per title step and source word: see `sklattn._text.copying.links`.
+#: Per title step and source word: see `sklattn._nn.copying.links`.
 N_LINKS = 6
-#: Per source word, and per title step: see `sklattn._nn.controls`.
+#: Per source word, and per title step: see `sklattn._generation.controls`.
 N_SOURCE_MARKS, N_CONTROLS = 4, 8
 
 

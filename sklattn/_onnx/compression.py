@@ -6,9 +6,9 @@ import numpy as np
 from scipy import sparse
 
 from sklattn._model.fitted import Fitted
-from sklattn._model.linear import Linear
 from sklattn._model.runner import Runner
 from sklattn._onnx.storage import column_peaks, quantized, row_peaks
+from sklattn._supervised.linear import Linear
 
 #: The shares of their squares that the embedding's rows and the linear weights keep.
 _TABLE_SHARE, _LINEAR_SHARE = 0.8, 0.9

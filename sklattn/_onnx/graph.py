@@ -7,7 +7,6 @@ import numpy as np
 from scipy import sparse
 
 from sklattn._embeddings.table import WordEmbedding
-from sklattn._model import novelty
 from sklattn._model.fitted import Fitted
 from sklattn._onnx import ops, tfidf
 from sklattn._onnx.builder import OnnxBuilder
@@ -17,6 +16,7 @@ from sklattn._onnx.storage import Storage
 from sklattn._onnx.tensor import Tensor, as_tensor
 from sklattn._onnx.vectors import vector_rows
 from sklattn._onnx.words import Words
+from sklattn._supervised import novelty
 from sklattn._text.clauses import CLAUSE_ENDS
 from sklattn._text.corpus import RESERVED, UNKNOWN
 from sklattn._text.hashes import joint_hashes

@@ -7,7 +7,6 @@ import numpy as np
 import onnx
 import spox
 
-from sklattn._model import selection
 from sklattn._onnx import ops
 from sklattn._onnx.characters import Cells
 from sklattn._onnx.exportable import Exportable
@@ -15,6 +14,7 @@ from sklattn._onnx.graph import Graph
 from sklattn._onnx.side_columns import side_features
 from sklattn._onnx.storage import Storage
 from sklattn._onnx.tensor import Tensor
+from sklattn._supervised import selection
 
 #: That of the operators' version 18, so that runtimes of 2023 open the file.
 _IR_VERSION = 8

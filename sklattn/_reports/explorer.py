@@ -14,18 +14,18 @@ import numpy as np
 import pandas as pd
 from sklearn.utils import check_scalar
 
+from sklattn._clustering.collection import Collection
+from sklattn._clustering.hierarchy import exemplars, shelves
+from sklattn._clustering.phrases import BETWEEN_COLUMNS
+from sklattn._clustering.retrieval import Index, results
 from sklattn._files import write_atomically
 from sklattn._pipelines import NOISE, Clustering, as_matrix, embed, with_vectors
-from sklattn._reports.collection import Collection
 from sklattn._reports.columns import read_columns
-from sklattn._reports.hierarchy import exemplars, shelves
 from sklattn._reports.page import contents, document
-from sklattn._reports.phrases import BETWEEN_COLUMNS
 from sklattn._reports.queries import QueryForm
-from sklattn._reports.retrieval import Index, results
 from sklattn._reports.values import Values
-from sklattn._reports.words import numbered, read_texts, text_columns
 from sklattn._text.words import fold
+from sklattn._text.written_words import numbered, read_texts, text_columns
 
 
 class Explorer:

@@ -11,8 +11,8 @@ import regex
 
 from sklattn._files import write_atomically
 from sklattn._pipelines import Clustering, TextStep, steps_of
-from sklattn._reports.words import attention_steps
 from sklattn._text.inputs import as_given, as_text
+from sklattn._text.written_words import attention_steps
 
 #: Characters shown past the last word that the model read.
 _UNREAD = 60

@@ -18,7 +18,7 @@ from sklattn._nn.inputs import Encoded
 from sklattn._nn.spec import Spec
 from sklattn._text.corpus import Corpus
 from sklattn._text.tokenizer import TextTokenizer
-from sklattn._training.objectives.base import Examples, Objective
+from sklattn._training.objective import Examples, Objective
 from sklattn._training.plan import base_learning_rate
 
 #: The fields of a spec that may change while a network's weights are kept.

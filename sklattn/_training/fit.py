@@ -5,24 +5,24 @@ from typing import Any
 
 import numpy as np
 
+from sklattn._clustering.objective import AutoencodingObjective
 from sklattn._data.batches import rows_per_batch
 from sklattn._data.dataset import Dataset
 from sklattn._data.near_copies import near_copies
+from sklattn._generation.training.objective import TitlingObjective
 from sklattn._model import coverage
 from sklattn._model.fitted import Fitted, tokenize
-from sklattn._model.tasks.base import Task
+from sklattn._model.task import Task
 from sklattn._nn.cost import check_training
 from sklattn._nn.inputs import Encoded
 from sklattn._process import require_keras
+from sklattn._supervised.training import update
+from sklattn._supervised.training.blend import Blender
+from sklattn._supervised.training.objectives import ClassificationObjective, RegressionObjective
 from sklattn._text.corpus import Corpus
 from sklattn._text.documents import Documents
-from sklattn._training import update
-from sklattn._training.blend import Blender
 from sklattn._training.build import continued_model, new_model
-from sklattn._training.objectives.autoencoding import AutoencodingObjective
-from sklattn._training.objectives.base import Objective
-from sklattn._training.objectives.supervised import ClassificationObjective, RegressionObjective
-from sklattn._training.objectives.titling import TitlingObjective
+from sklattn._training.objective import Objective
 from sklattn._training.plan import Mode, Workload, batch_size, make_plan
 from sklattn._training.settings import Settings
 from sklattn._training.unlabelled import with_unlabelled

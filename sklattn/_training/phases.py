@@ -20,7 +20,7 @@ from sklattn._model.runner import Runner
 from sklattn._nn.inputs import Encoded
 from sklattn._nn.spec import fields_of
 from sklattn._training.build import initial_weights
-from sklattn._training.objectives.base import Examples
+from sklattn._training.objective import Examples
 from sklattn._training.plan import Plan
 from sklattn._training.settings import Settings
 

@@ -9,9 +9,9 @@ import numpy as np
 from sklattn._data.dataset import Labelled
 from sklattn._data.split import split_folds, split_rows
 from sklattn._limits import ENOUGH_HELD_OUT
-from sklattn._model.prototypes import PrototypeStore
 from sklattn._nn.cost import rows_in_training
 from sklattn._nn.spec import Spec
+from sklattn._supervised.prototypes import PrototypeStore
 from sklattn._training.settings import Settings
 
 #: "update" changes only the output layer and the linear part. The others train the network.

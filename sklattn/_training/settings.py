@@ -10,7 +10,7 @@ import numpy as np
 from sklearn.utils.validation import check_random_state
 
 from sklattn._embeddings.embedder import EmbedderSettings
-from sklattn._model.generation.decoding import Decoding
+from sklattn._generation.search.decoding import Decoding
 from sklattn._nn.spec import fields_of
 
 Auto = Literal["auto"]

@@ -7,11 +7,11 @@ import pandas as pd
 from sklearn.metrics import f1_score, precision_recall_fscore_support
 from sklearn.utils.validation import check_consistent_length
 
-from sklattn._model.tasks.base import match_columns
-from sklattn._model.tasks.labels import distinct, indices, known_codes, read_labels
 from sklattn._pipelines import steps_of
 from sklattn._reports.evaluation.markup import line_chart, section, table, tag
 from sklattn._reports.evaluation.report import Examples, Report
+from sklattn._supervised.tasks.base import match_columns
+from sklattn._supervised.tasks.labels import distinct, indices, known_codes, read_labels
 
 _CONFUSIONS, _EXAMPLES, _SUSPECTS = 8, 3, 15
 #: A point of a curve stands for at least this many answers, if there are as many.

@@ -7,11 +7,11 @@ import pandas as pd
 from sklearn.metrics import mean_absolute_error, r2_score
 from sklearn.utils.validation import check_consistent_length
 
-from sklattn._model.tasks.base import match_columns
-from sklattn._model.tasks.regression import as_numbers
 from sklattn._pipelines import steps_of
 from sklattn._reports.evaluation.markup import line_chart, section, table, tag
 from sklattn._reports.evaluation.report import Examples, Report
+from sklattn._supervised.tasks.base import match_columns
+from sklattn._supervised.tasks.regression import as_numbers
 
 _SUSPECTS, _CHARTS = 15, 6
 

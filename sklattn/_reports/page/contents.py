@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from sklattn import _limits
+from sklattn._clustering.hierarchy import exemplars
+from sklattn._clustering.retrieval import Index
 from sklattn._pipelines import NOISE, Clustering
 from sklattn._reports.columns import shown
-from sklattn._reports.hierarchy import exemplars
 from sklattn._reports.layout import lay_out, middle
-from sklattn._reports.retrieval import Index
 from sklattn._reports.values import Values
 
 #: Characters, typical rows and similar rows that a side panel can show without long scrolling.

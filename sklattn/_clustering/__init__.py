@@ -1,0 +1,1 @@
+"""The autoencoder, the number of clusters, their names and their hierarchy, and retrieval."""

@@ -1,0 +1,1 @@
+"""The generator: what it knows of titles, and how it writes them."""

@@ -1,0 +1,1 @@
+"""The search for titles, over the step function of a network."""

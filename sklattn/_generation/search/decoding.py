@@ -1,0 +1,224 @@
+"""From a request to each row's titles: search or sample, then rank."""
+
+import copy
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sklattn._generation.pairs import Pairs
+from sklattn._generation.search.beam_search import Hypothesis, Rules, beam_search
+from sklattn._generation.search.constraints import Constraints
+from sklattn._generation.search.grammar import ConstraintProcessor, Grammar
+from sklattn._generation.search.minimum_bayes_risk import maximal_marginal_relevance, similarity
+from sklattn._generation.search.sampling import even_draws, nucleus, quick_draw, sample
+from sklattn._generation.search.step_function import StepFunction, step_functions
+from sklattn._limits import MAX_BEAM
+from sklattn._nn.engine import Engine
+from sklattn._text.corpus import END, Corpus
+from sklattn._text.documents import Documents
+
+#: The samples that a title is compared with. More gain little, and each costs about a beam.
+_REFERENCE_SAMPLES = 12
+#: How much a title's score counts beside its confidence: enough to break near ties.
+_SCORE_WEIGHT = 0.02
+#: Included phrases need beams at each stage of being written. Fewer put them off to the end.
+_BEAMS_TO_INCLUDE = 12
+#: What the probability of a common word is multiplied by, at the highest detail.
+_BOILERPLATE_FACTOR = 0.6
+#: With diversity, this many samples for each title join the candidates, drawn in that way.
+_CANDIDATES, _VARIED = 8, nucleus(0.7, 0.95)
+
+
+class Title(NamedTuple):
+    """Its confidence is 0 if it was not computed."""
+
+    words: list[str]
+    score: float
+    confidence: float
+
+
+@dataclass(frozen=True)
+class Decoding:
+    """The generator's parameters that can change after fitting."""
+
+    max_output_length: int
+    min_output_length: int
+    beam_size: int
+    consensus: bool
+    no_repeat_ngram_size: int
+    length_penalty: float
+
+
+@dataclass(frozen=True)
+class Sampling:
+    """How to sample, with one of `seeds` for each row."""
+
+    seeds: np.ndarray
+    temperature: float
+    top_p: float
+
+
+@dataclass(frozen=True)
+class Request:
+    """What one call asks for."""
+
+    decoding: Decoding
+    n_best: int = 1
+    starts: Documents | None = None
+    constraints: list[Constraints] | None = None
+    diversity: float = 0.0
+    #: From 0 to 1 for each row, or NaN where the model is to choose.
+    detail: np.ndarray | None = None
+    #: The specificities at which to look for further candidates, for the sake of diversity.
+    levels: Sequence[float] = ()
+    sampling: Sampling | None = None
+    #: Whether confidences are wanted even where the choice does not need them.
+    with_confidence: bool = True
+
+    @property
+    def n_varied(self) -> int:
+        """How many samples to draw for the sake of diversity."""
+        return min(_CANDIDATES * self.n_best, MAX_BEAM) if self.diversity and self.n_best > 1 else 0
+
+
+def find_titles(
+    pairs: Pairs,
+    spare: Corpus,
+    engine: Engine,
+    n_writable: int,
+    limit: int,
+    style: dict[str, Any] | None,
+    request: Request,
+) -> Iterator[tuple[int, list[Title]]]:
+    """Yield each row that is not empty with its titles, best first."""
+    decoding, corpus = request.decoding, pairs.text.corpus
+    ngram = decoding.no_repeat_ngram_size
+    grammar = Grammar(style, pairs.titles.words, n_writable, limits_repeats=ngram > 0)
+    rules = Rules(limit, decoding.min_output_length, ngram, decoding.length_penalty)
+    constraints = request.constraints or [Constraints()] * len(corpus)
+    includes = np.array([bool(own.include) for own in constraints])
+    for including in np.unique(includes[~corpus.empty]):
+        beams = max(request.n_best, decoding.beam_size, _BEAMS_TO_INCLUDE if including else 1)
+        rows = np.flatnonzero((includes == including) & ~corpus.empty)
+        most = max(beams, request.n_varied)
+        for some, step_function in step_functions(pairs, spare, engine, n_writable, most, rows):
+            own = replace(rules, forced=step_function.forced, sources=step_function.copy_tokens)
+            if request.detail is not None:
+                own = replace(
+                    own, factors=_against_boilerplate(step_function, request.detail[some])
+                )
+            batch = _Batch(step_function, some, grammar, own, [constraints[row] for row in some])
+            yield from zip(some.tolist(), batch.titles(request, beams), strict=True)
+
+
+def _against_boilerplate(step_function: StepFunction, details: np.ndarray) -> np.ndarray:
+    """Make common words less likely at a high detail, which they would otherwise help to fill."""
+    assert step_function.controls
+    factors = np.interp(np.nan_to_num(details), [0.5, 1], [1, _BOILERPLATE_FACTOR])
+    codes = step_function.codes[: len(details)]
+    is_common = (step_function.controls.weights[codes] == 0) & (codes != END)
+    return np.where(is_common, factors[:, None], 1).astype(np.float32)
+
+
+@dataclass(frozen=True)
+class _Batch:
+    step_function: StepFunction
+    rows: np.ndarray
+    grammar: Grammar
+    rules: Rules
+    constraints: list[Constraints]
+
+    def titles(self, request: Request, beams: int) -> Iterator[list[Title]]:
+        decoding, sampling, n_rows = request.decoding, request.sampling, len(self.rows)
+        by_consensus = decoding.consensus and not sampling
+        varied: list[list[Hypothesis]] = [[]] * n_rows
+        if sampling:
+            seeds, draw = sampling.seeds[self.rows], nucleus(sampling.temperature, sampling.top_p)
+            found = self._sample(self.constraints, seeds, request.n_varied or request.n_best, draw)
+        else:
+            found = beam_search(
+                self.step_function, n_rows, beams, self._constrained(self.constraints)
+            )
+            if request.n_varied:
+                varied = self._sample(self.constraints, None, request.n_varied, _VARIED)
+                for found_at_level in self._at_other_levels(request, beams):
+                    varied = [a + b for a, b in zip(varied, found_at_level, strict=True)]
+        references: list[list[Hypothesis]] = [[]] * n_rows
+        if request.with_confidence or (by_consensus and beams > 1):
+            free = [
+                Constraints({}, own.exclude) if own.include else own for own in self.constraints
+            ]
+            references = self._sample(free, None, _REFERENCE_SAMPLES, quick_draw, fluent=False)
+        for at in range(n_rows):
+            samples = [self._words(at, tokens) for _, tokens in references[at]]
+            titles = self._with_confidence(
+                at, found[at][: None if beams > 1 or sampling else 1], samples
+            )
+            if by_consensus and samples:
+                titles.sort(key=_utility, reverse=True)
+            if request.n_varied and titles:
+                known = {tuple(title.words) for title in titles}
+                titles += [
+                    t
+                    for t in self._with_confidence(at, varied[at], samples)
+                    if tuple(t.words) not in known
+                ]
+                utilities = np.array([_utility(title) for title in titles])
+                indices = maximal_marginal_relevance(
+                    [t.words for t in titles], utilities, request.diversity, request.n_best
+                )
+                titles = [titles[index] for index in indices]
+            yield titles[: request.n_best]
+
+    def _at_other_levels(self, request: Request, beams: int) -> Iterator[list[list[Hypothesis]]]:
+        """Search at each of the request's `levels`, for the rows whose detail is left open.
+
+        Their scores are those under that level.
+        """
+        if not (asked := self.step_function.controls):
+            return
+        for level in request.levels:
+            specificity = np.where(np.isnan(asked.specificity), level, asked.specificity)
+            step_function = copy.copy(self.step_function)
+            step_function.controls = replace(asked, specificity=specificity)
+            rules = self._constrained(self.constraints)
+            yield beam_search(step_function, len(self.rows), min(beams, _BEAMS_TO_INCLUDE), rules)
+
+    def _with_confidence(
+        self, at: int, found: list[Hypothesis], samples: list[list[str]]
+    ) -> list[Title]:
+        """Return the distinct ones of `found` that meet the constraints."""
+        scores = {tuple(self._words(at, tokens)): score for score, tokens in found}
+        titles = [list(words) for words in scores if not self.constraints[at].missing(words)]
+        shares = similarity(titles, samples).sum(axis=1) / max(len(samples), 1)
+        return [
+            Title(words, scores[tuple(words)], float(share))
+            for words, share in zip(titles, shares, strict=True)
+        ]
+
+    def _sample(
+        self, constraints: list[Constraints], seeds: Any, n: int, draw: Any, fluent: bool = True
+    ) -> list[list[Hypothesis]]:
+        shape = n, self.rules.max_length
+        if seeds is None:
+            draws = np.broadcast_to(even_draws(*shape), (len(constraints), *shape))
+        else:
+            draws = np.array([np.random.default_rng(seed).random(shape) for seed in seeds])
+        rules = self._constrained(constraints, samples=True, fluent=fluent)
+        return sample(
+            self.step_function, draws, rules, draw, fixed=self.step_function.engine.few_shapes
+        )
+
+    def _constrained(self, constraints: list[Constraints], **options: bool) -> Rules:
+        codes = self.step_function.codes
+        processor = ConstraintProcessor(self.grammar, codes, constraints, **options)
+        return replace(self.rules, processor=processor)
+
+    def _words(self, at: int, tokens: list[int]) -> list[str]:
+        return [self.grammar.words[code] for code in self.step_function.codes[at, tokens].tolist()]
+
+
+def _utility(title: Title) -> float:
+    return title.confidence + _SCORE_WEIGHT * title.score

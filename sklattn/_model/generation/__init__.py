@@ -1,1 +1,0 @@
-"""Search and sampling over a step function."""

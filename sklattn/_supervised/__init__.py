@@ -1,0 +1,1 @@
+"""The classifier and the regressor: what they add to a network."""

@@ -1,0 +1,1 @@
+"""From y to targets, and from outputs to calibrated answers."""

@@ -1,0 +1,1 @@
+"""How a classifier or a regressor is fitted and updated."""

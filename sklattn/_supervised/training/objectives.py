@@ -1,0 +1,179 @@
+"""The objectives of the classifier and the regressor."""
+
+from dataclasses import replace
+from functools import cache
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from sklattn._data.dataset import Dataset, Labelled
+from sklattn._data.sample_weight import distinct_rows, in_fixed_order, without_weightless_rows
+from sklattn._data.side_columns import SideColumns, with_column_types
+from sklattn._embeddings.embedder import EmbeddingOptions
+from sklattn._limits import MAX_LABELS_FOR_PROBE
+from sklattn._model.fitted import Fitted
+from sklattn._model.runner import Runner
+from sklattn._nn.inputs import Encoded
+from sklattn._supervised.training.semi_supervised import PseudoLabeler
+from sklattn._text.corpus import Corpus
+from sklattn._text.tokenizer import TextTokenizer
+from sklattn._training.objective import Examples, Objective
+from sklattn._training.plan import Mode
+from sklattn._training.unlabelled import require_known_names
+
+
+class _SupervisedObjective(Objective):
+    def prepare(self, corpus: Corpus, side: SideColumns | None, call: Mode) -> Corpus:
+        data, corpus = without_weightless_rows(self.data, corpus)
+        if (table := data.documents.side) is not None:
+            documents = replace(data.documents, side=with_column_types(table, side))
+            data = replace(data, documents=documents)
+        self.data, corpus = in_fixed_order(data, corpus, keeps_total=call == "fit")
+        return corpus
+
+    def learn_words(self, tokenizer: TextTokenizer, corpus: Corpus, size: int | None) -> Any:
+        """A row counts once, however often it is repeated or however much it weighs."""
+        return super().learn_words(tokenizer, corpus.distinct(), size)
+
+    def converted(self, earlier: Fitted) -> Fitted:
+        if (conversion := self.task.conversion(earlier.task)) is None:
+            return earlier
+        (matrix, shift), weights = conversion, earlier.runner.weights()
+        head = {
+            "head/kernel": (weights["head/kernel"] @ matrix).astype(np.float32),
+            "head/bias": (weights["head/bias"] @ matrix + shift).astype(np.float32),
+        }
+        runner = Runner(earlier.spec.updated({"n_outputs": len(shift)}), weights | head)
+        linear = earlier.linear and earlier.linear.converted(matrix, shift)
+        return replace(earlier, runner=runner, linear=linear)
+
+    def n_trained_words(self, corpus: Corpus) -> int:
+        is_frozen = self.settings.has_encoder and not self.settings.fine_tunes
+        return int(corpus.offsets[len(self.data.targets) if is_frozen else -1])
+
+    def embedding_options(self, n_words: int) -> EmbeddingOptions:
+        return EmbeddingOptions(feature_dropout=0.6, word_dropout=0.1)
+
+    def examples(self, model: Fitted, text: Encoded, seed: int, is_new: bool) -> Examples:
+        strata, labeler = self._strata(self.data.targets), None
+        has_probe = is_new and self.settings.has_encoder and not self.settings.fine_tunes
+        has_probe = has_probe and len(strata) <= MAX_LABELS_FOR_PROBE
+        embeddings = text.sentence_embeddings() if has_probe else None
+        if len(strata) < len(text.corpus):
+            if (
+                model.spec.head.task == "multiclass"
+                and not text.reads_any_word
+                and text.vectors is None
+            ):
+                require_known_names(text.corpus, self.data.targets, self.task.classes)
+            labeler = PseudoLabeler.if_useful(model, text, self.data, strata, seed)
+        if labeler is None:
+            return self._examples(text, self.data, embeddings)
+
+        @cache
+        def without(held: tuple[int, ...]) -> Examples:
+            data = labeler.completed(np.array(held, dtype=int))
+            return replace(self._examples(text, data, embeddings), strata=strata)
+
+        return replace(without(()), without=without)
+
+    def _strata(self, targets: np.ndarray) -> np.ndarray:
+        raise NotImplementedError
+
+    def _weights(self, data: Dataset) -> np.ndarray:
+        return data.weights
+
+    def _bias(self, targets: np.ndarray, weights: np.ndarray) -> np.ndarray | None:
+        return None
+
+    def _examples(self, text: Encoded, data: Dataset, embeddings: np.ndarray | None) -> Examples:
+        corpus, strata = text.corpus, self._strata(data.targets)
+        if len(strata) < len(corpus):
+            corpus = corpus.take(np.arange(len(strata)))
+        weights = self._weights(data).astype(np.float32)
+
+        def make(rows: np.ndarray, width: int, starts: np.ndarray | None) -> Any:
+            return text.inputs(rows, width, starts), labelled.wanted[rows], weights[rows]
+
+        is_text = self.data.documents.kind == "text"
+        windows = self.windows(corpus, text.spec, strata)
+        labelled = Labelled(corpus, data.targets, weights, strata, not is_text, data.soft)
+        if embeddings is not None:
+            labelled = replace(labelled, embeddings=embeddings[: len(strata)])
+        return Examples(make, self._bias(data.targets, weights), strata, labelled, windows)
+
+
+class ClassificationObjective(_SupervisedObjective):
+    """One label per row, or several."""
+
+    def prepare(self, corpus: Corpus, side: SideColumns | None, call: Mode) -> Corpus:
+        corpus, data = super().prepare(corpus, side, call), self.data
+        weights = data.weights * len(distinct_rows(data.documents, corpus)) / len(corpus)
+        self.task = self.task.with_counts(data.targets, weights, call in ("partial_fit", "update"))
+        return corpus
+
+    def head(self, n_words: int) -> dict[str, Any]:
+        task = "multilabel" if self.data.targets.ndim == 2 else "multiclass"
+        return {"task": task, "n_outputs": len(self.task.classes)}
+
+    def _strata(self, targets: np.ndarray) -> np.ndarray:
+        """A row with several labels goes by its rarest."""
+        return (targets / _shares(targets)).argmax(axis=1) if targets.ndim == 2 else targets
+
+    def _weights(self, data: Dataset) -> np.ndarray:
+        return self._class_weights(data.targets) * data.weights
+
+    def _bias(self, targets: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        if targets.ndim == 2:
+            return special.logit(_shares(targets))
+        mass = np.bincount(targets, weights, len(self.task.classes))  # each class's share of loss
+        return np.log(mass / mass.mean() + 0.05)
+
+    def converted(self, earlier: Fitted) -> Fitted:
+        model = super().converted(earlier)
+        if model is earlier or model.store is None:
+            return model
+        return replace(model, store=model.store.relabelled(self.task.codes_of(earlier.task)))
+
+    def _class_weights(self, targets: np.ndarray) -> np.ndarray:
+        """Weigh each row by its class, or by the mean over its labels.
+
+        The weights have a mean of 1 over all rows so far, not over each chunk.
+        """
+        given, counts = self.settings.class_weight, self.task.counts
+        if given is None:
+            return np.ones(len(targets), dtype=np.float32)
+        if isinstance(given, str):
+            by_class = counts.mean() / np.where(counts > 0, counts, counts.mean() or 1)
+        else:
+            labels = self.task.classes.tolist()
+            if self.task.names and not set(given) & set(labels):
+                labels = self.task.names
+            # As in scikit-learn, a fold may lack a class, if all that it has are weighted.
+            if set(given) - set(labels) and set(labels) - set(given):
+                raise ValueError(f"class_weight names {list(given)}, but the classes are {labels}.")
+            by_class = np.array([given.get(label, 1.0) for label in labels], dtype=float)
+        mean = counts @ by_class / counts.sum() if counts.any() else 1.0
+        if not (np.isfinite(by_class).all() and by_class.min() >= 0 and mean > 0):
+            raise ValueError("class_weight must be finite, not negative, and not 0 for all rows.")
+        if targets.ndim == 1:
+            return (by_class[targets] / mean).astype(np.float32)
+        n_labels = targets.sum(axis=1)
+        weights = np.where(n_labels, targets @ by_class / np.maximum(n_labels, 1), 1)
+        return (weights / mean).astype(np.float32)
+
+
+class RegressionObjective(_SupervisedObjective):
+    """One number per row, or several."""
+
+    def head(self, n_words: int) -> dict[str, Any]:
+        return {"task": "regression", "n_outputs": self.data.targets.shape[1]}
+
+    def _strata(self, targets: np.ndarray) -> np.ndarray:
+        ranks = np.argsort(np.argsort(targets[:, 0], kind="stable"))
+        return ranks * min(5, 1 + len(ranks) // 20) // len(ranks)
+
+
+def _shares(indicators: np.ndarray) -> np.ndarray:
+    return (indicators.sum(axis=0) + 1) / (len(indicators) + 2)

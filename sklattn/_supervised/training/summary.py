@@ -1,0 +1,103 @@
+"""Summarise training rows as a model's prototypes, and set the scale of ``score_samples``."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy import sparse
+
+from sklattn._data.dataset import Labelled
+from sklattn._data.near_copies import near_copies
+from sklattn._limits import ENOUGH_HELD_OUT, MAX_WORDS
+from sklattn._model.fitted import Fitted
+from sklattn._supervised import novelty
+from sklattn._supervised.linear import most_features
+from sklattn._supervised.prototypes import Prototypes, PrototypeStore
+from sklattn._text.clauses import clauses
+from sklattn._text.corpus import Corpus
+from sklattn._text.tfidf import Tfidf
+
+#: The rows of a fit, and of one chunk, are sampled down to this many running words.
+_FIT_WORDS, _CHUNK_WORDS = 400_000, 20_000
+#: Long texts keep this many rows all the same, and wide vectors are held to this many values.
+_FEWEST_ROWS, _MOST_VALUES = 100, 50_000_000
+#: This many rows place a threshold of 5% to within half a point. Five folds keep most rows in.
+_REFERENCE_ROWS, _FOLDS = 2000, 5
+
+
+def with_prototypes(
+    model: Fitted,
+    seen: Labelled,
+    unseen: Labelled | None,
+    is_chunk: bool,
+    seed: int,
+    like: PrototypeStore | None = None,
+) -> Fitted:
+    """Return `model` with prototypes of the `seen` rows, which are all of a fit or one chunk.
+
+    Its reference is that of `like`, or comes from the `unseen` rows if they are enough.
+    """
+    seen, earlier = seen.distinct(), model.store
+    n_words = _CHUNK_WORDS if is_chunk else _FIT_WORDS
+    words_per_row = len(seen.corpus.codes) / len(seen)
+    n_rows = min(max(n_words / words_per_row, _FEWEST_ROWS), _MOST_VALUES / model.spec.vector_width)
+    rows = seen.at_most(n_rows * words_per_row * (1 + 1e-9), seed)
+    if model.linear:
+        tfidf = model.linear.tfidf
+    else:
+        tfidf = earlier.tfidf if earlier else Tfidf.empty(rows.are_ids)
+        tfidf = tfidf.extended(rows.corpus, most_features(model.spec.head))
+    vectors = model.vectors(model.encode(rows.corpus))
+    ngrams = tfidf.transform(rows.corpus, with_unseen=True)
+    prototypes = Prototypes.of(vectors, ngrams, rows.strata)
+    prototypes = replace(prototypes, sizes=prototypes.sizes * np.float32(len(seen) / len(rows)))
+    no_reference = np.zeros((1, 1), np.float32)
+    store = PrototypeStore(tfidf, prototypes, len(seen), not is_chunk, no_reference, by_clause=True)
+    if earlier:
+        store = earlier.joined(tfidf, prototypes, len(seen), has_had_fit=not is_chunk)
+    model = replace(model, store=store)
+    if model.task.kind != "classification":
+        return model
+    if like:
+        reference = like.reference
+    elif unseen and len(unseen) >= ENOUGH_HELD_OUT:
+        reference = novelty.best_features(model, model.encode(unseen.corpus))
+    elif not earlier:
+        reference = _cross_fitted(vectors, ngrams, rows, store, seed)
+    elif not earlier.has_had_fit:  # each chunk is unseen until it is learned
+        later = _nearness(earlier, rows[np.arange(min(len(rows), _REFERENCE_ROWS))])[:, None]
+        reference = np.vstack([later, earlier.reference])[: max(len(later), store.n_rows // 4)]
+    else:
+        return model
+    reference = reference[:_REFERENCE_ROWS].astype(np.float32)
+    return replace(model, store=replace(store, reference=reference))
+
+
+def _cross_fitted(
+    vectors: np.ndarray, ngrams: sparse.csr_matrix, rows: Labelled, store: PrototypeStore, seed: int
+) -> np.ndarray:
+    """Return how near rows are to prototypes of the others. Only n-grams need no training."""
+    groups = near_copies(rows.corpus)
+    if not groups.any():
+        return np.zeros((1, 1))
+    random = np.random.default_rng(seed)
+    order = random.permutation(len(rows))
+    numbers = random.permutation(groups.max() + 1)[groups[order]] % _FOLDS
+    found: list[np.ndarray] = []
+    for fold in (order[numbers == number] for number in np.unique(numbers)):
+        if sum(map(len, found)) < _REFERENCE_ROWS:
+            rest = np.setdiff1d(order, fold)
+            others = Prototypes.of(vectors[rest], ngrams[rest], rows.strata[rest])
+            found.append(_nearness(replace(store, prototypes=others), rows[fold[:_REFERENCE_ROWS]]))
+    return np.concatenate(found)[:, None]
+
+
+def _nearness(store: PrototypeStore, rows: Labelled) -> np.ndarray:
+    """Return the first novelty feature of each row, or of its best clause."""
+
+    def of(corpus: Corpus) -> np.ndarray:
+        return store.prototypes.nearest_ngrams(store.tfidf.transform(corpus, with_unseen=True))
+
+    nearness = of(rows.corpus)
+    if store.by_clause and (cut := clauses(replace(rows.corpus, source=None), MAX_WORDS)):
+        np.maximum.at(nearness, cut[1], of(cut[0]))
+    return nearness
