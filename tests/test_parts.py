@@ -14,9 +14,9 @@ from sklattn._data.dataset import Dataset
 from sklattn._nn.ops import Ops, TrainingOps
 from sklattn._supervised.tasks.classification import Classification
 from sklattn._supervised.tasks.regression import Regression
+from sklattn._supervised.training.fit import fit
+from sklattn._supervised.training.settings import SupervisedSettings
 from sklattn._text.inputs import read_documents
-from sklattn._training.fit import fit
-from sklattn._training.settings import Settings
 from tests.helpers import ROOT, TEXTS, assert_same_output, fit_tiny, targets, tiny
 
 
@@ -30,7 +30,8 @@ def test_tasks_turn_targets_back_into_answers():
 def test_fitting_needs_no_estimator():
     task, codes = Classification.read(targets("classifier"), None)
     documents = read_documents(TEXTS)
-    model = fit(Dataset(documents, codes), task, Settings.of(tiny("classifier").get_params())).model
+    settings = SupervisedSettings.of(tiny("classifier").get_params())
+    model = fit(Dataset(documents, codes), task, settings).model
     probabilities = model.task.probabilities(model.outputs(model.read(documents)))
     np.testing.assert_array_equal(probabilities, fit_tiny("classifier").predict_proba(TEXTS))
 

@@ -9,10 +9,13 @@ from scipy import special
 
 import sklattn.layers  # noqa: F401
 from sklattn._keras import startup, trainer
+from sklattn._supervised.labelled import Labelled
 from sklattn._supervised.tasks.classification import Classification
 from sklattn._supervised.tasks.regression import Regression
+from sklattn._supervised.training.plan import make_blend_plan
+from sklattn._text.corpus import Corpus
 from sklattn._training import plan
-from sklattn._training.plan import Workload, make_plan
+from sklattn._training.plan import Workload
 from tests.helpers import TEXTS, WHICH, assert_same_output, fit_tiny, planted, targets, tiny
 
 # isort: split
@@ -22,9 +25,11 @@ import keras
 def plan_for(n_rows=1000, n_words=10, call="fit", on_gpu=False, **parameters):
     """Return the plan of a classifier for distinct rows of that many words each."""
     settings = tiny("classifier", **{"epochs": 10} | parameters)._settings()
-    spec, rows = fit_tiny("classifier")._fitted.spec, np.arange(n_rows)
-    work = Workload(call, spec, np.full(n_rows, n_words), rows, (n_words, 0), on_gpu=on_gpu)
-    return make_plan(settings, work, seed=0)
+    spec, strata = fit_tiny("classifier")._fitted.spec, np.zeros(n_rows, int)
+    corpus = Corpus.build([str(row)] * n_words for row in range(n_rows))
+    work = Workload(call, spec, n_rows, (n_words, 0), on_gpu=on_gpu)
+    rows = Labelled(corpus, strata, strata + 1.0, strata)
+    return make_blend_plan(settings, work, rows, strata, None, seed=0)
 
 
 AUTOMATIC = {"epochs": "auto", "learning_rate": "auto"}

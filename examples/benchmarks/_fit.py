@@ -15,9 +15,10 @@ from sklattn import layers as layers  # starts Keras before the clock does
 
 data, name, seed = Path(sys.argv[1]), sys.argv[2], int(sys.argv[3])
 if "gpu-plan" in sys.argv:
-    from sklattn._training import fit, plan
+    from sklattn._training.prepare import Prepared
 
-    fit.make_plan = lambda s, work, seed: plan.make_plan(s, replace(work, on_gpu=True), seed)
+    workload = Prepared.workload
+    Prepared.workload = lambda *given: replace(workload(*given), on_gpu=True)
 if name.startswith("cluster"):
     table, model = read(data, name), AttentionAutoencoder(random_state=seed)
     taken = seconds(model.fit, table["text"])

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import linalg
 
 from sklattn._clustering.column_dropout import ColumnDropout
+from sklattn._clustering.settings import AutoencoderSettings
 from sklattn._embeddings.embedder import EmbeddingOptions
 from sklattn._model.fitted import Fitted
 from sklattn._nn.inputs import Encoded
@@ -14,10 +15,14 @@ from sklattn._training.objective import Examples, Objective
 from sklattn._training.topics import topic_vectors
 
 
-class AutoencodingObjective(Objective):
+class AutoencodingObjective(Objective[AutoencoderSettings]):
     """Each row's words, and with the objective "topics" its topic vector or a teacher's."""
 
     fixed_length: ClassVar[int] = 128
+
+    @property
+    def needs_fixed_length(self) -> bool:
+        return super().needs_fixed_length or self.settings.objective == "bag_of_words"
 
     def head(self, n_words: int) -> dict[str, Any]:
         unit_length = self.task.centre is None

@@ -6,7 +6,9 @@ import numpy as np
 from sklearn.utils._param_validation import StrOptions
 
 from sklattn._clustering.cohesion import cohesion, judged_rows, reference_neighbours
+from sklattn._clustering.fit import fit as fit_autoencoder
 from sklattn._clustering.n_clusters import clusters_at_several_levels
+from sklattn._clustering.settings import AutoencoderSettings
 from sklattn._clustering.task import Autoencoding, word_probabilities
 from sklattn._data.dataset import Dataset
 from sklattn._estimators.base import BaseAttention
@@ -125,7 +127,7 @@ class AttentionAutoencoder(BaseAttention):
     (4, 2)
     """
 
-    _task_type = Autoencoding
+    _task_type, _settings_type, _fit_model = Autoencoding, AutoencoderSettings, fit_autoencoder
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = POOLING | {
         "n_components": [COUNT],
         "objective": [StrOptions({"topics", "bag_of_words"})],

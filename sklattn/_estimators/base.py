@@ -2,6 +2,7 @@
 
 import copy
 import inspect
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, ClassVar, Self
 
@@ -13,16 +14,15 @@ from sklearn.utils.validation import check_consistent_length
 
 from sklattn._data.dataset import Dataset
 from sklattn._data.sample_weight import read_weights
-from sklattn._generation.task import Titling
-from sklattn._generation.training.fit import fit_with_untitled
 from sklattn._io import state as saved_state
+from sklattn._model.coverage import pretrained_share
 from sklattn._model.fitted import Fitted
 from sklattn._model.task import Task
 from sklattn._nn.inputs import Encoded
 from sklattn._text.documents import Documents, Tokenization
 from sklattn._text.inputs import declare_input_tags, read_input, read_more
 from sklattn._text.tokenizer import TextTokenizer
-from sklattn._training.fit import fit
+from sklattn._training.fit import FitResult
 from sklattn._training.plan import Mode
 from sklattn._training.settings import Settings
 
@@ -31,6 +31,9 @@ class BaseAttention(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
     """Holds the parameters and a `Fitted`. A subclass says what its task is."""
 
     _task_type: ClassVar[type[Task]]
+    #: The job's parameters, and its function that fits a model.
+    _settings_type: ClassVar[type[Settings]]
+    _fit_model: ClassVar[Callable[..., FitResult]]
     warm_start: bool
     history_: pd.DataFrame
     _fitted: Fitted
@@ -102,11 +105,9 @@ class BaseAttention(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
     ) -> None:
         """Fit on rows that this estimator has read. No user holds it yet."""
         history = self.history_.to_dict("records") if earlier and call != "warm_start" else []
-        if isinstance(task, Titling) and unlabelled is not None and not earlier:
-            result = fit_with_untitled(data, task, self._settings(), unlabelled)
-        else:
-            result = fit(data, task, self._settings(), call, earlier, len(history), unlabelled)
-        self._fitted, self.embedding_coverage_ = result.model, result.embedding_coverage
+        fit = type(self)._fit_model
+        result = fit(data, task, self._settings(), call, earlier, len(history), unlabelled)
+        self._fitted, self.embedding_coverage_ = result.model, pretrained_share(result.text)
         history += result.history
         self.history_ = pd.DataFrame(history or {"loss": [], "val_loss": [], "phase": []})
         self.n_iter_ = len(history)
@@ -161,7 +162,7 @@ class BaseAttention(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         return {name: p.default for name, p in inspect.signature(ours).parameters.items()}
 
     def _settings(self) -> Settings:
-        return Settings.of({name: getattr(self, name) for name in self._defaults()})
+        return self._settings_type.of({name: getattr(self, name) for name in self._defaults()})
 
     @property
     def _n_features_out(self) -> int:

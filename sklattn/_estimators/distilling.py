@@ -16,7 +16,6 @@ from sklattn._estimators.classifier import AttentionClassifier
 from sklattn._estimators.regressor import AttentionRegressor
 from sklattn._estimators.teacher import Teacher
 from sklattn._limits import MIN_ROWS_TO_DISTILL
-from sklattn._model.fitted import Fitted
 from sklattn._pipelines import steps_of
 from sklattn._process import require_keras
 from sklattn._supervised.tasks.classification import Classification
@@ -97,9 +96,9 @@ def distill(
 def _inherit_labelled_texts(student: Any, teacher: Any) -> None:
     """The student owes those labels too, so ``suggest`` must not ask for them again."""
     taught_by = getattr(getattr(teacher, "estimator_", teacher), "_fitted", None)
-    if (store := student._fitted.store) and isinstance(taught_by, Fitted) and taught_by.store:
-        store = replace(store, learned=taught_by.store.learned)
-        student._fitted = replace(student._fitted, store=store)
+    own, given = (getattr(fitted, "store", None) for fitted in (student._fitted, taught_by))
+    if own and given:
+        student._fitted = replace(student._fitted, store=replace(own, learned=given.learned))
 
 
 def _student_for(teacher: Teacher, student: Any, X: Any) -> Any:

@@ -18,6 +18,8 @@ from sklattn._generation.arguments import read_constraints, read_detail
 from sklattn._generation.generator import Generator
 from sklattn._generation.search.decoding import Decoding, Request, Sampling
 from sklattn._generation.task import Titling, read_titles
+from sklattn._generation.training.fit import fit as fit_generator
+from sklattn._generation.training.settings import GeneratorSettings
 from sklattn._limits import MAX_BEAM, MAX_OUTPUT_LENGTH
 from sklattn._nn.spec import fields_of
 from sklattn._text.documents import Documents
@@ -149,7 +151,7 @@ class AttentionGenerator(BaseAttention):
     ['New SGW']
     """
 
-    _task_type = Titling
+    _task_type, _settings_type, _fit_model = Titling, GeneratorSettings, fit_generator
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = SHARED | {
         "attention": ["boolean", StrOptions({"pointer", "additive", "featurewise"})],
         "max_output_length": [Interval(Integral, 1, MAX_OUTPUT_LENGTH, closed="both")],

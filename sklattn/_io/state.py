@@ -13,7 +13,9 @@ from sklattn._io import migrations
 from sklattn._model.fitted import Fitted
 from sklattn._model.runner import Runner
 from sklattn._supervised.linear import Linear
+from sklattn._supervised.model import Supervised
 from sklattn._supervised.prototypes import PrototypeStore
+from sklattn._supervised.tasks.base import Calibrated
 from sklattn._supervised.tasks.classification import Classification
 from sklattn._supervised.tasks.regression import Regression
 from sklattn._text.tokenizer import TextTokenizer
@@ -69,15 +71,16 @@ def check_version(version: int) -> None:
 
 
 def _pack_model(model: Fitted) -> dict[str, Any]:
+    linear, store = (model.linear, model.store) if isinstance(model, Supervised) else (None, None)
     return {
         "spec": spec_to_plain(model.spec),
         "weights": model.runner.weights(),
         "tokenizer": vars(model.tokenizer) | {"vocabulary_": list(model.tokenizer.vocabulary_)},
         "reader": model.embedder.state(),
         "task": {"kind": model.task.kind} | vars(model.task),
-        "scorers": {"linear": model.linear.state()} if model.linear else {},
+        "scorers": {"linear": linear.state()} if linear else {},
         "side": model.side and [model.side.categories, model.side.quantiles],
-        "memory": model.store and model.store.state(),
+        "memory": store and store.state(),
     }
 
 
@@ -85,12 +88,17 @@ def _unpack_model(saved: dict[str, Any]) -> Fitted:
     spec, task = spec_from_plain(saved["spec"]), dict(saved["task"])
     tokenizer, words = TextTokenizer(), saved["tokenizer"]["vocabulary_"]
     tokenizer.__dict__ = saved["tokenizer"] | {"vocabulary_": {w: i for i, w in enumerate(words)}}
-    return Fitted(
+    model: Fitted = Fitted(
         tokenizer,
         EMBEDDERS[spec.embedder.kind].from_state(saved["reader"]),
         Runner(spec, dict(saved["weights"])),
         _TASKS[task.pop("kind")](**task),
-        Linear.from_state(saved["scorers"]["linear"]) if saved["scorers"] else None,
         saved["side"] and SideColumns(*saved["side"]),
-        saved["memory"] and PrototypeStore.from_state(saved["memory"]),
+    )
+    if not isinstance(model.task, Calibrated):
+        return model
+    return Supervised(
+        **vars(model),
+        linear=Linear.from_state(saved["scorers"]["linear"]) if saved["scorers"] else None,
+        store=saved["memory"] and PrototypeStore.from_state(saved["memory"]),
     )

@@ -17,8 +17,6 @@ from sklattn._nn.cost import refuse_past_limit, values_per_row
 from sklattn._nn.engine import Engine
 from sklattn._nn.inputs import Encoded
 from sklattn._nn.spec import Spec
-from sklattn._supervised.linear import Linear
-from sklattn._supervised.prototypes import PrototypeStore
 from sklattn._text.corpus import Corpus
 from sklattn._text.documents import Documents
 from sklattn._text.tokenizer import TextTokenizer
@@ -39,25 +37,18 @@ def tokenize(documents: Documents, max_length: int, with_source: bool) -> Corpus
 
 @dataclass(frozen=True)
 class Fitted(Generic[T]):
-    """Text goes through the vocabulary, the embedder, the network and linear part, and the task."""
+    """Text goes through the vocabulary, the embedder, the network and the task."""
 
     tokenizer: TextTokenizer
     embedder: Embedder
     runner: Runner
     task: T
-    linear: Linear | None = None
     side: SideColumns | None = None
-    store: PrototypeStore | None = None
 
     @property
     def spec(self) -> Spec:
         """The network's architecture."""
         return self.runner.spec
-
-    @property
-    def network_share(self) -> float:
-        """The part of the outputs that comes from the network."""
-        return 1 - self.linear.share if self.linear else 1.0
 
     def encode(self, corpus: Corpus, side: pd.DataFrame | None = None) -> Encoded:
         """Return `corpus`, with these `side` columns, ready for the network."""
@@ -83,26 +74,6 @@ class Fitted(Generic[T]):
     def vectors(self, text: Encoded) -> np.ndarray:
         """Return one vector per row."""
         return self.engine(text).collect("vector", text.inputs, text.corpus.lengths)
-
-    def network_outputs(self, text: Encoded) -> np.ndarray:
-        """Return what the network alone gives."""
-        return self.engine(text).collect("call", text.inputs, text.corpus.lengths)
-
-    def outputs(self, text: Encoded) -> np.ndarray:
-        """Return the uncalibrated logits or standardised numbers."""
-        return self._mixed(self.network_outputs(text), text.corpus)
-
-    def outputs_from(self, vectors: np.ndarray, corpus: Corpus) -> np.ndarray:
-        """Return the same for rows whose `vectors` are known."""
-        weights = self.runner.weights()
-        network = vectors.astype(np.float64) @ weights["head/kernel"] + weights["head/bias"]
-        return self._mixed(network, corpus)
-
-    def _mixed(self, network: np.ndarray, corpus: Corpus) -> np.ndarray:
-        outputs = np.multiply(network, self.network_share, dtype=np.float64)
-        if self.linear:
-            outputs += self.linear.share * self.linear.scores(corpus)
-        return outputs
 
     def require_attention(self) -> None:
         """Refuse to explain without attention."""

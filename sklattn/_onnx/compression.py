@@ -9,6 +9,7 @@ from sklattn._model.fitted import Fitted
 from sklattn._model.runner import Runner
 from sklattn._onnx.storage import column_peaks, quantized, row_peaks
 from sklattn._supervised.linear import Linear
+from sklattn._supervised.model import Supervised
 
 #: The shares of their squares that the embedding's rows and the linear weights keep.
 _TABLE_SHARE, _LINEAR_SHARE = 0.8, 0.9
@@ -18,7 +19,7 @@ _FEWEST_ROWS, _FEWEST_WEIGHTS = 12_000, 150_000
 
 def compressed(model: Fitted) -> Fitted:
     """Return the model that a compressed file computes."""
-    weights, store = dict(model.runner.weights()), model.store
+    weights = dict(model.runner.weights())
     table, n_words = weights["embedding/word_table"], model.spec.n_words
     is_kept = _largest(np.sum(table**2, axis=1), _TABLE_SHARE, _FEWEST_ROWS)
     is_kept[:n_words] = np.arange(n_words) < len(model.tokenizer.vocabulary_)
@@ -26,14 +27,17 @@ def compressed(model: Fitted) -> Fitted:
     weights = {
         name: _rounded(own) if name.endswith("_table") else own for name, own in weights.items()
     }
-    if store:
+    model = replace(model, runner=Runner(model.spec, weights))
+    if not isinstance(model, Supervised):
+        return model
+    if store := model.store:
         own = store.prototypes
         ngrams = _rounded_sparse(own.ngrams.T.tocsr()).T.tocsr()
         store = replace(
             store, prototypes=replace(own, vectors=_rounded(own.vectors), ngrams=ngrams)
         )
     linear = model.linear and _pruned(model.linear)
-    return replace(model, runner=Runner(model.spec, weights), linear=linear, store=store)
+    return replace(model, linear=linear, store=store)
 
 
 def _largest(squares: np.ndarray, share: float, fewest: int) -> np.ndarray:

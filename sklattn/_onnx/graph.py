@@ -36,6 +36,7 @@ class Graph:
 
     def __init__(self, model: Fitted, cells: Cells, side: Tensor | None, storage: Storage) -> None:
         self._model, self._side, self._storage, self._n_rows = model, side, storage, cells.n_rows
+        self._linear, self._store = getattr(model, "linear", None), getattr(model, "store", None)
         self._network = OnnxBuilder(model.spec, model.runner.weights(), storage).network(
             WordEmbedding
         )
@@ -54,13 +55,13 @@ class Graph:
         #: The clauses, if any count, follow the whole rows in `_entries`.
         self._clauses = (
             self._find_clauses()
-            if self.has_score and model.store and model.store.by_clause
+            if self.has_score and self._store and self._store.by_clause
             else None
         )
 
     @property
     def has_score(self) -> bool:
-        return self._model.task.kind == "classification" and self._model.store is not None
+        return self._model.task.kind == "classification" and self._store is not None
 
     @cached_property
     def vectors(self) -> Tensor:
@@ -69,13 +70,13 @@ class Graph:
 
     @cached_property
     def outputs(self) -> Tensor:
-        """What ``Fitted.outputs`` gives."""
+        """What ``Supervised.outputs`` gives."""
         linear = self._linear_scores
         return self._mixed(self.vectors, linear and linear[: self._n_rows])
 
     def familiarity(self) -> Tensor:
         """Return what `novelty.familiarity` does."""
-        store, n = self._model.store, self._n_rows
+        store, n = self._store, self._n_rows
         assert store is not None
         weights = np.zeros(4)
         weights[: store.reference.shape[1]] = novelty.feature_weights(store.reference)
@@ -162,7 +163,7 @@ class Graph:
 
     @cached_property
     def _entries(self) -> tfidf.Entries:
-        owner, passages = self._model.linear or self._model.store, self._passages
+        owner, passages = self._linear or self._store, self._passages
         assert owner is not None
         words, own = ops.ranges(passages.starts, passages.lengths)
         hashes = self._hashes.words[words]
@@ -171,7 +172,7 @@ class Graph:
 
     @cached_property
     def _linear_scores(self) -> Tensor | None:
-        if not (linear := self._model.linear):
+        if not (linear := self._linear):
             return None
         if isinstance(linear.weights, sparse.csr_matrix):
             scores = self._entries.times(
@@ -186,6 +187,7 @@ class Graph:
         return scores + linear.bias
 
     def _mixed(self, vectors: Tensor, linear: Tensor | None) -> Tensor:
-        share = self._model.network_share
         outputs = self._network.head(vectors)
-        return outputs * share + linear * (1 - share) if linear else outputs
+        if not (linear and self._linear):
+            return outputs
+        return outputs * (1 - self._linear.share) + linear * self._linear.share

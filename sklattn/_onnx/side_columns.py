@@ -88,7 +88,7 @@ class _Names:
 
     def without_outer_spaces(self) -> Tensor:
         """Return whether each character is in its name."""
-        spaces = [p for p in np.flatnonzero(matching(r"[\s\p{Cc}]")) if chr(p).isspace()]
+        spaces = [p for p in np.flatnonzero(matching(r"[\s\p{Cc}]")).tolist() if chr(p).isspace()]
         spaces += [0, CELL_END]
         is_letter = ops.look_up(self.points, spaces, np.zeros(len(spaces)), 1) > 0
         return (self._so_far(is_letter) > 0) & (self._from_here(is_letter) > 0)

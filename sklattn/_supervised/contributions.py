@@ -3,14 +3,14 @@
 import numpy as np
 import pandas as pd
 
-from sklattn._model.fitted import Fitted
 from sklattn._nn.inputs import Encoded
 from sklattn._nn.pooling import SIDE_GAIN
+from sklattn._supervised.model import Supervised
 from sklattn._text.documents import Documents
 from sklattn._text.inputs import as_given, as_text
 
 
-def require_exact_split(model: Fitted) -> None:
+def require_exact_split(model: Supervised) -> None:
     """Refuse a network whose output is no sum over the words."""
     if not model.spec.body.attention or model.spec.body.attends_before:
         setting = 'attention_position="before"' if model.spec.body.attention else "attention=False"
@@ -20,7 +20,7 @@ def require_exact_split(model: Fitted) -> None:
         )
 
 
-def constants(model: Fitted) -> np.ndarray:
+def constants(model: Supervised) -> np.ndarray:
     """Return what each target's contributions leave out."""
     bias = model.network_share * model.runner.weights()["head/bias"].astype(np.float64)
     if model.linear:
@@ -29,7 +29,7 @@ def constants(model: Fitted) -> np.ndarray:
 
 
 def contributions(
-    model: Fitted, documents: Documents, text: Encoded, targets: np.ndarray
+    model: Supervised, documents: Documents, text: Encoded, targets: np.ndarray
 ) -> pd.DataFrame:
     """Return each word's ``weight``, and its ``contribution`` to its row's output in `targets`."""
     centred, slopes = model.task.centres_outputs, model.task.slopes()[targets]
@@ -60,7 +60,7 @@ def contributions(
 
 
 def _network_terms(
-    model: Fitted, text: Encoded, targets: np.ndarray
+    model: Supervised, text: Encoded, targets: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return each token's term, and the weight of each side feature for each output."""
     kernel = model.runner.weights()["head/kernel"] * model.network_share

@@ -7,12 +7,12 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
-from sklattn._data.dataset import Labelled
 from sklattn._data.near_copies import near_copies
 from sklattn._data.split import split_rows
 from sklattn._nn.spec import Head
 from sklattn._supervised import svm
 from sklattn._supervised.kernel_ridge import blocks, ridge_step
+from sklattn._supervised.labelled import Labelled
 from sklattn._supervised.sparse_rows import from_arrays, strongest, to_arrays
 from sklattn._text.corpus import Corpus
 from sklattn._text.tfidf import Matrix, Tfidf

@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from sklattn._model.fitted import Fitted
 from sklattn._nn.inputs import Encoded
+from sklattn._supervised.model import Supervised
 from sklattn._text.clauses import clauses
 
 #: Of the standardised features, as chosen for the AUC of the routing benchmark.
 _WEIGHTS = np.array([1, 1, 1, 0.5])
 
 
-def novelty_features(model: Fitted, text: Encoded) -> np.ndarray:
+def novelty_features(model: Supervised, text: Encoded) -> np.ndarray:
     """Return four novelty features for each row.
 
     They are its nearness to a prototype by n-grams and by vector, its top logit, and the part of
@@ -42,7 +42,9 @@ def levels_and_shares(reference: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return levels, np.cumsum(counts) / (len(reference) + 1)
 
 
-def best_features(model: Fitted, text: Encoded, weights: np.ndarray | None = None) -> np.ndarray:
+def best_features(
+    model: Supervised, text: Encoded, weights: np.ndarray | None = None
+) -> np.ndarray:
     """Return the features of each row, or of its clause that scores highest under `weights`."""
     features = novelty_features(model, text)
     assert model.store is not None
@@ -55,7 +57,7 @@ def best_features(model: Fitted, text: Encoded, weights: np.ndarray | None = Non
     return features[order[np.unique(rows[order], return_index=True)[1]]]
 
 
-def familiarity(model: Fitted, text: Encoded) -> np.ndarray:
+def familiarity(model: Supervised, text: Encoded) -> np.ndarray:
     """Return for each row the share of known rows that are no more familiar than it."""
     if model.store is None:
         raise ValueError(

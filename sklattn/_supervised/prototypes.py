@@ -137,7 +137,7 @@ class PrototypeStore:
 
     def has_learned(self, corpus: Corpus) -> np.ndarray:
         """Return whether each row is, but for its numbers, one that had a true label."""
-        return np.isin(fingerprints(corpus), self.learned).any(axis=1)
+        return np.isin(fingerprints(corpus), self.learned).sum(axis=1) > 0
 
     def having_learned(self, corpus: Corpus) -> Self:
         """Return a copy that knows those rows again."""

@@ -4,10 +4,6 @@ import copy
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-import pandas as pd
-from scipy import sparse
-
 from sklattn._data.batches import round_up
 from sklattn._data.side_columns import SideColumns
 from sklattn._embeddings import EMBEDDERS
@@ -47,11 +43,16 @@ def new_model(objective: Objective, corpus: Corpus, will_grow: bool) -> Fitted:
     fields = _asked_fields(objective) | own_fields | objective.head(n_words) | sizes
     weights = {f"embedding/{name}": values for name, values in pretrained.items()}
     runner = Runner(Spec.from_flat(fields, embedder.spec_type), weights)
-    return Fitted(tokenizer, embedder, runner, task, side=side)
+    return objective.model_type(tokenizer, embedder, runner, task, side=side)
 
 
 def initial_weights(
-    model: Fitted, text: Encoded, examples: Examples, random: Weights, seed: int
+    objective: Objective,
+    model: Fitted,
+    text: Encoded,
+    examples: Examples,
+    random: Weights,
+    seed: int,
 ) -> Weights:
     """Return the weights of a new network that start better than from their `random` values."""
     own = {name.removeprefix("embedding/"): values for name, values in random.items()}
@@ -59,12 +60,7 @@ def initial_weights(
     weights = {f"embedding/{name}": values for name, values in learned.items()}
     if examples.bias is not None:
         weights["head/bias"] = examples.bias
-    if examples.labelled:
-        # Few rows could not undo random weights on an encoder's many features, and a category
-        # that training never met should add nothing.
-        kernel = weights["head/kernel"] = random["head/kernel"].copy()
-        kernel[0 if model.spec.has_encoder else model.spec.pooled_width :] = 0
-    return weights
+    return weights | objective.first_kernel(model.spec, random)
 
 
 def continued_model(objective: Objective, corpus: Corpus, earlier: Fitted) -> Fitted:
@@ -75,8 +71,7 @@ def continued_model(objective: Objective, corpus: Corpus, earlier: Fitted) -> Fi
     refused = [name for name in changed if name not in _FREE] + earlier.embedder.changed(settings)
     if settings.vocab_size != tokenizer.vocab_size:
         refused.append("vocab_size")
-    if earlier.store and settings.linear not in ("auto", earlier.linear is not None):
-        refused.append("linear")
+    refused += objective.refused_changes(earlier)
     if refused:
         raise ValueError(
             f"The network was fitted with another {', '.join(refused)}, so its training "
@@ -85,29 +80,9 @@ def continued_model(objective: Objective, corpus: Corpus, earlier: Fitted) -> Fi
     tokenizer.vocabulary_ = dict(tokenizer.vocabulary_)
     task = objective.learn_words(tokenizer, corpus, spec.n_words)
     model = replace(objective.converted(earlier), tokenizer=tokenizer, task=task)
-    if objective.data.documents.side is not None:
-        model = _with_new_categories(model, objective.data.documents.side)
     if not changed:
         return model
     return replace(model, runner=Runner(model.spec.updated(asked), model.runner.weights()))
-
-
-def _with_new_categories(model: Fitted, table: pd.DataFrame) -> Fitted:
-    """Return `model` with features for what is new in the side columns. They start at no weight."""
-    assert model.side is not None
-    side, store, linear = model.side.extended(table), model.store, model.linear
-    if len(side.owners) == len(model.side.owners):
-        return model
-    moves, weights = side.moves_from(model.side), model.runner.weights()
-    with_text = sparse.block_diag([sparse.identity(model.spec.pooled_width), moves], "csr", "f4")
-    weights = weights | {"head/kernel": with_text @ weights["head/kernel"]}
-    if store:
-        vectors = np.ascontiguousarray(store.prototypes.vectors @ with_text.T)
-        store = replace(store, prototypes=replace(store.prototypes, vectors=vectors))
-    if linear:
-        linear = replace(linear, side_weights=moves @ linear.side_weights)
-    runner = Runner(model.spec.updated({"n_side": len(side.owners)}), weights)
-    return replace(model, side=side, runner=runner, linear=linear, store=store)
 
 
 def _asked_fields(objective: Objective) -> dict[str, Any]:
@@ -115,5 +90,5 @@ def _asked_fields(objective: Objective) -> dict[str, Any]:
     settings = objective.settings
     rate = base_learning_rate(settings)
     pace = settings.encoder_learning_rate / rate if settings.fine_tunes else 0.0
-    resolved = {"attention": objective.attention, "max_length": objective.max_length(settings)}
+    resolved = {"attention": objective.attention, "max_length": objective.max_length}
     return vars(settings) | resolved | {"encoder_pace": pace}

@@ -1,25 +1,22 @@
 """What fitting needs to know of a task."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Generic
 
 import numpy as np
 
-from sklattn._data.dataset import Dataset, Labelled
+from sklattn._data.dataset import Dataset
 from sklattn._data.side_columns import SideColumns
 from sklattn._data.windows import Windows
-from sklattn._embeddings.embedder import EmbeddingOptions
+from sklattn._embeddings.embedder import EmbeddingOptions, Weights
 from sklattn._limits import MAX_WORDS
 from sklattn._model.fitted import Fitted
 from sklattn._nn.inputs import Encoded
 from sklattn._nn.spec import Spec
 from sklattn._text.corpus import Corpus
 from sklattn._text.tokenizer import TextTokenizer
-from sklattn._training.plan import Mode
-from sklattn._training.settings import Settings
+from sklattn._training.plan import Mode, S
 
 #: A word of one row may be a secret, so it gets no id. That also teaches the network what an
 #: unknown word is worth.
@@ -35,46 +32,37 @@ class Examples:
     bias: np.ndarray | None = None
     #: Rows of each stratum are held out in proportion. Rows past the last never are.
     strata: np.ndarray | None = None
-    #: The same rows, for the linear part, the calibration and the prototypes.
-    labelled: Labelled | None = None
     #: The stretches of long rows that an epoch trains on.
     windows: Windows | None = None
     #: Describes a model's work on some rows, after each epoch at ``verbose=2``.
     report: Callable[[Fitted, np.ndarray], str] | None = None
-    #: If the last rows have pseudo-labels: gives the same rows, with pseudo-labels that were made
-    #: without the labels of some held-out ones.
-    without: Callable[[tuple[int, ...]], Examples] | None = None
     #: Replaces `make` for the validation rows, if those are shown in another way.
     make_to_validate: Callable[[np.ndarray, int, np.ndarray | None], Any] | None = None
 
-    def holding_out(self, held: np.ndarray) -> Examples:
-        """Return these examples, with any pseudo-labels owing nothing to the `held` rows."""
-        return self.without(tuple(held.tolist())) if self.without and len(held) else self
 
-
-class Objective:
+class Objective(Generic[S]):
     """How one task is trained: its words, its network's head, and its examples."""
 
+    model_type: ClassVar[type[Fitted]] = Fitted
     best_attention: ClassVar[str] = "weighted_average"
     #: Ids that a network has room for, however few words there are, if ``vocab_size`` allows.
     least_words: ClassVar[int] = 256
     #: Stands for ``max_length=None`` where a network or a matrix of ids needs a fixed length.
     fixed_length: ClassVar[int] = 1000
 
-    def __init__(self, data: Dataset, task: Any, settings: Settings) -> None:
+    def __init__(self, data: Dataset, task: Any, settings: S) -> None:
         self.data, self.task, self.settings = data, task, settings
 
-    @classmethod
-    def max_length(cls, settings: Settings) -> int:
-        """Return the words that a new model reads of a row."""
-        if settings.max_length is not None:
-            return settings.max_length
-        if (
-            str(settings.attention).startswith("featurewise")
-            or settings.objective == "bag_of_words"
-        ):
-            return cls.fixed_length
-        return MAX_WORDS
+    @property
+    def max_length(self) -> int:
+        """The words that a new model reads of a row."""
+        if self.settings.max_length is not None:
+            return self.settings.max_length
+        return self.fixed_length if self.needs_fixed_length else MAX_WORDS
+
+    @property
+    def needs_fixed_length(self) -> bool:
+        return str(self.settings.attention).startswith("featurewise")
 
     def prepare(self, corpus: Corpus, side: SideColumns | None, call: Mode) -> Corpus:
         """Settle the rows to train on, and return their words. `side` is an earlier fit's."""
@@ -92,9 +80,17 @@ class Objective:
         tokenizer._learn(corpus.words, corpus.document_frequency(), size)
         return self.task
 
-    def converted(self, earlier: Fitted) -> Fitted:
-        """Return `earlier`, changed so that it answers the same under this task."""
+    def refused_changes(self, earlier: Any) -> list[str]:
+        """Return the job's own parameters that have changed, and that `earlier` cannot follow."""
+        return []
+
+    def converted(self, earlier: Any) -> Fitted:
+        """Return `earlier`, changed so that it answers the same for this task and these columns."""
         return earlier
+
+    def first_kernel(self, spec: Spec, random: Weights) -> Weights:
+        """Return those of the head's weights that start better than from their `random` values."""
+        return {}
 
     def longest(self, spec: Spec, corpus: Corpus) -> tuple[int, int]:
         """Return the most steps that a row trains on, and the most of a title."""
@@ -122,6 +118,6 @@ class Objective:
         """Return what the task asks of the embedder."""
         raise NotImplementedError
 
-    def examples(self, model: Fitted, text: Encoded, seed: int, is_new: bool) -> Examples:
+    def examples(self, model: Any, text: Encoded, seed: int, is_new: bool) -> Examples:
         """Return the examples for `model`, which is `new` or has learned before."""
         raise NotImplementedError

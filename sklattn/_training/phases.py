@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic
 
 import joblib
 import numpy as np
@@ -15,37 +15,28 @@ from sklattn._keras.callbacks import BestWeights
 from sklattn._keras.models import Network, build_network
 from sklattn._keras.optimizer import plain_optimizer
 from sklattn._keras.trainer import Phase, Trainer, TrainerSettings, training
-from sklattn._model.fitted import Fitted
 from sklattn._model.runner import Runner
-from sklattn._nn.inputs import Encoded
 from sklattn._nn.spec import fields_of
 from sklattn._training.build import initial_weights
 from sklattn._training.objective import Examples
 from sklattn._training.plan import Plan
-from sklattn._training.settings import Settings
+from sklattn._training.prepare import M, Prepared
 
 #: A top-up is short and slow enough that the first phase's validation still describes the result.
 _TOP_UP_EPOCHS, _TOP_UP_RATE = 2, 1 / 3
 
 
-class TrainingRun:
+class TrainingRun(Generic[M]):
     """Carries out a plan. Each phase returns `model` with the weights that it has trained."""
 
     _network: Network
     _trainer: Trainer
     _first: BestWeights
 
-    def __init__(
-        self,
-        plan: Plan,
-        settings: Settings,
-        model: Fitted,
-        text: Encoded,
-        examples: Examples,
-        seed: int,
-    ) -> None:
-        self._plan, self._settings, self._model = plan, settings, model
-        self._text, self._examples, self._seed = text, examples, seed
+    def __init__(self, plan: Plan, prepared: Prepared[M], examples: Examples) -> None:
+        model, text, seed = prepared.model, prepared.text, prepared.seed
+        self._plan, self._prepared, self._examples = plan, prepared, examples
+        self._settings, self._model, self._seed = prepared.objective.settings, model, seed
         self._is_partial = plan.mode == "partial_fit"
         self._all_rows = Batches(
             np.union1d(plan.training_rows, plan.validation_rows),
@@ -58,35 +49,38 @@ class TrainingRun:
             startup.FEW_SHAPES,
         )
         #: The result of the first phase, even if Ctrl-C has ended it.
-        self.best: Fitted | None = None
+        self.best: M | None = None
         self.history: list[dict[str, Any]] = []
 
-    def build_network(self, is_new: bool) -> Network:
+    def _first_network(self) -> Network:
         """Return the network to train, with the weights that it starts from."""
-        model = self._model
+        model, objective, is_new = self._model, self._prepared.objective, self._prepared.is_new
         if self._is_partial and not is_new:
             return model.runner.network()
         network = build_network(model.spec, self._seed)
         network.assign(model.runner.weights())
         if is_new:
-            random = network.named_weights()
-            network.assign(initial_weights(model, self._text, self._examples, random, self._seed))
+            random, text = network.named_weights(), self._prepared.text
+            network.assign(
+                initial_weights(objective, model, text, self._examples, random, self._seed)
+            )
         return network
 
     @contextmanager
-    def training(self, network: Network) -> Iterator[None]:
-        """Let the phases train `network`. If the block raises, the network is as it was."""
+    def training(self) -> Iterator[None]:
+        """Let the phases train the network. If the block raises, an earlier one is as it was."""
+        network = self._first_network()
         asked = vars(self._settings) | {"learning_rate": self._plan.learning_rate}
         settings = TrainerSettings(**fields_of(TrainerSettings, asked))
         with training(network, settings, keeps_optimizer=self._is_partial) as trainer:
             self._network, self._trainer, self.history = network, trainer, trainer.history
             yield
 
-    def first_phase(self, epochs_done: int) -> Fitted:
-        """Train on the training rows, and validate on the others."""
+    def first_phase(self, epochs_done: int, examples: Examples | None = None) -> M:
+        """Train on the training rows, as any other `examples` give them, and validate."""
         plan, held = self._plan, self._plan.validation_rows
         batches = replace(
-            self._all_rows, rows=plan.training_rows, make=self._examples.holding_out(held).make
+            self._all_rows, rows=plan.training_rows, make=(examples or self._examples).make
         )
         phase = Phase("train", batches, epochs_done + plan.epochs, epochs_done, report=self._report)
         if len(held):
@@ -99,20 +93,24 @@ class TrainingRun:
             raise self._first.interrupt
         return self.best
 
-    def further_folds(self) -> list[Fitted]:
-        """Train from the first weights again, without each of the plan's folds in turn."""
-        models = []
-        for held in self._plan.folds if self._plan.probe_share and not self._first.diverged else ():
-            self._trainer.model.set_weights(self._network.get_weights())
-            batches = replace(self._all_rows, rows=np.setdiff1d(self._all_rows.rows, held))
-            result = self._trainer.train(Phase("fold", batches, self._plan.epochs))
-            if result.interrupt:
-                raise result.interrupt
-            models.append(self._snapshot(self._trainer.model))
-        return models
+    @property
+    def has_diverged(self) -> bool:
+        return self._first.diverged
 
-    def second_phase(self) -> Fitted | None:
-        """Win the validation rows back. Return None if that is not planned, or is cut short."""
+    def fold(self, held: np.ndarray) -> M:
+        """Train from the first weights again, without the `held` rows."""
+        self._trainer.model.set_weights(self._network.get_weights())
+        batches = replace(self._all_rows, rows=np.setdiff1d(self._all_rows.rows, held))
+        result = self._trainer.train(Phase("fold", batches, self._plan.epochs))
+        if result.interrupt:
+            raise result.interrupt
+        return self._snapshot(self._trainer.model)
+
+    def second_phase(self, has_new_targets: bool = False) -> M | None:
+        """Win the validation rows back. Return None if that is not planned, or is cut short.
+
+        If the training rows' targets are new since the first phase, a top-up takes all of those.
+        """
         plan, first = self._plan, self._first
         was_stopped = first.stopped_by_callback and not plan.insists
         if plan.second_phase is None or first.diverged or was_stopped:
@@ -124,25 +122,25 @@ class TrainingRun:
                 Phase("refit", self._all_rows, epochs, report=self._report)
             )
         else:
-            result = self._trainer.train(self._top_up())
+            result = self._trainer.train(self._top_up(has_new_targets))
         if result.interrupt:
             raise result.interrupt
         if result.diverged or result.stopped_by_callback:
             return None
         return self._snapshot(self._trainer.model)
 
-    def finished(self, model: Fitted) -> Fitted:
+    def finished(self, model: M) -> M:
         """Return `model`. After a partial fit it keeps the Keras model, with its optimizer."""
         if not self._is_partial:
             return model
         self._model.runner.set_keras_model(self._network)
         return replace(model, runner=self._model.runner)
 
-    def _top_up(self) -> Phase:
+    def _top_up(self, takes_all: bool) -> Phase:
         """Learn briefly from the held-out rows, mixed with others so that nothing is forgotten."""
         held = self._plan.validation_rows
         others = np.random.default_rng(self._seed).permutation(self._plan.training_rows)
-        if self._plan.probe_share or not self._examples.without:  # else every pseudo-label is new
+        if not takes_all:
             others = others[: len(held)]
         batches = replace(self._all_rows, rows=np.append(held, others))
         return Phase("top-up", batches, _TOP_UP_EPOCHS, rate_share=_TOP_UP_RATE)
@@ -170,5 +168,5 @@ class TrainingRun:
         name = joblib.hash([parameters, network, self._plan.training_rows, self._seed, data])
         return folder / f"{name}.npz"
 
-    def _snapshot(self, network: Network) -> Fitted:
+    def _snapshot(self, network: Network) -> M:
         return replace(self._model, runner=Runner(self._model.spec, network.named_weights()))

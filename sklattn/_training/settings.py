@@ -1,16 +1,13 @@
 """An estimator's parameters, as fitting sees them."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 from sklearn.utils.validation import check_random_state
 
 from sklattn._embeddings.embedder import EmbedderSettings
-from sklattn._generation.search.decoding import Decoding
 from sklattn._nn.spec import fields_of
 
 Auto = Literal["auto"]
@@ -18,7 +15,13 @@ Auto = Literal["auto"]
 
 @dataclass(frozen=True, kw_only=True)
 class Settings(EmbedderSettings):
-    """The estimators' docstrings describe these. Those with a default are not on every one."""
+    """The estimators' docstrings describe these. Each job adds its own in a subclass."""
+
+    #: What "auto" means, by the number of rows. Each job's tables were chosen on held-out rows of
+    #: its benchmark. The rate goes with the other two, and for any others it is the first value.
+    automatic_epochs: ClassVar[Mapping[int, float]]
+    automatic_batch_sizes: ClassVar[Mapping[int, float]]
+    automatic_rates: ClassVar[Mapping[int, float]]
 
     attention: bool | str
     attention_position: str = "after"
@@ -32,13 +35,6 @@ class Settings(EmbedderSettings):
     recurrent_dropout: float
     l2: float
     mixed_precision: bool
-
-    linear: bool | Auto = False
-    class_weight: Mapping[Any, float] | Literal["balanced"] | None = None
-    objective: str | None = None
-    n_components: int = 0
-    max_output_length: int = 0
-    decoding: Decoding | None = None
 
     epochs: int | Auto
     batch_size: int | Auto
@@ -55,15 +51,22 @@ class Settings(EmbedderSettings):
     random_state: Any
 
     @classmethod
-    def of(cls, parameters: Mapping[str, Any]) -> Settings:
-        """Return the settings for an estimator's parameters, with NumPy's scalars as Python's."""
-        values = {k: v.item() if isinstance(v, np.generic) else v for k, v in parameters.items()}
-        if "beam_size" in values:
-            values["decoding"] = Decoding(**fields_of(Decoding, values))
-        return cls(**fields_of(cls, values))
+    def of(cls, parameters: Mapping[str, Any]) -> Self:
+        """Return the settings for an estimator's parameters."""
+        return cls(**fields_of(cls, plain_values(parameters)))
+
+    @property
+    def pace(self) -> tuple[float, float]:
+        """What the automatic epochs, and the automatic rate, of a new network are multiplied by."""
+        return 1.0, 1.0
 
     def draw_seed(self) -> int:
         """Return the number from which all of one fit's random choices follow."""
         if self.random_state is None and self.checkpoint_dir is not None:
             return 0  # a resumed fit must repeat the random choices of the first
         return int(check_random_state(self.random_state).randint(2**31 - 1))
+
+
+def plain_values(parameters: Mapping[str, Any]) -> dict[str, Any]:
+    """Return `parameters` with NumPy's scalars as Python's."""
+    return {k: v.item() if isinstance(v, np.generic) else v for k, v in parameters.items()}

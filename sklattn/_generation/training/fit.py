@@ -1,4 +1,4 @@
-"""A generator's fit with untitled texts: pretraining, a teacher, and then self-training."""
+"""Fit a generator. With untitled texts that takes pretraining, a teacher and self-training."""
 
 from dataclasses import replace
 
@@ -7,11 +7,12 @@ from sklattn._generation.detail import DetailScale
 from sklattn._generation.task import Titling
 from sklattn._generation.training import pseudo_titles
 from sklattn._generation.training.objective import TitlingObjective
+from sklattn._generation.training.settings import GeneratorSettings
 from sklattn._model.fitted import Fitted
 from sklattn._text.documents import Documents
-from sklattn._training.fit import FitResult, fit
-from sklattn._training.plan import shortened
-from sklattn._training.settings import Settings
+from sklattn._training.fit import FitResult, fit_network
+from sklattn._training.plan import Mode, shortened
+from sklattn._training.prepare import prepare
 
 #: The stages that have many rows take these shares of the automatic epochs.
 _PRETRAINING_SHARE, _SELF_TRAINING_SHARE = 0.4, 0.6
@@ -20,11 +21,27 @@ _PRETRAINING_RATE = 0.008
 _MORE_DROPOUT = 0.1
 
 
-def fit_with_untitled(
-    data: Dataset, task: Titling, settings: Settings, more: Documents
+def fit(
+    data: Dataset,
+    task: Titling,
+    settings: GeneratorSettings,
+    call: Mode = "fit",
+    earlier: Fitted | None = None,
+    epochs_done: int = 0,
+    unlabelled: Documents | None = None,
+) -> FitResult:
+    """Train a new model, or go on from an `earlier` one."""
+    if unlabelled is not None and not earlier:
+        return _fit_with_untitled(data, task, settings, unlabelled)
+    objective = TitlingObjective(data, task, settings)
+    return fit_network(prepare(objective, call, earlier, unlabelled), epochs_done)
+
+
+def _fit_with_untitled(
+    data: Dataset, task: Titling, settings: GeneratorSettings, more: Documents
 ) -> FitResult:
     """Train a new generator on the pairs in `data`, and on `more` texts that have no titles."""
-    max_length = TitlingObjective.max_length(settings)
+    max_length = TitlingObjective(data, task, settings).max_length
     if not len(untitled := pseudo_titles.untitled_rows(data, more, max_length)):
         return fit(data, task, settings)
     # The loss on true titles rises as a model learns its own, even while its titles get better.
@@ -46,7 +63,6 @@ def fit_with_untitled(
 
     if settings.verbose:
         print(f"titling: rows {len(untitled):,}")
-    assert settings.decoding
     data = pseudo_titles.with_pseudo_titles(data, untitled, teacher.model, settings.decoding)
     own = shortened(settings, len(data.documents), _SELF_TRAINING_SHARE)
     noisier = replace(own, dropout=min(settings.dropout + _MORE_DROPOUT, 0.9))
@@ -54,7 +70,9 @@ def fit_with_untitled(
     return replace(student, history=history + student.history)
 
 
-def _train_on(model: Fitted | None, data: Dataset, task: Titling, settings: Settings) -> FitResult:
+def _train_on(
+    model: Fitted | None, data: Dataset, task: Titling, settings: GeneratorSettings
+) -> FitResult:
     """Go on from the weights of `model`, but learn the titles' style and detail anew."""
     if model is None:
         return fit(data, task, settings)

@@ -14,6 +14,7 @@ from sklattn._generation.search.decoding import Request
 from sklattn._generation.spelling import learn_spellings
 from sklattn._generation.style import learn_style
 from sklattn._generation.task import Titling
+from sklattn._generation.training.settings import GeneratorSettings
 from sklattn._generation.training.true_controls import TrueControls
 from sklattn._generation.word_order import learn_word_order
 from sklattn._model.fitted import Fitted
@@ -35,7 +36,7 @@ _PSEUDO_WEIGHT = 0.4
 _ROWS_FOR_WORD_ORDER = 1000
 
 
-class TitlingObjective(Objective):
+class TitlingObjective(Objective[GeneratorSettings]):
     """Each word of a title, given the source and the words before it."""
 
     best_attention: ClassVar[str] = "pointer"
@@ -65,7 +66,7 @@ class TitlingObjective(Objective):
             task = replace(task, detail=vars(scale))
         if sources.kind == "ids":
             return task
-        usual = learn_spellings(sources, titles, self.max_length(settings), tokenizer.vocabulary_)
+        usual = learn_spellings(sources, titles, self.max_length, tokenizer.vocabulary_)
         spellings = dict(sorted((usual | self.task.spellings).items()))
         style = learn_style(corpus, coded, is_shared, self.task.style)
         style["word_order"] = (self.task.style or {}).get("word_order")
@@ -127,7 +128,6 @@ class TitlingObjective(Objective):
 
     def _report(self, model: Fitted, rows: np.ndarray) -> str:
         decoding = self.settings.decoding
-        assert decoding is not None
         written = Generator(model, self.data.documents[rows[:3]]).ranked(Request(decoding))
         pairs = zip(self.data.targets[rows[:3]].joined(), written["title"], strict=True)
         return "\n".join(f"  true:  {true}\n  model: {title}" for true, title in pairs)

@@ -9,16 +9,16 @@ from functools import cache, partial
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from sklattn._data.dataset import Labelled
-from sklattn._model.fitted import Fitted
+from sklattn._supervised.labelled import Labelled
 from sklattn._supervised.linear import Linear
+from sklattn._supervised.model import Supervised
 from sklattn._supervised.tasks import calibration
+from sklattn._supervised.training.objectives import LabelledExamples
+from sklattn._supervised.training.plan import BlendPlan
 from sklattn._supervised.training.probe import Probe
+from sklattn._supervised.training.settings import SupervisedSettings
 from sklattn._supervised.training.summary import with_prototypes
 from sklattn._threads import in_background
-from sklattn._training.objective import Examples
-from sklattn._training.plan import Plan
-from sklattn._training.settings import Settings
 
 #: What a share that is 1 off the prior one costs, in the held-out rows' log likelihood. At this
 #: value a few dozen rows move the share by a tenth or two, and a thousand decide it.
@@ -43,7 +43,9 @@ class Blender:
     If the `examples` have no labels, such a model is whole already.
     """
 
-    def __init__(self, plan: Plan, settings: Settings, examples: Examples, seed: int) -> None:
+    def __init__(
+        self, plan: BlendPlan, settings: SupervisedSettings, examples: LabelledExamples, seed: int
+    ) -> None:
         self._plan, self._asked, self._examples, self._seed = plan, settings.linear, examples, seed
         self._is_chunk, self.has_blended = plan.mode == "partial_fit", False
         held_out = (plan.validation_rows, *plan.folds) if examples.labelled else ()
@@ -66,7 +68,7 @@ class Blender:
         return rows[np.arange(min(len(rows), len(self._examples.strata) + _SAMPLED_UNLABELLED))]
 
     @contextmanager
-    def fitting_linear_part(self, model: Fitted) -> Iterator[None]:
+    def fitting_linear_part(self, model: Supervised) -> Iterator[None]:
         """Fit all the linear parts while the block trains the network of `model`."""
         jobs = [cache(partial(self._linear, model, split.seen)) for split in self._splits]
         late = self._examples.labelled if self._plan.second_phase else None
@@ -76,7 +78,7 @@ class Blender:
         with quiet, in_background(*jobs, *last) as self._linear_parts:
             yield
 
-    def first(self, model: Fitted, of_folds: Sequence[Fitted] = ()) -> Fitted:
+    def first(self, model: Supervised, of_folds: Sequence[Supervised] = ()) -> Supervised:
         """Complete the model of the first phase, and tune it on the held-out rows.
 
         `of_folds` are the networks of the plan's further folds, if it trains any.
@@ -92,14 +94,14 @@ class Blender:
         self.has_blended = True
         return model
 
-    def calibrated(self, model: Fitted) -> Fitted:
+    def calibrated(self, model: Supervised) -> Supervised:
         """Only calibrate it."""
         if not (self._splits and (unseen := self._splits[0].unseen)):
             return model
         outputs = model.outputs(model.encode(unseen.corpus))
         return replace(model, task=model.task.calibrated(outputs, unseen.wanted, unseen.weights))
 
-    def final(self, model: Fitted, first: Fitted) -> Fitted:
+    def final(self, model: Supervised, first: Supervised) -> Supervised:
         """Complete the model of the second phase, which has seen every row, as `first` was."""
         if not (rows := self._examples.labelled):
             return model
@@ -111,7 +113,7 @@ class Blender:
         return self._summarised(replace(model, task=task), rows, None, like=first)
 
     def _linear(
-        self, model: Fitted, rows: Labelled | None, start: Linear | None = None
+        self, model: Supervised, rows: Labelled | None, start: Linear | None = None
     ) -> Linear | None:
         if not (rows and self._asked):
             return None
@@ -119,25 +121,29 @@ class Blender:
             return Linear.fit(rows, model.spec.head, self._seed, start)
         return model.linear and model.linear.updated(rows, model.spec.head)
 
-    def _probe(self, model: Fitted, rows: Labelled) -> Probe:
+    def _probe(self, model: Supervised, rows: Labelled) -> Probe:
         if id(rows) not in self._probes:
             self._probes[id(rows)] = Probe.fit(rows, model.spec.head)
         return self._probes[id(rows)]
 
-    def _mixed(self, model: Fitted, linear: Linear | None, probe: Probe | None) -> Fitted:
+    def _mixed(self, model: Supervised, linear: Linear | None, probe: Probe | None) -> Supervised:
         share = self._linear_share if linear else 0.0
         model = replace(model, linear=replace(linear, share=share) if linear and share else None)
         return probe.added_to(model, self._probe_share / (1 - share)) if probe else model
 
     def _summarised(
-        self, model: Fitted, seen: Labelled, unseen: Labelled | None, like: Fitted | None = None
-    ) -> Fitted:
+        self,
+        model: Supervised,
+        seen: Labelled,
+        unseen: Labelled | None,
+        like: Supervised | None = None,
+    ) -> Supervised:
         store = like.store if like else None
         return with_prototypes(
             model, self._sampled(seen), unseen, self._is_chunk, self._seed, store
         )
 
-    def _tuned(self, networks: list[Fitted]) -> Fitted:
+    def _tuned(self, networks: list[Supervised]) -> Supervised:
         """Choose the shares, and return the first of `networks` with the mix's calibration."""
         model, held = networks[0], [split.unseen for split in self._splits if split.unseen]
         wanted, weights = (
@@ -164,7 +170,7 @@ class Blender:
                 outputs.append(linear.scores(held[number].corpus) * _growth(parts[1], outputs[0]))
         return replace(model, task=model.task.calibrated(np.vstack(outputs), wanted, weights))
 
-    def _part_outputs(self, network: Fitted, number: int) -> np.ndarray:
+    def _part_outputs(self, network: Supervised, number: int) -> np.ndarray:
         """Return the outputs of a split's network, linear part and probe for its unseen rows."""
         split, linear = self._splits[number], self._linear_parts[number]()
         assert split.unseen is not None
@@ -173,7 +179,7 @@ class Blender:
         by_linear = linear.scores(split.unseen.corpus) if linear else 0 * own
         return np.array([own, by_linear, probe.scores(split.unseen) if probe else 0 * own])
 
-    def _candidate_shares(self, model: Fitted) -> list[tuple[float, float]]:
+    def _candidate_shares(self, model: Supervised) -> list[tuple[float, float]]:
         """Return the shares of the linear part and the probe that leave the network a tenth."""
         may_be_dropped = model.store is None and self._asked == "auto"
         linear = range(0 if may_be_dropped else 1, 10) if self._linear_parts[0]() else [0]

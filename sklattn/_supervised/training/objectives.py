@@ -1,29 +1,48 @@
 """The objectives of the classifier and the regressor."""
 
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
 import numpy as np
-from scipy import special
+import pandas as pd
+from scipy import sparse, special
 
-from sklattn._data.dataset import Dataset, Labelled
+from sklattn._data.dataset import Dataset
 from sklattn._data.sample_weight import distinct_rows, in_fixed_order, without_weightless_rows
 from sklattn._data.side_columns import SideColumns, with_column_types
-from sklattn._embeddings.embedder import EmbeddingOptions
+from sklattn._embeddings.embedder import EmbeddingOptions, Weights
 from sklattn._limits import MAX_LABELS_FOR_PROBE
-from sklattn._model.fitted import Fitted
 from sklattn._model.runner import Runner
 from sklattn._nn.inputs import Encoded
-from sklattn._supervised.training.semi_supervised import PseudoLabeler
+from sklattn._nn.spec import Spec
+from sklattn._supervised.labelled import Labelled
+from sklattn._supervised.model import Supervised
+from sklattn._supervised.training.semi_supervised import PseudoLabeler, require_known_names
+from sklattn._supervised.training.settings import SupervisedSettings
 from sklattn._text.corpus import Corpus
 from sklattn._text.tokenizer import TextTokenizer
 from sklattn._training.objective import Examples, Objective
 from sklattn._training.plan import Mode
-from sklattn._training.unlabelled import require_known_names
 
 
-class _SupervisedObjective(Objective):
+@dataclass(frozen=True, kw_only=True)
+class LabelledExamples(Examples):
+    #: The same rows, for the linear part, the calibration and the prototypes.
+    labelled: Labelled
+    #: If the last rows have pseudo-labels: gives the same rows, with pseudo-labels that were made
+    #: without the labels of some held-out ones.
+    without: "Callable[[tuple[int, ...]], LabelledExamples] | None" = None
+
+    def holding_out(self, held: np.ndarray) -> "LabelledExamples":
+        """Return these examples, with any pseudo-labels owing nothing to the `held` rows."""
+        return self.without(tuple(held.tolist())) if self.without and len(held) else self
+
+
+class SupervisedObjective(Objective[SupervisedSettings]):
+    model_type = Supervised
+
     def prepare(self, corpus: Corpus, side: SideColumns | None, call: Mode) -> Corpus:
         data, corpus = without_weightless_rows(self.data, corpus)
         if (table := data.documents.side) is not None:
@@ -36,7 +55,22 @@ class _SupervisedObjective(Objective):
         """A row counts once, however often it is repeated or however much it weighs."""
         return super().learn_words(tokenizer, corpus.distinct(), size)
 
-    def converted(self, earlier: Fitted) -> Fitted:
+    def refused_changes(self, earlier: Supervised) -> list[str]:
+        is_same = self.settings.linear in ("auto", earlier.linear is not None)
+        return [] if is_same or not earlier.store else ["linear"]
+
+    def first_kernel(self, spec: Spec, random: Weights) -> Weights:
+        """Few rows could not undo random weights on an encoder's many features, and a category
+        that training never met should add nothing."""
+        kernel = random["head/kernel"].copy()
+        kernel[0 if spec.has_encoder else spec.pooled_width :] = 0
+        return {"head/kernel": kernel}
+
+    def converted(self, earlier: Supervised) -> Supervised:
+        model, side = self._with_new_outputs(earlier), self.data.documents.side
+        return model if side is None else _with_new_categories(model, side)
+
+    def _with_new_outputs(self, earlier: Supervised) -> Supervised:
         if (conversion := self.task.conversion(earlier.task)) is None:
             return earlier
         (matrix, shift), weights = conversion, earlier.runner.weights()
@@ -55,7 +89,9 @@ class _SupervisedObjective(Objective):
     def embedding_options(self, n_words: int) -> EmbeddingOptions:
         return EmbeddingOptions(feature_dropout=0.6, word_dropout=0.1)
 
-    def examples(self, model: Fitted, text: Encoded, seed: int, is_new: bool) -> Examples:
+    def examples(
+        self, model: Supervised, text: Encoded, seed: int, is_new: bool
+    ) -> LabelledExamples:
         strata, labeler = self._strata(self.data.targets), None
         has_probe = is_new and self.settings.has_encoder and not self.settings.fine_tunes
         has_probe = has_probe and len(strata) <= MAX_LABELS_FOR_PROBE
@@ -72,7 +108,7 @@ class _SupervisedObjective(Objective):
             return self._examples(text, self.data, embeddings)
 
         @cache
-        def without(held: tuple[int, ...]) -> Examples:
+        def without(held: tuple[int, ...]) -> LabelledExamples:
             data = labeler.completed(np.array(held, dtype=int))
             return replace(self._examples(text, data, embeddings), strata=strata)
 
@@ -87,7 +123,9 @@ class _SupervisedObjective(Objective):
     def _bias(self, targets: np.ndarray, weights: np.ndarray) -> np.ndarray | None:
         return None
 
-    def _examples(self, text: Encoded, data: Dataset, embeddings: np.ndarray | None) -> Examples:
+    def _examples(
+        self, text: Encoded, data: Dataset, embeddings: np.ndarray | None
+    ) -> LabelledExamples:
         corpus, strata = text.corpus, self._strata(data.targets)
         if len(strata) < len(corpus):
             corpus = corpus.take(np.arange(len(strata)))
@@ -101,10 +139,11 @@ class _SupervisedObjective(Objective):
         labelled = Labelled(corpus, data.targets, weights, strata, not is_text, data.soft)
         if embeddings is not None:
             labelled = replace(labelled, embeddings=embeddings[: len(strata)])
-        return Examples(make, self._bias(data.targets, weights), strata, labelled, windows)
+        bias = self._bias(data.targets, weights)
+        return LabelledExamples(make, bias, strata, windows, labelled=labelled)
 
 
-class ClassificationObjective(_SupervisedObjective):
+class ClassificationObjective(SupervisedObjective):
     """One label per row, or several."""
 
     def prepare(self, corpus: Corpus, side: SideColumns | None, call: Mode) -> Corpus:
@@ -130,8 +169,8 @@ class ClassificationObjective(_SupervisedObjective):
         mass = np.bincount(targets, weights, len(self.task.classes))  # each class's share of loss
         return np.log(mass / mass.mean() + 0.05)
 
-    def converted(self, earlier: Fitted) -> Fitted:
-        model = super().converted(earlier)
+    def _with_new_outputs(self, earlier: Supervised) -> Supervised:
+        model = super()._with_new_outputs(earlier)
         if model is earlier or model.store is None:
             return model
         return replace(model, store=model.store.relabelled(self.task.codes_of(earlier.task)))
@@ -164,7 +203,7 @@ class ClassificationObjective(_SupervisedObjective):
         return (weights / mean).astype(np.float32)
 
 
-class RegressionObjective(_SupervisedObjective):
+class RegressionObjective(SupervisedObjective):
     """One number per row, or several."""
 
     def head(self, n_words: int) -> dict[str, Any]:
@@ -173,6 +212,24 @@ class RegressionObjective(_SupervisedObjective):
     def _strata(self, targets: np.ndarray) -> np.ndarray:
         ranks = np.argsort(np.argsort(targets[:, 0], kind="stable"))
         return ranks * min(5, 1 + len(ranks) // 20) // len(ranks)
+
+
+def _with_new_categories(model: Supervised, table: pd.DataFrame) -> Supervised:
+    """Return `model` with features for what is new in the side columns. They start at no weight."""
+    assert model.side is not None
+    side, store, linear = model.side.extended(table), model.store, model.linear
+    if len(side.owners) == len(model.side.owners):
+        return model
+    moves, weights = side.moves_from(model.side), model.runner.weights()
+    with_text = sparse.block_diag([sparse.identity(model.spec.pooled_width), moves], "csr", "f4")
+    weights = weights | {"head/kernel": with_text @ weights["head/kernel"]}
+    if store:
+        vectors = np.ascontiguousarray(store.prototypes.vectors @ with_text.T)
+        store = replace(store, prototypes=replace(store.prototypes, vectors=vectors))
+    if linear:
+        linear = replace(linear, side_weights=moves @ linear.side_weights)
+    runner = Runner(model.spec.updated({"n_side": len(side.owners)}), weights)
+    return replace(model, side=side, runner=runner, linear=linear, store=store)
 
 
 def _shares(indicators: np.ndarray) -> np.ndarray:

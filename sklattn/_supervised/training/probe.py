@@ -10,11 +10,11 @@ from typing import Self
 import numpy as np
 from scipy import optimize, special
 
-from sklattn._data.dataset import Labelled
-from sklattn._model.fitted import Fitted
 from sklattn._model.runner import Runner
 from sklattn._nn.pooling import SENTENCE_GAIN
 from sklattn._nn.spec import Head
+from sklattn._supervised.labelled import Labelled
+from sklattn._supervised.model import Supervised
 from sklattn._supervised.tasks import calibration
 
 #: scikit-learn's ``C``, for embeddings of length 1. Among classes it counts once for each, as
@@ -59,7 +59,7 @@ class Probe:
         """Return the logits or standardised numbers."""
         return rows.embeddings @ self.weights + self.bias
 
-    def added_to(self, model: Fitted, share: float) -> Fitted:
+    def added_to(self, model: Supervised, share: float) -> Supervised:
         """Return `model` with a network whose outputs are this `share` of our scores."""
         spec, old = model.spec, model.runner.weights()
         centre, scales = old["embedding/centres"][0], old["embedding/scales"][0] * SENTENCE_GAIN

@@ -4,9 +4,9 @@ import numpy as np
 from sklearn.preprocessing import normalize
 
 from sklattn._embeddings.cooccurrence import word_vectors
-from sklattn._model.fitted import Fitted
 from sklattn._nn.inputs import Encoded
 from sklattn._supervised.linear import features, most_features
+from sklattn._supervised.model import Supervised
 from sklattn._text.tfidf import Tfidf
 from sklattn._training.topics import topics_of_words
 
@@ -21,7 +21,9 @@ class RowKernel:
     Its weights were chosen on the unlabelled rows of the few-labels benchmark.
     """
 
-    def __init__(self, model: Fitted, text: Encoded, n_rows: int, are_ids: bool, seed: int) -> None:
+    def __init__(
+        self, model: Supervised, text: Encoded, n_rows: int, are_ids: bool, seed: int
+    ) -> None:
         corpus = text.corpus.take(np.arange(n_rows))
         tfidf = Tfidf.empty(are_ids).extended(corpus, most_features(model.spec.head))
         self.ngrams = features(tfidf, corpus).astype(np.float32) * np.float32(0.5**0.5)

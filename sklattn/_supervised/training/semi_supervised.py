@@ -17,11 +17,12 @@ from sklattn._data.dataset import Dataset
 from sklattn._data.near_copies import near_copies
 from sklattn._data.split import split_folds
 from sklattn._limits import MAX_LABELS_FOR_SELF_TRAINING, MAX_PSEUDO_LABELS
-from sklattn._model.fitted import Fitted
 from sklattn._nn.inputs import Encoded
 from sklattn._supervised.kernel_ridge import ridge_solver
+from sklattn._supervised.model import Supervised
 from sklattn._supervised.tasks import calibration
 from sklattn._supervised.training.row_kernel import RowKernel
+from sklattn._text.corpus import Corpus
 from sklattn._training.plan import by_size
 
 #: Self-training runs on this many rows, of which at least the second number are unlabelled. Its
@@ -43,12 +44,15 @@ _EVENING_POWER = -0.7
 #: The % of the errors of n-grams alone that pseudo-labels must avoid, by the number of labels. It
 #: grows, because with more labels the network avoids some of them too.
 _LEAST_GAIN = {300: 1, MAX_LABELS_FOR_SELF_TRAINING: 20}
+#: A word in a greater share of the unlabelled rows than the first is too common to find a class
+#: by. The names' other words must be in at least the second share.
+_COMMON_SHARE, _LEAST_COVERED = 0.5, 0.15
 
 
 class PseudoLabeler:
     """Knows the labelled rows, which come first in `text`, and the rows that follow them."""
 
-    def __init__(self, model: Fitted, text: Encoded, data: Dataset, seed: int) -> None:
+    def __init__(self, model: Supervised, text: Encoded, data: Dataset, seed: int) -> None:
         head, n = model.spec.head, len(data.targets)
         self.data, self.task, self.is_multiclass = data, head.task, head.task == "multiclass"
         self.wanted = np.eye(head.n_outputs)[data.targets] if self.is_multiclass else data.targets
@@ -64,7 +68,7 @@ class PseudoLabeler:
 
     @classmethod
     def if_useful(
-        cls, model: Fitted, text: Encoded, data: Dataset, strata: np.ndarray, seed: int
+        cls, model: Supervised, text: Encoded, data: Dataset, strata: np.ndarray, seed: int
     ) -> Self | None:
         """Return a labeler, unless the labelled rows show that its pseudo-labels would not help."""
         n = len(data.targets)
@@ -214,3 +218,29 @@ def _may_beat(errors: np.ndarray, others: np.ndarray, n_deviations: float) -> bo
     """Return whether the rows' `errors` are lower than `others`, or higher only by chance."""
     excess = errors - others
     return bool(excess.mean() <= n_deviations * excess.std() / np.sqrt(len(excess)))
+
+
+def require_known_names(corpus: Corpus, targets: np.ndarray, classes: np.ndarray) -> None:
+    """Refuse one row a class, unless the unlabelled rows use those rows' words.
+
+    Without pretraining, nothing else links a name to its texts.
+    """
+    if len(targets) > len(classes):
+        return
+    holds = corpus.counts().sign()
+    names, others = holds[: len(targets)], holds[len(targets) :]
+    frequency = others.getnnz(axis=0)
+    is_telling = (frequency > 0) & (frequency <= _COMMON_SHARE * others.shape[0])
+    unmet = classes[targets[names @ is_telling == 0]]
+    covered = np.mean(others @ (is_telling & (names.getnnz(axis=0) == 1)) > 0)
+    if len(unmet):
+        cause = f"X_unlabeled never uses the words for {unmet[:10].tolist()}"
+    elif covered < _LEAST_COVERED:
+        cause = f"only {covered:.0%} of the rows of X_unlabeled use a word of just one class"
+    else:
+        return
+    raise ValueError(
+        f"X has one row for each class, and {cause}. A model without an encoder knows no other "
+        'words for them. Set encoder="hf://sentence-transformers/all-MiniLM-L6-v2", describe '
+        "each class in the words that its texts use, or label a few texts of each class."
+    )

@@ -5,12 +5,12 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
-from sklattn._data.dataset import Labelled
 from sklattn._data.near_copies import near_copies
 from sklattn._limits import ENOUGH_HELD_OUT, MAX_WORDS
-from sklattn._model.fitted import Fitted
 from sklattn._supervised import novelty
+from sklattn._supervised.labelled import Labelled
 from sklattn._supervised.linear import most_features
+from sklattn._supervised.model import Supervised
 from sklattn._supervised.prototypes import Prototypes, PrototypeStore
 from sklattn._text.clauses import clauses
 from sklattn._text.corpus import Corpus
@@ -25,13 +25,13 @@ _REFERENCE_ROWS, _FOLDS = 2000, 5
 
 
 def with_prototypes(
-    model: Fitted,
+    model: Supervised,
     seen: Labelled,
     unseen: Labelled | None,
     is_chunk: bool,
     seed: int,
     like: PrototypeStore | None = None,
-) -> Fitted:
+) -> Supervised:
     """Return `model` with prototypes of the `seen` rows, which are all of a fit or one chunk.
 
     Its reference is that of `like`, or comes from the `unseen` rows if they are enough.

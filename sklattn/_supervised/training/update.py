@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from sklattn._data.dataset import Labelled
-from sklattn._model.fitted import Fitted
 from sklattn._model.runner import Runner
 from sklattn._supervised.kernel_ridge import blocks, ridge_solver, ridge_step
+from sklattn._supervised.labelled import Labelled
 from sklattn._supervised.linear import most_features
+from sklattn._supervised.model import Supervised
 from sklattn._supervised.prototypes import Prototypes
 
 #: The weight of a new row, and of each row that a prototype stands for. With the next value,
@@ -29,8 +29,8 @@ _MAX_HELD = 1500
 
 
 def updated(
-    model: Fitted, rows: Labelled, earlier: Fitted, keeps_optimizer: bool
-) -> tuple[Fitted, list[dict[str, Any]]]:
+    model: Supervised, rows: Labelled, earlier: Supervised, keeps_optimizer: bool
+) -> tuple[Supervised, list[dict[str, Any]]]:
     """Return `model` once it has learned `rows`, and its history.
 
     The words that `earlier` lacks will not train, so they read as unknown words did.
@@ -61,8 +61,8 @@ def updated(
 
 
 def _with_ridge_step(
-    model: Fitted, rows: Labelled, vectors: np.ndarray, margins: np.ndarray
-) -> Fitted:
+    model: Supervised, rows: Labelled, vectors: np.ndarray, margins: np.ndarray
+) -> Supervised:
     """Return the model with a new head and a new linear part."""
     linear, n = model.linear, len(rows)
     scale = _VECTOR_WEIGHT / model.spec.pooled_width
@@ -100,7 +100,7 @@ def _with_ridge_step(
     return replace(model, runner=Runner(model.spec, weights | head), linear=linear)
 
 
-def _prototypes_to_hold(model: Fitted) -> Prototypes:
+def _prototypes_to_hold(model: Supervised) -> Prototypes:
     """Return the prototypes. A model without any has a class's weights to stand for its rows."""
     if model.store:
         return model.store.prototypes
