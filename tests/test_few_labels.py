@@ -11,11 +11,12 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
 import sklattn
-from sklattn._data.split import split_folds
+from sklattn._data.split import fold_numbers, holdable
 from sklattn._keras.models import _contrastive
 from sklattn._supervised.tasks import calibration
-from sklattn._supervised.training.blend import Blender
+from sklattn._supervised.training import parts
 from sklattn._supervised.training.probe import Probe
+from sklattn._supervised.training.stacker import Stacker
 from sklattn.baselines import lsa, tfidf_classifier
 from sklattn.inspection import suggest
 from tests.encoders import encoder
@@ -58,7 +59,7 @@ def test_names_that_the_pile_does_not_use_need_an_encoder(names):
 def test_the_output_layer_takes_the_probe_exactly(kind):
     model = fit_tiny(kind, encoder=encoder())._fitted
     text, n = fit_tiny(kind, encoder=encoder())._read(TEXTS), model.spec.head.n_outputs
-    probe = Probe(np.random.default_rng(0).normal(size=(16, n)), np.arange(n) + 1.0)
+    probe = Probe(None, np.random.default_rng(0).normal(size=(16, n)), np.arange(n) + 1.0)
     own = text.sentence_embeddings() @ probe.weights + probe.bias
     mixed = probe.added_to(model, 0.25).network_outputs(text)
     np.testing.assert_allclose(mixed, 0.75 * model.network_outputs(text) + 0.25 * own, atol=1e-3)
@@ -78,26 +79,24 @@ def test_every_label_has_a_say_in_the_shares_and_the_calibration(monkeypatch):
 
 
 def test_the_part_that_does_best_gets_the_trust(monkeypatch):
-    outputs = Blender._part_outputs
+    def noise(self, rows):
+        return np.random.default_rng(0).normal(0, 9, (len(rows), 2))
 
-    def with_a_knowing_probe(self, network, number):
-        parts = outputs(self, network, number)
-        parts[:2] = np.random.default_rng(0).normal(0, 9, parts[:2].shape)
-        parts[2] = 3 * np.eye(2)[self._splits[number].unseen.targets]
-        blenders.append(self)
-        return parts
-
-    blenders = []
-    monkeypatch.setattr(Blender, "_part_outputs", with_a_knowing_probe)
+    stackers, stack = [], Stacker.fit
+    monkeypatch.setattr(Stacker, "fit", lambda *a: stackers.append(a[0]) or stack(*a))
+    monkeypatch.setattr(parts.FittedNetwork, "scores", noise)
+    monkeypatch.setattr(parts.FittedLinear, "scores", noise)
+    monkeypatch.setattr(Probe, "scores", lambda _, rows: 3 * np.eye(2)[rows.targets])
     model = tiny("classifier", encoder=encoder()).fit(*planted(200))
-    assert (model.linear_share_, blenders[0]._probe_share) == (0, 0.9)
+    assert (model.linear_share_, stackers[0].shares["probe"]) == (0, 0.9)
 
 
 @settings(max_examples=50)
 @given(st.lists(st.tuples(st.integers(0, 25), st.integers(0, 4)), min_size=1, max_size=40))
 def test_folds_keep_equal_rows_together_and_leave_every_class_a_row(rows):
     groups, strata = np.array(rows).T
-    folds = split_folds(groups, strata, np.random.default_rng(0))
+    numbers = fold_numbers(groups, strata, 3, np.random.default_rng(0))
+    folds = [holdable(numbers == number, groups, strata) for number in range(3)]
     assert len(set().union(*map(set, folds))) == sum(map(len, folds))
     for fold in folds:
         assert not set(groups[fold]) & set(np.delete(groups, fold))

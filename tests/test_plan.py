@@ -1,6 +1,8 @@
 """What a fit does with its held-out rows, and that it says so."""
 
 import re
+from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -12,7 +14,7 @@ from sklattn._keras import startup, trainer
 from sklattn._supervised.labelled import Labelled
 from sklattn._supervised.tasks.classification import Classification
 from sklattn._supervised.tasks.regression import Regression
-from sklattn._supervised.training.plan import make_blend_plan
+from sklattn._supervised.training.plan import make_splits, make_stacking_plan
 from sklattn._text.corpus import Corpus
 from sklattn._training import plan
 from sklattn._training.plan import Workload
@@ -22,14 +24,38 @@ from tests.helpers import TEXTS, WHICH, assert_same_output, fit_tiny, planted, t
 import keras
 
 
-def plan_for(n_rows=1000, n_words=10, call="fit", on_gpu=False, **parameters):
-    """Return the plan of a classifier for distinct rows of that many words each."""
+def stacking_plan(n_rows=1000, n_words=10, call="fit", on_gpu=False, **parameters):
+    """Return the plan of a new classifier for distinct rows of that many words each."""
     settings = tiny("classifier", **{"epochs": 10} | parameters)._settings()
-    spec, strata = fit_tiny("classifier")._fitted.spec, np.zeros(n_rows, int)
-    corpus = Corpus.build([str(row)] * n_words for row in range(n_rows))
-    work = Workload(call, spec, n_rows, (n_words, 0), on_gpu=on_gpu)
-    rows = Labelled(corpus, strata, strata + 1.0, strata)
-    return make_blend_plan(settings, work, rows, strata, None, seed=0)
+    model = replace(fit_tiny("classifier")._fitted, linear=None, store=None)
+    corpus, zeros = (
+        Corpus.build([str(row)] * n_words for row in range(n_rows)),
+        np.zeros(n_rows, int),
+    )
+    work = Workload(call, model.spec, n_rows, (n_words, 0), on_gpu=on_gpu)
+    splits = make_splits(settings, call, corpus, zeros, seed=0)
+    rows = Labelled(corpus, zeros, zeros + 1.0, zeros, np.arange(n_rows), splits.numbers)
+    return make_stacking_plan(settings, work, model, rows, n_rows, splits)
+
+
+def plan_for(*arguments, **parameters):
+    return stacking_plan(*arguments, **parameters).network
+
+
+@pytest.mark.parametrize(
+    ("encoder", "expected"),
+    [
+        (None, {(0, "top-up", ()), (3, "top-up", ("linear",))}),
+        ("any", {(0, "top-up", ()), (2, "refit", ("network", "probe", "linear"))}),
+    ],
+)
+def test_a_default_fit_has_one_of_two_shapes(encoder, expected):
+    shapes = set()
+    for n_rows, n_words in product([30, 300, 990, 1000, 5000], [5, 400]):
+        made = stacking_plan(n_rows, n_words, encoder=encoder)
+        in_folds = [name for name, part in made.parts.items() if part.in_every_fold and made.folds]
+        shapes.add((len(made.folds), made.network.second_phase, tuple(in_folds)))
+    assert shapes == expected
 
 
 AUTOMATIC = {"epochs": "auto", "learning_rate": "auto"}

@@ -4,9 +4,6 @@ import numpy as np
 
 from sklattn._data.near_copies import are_frequent
 
-#: More folds would each be more like the final model, but each costs most of a fit.
-_FOLDS = 3
-
 
 def split_rows(
     groups: np.ndarray, strata: np.ndarray, fraction: float, random: np.random.Generator
@@ -25,9 +22,8 @@ def split_rows(
     for stratum in members:
         share = int(fraction * len(stratum) + random.random())
         held[stratum[: min(max(share, at_least), len(stratum) - 1)]] = True
-    # Equal texts with different labels could take a label's only rows with them.
-    held[groups[~np.isin(strata, strata[~held[groups]])]] = False
-    return np.flatnonzero(~held[groups]), np.flatnonzero(held[groups])
+    rows = holdable(held[groups], groups, strata)
+    return np.setdiff1d(np.arange(len(groups)), rows), rows
 
 
 def split_traffic(
@@ -41,20 +37,15 @@ def split_traffic(
     return split_rows(units, np.zeros_like(units), fraction, random)
 
 
-def split_folds(
-    groups: np.ndarray, strata: np.ndarray, random: np.random.Generator
-) -> list[np.ndarray]:
-    """Return the rows of each fold, or no folds if there are too few groups.
-
-    A group stays whole, and each stratum is spread evenly. No fold has all rows of a stratum, so
-    a class's only row is in none.
-    """
+def fold_numbers(
+    groups: np.ndarray, strata: np.ndarray, n_folds: int, random: np.random.Generator
+) -> np.ndarray:
+    """Return each row's fold. A group stays whole, and each stratum is spread evenly."""
     _, first, groups = np.unique(groups, return_index=True, return_inverse=True)
     order = random.permutation(len(first))
-    numbers = (np.argsort(order[np.argsort(strata[first][order], kind="stable")]) % _FOLDS)[groups]
-    folds = []
-    for number in range(_FOLDS):
-        held = numbers == number
-        held &= ~np.isin(groups, groups[~np.isin(strata, strata[~held])])
-        folds.append(np.flatnonzero(held))
-    return folds if all(map(len, folds)) else []
+    return (np.argsort(order[np.argsort(strata[first][order], kind="stable")]) % n_folds)[groups]
+
+
+def holdable(is_held: np.ndarray, groups: np.ndarray, strata: np.ndarray) -> np.ndarray:
+    """Return the held rows, but for the groups without which a stratum would have no other row."""
+    return np.flatnonzero(is_held & ~np.isin(groups, groups[~np.isin(strata, strata[~is_held])]))

@@ -17,10 +17,11 @@ class Labelled:
     weights: np.ndarray
     #: A number for each row, equal for rows of one class or of similar targets.
     strata: np.ndarray
+    #: Each row's place among the rows of the fit, and the number of the split that holds it out.
+    positions: np.ndarray
+    splits: np.ndarray
     are_ids: bool = False
     soft: np.ndarray | None = None
-    #: A frozen encoder's sentence embeddings, if a probe may need them.
-    embeddings: np.ndarray | None = None
 
     @property
     def wanted(self) -> np.ndarray:
@@ -38,7 +39,8 @@ class Labelled:
             weights=self.weights[rows],
             strata=self.strata[rows],
             soft=None if self.soft is None else self.soft[rows],
-            embeddings=None if self.embeddings is None else self.embeddings[rows],
+            positions=self.positions[rows],
+            splits=self.splits[rows],
         )
 
     def distinct(self) -> Self:

@@ -7,8 +7,6 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
-from sklattn._data.near_copies import near_copies
-from sklattn._data.split import split_rows
 from sklattn._nn.spec import Head
 from sklattn._supervised import svm
 from sklattn._supervised.kernel_ridge import blocks, ridge_step
@@ -95,10 +93,10 @@ class Linear:
         Where the evidence is spread over many words, as in film reviews, magnifying does harm.
         """
         sample = rows.distinct().at_most(_TRIAL_WORDS, seed)
-        groups, random = near_copies(sample.corpus), np.random.default_rng(seed)
-        if groups.max() < 8:
+        is_unseen = sample.splits == sample.splits.max()
+        if min(is_unseen.sum(), (~is_unseen).sum()) < 2:
             return False
-        seen, unseen = (sample[part] for part in split_rows(groups, 0 * groups, 0.25, random))
+        seen, unseen = sample[np.flatnonzero(~is_unseen)], sample[np.flatnonzero(is_unseen)]
 
         def errors(magnify: bool) -> np.ndarray:
             scores = cls._solved(seen, head, seed, magnify).scores(unseen.corpus)

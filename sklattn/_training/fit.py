@@ -9,7 +9,7 @@ from sklattn._data.near_copies import near_copies
 from sklattn._model.fitted import Fitted
 from sklattn._nn.inputs import Encoded
 from sklattn._training.objective import Examples
-from sklattn._training.plan import Validation, make_plan
+from sklattn._training.plan import Validation, held_out_fraction, make_plan
 from sklattn._training.prepare import Prepared
 
 
@@ -32,7 +32,7 @@ def fit_network(prepared: Prepared, epochs_done: int = 0) -> FitResult:
     objective, text = prepared.objective, prepared.text
     examples = objective.examples(prepared.model, text, prepared.seed, prepared.is_new)
     held, work = _validation(prepared, examples), prepared.workload(len(text.corpus))
-    plan = make_plan(objective.settings, work, held, "top-up" if held.is_enough else None)
+    plan = make_plan(objective.settings, work, held, None if held.is_few else "top-up")
     if objective.settings.verbose:
         print(plan)
     run = TrainingRun(plan, prepared, examples)
@@ -48,9 +48,9 @@ def fit_network(prepared: Prepared, epochs_done: int = 0) -> FitResult:
 
 
 def _validation(prepared: Prepared, examples: Examples) -> Validation:
-    settings, corpus = prepared.objective.settings, prepared.text.corpus
-    if prepared.call == "partial_fit" or not settings.early_stopping:
+    corpus = prepared.text.corpus
+    if not (fraction := held_out_fraction(prepared.objective.settings, prepared.call)):
         return Validation(np.arange(0), 0)
     strata = np.zeros(len(corpus), int) if examples.strata is None else examples.strata
     groups = near_copies(corpus.take(np.arange(len(strata))))
-    return Validation.draw(settings, groups, strata, np.random.default_rng(prepared.seed))
+    return Validation.draw(groups, strata, fraction, np.random.default_rng(prepared.seed))

@@ -93,14 +93,12 @@ class TrainingRun(Generic[M]):
             raise self._first.interrupt
         return self.best
 
-    @property
-    def has_diverged(self) -> bool:
-        return self._first.diverged
-
-    def fold(self, held: np.ndarray) -> M:
-        """Train from the first weights again, without the `held` rows."""
+    def fold(self, rows: np.ndarray) -> M:
+        """Train from the first weights again, on those of its rows that are among `rows`."""
+        if self._first.diverged and self.best:
+            return self.best
         self._trainer.model.set_weights(self._network.get_weights())
-        batches = replace(self._all_rows, rows=np.setdiff1d(self._all_rows.rows, held))
+        batches = replace(self._all_rows, rows=np.intersect1d(self._all_rows.rows, rows))
         result = self._trainer.train(Phase("fold", batches, self._plan.epochs))
         if result.interrupt:
             raise result.interrupt

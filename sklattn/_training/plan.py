@@ -51,18 +51,16 @@ class Validation:
 
     @classmethod
     def draw(
-        cls, settings: Settings, groups: np.ndarray, strata: np.ndarray, random: np.random.Generator
+        cls, groups: np.ndarray, strata: np.ndarray, fraction: float, random: np.random.Generator
     ) -> "Validation":
-        """Hold out rows of each of the `strata` in proportion, if the settings ask for any."""
-        if not settings.early_stopping:
-            return cls(np.arange(0), 0)
-        rows = split_rows(groups, strata, settings.validation_fraction, random)[1]
+        """Hold out that `fraction` of each of the `strata`."""
+        rows = split_rows(groups, strata, fraction, random)[1] if fraction else np.arange(0)
         return cls(rows, len(np.unique(groups[rows])))
 
     @property
-    def is_enough(self) -> bool:
-        """Whether they are enough to choose an epoch or a threshold on."""
-        return self.n_groups >= ENOUGH_HELD_OUT
+    def is_few(self) -> bool:
+        """Whether there are some, but too few to choose an epoch or a threshold on."""
+        return 0 < self.n_groups < ENOUGH_HELD_OUT
 
 
 @dataclass(frozen=True)
@@ -99,6 +97,12 @@ class Plan:
         return f"{self.mode}: " + ", ".join(f"{k} {v}" for k, v in parts.items() if v)
 
 
+def held_out_fraction(settings: Settings, call: Mode) -> float:
+    """Return the share of the rows that validate."""
+    validates = settings.early_stopping and call != "partial_fit"
+    return settings.validation_fraction if validates else 0.0
+
+
 def make_plan(
     settings: Settings, work: Workload, held: Validation, automatic_phase: SecondPhase | None
 ) -> Plan:
@@ -118,7 +122,7 @@ def make_plan(
     if not isinstance(settings.patience, str):
         return replace(plan, patience=settings.patience)
     # So few rows would often choose a barely trained network, which a second phase then inherits.
-    is_noisy = plan.second_phase and not held.is_enough
+    is_noisy = plan.second_phase and held.is_few
     return plan if is_noisy else replace(plan, patience=max(2, epochs // 2))
 
 

@@ -1,8 +1,6 @@
 """The objectives of the classifier and the regressor."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
-from functools import cache
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,31 +11,16 @@ from sklattn._data.dataset import Dataset
 from sklattn._data.sample_weight import distinct_rows, in_fixed_order, without_weightless_rows
 from sklattn._data.side_columns import SideColumns, with_column_types
 from sklattn._embeddings.embedder import EmbeddingOptions, Weights
-from sklattn._limits import MAX_LABELS_FOR_PROBE
 from sklattn._model.runner import Runner
 from sklattn._nn.inputs import Encoded
 from sklattn._nn.spec import Spec
 from sklattn._supervised.labelled import Labelled
 from sklattn._supervised.model import Supervised
-from sklattn._supervised.training.semi_supervised import PseudoLabeler, require_known_names
 from sklattn._supervised.training.settings import SupervisedSettings
 from sklattn._text.corpus import Corpus
 from sklattn._text.tokenizer import TextTokenizer
 from sklattn._training.objective import Examples, Objective
 from sklattn._training.plan import Mode
-
-
-@dataclass(frozen=True, kw_only=True)
-class LabelledExamples(Examples):
-    #: The same rows, for the linear part, the calibration and the prototypes.
-    labelled: Labelled
-    #: If the last rows have pseudo-labels: gives the same rows, with pseudo-labels that were made
-    #: without the labels of some held-out ones.
-    without: "Callable[[tuple[int, ...]], LabelledExamples] | None" = None
-
-    def holding_out(self, held: np.ndarray) -> "LabelledExamples":
-        """Return these examples, with any pseudo-labels owing nothing to the `held` rows."""
-        return self.without(tuple(held.tolist())) if self.without and len(held) else self
 
 
 class SupervisedObjective(Objective[SupervisedSettings]):
@@ -89,32 +72,26 @@ class SupervisedObjective(Objective[SupervisedSettings]):
     def embedding_options(self, n_words: int) -> EmbeddingOptions:
         return EmbeddingOptions(feature_dropout=0.6, word_dropout=0.1)
 
-    def examples(
-        self, model: Supervised, text: Encoded, seed: int, is_new: bool
-    ) -> LabelledExamples:
-        strata, labeler = self._strata(self.data.targets), None
-        has_probe = is_new and self.settings.has_encoder and not self.settings.fine_tunes
-        has_probe = has_probe and len(strata) <= MAX_LABELS_FOR_PROBE
-        embeddings = text.sentence_embeddings() if has_probe else None
-        if len(strata) < len(text.corpus):
-            if (
-                model.spec.head.task == "multiclass"
-                and not text.reads_any_word
-                and text.vectors is None
-            ):
-                require_known_names(text.corpus, self.data.targets, self.task.classes)
-            labeler = PseudoLabeler.if_useful(model, text, self.data, strata, seed)
-        if labeler is None:
-            return self._examples(text, self.data, embeddings)
+    def labelled(self, corpus: Corpus, data: Dataset) -> Labelled:
+        """Return the first rows of `corpus`, with the targets that `data` has for them."""
+        strata, are_ids = self.strata(data.targets), data.documents.kind == "ids"
+        positions, weights = np.arange(len(strata)), self._weights(data).astype(np.float32)
+        corpus = corpus.take(positions) if len(strata) < len(corpus) else corpus
+        return Labelled(
+            corpus, data.targets, weights, strata, positions, 0 * positions, are_ids, data.soft
+        )
 
-        @cache
-        def without(held: tuple[int, ...]) -> LabelledExamples:
-            data = labeler.completed(np.array(held, dtype=int))
-            return replace(self._examples(text, data, embeddings), strata=strata)
+    def examples_of(self, text: Encoded, labelled: Labelled) -> Examples:
+        """Return the network's examples for those first rows of `text`."""
 
-        return replace(without(()), without=without)
+        def make(rows: np.ndarray, width: int, starts: np.ndarray | None) -> Any:
+            return text.inputs(rows, width, starts), labelled.wanted[rows], labelled.weights[rows]
 
-    def _strata(self, targets: np.ndarray) -> np.ndarray:
+        windows = self.windows(labelled.corpus, text.spec, labelled.strata)
+        return Examples(make, self._bias(labelled.targets, labelled.weights), windows=windows)
+
+    def strata(self, targets: np.ndarray) -> np.ndarray:
+        """Return a number for each row, equal for rows of one class or of similar targets."""
         raise NotImplementedError
 
     def _weights(self, data: Dataset) -> np.ndarray:
@@ -122,25 +99,6 @@ class SupervisedObjective(Objective[SupervisedSettings]):
 
     def _bias(self, targets: np.ndarray, weights: np.ndarray) -> np.ndarray | None:
         return None
-
-    def _examples(
-        self, text: Encoded, data: Dataset, embeddings: np.ndarray | None
-    ) -> LabelledExamples:
-        corpus, strata = text.corpus, self._strata(data.targets)
-        if len(strata) < len(corpus):
-            corpus = corpus.take(np.arange(len(strata)))
-        weights = self._weights(data).astype(np.float32)
-
-        def make(rows: np.ndarray, width: int, starts: np.ndarray | None) -> Any:
-            return text.inputs(rows, width, starts), labelled.wanted[rows], weights[rows]
-
-        is_text = self.data.documents.kind == "text"
-        windows = self.windows(corpus, text.spec, strata)
-        labelled = Labelled(corpus, data.targets, weights, strata, not is_text, data.soft)
-        if embeddings is not None:
-            labelled = replace(labelled, embeddings=embeddings[: len(strata)])
-        bias = self._bias(data.targets, weights)
-        return LabelledExamples(make, bias, strata, windows, labelled=labelled)
 
 
 class ClassificationObjective(SupervisedObjective):
@@ -156,7 +114,7 @@ class ClassificationObjective(SupervisedObjective):
         task = "multilabel" if self.data.targets.ndim == 2 else "multiclass"
         return {"task": task, "n_outputs": len(self.task.classes)}
 
-    def _strata(self, targets: np.ndarray) -> np.ndarray:
+    def strata(self, targets: np.ndarray) -> np.ndarray:
         """A row with several labels goes by its rarest."""
         return (targets / _shares(targets)).argmax(axis=1) if targets.ndim == 2 else targets
 
@@ -209,7 +167,7 @@ class RegressionObjective(SupervisedObjective):
     def head(self, n_words: int) -> dict[str, Any]:
         return {"task": "regression", "n_outputs": self.data.targets.shape[1]}
 
-    def _strata(self, targets: np.ndarray) -> np.ndarray:
+    def strata(self, targets: np.ndarray) -> np.ndarray:
         ranks = np.argsort(np.argsort(targets[:, 0], kind="stable"))
         return ranks * min(5, 1 + len(ranks) // 20) // len(ranks)
 

@@ -1,20 +1,23 @@
-"""What the fit of a classifier or a regressor will do."""
+"""What the fit of a classifier or a regressor will do. Nothing here changes anything."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from sklattn._data.near_copies import near_copies
-from sklattn._data.split import split_folds
+from sklattn._limits import MAX_LABELS_FOR_PROBE, MAX_LABELS_FOR_SELF_TRAINING, MAX_PSEUDO_LABELS
 from sklattn._nn.spec import Head
 from sklattn._supervised.labelled import Labelled
+from sklattn._supervised.model import Supervised
 from sklattn._supervised.prototypes import PrototypeStore
 from sklattn._supervised.training.settings import SupervisedSettings
-from sklattn._training.plan import Mode, Plan, SecondPhase, Validation, Workload, by_size, make_plan
+from sklattn._supervised.training.splits import Splits
+from sklattn._text.corpus import Corpus
+from sklattn._training.plan import Mode, Plan, Workload, by_size, held_out_fraction, make_plan
 
-#: Up to this many running words, a classifier or a regressor is quick enough to train twice.
+#: Up to this many running words, a part is quick enough to be fitted in every fold.
 _QUICK_WORDS = 300_000
+#: Parts with this share in all can calibrate the mix without the others.
+MOST_OF_THE_MIX = 0.5
 #: The linear part's prior share, by the number of rows: a network needs many to earn its own.
 _LINEAR_SHARE = {300: 0.9, 1_500: 0.75, 8_000: 0.55}
 #: The same beside a network that reads an encoder, and so knows much from the start.
@@ -25,64 +28,99 @@ _NETWORK_SHARE_BESIDE_PROBE, _LINEAR_SHARE_BESIDE_PROBE = {1: 0.1, 10: 0.2, 50: 
 
 
 @dataclass(frozen=True)
-class BlendPlan(Plan):
-    #: The linear part's share of the outputs before the validation rows have had their say.
-    linear_share: float = 0.0
-    #: The same for a probe on a frozen encoder. Beside one, the network learns only true labels.
-    probe_share: float = 0.0
-    #: If the validation rows are few: further rows to hold out in turn. Beside a probe every part
-    #: is fitted again without each fold, and otherwise only the linear part.
-    folds: Sequence[np.ndarray] = ()
+class PartPlan:
+    #: Its share of the outputs before the unseen rows have had their say, and the least after.
+    prior_share: float
+    least_tenths: int
+    #: Whether it is also fitted without each further fold, if the plan has those.
+    in_every_fold: bool
+
+
+@dataclass(frozen=True)
+class StackingPlan:
+    """The network's phases, and the parts by name in the order in which they are added."""
+
+    network: Plan
+    parts: dict[str, PartPlan]
+    #: Rows to hold out in turn, if the validation rows are too few to calibrate on.
+    folds: list[np.ndarray]
 
     def __str__(self) -> str:
-        parts = {
-            "prior linear share": round(self.linear_share, 2),
-            "prior probe share": round(self.probe_share, 2),
-            "further folds": len(self.folds),
-        }
-        return ", ".join([super().__str__(), *(f"{k} {v}" for k, v in parts.items() if v)])
+        _, *others = self.parts.items()
+        found = [f"prior {name} share {part.prior_share}" for name, part in others]
+        found += [f"further folds {len(self.folds)}"] if self.folds else []
+        return ", ".join([str(self.network), *found])
 
 
-def make_blend_plan(
+def tries_pseudo_labels(n_true: int, n_rows: int) -> bool:
+    """Return whether the rows without a label may get one, if the folds show that to help."""
+    return n_true < n_rows and n_true <= MAX_LABELS_FOR_SELF_TRAINING
+
+
+def make_splits(
+    settings: SupervisedSettings, call: Mode, corpus: Corpus, strata: np.ndarray, seed: int
+) -> Splits:
+    """Split the rows that may get a label. The `strata` are those of the true labels."""
+    n_true, fraction = len(strata), held_out_fraction(settings, call)
+    n_rows = n_true + MAX_PSEUDO_LABELS if tries_pseudo_labels(n_true, len(corpus)) else n_true
+    # Beside a probe the network has a large share, so few validation rows cannot judge the mix.
+    is_automatic = settings.early_stopping == settings.patience == "auto" and bool(settings.refit)
+    is_quick = corpus.offsets[n_true] <= _QUICK_WORDS
+    evens_few = _has_probe(settings, call, n_true) and is_automatic and bool(is_quick)
+    corpus = corpus.take(np.arange(n_rows)) if n_rows < len(corpus) else corpus
+    return Splits.draw(corpus, strata, fraction, evens_few, seed)
+
+
+def make_stacking_plan(
     settings: SupervisedSettings,
     work: Workload,
+    model: Supervised,
     rows: Labelled,
-    strata: np.ndarray,
-    store: PrototypeStore | None,
-    seed: int,
-) -> BlendPlan:
-    """The `strata` are those of the `rows` that have true labels, which come first."""
-    share, probe_share = _prior_shares(settings, work, rows, len(strata), store)
-    work = replace(work, n_rows=len(strata) if probe_share else len(rows))
-    is_quick = rows.corpus.offsets[work.n_rows] <= _QUICK_WORDS
-    held, folds = Validation(np.arange(0), 0), []
-    if work.call != "partial_fit":
-        groups, random = (
-            near_copies(rows.corpus.take(np.arange(len(strata)))),
-            np.random.default_rng(seed),
-        )
-        held = Validation.draw(settings, groups, strata, random)
-    if work.is_new and held.n_groups and not held.is_enough and is_quick:
-        if (
-            probe_share
-            and settings.early_stopping == settings.patience == "auto"
-            and settings.refit
-        ):
-            first, *folds = split_folds(groups, strata, random) or [held.rows]
-            held = Validation(first, len(np.unique(groups[first])))
-        elif settings.linear and not settings.has_encoder:
-            rest = np.setdiff1d(np.arange(len(strata)), held.rows)
-            folds = [rest[fold] for fold in split_folds(groups[rest], strata[rest], random)]
-    is_quick = is_quick and not settings.fine_tunes
-    # Beside an encoder the linear part adds little, so it cannot make up for few rows held out.
-    is_weak = settings.has_encoder and is_quick and not held.is_enough
-    phase: SecondPhase | None = "top-up"
-    if is_weak or not settings.linear:
-        phase = "refit" if is_quick else "top-up" if held.is_enough else None
-    plan = make_plan(settings, work, held, phase)
-    if probe_share and folds:  # the first phase has seen too few rows to be the last
-        plan = replace(plan, second_phase="refit", insists=True, patience=None)
-    return BlendPlan(**vars(plan), linear_share=share, probe_share=probe_share, folds=folds)
+    n_true: int,
+    splits: Splits,
+) -> StackingPlan:
+    """Plan for `rows`, of which the first `n_true` have true labels."""
+    linear = _linear_share(settings, model, rows, bool(splits.validation.n_groups))
+    probe = 0.0
+    if _has_probe(
+        settings, work.call, n_true
+    ):  # which learns any pseudo-labels in the network's place
+        work = replace(work, n_rows=n_true)
+        linear = min(linear, _LINEAR_SHARE_BESIDE_PROBE) if n_true == len(rows) else linear
+        own = by_size(n_true / model.spec.head.n_outputs, _NETWORK_SHARE_BESIDE_PROBE)
+        probe = round(1 - linear - own, 2)
+    must_keep_linear = settings.linear is True or model.linear is not None
+    parts = {
+        "network": PartPlan(1 - linear - probe, 1, in_every_fold=splits.are_even),
+        "probe": PartPlan(probe, 0, in_every_fold=True),
+        "linear": PartPlan(linear, int(must_keep_linear), in_every_fold=True),
+    }
+    parts = {name: part for name, part in parts.items() if part.prior_share}
+    network = make_plan(settings, work, splits.validation, "top-up")
+    if splits.are_even:  # the first phase has seen too few rows to be the last
+        network = replace(network, second_phase="refit", insists=True, patience=None)
+        return StackingPlan(network, parts, splits.folds)
+    is_quick = work.is_new and rows.corpus.offsets[work.n_rows] <= _QUICK_WORDS
+    needs_folds = splits.validation.is_few and is_quick and linear + probe >= MOST_OF_THE_MIX
+    return StackingPlan(network, parts, splits.folds if needs_folds else [])
+
+
+def _has_probe(settings: SupervisedSettings, call: Mode, n_true: int) -> bool:
+    is_frozen = settings.has_encoder and not settings.fine_tunes
+    return is_frozen and call == "fit" and n_true <= MAX_LABELS_FOR_PROBE
+
+
+def _linear_share(
+    settings: SupervisedSettings, model: Supervised, rows: Labelled, validates: bool
+) -> float:
+    store = model.store
+    if not settings.linear or (store and not model.linear):
+        return 0.0
+    if store and model.linear and store.has_had_fit and not validates:
+        return model.linear.share
+    if settings.has_encoder:
+        return _LINEAR_SHARE_BESIDE_ENCODER
+    return round(by_size(len(rows.distinct()) + (store.n_rows if store else 0), _LINEAR_SHARE), 2)
 
 
 def is_small_update(call: Mode, rows: Labelled, head: Head, store: PrototypeStore | None) -> bool:
@@ -102,23 +140,3 @@ def is_small_update(call: Mode, rows: Labelled, head: Head, store: PrototypeStor
     is_absent = np.bincount(rows.targets, minlength=head.n_outputs) == 0
     chance = (1 - shares) ** n_rows
     return bool(shares @ (is_absent - chance) > 4 * np.sqrt(shares**2 @ (chance * (1 - chance))))
-
-
-def _prior_shares(
-    settings: SupervisedSettings,
-    work: Workload,
-    rows: Labelled,
-    n_true: int,
-    store: PrototypeStore | None,
-) -> tuple[float, float]:
-    """Return the shares of the linear part and of the probe."""
-    if not settings.has_encoder:
-        n_rows = len(rows.distinct()) + (store.n_rows if store else 0)
-        return round(by_size(n_rows, _LINEAR_SHARE), 2) if settings.linear else 0.0, 0.0
-    linear = _LINEAR_SHARE_BESIDE_ENCODER if settings.linear else 0.0
-    if rows.embeddings is None or work.call != "fit":
-        return linear, 0.0
-    if n_true == len(rows):
-        linear = min(linear, _LINEAR_SHARE_BESIDE_PROBE)
-    network = by_size(n_true / work.spec.head.n_outputs, _NETWORK_SHARE_BESIDE_PROBE)
-    return linear, round(1 - linear - network, 2)

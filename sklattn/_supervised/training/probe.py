@@ -24,18 +24,19 @@ _C = {"multiclass": 2.0, "multilabel": 10.0, "regression": 0.5}
 
 @dataclass(frozen=True)
 class Probe:
-    """Each array has a column per output."""
+    """The `weights` and the `bias` have a column per output."""
 
+    #: The sentence embedding of each row of the fit.
+    embeddings: np.ndarray
     weights: np.ndarray
     bias: np.ndarray
 
     @classmethod
-    def fit(cls, rows: Labelled, head: Head) -> Self:
+    def fit(cls, embeddings: np.ndarray, rows: Labelled, head: Head) -> Self:
         """Learn the `rows` from their embeddings. scikit-learn's solvers take no soft labels."""
-        assert rows.embeddings is not None
-        centre = rows.embeddings.mean(axis=0)
-        length = np.sqrt(rows.embeddings.var(axis=0).sum()) + 1e-6
-        X = np.c_[(rows.embeddings - centre) / length, np.ones(len(rows), np.float32)]
+        own = embeddings[rows.positions]
+        centre, length = own.mean(axis=0), np.sqrt(own.var(axis=0).sum()) + 1e-6
+        X = np.c_[(own - centre) / length, np.ones(len(rows), np.float32)]
         wanted = rows.wanted if rows.wanted.ndim == 2 else np.eye(head.n_outputs)[rows.wanted]
         C = _C[head.task] * (head.n_outputs if head.task == "multiclass" else 1)
         penalties = np.append(np.full(len(centre), 1 / C), 1e-3)[:, None]
@@ -53,11 +54,11 @@ class Probe:
         if head.task == "multiclass":  # the penalty leaves the logits far under the other parts'
             found /= calibration.temperature(X @ found, rows.wanted, rows.weights)
         weights = found[:-1] / length
-        return cls(weights, found[-1] - centre @ weights)
+        return cls(embeddings, weights, found[-1] - centre @ weights)
 
     def scores(self, rows: Labelled) -> np.ndarray:
         """Return the logits or standardised numbers."""
-        return rows.embeddings @ self.weights + self.bias
+        return self.embeddings[rows.positions] @ self.weights + self.bias
 
     def added_to(self, model: Supervised, share: float) -> Supervised:
         """Return `model` with a network whose outputs are this `share` of our scores."""

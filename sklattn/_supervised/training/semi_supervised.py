@@ -14,8 +14,6 @@ from scipy import linalg, sparse, special
 from sklearn.preprocessing import normalize
 
 from sklattn._data.dataset import Dataset
-from sklattn._data.near_copies import near_copies
-from sklattn._data.split import split_folds
 from sklattn._limits import MAX_LABELS_FOR_SELF_TRAINING, MAX_PSEUDO_LABELS
 from sklattn._nn.inputs import Encoded
 from sklattn._supervised.kernel_ridge import ridge_solver
@@ -68,14 +66,11 @@ class PseudoLabeler:
 
     @classmethod
     def if_useful(
-        cls, model: Supervised, text: Encoded, data: Dataset, strata: np.ndarray, seed: int
+        cls, model: Supervised, text: Encoded, data: Dataset, folds: list[np.ndarray], seed: int
     ) -> Self | None:
         """Return a labeler, unless the labelled rows show that its pseudo-labels would not help."""
-        n = len(data.targets)
-        if n > MAX_LABELS_FOR_SELF_TRAINING:
-            return None
-        labeler, groups = cls(model, text, data, seed), near_copies(text.corpus.take(np.arange(n)))
-        if not (folds := split_folds(groups, strata, np.random.default_rng(seed))):
+        labeler, n = cls(model, text, data, seed), len(data.targets)
+        if not folds:
             return labeler
         rows = np.concatenate(folds)
         plain, *stages = np.concatenate([labeler._unseen_scores(fold) for fold in folds], axis=1)

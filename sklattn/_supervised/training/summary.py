@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
-from sklattn._data.near_copies import near_copies
 from sklattn._limits import ENOUGH_HELD_OUT, MAX_WORDS
 from sklattn._supervised import novelty
 from sklattn._supervised.labelled import Labelled
@@ -20,8 +19,8 @@ from sklattn._text.tfidf import Tfidf
 _FIT_WORDS, _CHUNK_WORDS = 400_000, 20_000
 #: Long texts keep this many rows all the same, and wide vectors are held to this many values.
 _FEWEST_ROWS, _MOST_VALUES = 100, 50_000_000
-#: This many rows place a threshold of 5% to within half a point. Five folds keep most rows in.
-_REFERENCE_ROWS, _FOLDS = 2000, 5
+#: This many rows place a threshold of 5% to within half a point.
+_REFERENCE_ROWS = 2000
 
 
 def with_prototypes(
@@ -62,7 +61,7 @@ def with_prototypes(
     elif unseen and len(unseen) >= ENOUGH_HELD_OUT:
         reference = novelty.best_features(model, model.encode(unseen.corpus))
     elif not earlier:
-        reference = _cross_fitted(vectors, ngrams, rows, store, seed)
+        reference = _cross_fitted(vectors, ngrams, rows, store)
     elif not earlier.has_had_fit:  # each chunk is unseen until it is learned
         later = _nearness(earlier, rows[np.arange(min(len(rows), _REFERENCE_ROWS))])[:, None]
         reference = np.vstack([later, earlier.reference])[: max(len(later), store.n_rows // 4)]
@@ -73,19 +72,16 @@ def with_prototypes(
 
 
 def _cross_fitted(
-    vectors: np.ndarray, ngrams: sparse.csr_matrix, rows: Labelled, store: PrototypeStore, seed: int
+    vectors: np.ndarray, ngrams: sparse.csr_matrix, rows: Labelled, store: PrototypeStore
 ) -> np.ndarray:
     """Return how near rows are to prototypes of the others. Only n-grams need no training."""
-    groups = near_copies(rows.corpus)
-    if not groups.any():
+    numbers = np.unique(rows.splits)
+    if len(numbers) < 2:
         return np.zeros((1, 1))
-    random = np.random.default_rng(seed)
-    order = random.permutation(len(rows))
-    numbers = random.permutation(groups.max() + 1)[groups[order]] % _FOLDS
     found: list[np.ndarray] = []
-    for fold in (order[numbers == number] for number in np.unique(numbers)):
+    for number in numbers:
         if sum(map(len, found)) < _REFERENCE_ROWS:
-            rest = np.setdiff1d(order, fold)
+            fold, rest = np.flatnonzero(rows.splits == number), rows.splits != number
             others = Prototypes.of(vectors[rest], ngrams[rest], rows.strata[rest])
             found.append(_nearness(replace(store, prototypes=others), rows[fold[:_REFERENCE_ROWS]]))
     return np.concatenate(found)[:, None]

@@ -1,0 +1,55 @@
+"""What each split learns from: the true labels, and any pseudo-labels that owe nothing to it."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from sklattn._supervised.labelled import Labelled
+from sklattn._supervised.model import Supervised
+from sklattn._supervised.training.objectives import SupervisedObjective
+from sklattn._supervised.training.plan import make_splits, tries_pseudo_labels
+from sklattn._supervised.training.semi_supervised import PseudoLabeler, require_known_names
+from sklattn._supervised.training.splits import Splits
+from sklattn._training.prepare import Prepared
+
+
+@dataclass(frozen=True)
+class Targets:
+    """The rows of a fit. Those with true labels come first."""
+
+    prepared: Prepared[Supervised]
+    objective: SupervisedObjective
+    splits: Splits
+    labeler: PseudoLabeler | None
+
+    @classmethod
+    def of(cls, prepared: Prepared[Supervised], objective: SupervisedObjective) -> "Targets":
+        """Split the rows, and pseudo-label the unlabelled ones if the folds show that to help."""
+        model, text, data = prepared.model, prepared.text, objective.data
+        n_true, labeler = len(data.targets), None
+        knows_no_words = not text.reads_any_word and text.vectors is None
+        if n_true < len(text.corpus) and model.spec.head.task == "multiclass" and knows_no_words:
+            require_known_names(text.corpus, data.targets, model.task.classes)
+        strata, seed = objective.strata(data.targets), prepared.seed
+        splits = make_splits(objective.settings, prepared.call, text.corpus, strata, seed)
+        if tries_pseudo_labels(n_true, len(text.corpus)):
+            labeler = PseudoLabeler.if_useful(model, text, data, splits.for_cross_validation, seed)
+        return cls(prepared, objective, splits, labeler)
+
+    @property
+    def n_true(self) -> int:
+        return len(self.objective.data.targets)
+
+    @cached_property
+    def all_rows(self) -> Labelled:
+        return self._labelled(np.arange(0))
+
+    def blind_to(self, held: np.ndarray) -> Labelled:
+        """Return all rows, with pseudo-labels that were made without the labels of `held` ones."""
+        return self._labelled(held) if self.labeler and len(held) else self.all_rows
+
+    def _labelled(self, held: np.ndarray) -> Labelled:
+        data = self.labeler.completed(held) if self.labeler else self.objective.data
+        rows = self.objective.labelled(self.prepared.text.corpus, data)
+        return replace(rows, splits=self.splits.numbers[: len(rows)])
