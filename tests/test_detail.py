@@ -202,3 +202,21 @@ def test_word_order_is_learned_without_a_list_of_words(source, title, following,
     p = np.ones((1, 1, len(words)), np.float32)
     rules.apply(p, np.arange(len(words))[None], source, title[None])
     assert (p[0, 0, words.index(following)] < 1) == is_avoided
+
+
+@pytest.mark.parametrize(
+    ("target", "phase"),
+    [
+        ("sklattn._keras.callbacks.Schedule.on_epoch_end", "pretrain"),
+        ("sklattn._generation.training.pseudo_titles.with_pseudo_titles", "teacher"),
+    ],
+)
+def test_ctrl_c_in_any_stage_carries_a_generator(target, phase, monkeypatch):
+    def stop(*arguments):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(target, stop)
+    with pytest.raises(KeyboardInterrupt) as caught:
+        tiny("generator").fit(TEXTS, targets("generator"), X_unlabeled=planted(40, seed=1)[0])
+    assert caught.value.estimator.history_["phase"].iloc[-1] == phase
+    assert len(caught.value.estimator.predict(TEXTS[:2])) == 2

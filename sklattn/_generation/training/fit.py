@@ -1,5 +1,6 @@
 """Fit a generator. With untitled texts that takes pretraining, a teacher and self-training."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 from sklattn._data.dataset import Dataset
@@ -44,30 +45,47 @@ def _fit_with_untitled(
     max_length = TitlingObjective(data, task, settings).max_length
     if not len(untitled := pseudo_titles.untitled_rows(data, more, max_length)):
         return fit(data, task, settings)
+    done: list[FitResult] = []
+    try:
+        for result in _stages(data, task, settings, untitled, max_length):
+            done.append(result)
+            if result.interrupt:
+                break
+    except KeyboardInterrupt as interrupt:  # between two stages, or before a first epoch has ended
+        if not done:
+            raise
+        done[-1] = replace(done[-1], interrupt=interrupt)
+    return replace(done[-1], history=[epoch for result in done for epoch in result.history])
+
+
+def _stages(
+    data: Dataset, task: Titling, settings: GeneratorSettings, untitled: Documents, max_length: int
+) -> Iterator[FitResult]:
+    """Yield the result of each stage, from whose weights the next goes on."""
     # The loss on true titles rises as a model learns its own, even while its titles get better.
     settings = replace(settings, early_stopping=settings.early_stopping is True)
-    model, history, unwatched = None, [], replace(settings, callbacks=None)
+    model, unwatched = None, replace(settings, callbacks=None)
     if not settings.has_encoder:
         spans = pseudo_titles.with_masked_spans(data, untitled, max_length, settings.draw_seed())
         own = shortened(unwatched, len(spans.documents), _PRETRAINING_SHARE)
         rate = _PRETRAINING_RATE if settings.learning_rate == "auto" else settings.learning_rate
-        result = fit(spans, task, replace(own, early_stopping=False, learning_rate=rate))
-        if result.interrupt:  # this model writes no titles yet
-            raise result.interrupt
-        model, history = result.model, [epoch | {"phase": "pretrain"} for epoch in result.history]
+        pretrained = fit(spans, task, replace(own, early_stopping=False, learning_rate=rate))
+        yield _as_phase("pretrain", pretrained)
+        model = pretrained.model
 
     teacher = _train_on(model, data, task, unwatched)
-    history += [epoch | {"phase": "teacher"} for epoch in teacher.history]
-    if teacher.interrupt:
-        return replace(teacher, history=history)
+    yield _as_phase("teacher", teacher)
 
     if settings.verbose:
         print(f"titling: rows {len(untitled):,}")
     data = pseudo_titles.with_pseudo_titles(data, untitled, teacher.model, settings.decoding)
     own = shortened(settings, len(data.documents), _SELF_TRAINING_SHARE)
     noisier = replace(own, dropout=min(settings.dropout + _MORE_DROPOUT, 0.9))
-    student = _train_on(teacher.model, data, task, noisier)
-    return replace(student, history=history + student.history)
+    yield _train_on(teacher.model, data, task, noisier)
+
+
+def _as_phase(name: str, result: FitResult) -> FitResult:
+    return replace(result, history=[epoch | {"phase": name} for epoch in result.history])
 
 
 def _train_on(
