@@ -47,9 +47,9 @@ class Pairs:
             inputs |= {"links": links(source, previous, self.stems), "sources": found[..., None]}
         if self.controls:
             prefixes = np.broadcast_to(titles[:, None], (len(rows), steps, steps))
-            own, due = self.control_inputs(
-                controls or self.controls[rows], source, prefixes, np.arange(steps)[None]
-            )
+            controls = controls or self.controls[rows]
+            own, due = self.control_inputs(controls, source, prefixes, np.arange(steps)[None])
+            inputs["source_marks"] = controls.source_marks(source)
             inputs |= own | {"is_due": (due == titles).astype(np.float32)}
         return inputs
 
@@ -59,8 +59,7 @@ class Pairs:
         """Return what `Controls.progress` gives, with its first result among the inputs."""
         lengths = np.broadcast_to(lengths, titles.shape[:2])
         features, due = controls.progress(source, titles, lengths)
-        inputs = {"controls": features, "source_marks": controls.source_marks(source)}
-        return inputs | self.text.lookup(due, "due_"), due
+        return {"controls": features} | self.text.lookup(due, "due_"), due
 
     def targets(self, rows: np.ndarray, width: int, steps: int) -> tuple[np.ndarray, np.ndarray]:
         """Return each title word's output, or -1 if it must be copied, and where it can be from."""

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from sklattn._text.clauses import CLAUSE_ENDS
 from sklattn._text.corpus import UNKNOWN, Corpus
 from sklattn._text.words import is_wordlike
 
@@ -16,7 +17,7 @@ NEAR = 2
 
 #: A rule needs this many uses of a word, and tolerates this share of typos and cut titles.
 _ENOUGH_USES, _ALMOST_NEVER = 12, 0.015
-_CLAUSE_ENDS = list(".;,!?。、")
+_CLAUSE_ENDS = CLAUSE_ENDS | {";"}
 
 
 def is_punctuation(word: str) -> bool:

@@ -64,6 +64,8 @@ class StepFunction:
             np.copyto(row_tokens, n_writable + first[inverse], where=row_codes >= n_writable)
         self.copy_tokens, self.forced = tokens[:, :width], tokens[:, width : width + start.shape[1]]
         self.controls = pairs.controls and pairs.controls[rows]
+        if self.controls:
+            self._source_marks = self.controls.source_marks(self.source)
 
     def _restart(self) -> None:
         (self.memory, state), (n_rows, width) = self._begun, self.source.shape
@@ -88,7 +90,7 @@ class StepFunction:
             own, due = self.pairs.control_inputs(
                 self.controls[rows], self.source[rows], titles, np.array(prefixes.shape[2])
             )
-            inputs |= own
+            inputs |= own | {"source_marks": self._source_marks[rows]}
         emitted = self._advance(rows, inputs, [part[origins] for part in self.state])
 
         p = np.empty((n_rows, beams, self.codes.shape[1]), dtype=np.float32)
