@@ -7,6 +7,8 @@ which silences function words in any language without a list of them.
 
 import numpy as np
 from scipy import sparse
+from sklearn import config_context
+from sklearn.neighbors import NearestNeighbors
 from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
 
@@ -17,6 +19,8 @@ from sklattn._text.words import is_wordlike
 _SAMPLE = 20_000
 #: Rows that are described at once, which bounds the memory.
 _CHUNK = 20_000
+#: The distances that are held at once.
+_MEGABYTES = 32
 #: The rest were chosen on half of the labels of the clustering benchmark. More neighbours and
 #: hops draw broad subjects together, and blur fine ones.
 _NEIGHBOURS, _HOPS = 15, 3
@@ -104,16 +108,11 @@ def nearest_rows(
     vectors: np.ndarray | sparse.csr_matrix, among: np.ndarray | sparse.csr_matrix
 ) -> sparse.csr_matrix:
     """Mark the nearest of the rows `among` for each of `vectors`, other than itself."""
-    n_rows, n_others = vectors.shape[0], among.shape[0]
-    k = min(_NEIGHBOURS, max(1, n_others // 20))
-    others = among.T.tocsr() if isinstance(among, sparse.csr_matrix) else among.T
-    nearest, similar = [], []
-    for start in range(0, n_rows, 256):
-        cosines = vectors[start : start + 256] @ others
-        distances = -(cosines.toarray() if sparse.issparse(cosines) else cosines)
-        if among is vectors:
-            np.fill_diagonal(distances[:, start:], 0)
-        nearest.append(np.argpartition(distances, k - 1, axis=1)[:, :k].copy())
-        similar.append(np.take_along_axis(distances, nearest[-1], axis=1) < 0)
-    edges = np.vstack(similar, dtype=np.float32).ravel(), np.vstack(nearest).ravel()
-    return sparse.csr_matrix((*edges, np.arange(n_rows + 1) * k), shape=(n_rows, n_others))
+    k = min(_NEIGHBOURS, max(1, among.shape[0] // 20))
+    if among.shape[0] < 2:
+        return sparse.csr_matrix((vectors.shape[0], among.shape[0]), dtype=np.float32)
+    index = NearestNeighbors(n_neighbors=k, metric="cosine").fit(among)
+    with config_context(working_memory=_MEGABYTES):
+        graph = index.kneighbors_graph(None if among is vectors else vectors, mode="distance")
+    graph.data = graph.data < 1  # rows that share nothing are no neighbours
+    return sparse.csr_matrix(graph, dtype=np.float32)

@@ -11,6 +11,7 @@ from typing import Self
 
 import numpy as np
 from scipy import linalg, sparse, special
+from sklearn.neighbors import kneighbors_graph
 from sklearn.preprocessing import normalize
 
 from sklattn._data.dataset import Dataset
@@ -192,12 +193,9 @@ def _standardised(scores: np.ndarray) -> np.ndarray:
 
 def _neighbour_graph(gram: np.ndarray) -> sparse.csr_matrix:
     """Return the matrix that averages over each row's nearest rows, and those it is nearest to."""
-    n = len(gram)
-    k = min(_NEIGHBOURS, max(1, n // 20)) + 1  # a row is among its own nearest
-    nearest = np.array([np.argpartition(row, -k)[-k:].copy() for row in gram])
-    graph = sparse.csr_matrix((np.ones(n * k), nearest.ravel(), np.arange(n + 1) * k), (n, n))
-    graph = sparse.triu(graph + graph.T, 1)
-    return normalize(graph + graph.T, "l1")
+    k = min(_NEIGHBOURS, max(1, len(gram) // 20))
+    graph = kneighbors_graph(gram.max() - gram, k, metric="precomputed")
+    return normalize(sparse.csr_matrix(graph + graph.T), "l1")
 
 
 def _ridge_inverse(gram: np.ndarray) -> np.ndarray:
