@@ -26,6 +26,7 @@ from sklattn._text.documents import Documents
 from sklattn._text.inputs import read_documents
 
 NOISE = -1
+_TRIED_ROWS = 8
 
 
 def steps_of(model: Any) -> list[Any]:
@@ -96,10 +97,11 @@ def text_steps(model: Any, X: Any) -> Iterator[TextStep]:
             return  # to these a string is a category
         if not (hasattr(step, "transform") and _holds_text(X)):
             return
-        before, X = X, step.transform(X)
-        if not (branches or _holds_text(X)):  # such as a sentence encoder
-            yield TextStep(step, before)
+        # A few rows show if it gives vectors, as an encoder does, which would be slow on all.
+        if not (branches or _holds_text(step.transform(_safe_indexing(X, slice(_TRIED_ROWS))))):
+            yield TextStep(step, X)
             return
+        X = step.transform(X)
 
 
 def _branches(step: Any, X: Any) -> list[tuple[Any, Any]]:

@@ -19,7 +19,7 @@ from sklattn._generation.training.pseudo_titles import with_masked_spans
 from sklattn._generation.word_order import learn_word_order
 from sklattn._text.corpus import END, Corpus
 from sklattn._text.inputs import read_documents
-from tests.helpers import ROOT, TEXTS, fit_tiny, targets, tiny
+from tests.helpers import ROOT, TEXTS, fit_tiny, planted, targets, tiny
 
 
 def pairs(n, seed):

@@ -11,7 +11,7 @@ from sklearn.compose import make_column_transformer
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.mixture import GaussianMixture
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 
 from sklattn import cluster, metrics, plot
 from sklattn.baselines import lsa
@@ -231,3 +231,16 @@ def test_reports_read_long_texts_whole():
     X = ["so " * 1300 + text for text in TEXTS]
     pipeline = make_pipeline(TfidfVectorizer(vocabulary=KEYWORDS), KMeans(2)).fit(X)
     assert set(cluster.keywords(pipeline, X, n_words=1)["word"]) == set(KEYWORDS)
+
+
+def test_a_summary_embeds_the_rows_once():
+    sizes = []
+
+    def embed(texts):
+        sizes.append(len(texts))
+        return np.array([["violin" in text, 1] for text in texts], dtype=float)
+
+    pipeline = make_pipeline(FunctionTransformer(embed), KMeans(2, random_state=0)).fit(TEXTS)
+    sizes.clear()
+    assert cluster.summary(pipeline, TEXTS)["size"].tolist() == [24, 24]
+    assert sizes.count(len(TEXTS)) == 1
