@@ -300,6 +300,7 @@ def test_descriptions_and_an_encoder_give_a_small_model(run, tmp_path):
     assert "no score yet" in run(f"train pile.csv {flags} --epochs 2 -o small")
     small = sklattn.load("small")
     assert (small.classes_.tolist(), small.encoder) == (["harbour", "music"], None)
+    assert small.target_column_ == "label"
     (tmp_path / "names.json").write_text('{"music": "a violin", "sea": "a harbour"}')
     flags = flags.replace("names.csv", "names.json")
     run(f"train pile.csv {flags} --epochs 2 --no-distill -o large")

@@ -46,7 +46,6 @@ def train(args: Namespace) -> None:
         if not args.quiet:
             say("Training again, with the held-out rows too.")
         model = _fit(args, rows)
-    model.target_column_ = target
     if args.precision and held:
         model = _with_promise(args, model, held)
         promised = f"{100 * args.precision:g}%"

@@ -72,7 +72,7 @@ class TrainingRows:
         has_input = (X != "").any(axis=1)
         if not has_input.any():
             raise ValueError(f"The columns {columns} are empty. Name those that hold the text.")
-        return cls(X[has_input], y[has_input], descriptions)
+        return cls(X[has_input], y[has_input].rename(target), descriptions)
 
     def split(self, share: float, args: Namespace) -> tuple[TrainingRows, HeldOut]:
         """Return the rows to train on, and that `share` of the labelled ones.
@@ -102,7 +102,8 @@ class TrainingRows:
             return X, y
         described = pd.DataFrame({X.columns[0]: self.descriptions.to_numpy()}, dtype=object)
         described = described.reindex(columns=X.columns, fill_value="").astype(object)
-        return pd.concat([described, X]), pd.Series([*self.descriptions.index, *y], dtype=object)
+        answers = [*self.descriptions.index, *y]
+        return pd.concat([described, X]), pd.Series(answers, dtype=object, name=y.name)
 
     def unlabelled(self) -> pd.DataFrame:
         """Return X of the others."""

@@ -36,6 +36,7 @@ class BaseAttention(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
     _fit_model: ClassVar[Callable[..., FitResult]]
     warm_start: bool
     history_: pd.DataFrame
+    target_column_: str | None
     _fitted: Fitted
 
     def _read_task(self, y: Any, data: Dataset, earlier: Any) -> tuple[Task, Any]:
@@ -91,6 +92,9 @@ class BaseAttention(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         if earlier and call == "warm_start":
             task.require_same_outputs(earlier.task, targets, data.weights)
         check_consistent_length(documents.cells, targets)
+        if not continues and self.__sklearn_tags__().target_tags.required:
+            name = getattr(y, "name", None)
+            draft.target_column_ = name if isinstance(name, str) else None
         draft._train(replace(data, targets=targets), task, call, earlier, more)
         self.__dict__ = draft.__dict__
         return self

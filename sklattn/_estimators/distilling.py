@@ -14,6 +14,7 @@ from sklattn._data.split import split_rows
 from sklattn._estimators.autoencoder import AttentionAutoencoder
 from sklattn._estimators.classifier import AttentionClassifier
 from sklattn._estimators.regressor import AttentionRegressor
+from sklattn._estimators.supervised import SupervisedAttention
 from sklattn._estimators.teacher import Teacher
 from sklattn._limits import MIN_ROWS_TO_DISTILL
 from sklattn._pipelines import steps_of
@@ -89,13 +90,15 @@ def distill(
         predicted = learn(model, data, answers[rows], unseen)
         agreement = r2_score(answers[held], predicted, multioutput="variance_weighted")
     model.teacher_agreement_ = float(agreement)
-    _inherit_labelled_texts(model, steps_of(asked.model)[-1])
+    if isinstance(model, SupervisedAttention):
+        _inherit(model, steps_of(asked.model)[-1])
     return model
 
 
-def _inherit_labelled_texts(student: Any, teacher: Any) -> None:
-    """The student owes those labels too, so ``suggest`` must not ask for them again."""
-    taught_by = getattr(getattr(teacher, "estimator_", teacher), "_fitted", None)
+def _inherit(student: Any, teacher: Any) -> None:
+    """The student owes the teacher's labels too, so ``suggest`` must not ask for them again."""
+    student.target_column_ = getattr(teacher, "target_column_", None)
+    taught_by = getattr(teacher, "_fitted", None)
     own, given = (getattr(fitted, "store", None) for fitted in (student._fitted, taught_by))
     if own and given:
         student._fitted = replace(student._fitted, store=replace(own, learned=given.learned))

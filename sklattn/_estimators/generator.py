@@ -138,6 +138,8 @@ class AttentionGenerator(BaseAttention):
         phases "pretrain" and "teacher" come first.
     n_iter_ : int
         Epochs run, in all phases.
+    target_column_ : str or None
+        The name of y, if that was a named Series. The command looks for true answers there.
     embedding_coverage_ : float
         The share of the training text's words that have a pretrained vector.
 

@@ -114,6 +114,8 @@ class AttentionRegressor(RegressorMixin, SupervisedAttention):
         update has one row, with the phase "update".
     n_iter_ : int
         Epochs run, in all phases.
+    target_column_ : str or None
+        The name of y, if that was a named Series. The command looks for true answers there.
     embedding_coverage_ : float
         The share of the training text's words that have a pretrained vector.
     linear_share_ : float
