@@ -21,7 +21,7 @@ from sklattn.baselines import lsa, tfidf_classifier
 from sklattn.inspection import suggest
 from tests.encoders import encoder
 from tests.helpers import TEXTS, WHICH, fit_tiny, planted, tiny
-from tests.test_unlabelled import WORDS, topical
+from tests.supervised.test_unlabelled import WORDS, topical
 
 NAMES = WORDS[:2].tolist()
 

@@ -12,7 +12,7 @@ from sklattn._data.sample_weight import in_fixed_order
 from sklattn._model.fitted import tokenize
 from sklattn._text.inputs import read_documents
 from tests.helpers import TEXTS, WHICH, assert_same_output, planted, targets, tiny
-from tests.test_routing import messages
+from tests.supervised.test_routing import messages
 
 #: Each text has both labels, and the weights say which to believe.
 BOTH_X, BOTH_Y, TRUST = TEXTS * 2, np.r_[WHICH, 1 - WHICH], np.repeat([1, 0.01], len(TEXTS))

@@ -14,7 +14,7 @@ from playwright.sync_api import expect
 
 import sklattn
 from tests.helpers import ROOT, run_python
-from tests.test_selective import gate
+from tests.supervised.test_selective import gate
 
 EXAMPLE = ROOT / "examples" / "browser"
 

@@ -16,7 +16,7 @@ from sklattn import SelectiveClassifier, plot
 from sklattn._supervised import selection
 from sklattn.baselines import tfidf_classifier
 from tests.helpers import TEXTS, WHICH, tiny
-from tests.test_routing import INTENTS, _router, messages
+from tests.supervised.test_routing import INTENTS, _router, messages
 
 
 @pytest.mark.filterwarnings("ignore:No row will be accepted")

@@ -8,8 +8,8 @@ from sklearn.metrics import f1_score, r2_score
 from sklattn.baselines import lsa, tfidf_classifier, tfidf_regressor
 from sklattn.inspection import report
 from tests.helpers import TEXTS, WHICH, fit_tiny, planted, targets, tiny
-from tests.test_routing import INTENTS, _router, messages
-from tests.test_selective import gate
+from tests.supervised.test_routing import INTENTS, _router, messages
+from tests.supervised.test_selective import gate
 
 SCRIPT = "<script>window.ran = 1</script>"
 

@@ -35,8 +35,8 @@ from sklattn.cluster import AutoKMeans
 from tests.encoders import encoder
 from tests.helpers import TEXTS, WHICH, fit_tiny, planted, targets, tiny
 from tests.released import RELEASED
-from tests.test_routing import INTENTS, messages
-from tests.test_selective import gate
+from tests.supervised.test_routing import INTENTS, messages
+from tests.supervised.test_selective import gate
 
 NEW = [*planted(9, 4)[0], "", "Hi, the VIOLIN. Bye", "harbour's isn't l'harbour", "green " * 40]
 

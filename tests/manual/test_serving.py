@@ -16,7 +16,7 @@ from fastapi.testclient import TestClient
 
 import sklattn
 from tests.helpers import ROOT, TEXTS, WHICH, fit_tiny, run_python, tiny
-from tests.test_selective import gate
+from tests.supervised.test_selective import gate
 
 
 def test_every_saved_model_runs_without_importing_keras():
