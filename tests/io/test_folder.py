@@ -5,7 +5,6 @@ import enum
 import json
 import os
 import sys
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -18,7 +17,7 @@ from sklearn.pipeline import make_pipeline
 
 import sklattn
 from sklattn._io import folder, typed_json
-from tests.helpers import FILLER, TEXTS, WHICH, assert_same_output, fit_tiny, targets, tiny
+from tests.helpers import FILLER, ROOT, TEXTS, WHICH, assert_same_output, fit_tiny, targets, tiny
 
 
 @pytest.fixture
@@ -203,4 +202,4 @@ def test_a_newer_format_and_a_pickle_get_their_own_advice(saved):
     with pytest.raises(ValueError, match="Upgrade"):
         sklattn.load(saved)
     with pytest.raises(NotADirectoryError, match=r"joblib\.load"):
-        sklattn.load(Path(__file__).parent / "saved" / "format1" / "classifier.pickle")
+        sklattn.load(ROOT / "tests" / "saved" / "format1" / "classifier.pickle")

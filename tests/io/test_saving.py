@@ -3,7 +3,6 @@ import json
 import pickle
 import pickletools
 import warnings
-from pathlib import Path
 
 import joblib
 import numpy as np
@@ -12,7 +11,16 @@ from sklearn.exceptions import InconsistentVersionWarning
 
 from sklattn._io import state as saving
 from sklattn._keras.startup import IS_TENSORFLOW
-from tests.helpers import KINDS, TEXTS, assert_same_output, fit_tiny, run_python, targets, tiny
+from tests.helpers import (
+    KINDS,
+    ROOT,
+    TEXTS,
+    assert_same_output,
+    fit_tiny,
+    run_python,
+    targets,
+    tiny,
+)
 from tests.released import GATES, RELEASED, check, check_gate
 
 
@@ -68,7 +76,7 @@ def test_a_newer_format_is_refused(fitted, monkeypatch):
 ELSEWHERE = """
 import pickle, sys
 from pathlib import Path
-from tests.helpers import *
+from tests.helpers import ROOT, *
 folder = Path(sys.argv[1])
 models = pickle.loads((folder / "models").read_bytes())
 assert "keras" not in sys.modules
@@ -101,7 +109,7 @@ def test_a_released_keras_file_gives_its_recorded_output(kind):
     # isort: split
     import keras
 
-    path = Path(__file__).parent / "saved" / "keras1" / f"{kind}.keras"
+    path = ROOT / "tests" / "saved" / "keras1" / f"{kind}.keras"
     recorded = json.loads(path.with_suffix(".json").read_text())
     inputs = {
         name: np.array(values, dtype="float32" if name == "statistics" else "int32")
@@ -113,7 +121,7 @@ def test_a_released_keras_file_gives_its_recorded_output(kind):
 
 @pytest.mark.parametrize("version", [1, 2])
 def test_a_pickled_baseline_cuts_words_as_it_did(version):
-    path = Path(__file__).parent / "saved" / "pipelines" / f"lsa-format{version}.pickle"
+    path = ROOT / "tests" / "saved" / "pipelines" / f"lsa-format{version}.pickle"
     recorded = json.loads(path.with_suffix(".json").read_text())
     with warnings.catch_warnings(action="ignore", category=InconsistentVersionWarning):
         vectors = pickle.loads(path.read_bytes()).transform(recorded["X"])
