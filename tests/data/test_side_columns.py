@@ -106,7 +106,7 @@ def test_a_matrix_of_real_numbers_is_side_columns_alone(
         ([3], {}, "neither the name nor the position"),
         (SIDE, {"amount": ["1,200", *range(399)]}, "'amount' holds numbers, but also '1,200'"),
         (SIDE, {"amount": "2020-01-01"}, "'amount' holds dates"),
-        (SIDE, {"amount": np.inf}, "'amount' holds infinity"),
+        (SIDE, {"amount": np.inf}, "infinity.*'amount'"),
         (SIDE, {"amount": pd.Timestamp("2020-01-01")}, "'amount' holds dates"),
     ],
 )

@@ -99,7 +99,7 @@ ALONE, FEW, LONG = {"linear": False}, {"n_rows": 990}, {"n_words": 400}
         (ALONE | FEW, None, "refit"),
         (ALONE | FEW | {"patience": 1}, 1, "refit"),
         (ALONE | LONG, 5, "top-up"),
-        (ALONE | LONG | FEW, 5, None),
+        (ALONE | LONG | FEW, None, "top-up"),
         (ALONE | LONG | {"refit": True}, 5, "refit"),
         ({"early_stopping": True}, 5, None),
         ({"early_stopping": True, "refit": np.True_}, 5, "refit"),

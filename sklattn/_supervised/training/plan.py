@@ -14,7 +14,7 @@ from sklattn._supervised.training.splits import Splits
 from sklattn._text.corpus import Corpus
 from sklattn._training.plan import Mode, Plan, Workload, by_size, held_out_fraction, make_plan
 
-#: Up to this many running words, a part is quick enough to be fitted in every fold.
+#: Up to this many running words, a part is quick enough to be fitted several times.
 _QUICK_WORDS = 300_000
 #: Parts with this share in all can calibrate the mix without the others.
 MOST_OF_THE_MIX = 0.5
@@ -96,12 +96,15 @@ def make_stacking_plan(
         "linear": PartPlan(linear, int(must_keep_linear), in_every_fold=True),
     }
     parts = {name: part for name, part in parts.items() if part.prior_share}
-    network = make_plan(settings, work, splits.validation, "top-up")
+    is_quick = rows.corpus.offsets[work.n_rows] <= _QUICK_WORDS
+    # A linear part learns the held-out rows in full. A network alone gains a point by a refit.
+    is_alone = not linear and is_quick and not settings.fine_tunes
+    network = make_plan(settings, work, splits.validation, "refit" if is_alone else "top-up")
     if splits.are_even:  # the first phase has seen too few rows to be the last
         network = replace(network, second_phase="refit", insists=True, patience=None)
         return StackingPlan(network, parts, splits.folds)
-    is_quick = work.is_new and rows.corpus.offsets[work.n_rows] <= _QUICK_WORDS
-    needs_folds = splits.validation.is_few and is_quick and linear + probe >= MOST_OF_THE_MIX
+    has_few = splits.validation.is_few and work.is_new
+    needs_folds = has_few and is_quick and linear + probe >= MOST_OF_THE_MIX
     return StackingPlan(network, parts, splits.folds if needs_folds else [])
 
 
