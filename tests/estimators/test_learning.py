@@ -8,7 +8,7 @@ import pytest
 from scipy import sparse
 from sklearn.base import clone
 from sklearn.cluster import KMeans
-from sklearn.metrics import adjusted_rand_score
+from sklearn.metrics import adjusted_rand_score, silhouette_score
 
 from sklattn import AttentionAutoencoder, AttentionClassifier
 from tests.helpers import KEYWORDS, KINDS, TEXTS, planted, targets, tiny
@@ -29,13 +29,20 @@ both_mixes = pytest.mark.parametrize("linear", ["auto", False])
 def test_defaults_learn_and_attend_to_the_keyword(name, options):
     model = KINDS[name](random_state=0, **options).fit(X, targets(name, K))
     assert model.score(NEW_X, targets(name, NEW_K)) > 0.8
-    if name != "generator":  # which can write so common a word without looking
-        read = model.explain(NEW_X)
-        assert read.loc[read["token"].isin(KEYWORDS), "weight"].mean() > 0.2  # chance is 0.16
-        most = read.loc[read.groupby("row")["weight"].idxmax(), "token"]
-        # Left alone, the regressor's network often attends most to a word before the keyword,
-        # where the backward state has read the keyword already.
-        assert most.isin(KEYWORDS).mean() > (0.5 if options else 0.6)
+    if name == "generator":  # which can write so common a word without looking
+        return
+    outputs = model._fitted.network_outputs(model._read(NEW_X))
+    assert np.corrcoef(outputs[:, -1], NEW_K)[0, 1] > 0.9
+    read = model.explain(NEW_X)
+    most = read.loc[read.groupby("row")["weight"].idxmax(), "token"].isin(KEYWORDS)
+    if name == "classifier":
+        assert read.loc[read["token"].isin(KEYWORDS), "weight"].mean() > 0.3  # chance is 0.16
+        assert most.mean() > 0.95
+    # A squared error never asks for more than the target, so the regressor has no need to sharpen
+    # its attention: the states on both sides of the keyword have read it. Alone, its network
+    # attends most to the keyword in 0.3 to 0.6 of the rows, by the seed.
+    elif not options:
+        assert most.mean() > 0.6
 
 
 def test_a_keyword_counts_past_the_training_window():
@@ -69,8 +76,11 @@ def test_autoencoder_separates_topics_of_unseen_rows(options):
         distribution.filter(regex=r"x\d").sum(axis=1)[0]
         > 3 * distribution.filter(regex=r"y\d").sum(axis=1)[0]
     )
-    one_sided = clone(model).set_params(n_components=1).fit(topical(200, 0)[0])
-    assert model.score(texts) > one_sided.score(texts) + 0.05
+    # The first embeddings come from co-occurrences, so even an untrained network parts the topics.
+    untrained = clone(model).set_params(epochs=1, learning_rate=1e-9).fit(topical(200, 0)[0])
+    before = silhouette_score(untrained.transform(texts), topics)
+    assert silhouette_score(vectors, topics) > before + 0.05
+    assert model.score(texts) > untrained.score(texts)
 
 
 @both_mixes

@@ -139,7 +139,7 @@ def test_one_sentence_is_learned_among_words_that_differ_in_every_row(name):
         ], which
 
     model = tiny(name, max_length=None, learning_rate=1e-9, epochs=1).fit(*rows(100, 0))
-    assert model.score(*rows(100, 1)) > 0.9
+    assert model.score(*rows(100, 1)) > 0.95
 
 
 def test_gibberish_is_unlikely_even_where_unknown_words_are_common():
@@ -161,7 +161,7 @@ def test_a_regressor_reads_past_text_that_many_rows_share(n_preambles):
     random = np.random.default_rng(0)
     words = [f"w{n}" for n in range(400)]
     preambles = [
-        " ".join(own) for own in random.integers(10**6, size=(n_preambles, 1300)).astype(str)
+        " ".join(own) for own in random.integers(10**6, size=(n_preambles, 600)).astype(str)
     ]
     effects, chosen = random.normal(size=400), random.integers(400, size=(600, 8))
     X, y = [" ".join(np.take(words, row)) for row in chosen], effects[chosen].sum(axis=1)

@@ -33,10 +33,15 @@ def pile(shares=(0.5, 0.5)):
     return [" ".join(random.choice(WORDS[t::2][:14], 5)) for t in topics], topics
 
 
-# The test encoder has random weights, so most of its kernel is noise. Chance is 0.5.
-@pytest.mark.parametrize(("options", "least"), [({}, 0.95), ({"encoder": encoder()}, 0.7)])
-def test_names_and_a_pile_are_enough(options, least):
-    X, topics = pile()
+# The test encoder has random weights, so its kernel is mostly noise: even with 240 labels, a probe
+# on it gets only 0.93. And past about 70 to 30, centring the kernel takes the larger topic out of
+# it, so that one word no longer finds that topic. The manual states this limit.
+@pytest.mark.parametrize(
+    ("options", "shares", "least"),
+    [({}, (0.5, 0.5), 0.95), ({}, (0.7, 0.3), 0.95), ({"encoder": encoder()}, (0.5, 0.5), 0.7)],
+)
+def test_names_and_a_pile_are_enough(options, shares, least):
+    X, topics = pile(shares)
     model = tiny("classifier", **options).fit(NAMES, [0, 1], X_unlabeled=X)
     without_names = [not set(NAMES) & set(text.split()) for text in X]
     assert model.score(np.array(X)[without_names], topics[without_names]) > least
