@@ -26,14 +26,13 @@ def _keep_traces():
     trace_cache._MAX_IDLE = 64
 
 
-_finished_tests = itertools.count(1)
+_begun_modules = itertools.count(1)
 
 
-@pytest.fixture(autouse=True)
+@pytest.fixture(scope="module", autouse=True)
 def _set_survivors_aside():
     """Else each collection would walk through TensorFlow and every kept trace again."""
-    yield
-    if next(_finished_tests) % 100 == 0:  # or the traces that were dropped would take gigabytes
+    if next(_begun_modules) % 5 == 0:  # or the traces that were dropped would take gigabytes
         gc.unfreeze()
     gc.collect()
     gc.freeze()

@@ -76,7 +76,7 @@ def test_a_newer_format_is_refused(fitted, monkeypatch):
 ELSEWHERE = """
 import pickle, sys
 from pathlib import Path
-from tests.helpers import ROOT, *
+from tests.helpers import *
 folder = Path(sys.argv[1])
 models = pickle.loads((folder / "models").read_bytes())
 assert "keras" not in sys.modules

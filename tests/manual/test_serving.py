@@ -83,6 +83,7 @@ MODELS = {
 }
 
 
+@pytest.mark.filterwarnings("ignore:X does not have valid feature names")  # the table gets texts
 @pytest.mark.parametrize("name", MODELS)
 def test_no_request_gets_a_500(name, tmp_path, monkeypatch):
     sklattn.save(MODELS[name](), tmp_path)

@@ -102,6 +102,7 @@ def test_rows_with_ids_may_lack_their_empty_last_cells(tmp_path):
 def test_a_title_that_is_a_column_name_is_no_header(tmp_path, name):
     rows = [["Feedback"], ["ID", "Feedback", "Team"], [1, "good", "Feedback"], [2, "bad", "x"]]
     (tmp_path / "a.csv").write_text("\n".join(",".join(map(str, row)) for row in rows))
+    rows[0] += ["", ""]
     pd.DataFrame(rows).to_csv(tmp_path / "padded.csv", header=False, index=False)
     pd.DataFrame(rows).to_excel(tmp_path / "a.xlsx", header=False, index=False)
     assert read_table(tmp_path / name, "feedback")["feedback"].tolist() == ["good", "bad"]

@@ -112,7 +112,9 @@ ALONE, FEW, LONG = {"linear": False}, {"n_rows": 990}, {"n_words": 400}
 def test_the_plan(case, patience, second_phase):
     made = plan_for(**case)
     assert (made.patience, made.second_phase) == (patience, second_phase)
-    assert made.insists == bool(case.get("refit"))
+    assert made.insists == bool(
+        case.get("refit") or case.get("encoder")
+    )  # which has seen 2 in 3 rows
     rows = np.append(made.training_rows, made.validation_rows)
     assert sorted(rows) == list(range(case.get("n_rows", 1000)))
 

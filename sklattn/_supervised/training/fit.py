@@ -4,11 +4,10 @@ It pseudo-labels and splits the rows, scores each part on rows that it has not s
 calibrates the parts, fits them on all rows, and summarises those rows.
 """
 
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
-
-import numpy as np
 
 from sklattn._data.dataset import Dataset
 from sklattn._supervised.labelled import Labelled
@@ -27,10 +26,8 @@ from sklattn._training.fit import FitResult
 from sklattn._training.plan import Mode
 from sklattn._training.prepare import prepare
 
-#: To save time, unseen rows are sampled down to this many words, and compared rows to a tenth.
-_ENOUGH_WORDS = 300_000
-#: Beside a probe, the folds and the prototypes get only this many pseudo-labelled rows.
-_SAMPLED_UNLABELLED = 1_500
+#: The running words on which the first model and the final one are compared.
+_COMPARED_WORDS = 30_000
 
 
 def fit(
@@ -59,45 +56,20 @@ def fit(
 def _stacked(targets: Targets, epochs_done: int) -> FitResult:
     from sklattn._training.phases import TrainingRun  # starts Keras
 
-    prepared, objective, rows = targets.prepared, targets.objective, targets.all_rows
-    model, text, seed = prepared.model, prepared.text, prepared.seed
-    plan = make_stacking_plan(
-        objective.settings,
-        prepared.workload(len(rows)),
-        model,
-        rows,
-        targets.n_true,
-        targets.splits,
-    )
-    if objective.settings.verbose:
+    prepared, rows, plan = targets.prepared, targets.all_rows, _plan(targets)
+    text, seed, is_chunk = prepared.text, prepared.seed, prepared.call == "partial_fit"
+    if targets.objective.settings.verbose:
         print(plan)
-    run = TrainingRun(plan.network, prepared, objective.examples_of(text, rows))
-    (first, blind), *others = (
-        _split(targets, plan, number, held)
-        for number, held in enumerate([plan.network.validation_rows, *plan.folds])
-    )
-    folds, best = [split for split, _ in others], None
+    first, *folds = splits = targets.splits_for(plan)
+    run, best = TrainingRun(plan.network, prepared, targets.objective.examples_of(text, rows)), None
     try:
-        with ExitStack() as context:
-            has_pseudo_labels = plan.network.training_rows.max() >= targets.n_true
-            examples = objective.examples_of(text, blind)
-            parts: dict[str, Part] = {
-                "network": NetworkPart(run, examples, epochs_done, bool(has_pseudo_labels))
-            }
-            if "probe" in plan.parts:
-                parts["probe"] = ProbePart(model, text.sentence_embeddings(), rows)
-            if "linear" in plan.parts:
-                last = rows if plan.network.second_phase else None
-                fitting = LinearPart.in_background(model, [first, *folds], last, seed)
-                parts["linear"] = context.enter_context(fitting)
-            context.enter_context(run.training())
-            stacker, is_chunk = Stacker(model, parts, plan.parts), prepared.call == "partial_fit"
-            best = with_prototypes(
-                stacker.fit(first, folds), first.seen, first.unseen, is_chunk, seed
-            )
-            compared = rows[plan.network.training_rows].at_most(_ENOUGH_WORDS / 10, seed)
+        with _parts(targets, plan, splits, run, epochs_done) as parts, run.training():
+            stacker = Stacker(prepared.model, parts, plan.parts)
+            model = stacker.fit(first, folds)
+            best = with_prototypes(model, first.seen, first.unseen, is_chunk, seed)
+            compared = rows[plan.network.training_rows].at_most(_COMPARED_WORDS, seed)
             if final := stacker.fit_all(best, compared):
-                seen = _sampled(rows, targets, plan)
+                seen = targets.sampled(rows, plan)
                 best = with_prototypes(final, seen, None, is_chunk, seed, like=best.store)
     except KeyboardInterrupt as interrupt:
         if run.best is None:
@@ -106,19 +78,29 @@ def _stacked(targets: Targets, epochs_done: int) -> FitResult:
     return FitResult(run.finished(best), run.history, text)
 
 
-def _split(
-    targets: Targets, plan: StackingPlan, number: int, held: np.ndarray
-) -> tuple[Split, Labelled]:
-    rows, seed = targets.blind_to(held), targets.prepared.seed
-    unseen = rows[held].distinct().at_most(_ENOUGH_WORDS, seed) if len(held) else None
-    seen = rows[np.setdiff1d(np.arange(len(rows)), held)]
-    return Split(number, _sampled(seen, targets, plan) if plan.folds else seen, unseen), rows
+def _plan(targets: Targets) -> StackingPlan:
+    settings, prepared, rows = targets.objective.settings, targets.prepared, targets.all_rows
+    work = prepared.workload(len(rows))
+    return make_stacking_plan(settings, work, prepared.model, rows, targets.n_true, targets.splits)
 
 
-def _sampled(rows: Labelled, targets: Targets, plan: StackingPlan) -> Labelled:
-    if "probe" not in plan.parts:
-        return rows
-    return rows[np.arange(min(len(rows), targets.n_true + _SAMPLED_UNLABELLED))]
+@contextmanager
+def _parts(
+    targets: Targets, plan: StackingPlan, splits: list[Split], run: Any, epochs_done: int
+) -> Iterator[dict[str, Part]]:
+    """Yield the plan's parts. The linear one starts its fits at once, in a second thread."""
+    model, text, rows = targets.prepared.model, targets.prepared.text, targets.all_rows
+    blind = targets.objective.examples_of(text, targets.first_rows)
+    has_pseudo_labels = bool(plan.network.training_rows.max() >= targets.n_true)
+    parts: dict[str, Part] = {"network": NetworkPart(run, blind, epochs_done, has_pseudo_labels)}
+    if "probe" in plan.parts and (embeddings := text.sentence_embeddings()) is not None:
+        parts["probe"] = ProbePart(model, embeddings, rows)
+    if "linear" not in plan.parts:
+        yield parts
+        return
+    last = rows if plan.network.second_phase else None
+    with LinearPart.in_background(model, splits, last, targets.prepared.seed) as linear:
+        yield parts | {"linear": linear}
 
 
 def _calibrated(model: Supervised, unseen: Labelled | None) -> Supervised:

@@ -75,7 +75,7 @@ class NetworkPart:
 
     def fit_all(self) -> FittedNetwork | None:
         model = self.run.second_phase(has_new_targets=self.has_pseudo_labels)
-        return model and FittedNetwork(model)
+        return FittedNetwork(model) if model else None
 
 
 @dataclass(frozen=True)

@@ -8,10 +8,16 @@ import numpy as np
 from sklattn._supervised.labelled import Labelled
 from sklattn._supervised.model import Supervised
 from sklattn._supervised.training.objectives import SupervisedObjective
-from sklattn._supervised.training.plan import make_splits, tries_pseudo_labels
+from sklattn._supervised.training.parts import Split
+from sklattn._supervised.training.plan import StackingPlan, make_splits, tries_pseudo_labels
 from sklattn._supervised.training.semi_supervised import PseudoLabeler, require_known_names
 from sklattn._supervised.training.splits import Splits
 from sklattn._training.prepare import Prepared
+
+#: To save time, unseen rows are sampled down to this many words.
+_UNSEEN_WORDS = 300_000
+#: Beside a probe, the folds and the prototypes get only this many pseudo-labelled rows.
+_SAMPLED_UNLABELLED = 1_500
 
 
 @dataclass(frozen=True)
@@ -45,7 +51,29 @@ class Targets:
     def all_rows(self) -> Labelled:
         return self._labelled(np.arange(0))
 
-    def blind_to(self, held: np.ndarray) -> Labelled:
+    @cached_property
+    def first_rows(self) -> Labelled:
+        """All rows, as the network's first phase may see them."""
+        return self._blind_to(self.splits.validation.rows)
+
+    def splits_for(self, plan: StackingPlan) -> list[Split]:
+        """Return the split of the validation rows, and then that of each of the plan's folds."""
+        found = []
+        for number, held in enumerate([self.splits.validation.rows, *plan.folds]):
+            rows, unseen = self._blind_to(held) if number else self.first_rows, None
+            if len(held):
+                unseen = rows[held].distinct().at_most(_UNSEEN_WORDS, self.prepared.seed)
+            seen = rows[np.setdiff1d(np.arange(len(rows)), held)]
+            found.append(Split(number, self.sampled(seen, plan) if plan.folds else seen, unseen))
+        return found
+
+    def sampled(self, rows: Labelled, plan: StackingPlan) -> Labelled:
+        """Return `rows`, but beside a probe with only some of the pseudo-labelled ones."""
+        if "probe" not in plan.parts:
+            return rows
+        return rows[np.arange(min(len(rows), self.n_true + _SAMPLED_UNLABELLED))]
+
+    def _blind_to(self, held: np.ndarray) -> Labelled:
         """Return all rows, with pseudo-labels that were made without the labels of `held` ones."""
         return self._labelled(held) if self.labeler and len(held) else self.all_rows
 
