@@ -186,9 +186,9 @@ class Classification(Calibrated):
 
     def calibrated(self, outputs: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> Self:
         several = self.indicator_dtype is not None
-        task = replace(
-            self, temperature=calibration.temperature(outputs, targets, weights, several)
-        )
+        # An SVM's margins know nothing of doubt, so they may need more than the usual range.
+        temperature = calibration.temperature(outputs, targets, weights, several, widest=1.7)
+        task = replace(self, temperature=temperature)
         # A teacher's probabilities go with the teacher's threshold.
         if not several or len(targets) < ENOUGH_HELD_OUT or (targets % 1).any():
             return task

@@ -38,8 +38,9 @@ class Splits:
         padded = np.pad(strata, (0, len(corpus) - n_true), constant_values=-1)
 
         def folds_of(numbers: np.ndarray, first: int) -> list[np.ndarray]:
+            rows = np.flatnonzero(numbers[:n_true] >= first)
             found = [
-                holdable(numbers[:n_true] == number, groups[:n_true], strata)
+                rows[holdable(numbers[rows] == number, groups[rows], strata[rows])]
                 for number in range(first, first + _FOLDS)
             ]
             return found if all(map(len, found)) else []
