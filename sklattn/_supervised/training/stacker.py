@@ -120,9 +120,12 @@ class Stacker:
         share = sum(self.shares[name] for name in everywhere.by_part)
         if len(scores) == 1 or share < MOST_OF_THE_MIX:
             return first.calibrated(self._model.task, self.shares)
-        theirs = everywhere.mixed(self.shares)[: len(first.wanted)]
+        theirs, whole = everywhere.mixed(self.shares)[: len(first.wanted)], first.mixed(self.shares)
+        # The whole mix holds their outputs at this scale. What else it holds makes it no surer.
+        theirs, whole = theirs - theirs.mean(axis=0), whole - whole.mean(axis=0)
+        scale = np.sum(theirs * whole) / (np.sum(theirs**2) + 1e-12)
         task = everywhere.calibrated(self._model.task, self.shares)
-        return task.recalibrated(theirs, first.mixed(self.shares))
+        return task.recalibrated(theirs, scale * theirs)
 
     def _mixed(self, fitted: Mapping[str, FittedPart]) -> Supervised:
         model, total = self._model, 0.0
