@@ -147,9 +147,10 @@ def _long_cells() -> Iterator[None]:
 
 def _is_part_of_a_row(cells: list[str], before: list[str], n_cells: int) -> bool:
     """Return whether a line break may have cut `cells` off. Else they only lack empty last ones."""
-    if len(cells) >= n_cells or _are_ids([before[0], cells[0]]):
+    if len(cells) >= n_cells:
         return False
-    return len(cells) == 1 or len(before) + len(cells) - 1 == n_cells
+    completes_before = len(before) + len(cells) - 1 == n_cells
+    return len(cells) == 1 or (completes_before and not _are_ids([before[0], cells[0]]))
 
 
 def _swallows_rows(lines: list[str], separator: str, n_cells: int) -> bool:

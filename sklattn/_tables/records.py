@@ -115,12 +115,24 @@ def read_parquet(
             for batch in file.iter_batches(n_rows):
                 table = pyarrow.Table.from_batches([batch])
                 columns = [*table.columns, *(_flat(table)[name] for name in fields)]
-                part = pd.DataFrame(dict(enumerate(map(pd.arrays.ArrowExtensionArray, columns))))
+                part = pd.DataFrame(dict(enumerate(map(_for_pandas, columns))))
                 part.columns, part.index = [*outer, *fields], part.index + n_read + 1
                 n_read += len(part)
                 yield part
+    except OverflowError:
+        raise ValueError(f"{source} has a date outside the years 1 to 9999. Empty it.") from None
     except pyarrow.ArrowException as error:
         raise ValueError(f"{source} cannot be read as Parquet: {error}") from None
+
+
+def _for_pandas(column: Any) -> Any:
+    import pyarrow.compute
+
+    if str(column.type) in ("string_view", "binary_view"):  # whose rows Arrow cannot pick
+        column = column.cast(f"large_{str(column.type).removesuffix('_view')}")
+    if pyarrow.types.is_date(column.type) or pyarrow.types.is_timestamp(column.type):
+        pyarrow.compute.min_max(column).as_py()  # which overflows where a later step would
+    return pd.arrays.ArrowExtensionArray(column)
 
 
 def _flat(table: Any) -> Any:

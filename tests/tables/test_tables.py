@@ -50,6 +50,7 @@ def test_a_csv_as_people_save_it(tmp_path, content):
         (b'Title,Subjects\nx,y\n"a,b\nc,d\n12",e\n', "line 3: a quote"),
         (b'Id,Title,Subjects\n1,"a,b\n2,12",e\n', "line 2: a quote"),
         (b"Id,Title,Subjects\n1,a,b\n2,c\nd,e\n", "line 3: fewer cells"),
+        (b"Id,Title,Subjects\n1,a,call me on\n555123\n", "line 3: fewer cells"),
         (b"Title,Subjects\na,b\nc\nd,e\n", "line 3: fewer cells"),
         (b"Title\tSubjects\na\tb\nc\n", "line 3: fewer cells"),
         (b"Name,Topic\na,b\n", "no column 'Title'. Its columns are 'Name', 'Topic'"),
@@ -293,6 +294,14 @@ def test_json_lines_keep_long_ids_and_late_keys(tmp_path, monkeypatch):
     write_table(reading.read_parts(Source(tmp_path / "a.jsonl"), ["text"]), tmp_path / "b.jsonl")
     written = map(json.loads, (tmp_path / "b.jsonl").read_text().splitlines())
     assert list(written) == [{"id": None, "tags": None} | record for record in records]
+
+
+def test_rarer_types_of_parquet_are_read_or_named(tmp_path):
+    pq.write_table(pa.table({"a": pa.array(["x", ""], pa.string_view())}), tmp_path / "a.parquet")
+    assert read_table(tmp_path / "a.parquet", "a")["a"].tolist() == ["x"]
+    pq.write_table(pa.table({"a": pa.array([10**8], pa.date32())}), tmp_path / "a.parquet")
+    with pytest.raises(ValueError, match="a date outside the years"):
+        read_table(tmp_path / "a.parquet", "a")
 
 
 def test_parquet_keeps_its_types(tmp_path):
