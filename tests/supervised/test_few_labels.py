@@ -73,7 +73,7 @@ def test_the_output_layer_takes_the_probe_exactly(kind):
 def test_every_label_has_a_say_in_the_shares_and_the_calibration(monkeypatch):
     sizes, temperature = [], calibration.temperature
     monkeypatch.setattr(
-        calibration, "temperature", lambda *a: sizes.append(len(a[0])) or temperature(*a)
+        calibration, "temperature", lambda *a, **k: sizes.append(len(a[0])) or temperature(*a, **k)
     )
     model = tiny("classifier", encoder=encoder()).fit(TEXTS, WHICH)
     assert model.history_["phase"].tolist() == ["train"] * 2 + ["fold"] * 4 + ["refit"] * 2
