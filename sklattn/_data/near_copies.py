@@ -14,7 +14,7 @@ from scipy.sparse.csgraph import connected_components
 from sklearn.preprocessing import normalize
 
 from sklattn._limits import ENOUGH_HELD_OUT, MAX_WORDS
-from sklattn._text.corpus import Corpus
+from sklattn._text.corpus import Corpus, rows_as_bytes
 from sklattn._text.words import split_words
 
 #: The least cosine of near copies. It joins 99 in 100 messages that have another greeting and
@@ -45,7 +45,7 @@ def near_copies_in(X: Any) -> np.ndarray:
     """Return the same for any estimator's X. Rows of numbers alone must be equal."""
     if sparse.issparse(X):
         rows = sparse.csr_matrix(X)
-        exact = pd.factorize(_as_bytes(rows))[0]
+        exact = pd.factorize(rows_as_bytes(rows))[0]
         first = np.unique(exact, return_index=True)[1]
         near = _similar(rows[first] != 0)[exact]
         return exact if _are_templates(near, exact) else near
@@ -63,7 +63,7 @@ def fingerprints(corpus: Corpus) -> np.ndarray:
     """Return some hashes for each row. Rows that differ only in numbers have one in common."""
     exact = words = corpus.digests()
     if corpus.side is not None:
-        exact = words + pd.util.hash_array(_as_bytes(corpus.side))
+        exact = words + pd.util.hash_array(rows_as_bytes(corpus.side))
     plain = _without_numbers(corpus).digests()
     if _are_templates(plain, exact):
         return exact[:, None].astype(np.uint32)
@@ -89,12 +89,6 @@ def _without_numbers(corpus: Corpus) -> Corpus:
 def _are_templates(near: np.ndarray, exact: np.ndarray) -> bool:
     """Return whether the `near` groups are so few and so large that only `exact` copies count."""
     return len(np.unique(near)) < min(ENOUGH_HELD_OUT, len(np.unique(exact)) / _TEMPLATE_ROWS)
-
-
-def _as_bytes(matrix: sparse.csr_matrix) -> np.ndarray:
-    matrix = matrix.sorted_indices()
-    entries = np.split(np.c_[matrix.indices, matrix.data], matrix.indptr[1:-1])
-    return np.array([own.tobytes() for own in entries], dtype=object)
 
 
 def _words_and_pairs(corpus: Corpus) -> sparse.csr_matrix:

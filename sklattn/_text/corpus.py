@@ -173,7 +173,13 @@ class Corpus:
         groups: dict[bytes, int] = {}
         rows = np.split(self.codes, self.offsets[1:-1])
         keys = [row.tobytes() for row in rows]
-        if (side := self.side) is not None:
-            entries = np.split(np.c_[side.indices, side.data], side.indptr[1:-1])
-            keys = [key + own.tobytes() for key, own in zip(keys, entries, strict=True)]
+        if self.side is not None:
+            keys = [key + own for key, own in zip(keys, rows_as_bytes(self.side), strict=True)]
         return np.array([groups.setdefault(key, len(groups)) for key in keys])
+
+
+def rows_as_bytes(matrix: sparse.csr_matrix) -> np.ndarray:
+    """Return bytes for each row of `matrix`, which equal rows share."""
+    matrix = matrix.sorted_indices()
+    entries = np.split(np.c_[matrix.indices, matrix.data], matrix.indptr[1:-1])
+    return np.array([own.tobytes() for own in entries], dtype=object)

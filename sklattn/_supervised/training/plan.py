@@ -82,9 +82,8 @@ def make_stacking_plan(
     """Plan for `rows`, of which the first `n_true` have true labels."""
     linear = _linear_share(settings, model, rows, bool(splits.validation.n_groups))
     probe = 0.0
-    if _has_probe(
-        settings, work.call, n_true
-    ):  # which learns any pseudo-labels in the network's place
+    # A probe learns any pseudo-labels in the network's place.
+    if _has_probe(settings, work.call, n_true):
         work = replace(work, n_rows=n_true)
         linear = min(linear, _LINEAR_SHARE_BESIDE_PROBE) if n_true == len(rows) else linear
         own = by_size(n_true / model.spec.head.n_outputs, _NETWORK_SHARE_BESIDE_PROBE)
