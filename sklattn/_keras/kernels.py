@@ -36,16 +36,17 @@ def embedding_bag(table: keras.Variable, rows: Tensor, weights: Tensor) -> Tenso
     return tf.reshape(sums, [shape[0], shape[1], table.shape[1]])
 
 
-def mirror(values: Tensor, lengths: Tensor) -> Tensor:
-    """Reverse each row of (batch, steps, features) within its own length."""
-    shape = ops.shape(values)
-    steps, lengths = ops.arange(shape[1], dtype="int32"), lengths[:, None]
+def mirror(mask: Tensor) -> Callable[[Tensor], Tensor]:
+    """Return a function that reverses each row of (batch, steps, features) within its `mask`."""
+    n_rows, n_steps = ops.shape(mask)
+    steps = ops.arange(n_steps, dtype="int32")
+    lengths = ops.sum(ops.cast(mask, "int32"), axis=1, keepdims=True)
     order = ops.where(steps < lengths, lengths - 1 - steps, steps)
     if not IS_TENSORFLOW:
-        return ops.take_along_axis(values, order[..., None], axis=1)
+        return lambda values: ops.take_along_axis(values, order[..., None], axis=1)
     # Faster than reverse_sequence. A custom gradient would keep every trace alive for good.
-    rows = tf.broadcast_to(tf.range(shape[0])[:, None], tf.shape(order))
-    return tf.gather_nd(values, tf.stack([rows, order], axis=-1))
+    places = tf.stack([tf.broadcast_to(tf.range(n_rows)[:, None], tf.shape(order)), order], axis=-1)
+    return lambda values: tf.gather_nd(values, places)
 
 
 def pick(values: Tensor, indices: Tensor) -> Tensor:
