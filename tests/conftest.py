@@ -2,6 +2,7 @@ import gc
 import itertools
 import os
 import shutil
+from importlib import import_module
 
 # One thread per test process: the suite runs in parallel, and tiny networks gain nothing.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
@@ -24,6 +25,21 @@ def _keep_traces():
     from sklattn._keras import trace_cache
 
     trace_cache._MAX_IDLE = 64
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _trace_quickly():
+    """Optimising a graph and noting a stack for each operation take a quarter of a tiny fit.
+
+    The tests that start a process of their own, and the gallery, still do both.
+    """
+    if tensorflow := getattr(import_module("sklattn._keras.startup"), "tf", None):
+        tensorflow.config.optimizer.set_experimental_options({"disable_meta_optimizer": True})
+        ops = import_module("tensorflow.python.framework.ops")
+        create = ops._create_c_op
+        ops._create_c_op = lambda *args, **kwargs: create(
+            *args, **kwargs | {"extract_traceback": False}
+        )
 
 
 _begun_modules = itertools.count(1)
