@@ -1,4 +1,4 @@
-"""Find the rows to label next, and see how a model is doing."""
+"""Find the rows to label next, see how a model is doing, and compare a search's candidates."""
 
 from typing import Any
 
@@ -8,13 +8,14 @@ from sklearn.utils.validation import check_is_fitted
 
 from sklattn._estimators.generator import AttentionGenerator
 from sklattn._pipelines import steps_of
+from sklattn._reports.comparison.table import compare
 from sklattn._reports.evaluation.classification import classification_report
 from sklattn._reports.evaluation.regression import regression_report
 from sklattn._reports.evaluation.report import Report
 from sklattn._reports.evaluation.titles import title_report
 from sklattn._reports.suggestions import suggest
 
-__all__ = ["Report", "report", "suggest"]
+__all__ = ["Report", "compare", "report", "suggest"]
 
 
 def report(model: Any, X: Any, y: Any) -> Report:

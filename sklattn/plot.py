@@ -1,4 +1,4 @@
-"""Pictures of training, clusters and attention.
+"""Pictures of training, searches, clusters and attention.
 
 All but `highlight` need the extra ``plot``, draw on ``ax`` or on a new figure, and
 return the axes. Users' words are never read as Matplotlib's math text. ``vectors`` and
@@ -6,6 +6,7 @@ return the axes. Users' words are never read as Matplotlib's math text. ``vector
 """
 
 from collections.abc import Mapping
+from textwrap import fill
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from sklattn import cluster as _cluster
 from sklattn._clustering.collection import Collection
 from sklattn._clustering.n_clusters import count_distinct
 from sklattn._pipelines import NOISE, all_steps
+from sklattn._reports.comparison import table as _comparison
 from sklattn._reports.highlight import Highlight, highlight
 from sklattn._reports.layout import lay_out, middle
 from sklattn._text.written_words import attention_steps
@@ -23,6 +25,7 @@ __all__ = [
     "alignment",
     "cluster_map",
     "cluster_spread",
+    "compare",
     "highlight",
     "loss_curves",
     "word_clouds",
@@ -74,6 +77,43 @@ def loss_curves(models: Any, *, ax: Any = None) -> Any:
     ax.xaxis.get_major_locator().set_params(integer=True)
     for text in ax.legend().get_texts():
         text.set(**_LITERAL)
+    return ax
+
+
+def compare(
+    search: Any,
+    *,
+    metric: str | None = None,
+    confidence: float = 0.95,
+    top: int = 30,
+    ax: Any = None,
+) -> Any:
+    """Draw the `top` candidates of `sklattn.inspection.compare`, and any that failed.
+
+    Each bar is the interval of a candidate's gap, so it is tied if the bar reaches the best's line.
+    """
+    table = _comparison.compare(search, metric=metric, confidence=confidence)
+    table = table.groupby("failed").head(top).reset_index(drop=True)
+    names = [fill(name, 48) for name in table["parameters"]]
+    n_lines = max(name.count("\n") for name in names) + 1
+    ax = ax or _new_axes(size=(8.5, 1.3 + (0.14 + 0.17 * n_lines) * len(table)))
+    for is_tied, label, style in [(True, "best, or tied with it", "C0o"), (False, "beaten", "C7s")]:
+        if len(own := table[table["tied"] == is_tied]):
+            widths = own["gap_high"] - own["gap"]
+            ax.errorbar(own["score"], own.index, xerr=widths, fmt=style, capsize=3, label=label)
+    for row in table.index[table["failed"]]:
+        ax.text(0.01, row, "failed", color="C3", va="center", transform=ax.get_yaxis_transform())
+    if not table["failed"].all():
+        ax.axvline(table["score"].max(), color="C0", linestyle="--", linewidth=0.8)
+        ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, frameon=False)
+    ax.set_yticks(table.index, names, **_LITERAL)
+    name = search.scoring if isinstance(search.scoring, str) else None
+    name = name or _comparison.chosen_metric(search, metric)
+    ax.set_xlabel(f"{name}, with the {100 * confidence:g}% interval of the gap", **_LITERAL)
+    ax.set(ylim=(len(table) - 0.4, -0.6))
+    seconds = ax.secondary_yaxis("right")
+    seconds.set_yticks(table.index, [f"{own:,.1f} s" for own in table["fit_seconds"]])
+    seconds.set_ylabel("time to fit")
     return ax
 
 

@@ -1,0 +1,1 @@
+"""The candidates of a search, side by side."""
