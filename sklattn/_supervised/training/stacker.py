@@ -15,6 +15,8 @@ from sklattn._supervised.training.plan import MOST_OF_THE_MIX, PartPlan
 #: What a share that is 1 off the prior one costs, in the held-out rows' log likelihood. At this
 #: value a few dozen rows move the share by a tenth or two, and a thousand decide it.
 _PRIOR_STRENGTH = 40.0
+#: No share costs more, as one task in twenty may be quite unlike those that the prior is from.
+_MAX_PRIOR_COST = 3.0
 
 Shares = Mapping[str, float]
 
@@ -104,7 +106,8 @@ class Stacker:
 
         def cost(shares: Shares) -> float:
             likelihood = sum(own.cost(self._model.task, shares) for own in scores)
-            return likelihood + _PRIOR_STRENGTH * sum((shares[n] - prior[n]) ** 2 for n in others)
+            distance = sum((shares[name] - prior[name]) ** 2 for name in others)
+            return likelihood + min(_PRIOR_STRENGTH * distance, _MAX_PRIOR_COST)
 
         tenths = product(*(range(plan.least_tenths, 11) for plan in self._plans.values()))
         candidates = [
