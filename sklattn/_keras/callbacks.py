@@ -61,6 +61,11 @@ class BestWeights(keras.callbacks.Callback):
         """Whether a fault or the user ended the training."""
         return self.diverged or self.interrupt is not None
 
+    @property
+    def val_loss(self) -> float:
+        """The lowest validation loss, or NaN without validation."""
+        return self.history[self.best_epoch]["val_loss"]
+
     def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
         """Without this method, Keras would call the other callbacks' from further threads."""
 

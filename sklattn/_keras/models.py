@@ -20,6 +20,8 @@ from sklattn._nn.spec import Spec
 #: The usual value. It slows memorising, and the temperature undoes its caution afterwards.
 _LABEL_SMOOTHING = 0.1
 _CONTRASTIVE_TEMPERATURE = 0.3
+#: An input of this name turns a supervised network's dropout off for that batch.
+NO_DROPOUT = "no_dropout"
 
 
 @register
@@ -86,6 +88,7 @@ class Network(keras.Model):
 class SupervisedNetwork(pooling.Supervised, Network):
     def call(self, inputs: Inputs, training: bool = False) -> Any:
         """While a classifier's encoder trains, its sentence embeddings follow the outputs."""
+        training = training and NO_DROPOUT not in inputs
         pooled, spec = self.pool(inputs, training)["vector"], self.spec
         outputs = self.head(self.head_inputs(pooled, inputs, training))
         if training and spec.head.task == "multiclass" and vars(spec.embedder).get("encoder_pace"):

@@ -57,14 +57,15 @@ def traced_step(model: keras.Model, training: bool) -> Callable[[Any], dict[str,
     if not IS_TENSORFLOW:
         return _jax_step(model, training)
     step = model.train_step if training else model.test_step
-    traces: dict[int, Any] = {}
+    traces: dict[tuple[int, int], Any] = {}
 
     def run(batch: Any) -> dict[str, Tensor]:
-        if (rank := len(batch[1].shape)) not in traces:  # labels, or their probabilities
+        # Batches differ in which inputs they have, and in whether their targets are probabilities.
+        if (kind := (len(batch[0]), len(batch[1].shape))) not in traces:
             with _tracing:
                 function = tf.function(step, input_signature=[_signature(batch)], autograph=False)
-                traces[rank] = function.get_concrete_function()
-        return traces[rank](batch)
+                traces[kind] = function.get_concrete_function()
+        return traces[kind](batch)
 
     return run
 

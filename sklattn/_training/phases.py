@@ -1,4 +1,4 @@
-"""The one or two phases in which a plan trains a network."""
+"""The phases in which a plan trains a network."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,7 +12,7 @@ import numpy as np
 from sklattn._data.batches import Batches
 from sklattn._keras import startup
 from sklattn._keras.callbacks import BestWeights
-from sklattn._keras.models import Network, build_network
+from sklattn._keras.models import NO_DROPOUT, Network, build_network
 from sklattn._keras.optimizer import plain_optimizer
 from sklattn._keras.trainer import Phase, Trainer, TrainerSettings, training
 from sklattn._model.runner import Runner
@@ -24,6 +24,16 @@ from sklattn._training.prepare import M, Prepared
 
 #: A top-up is short and slow enough that the first phase's validation still describes the result.
 _TOP_UP_EPOCHS, _TOP_UP_RATE = 2, 1 / 3
+#: A training loss under this share of the validation loss shows that a network memorises.
+_OVERFITTING = 0.75
+
+
+def _without_dropout(batches: Batches) -> Batches:
+    def make(rows: np.ndarray, width: int, starts: np.ndarray | None) -> Any:
+        inputs, *rest = batches.make(rows, width, starts)
+        return inputs | {NO_DROPOUT: np.ones(len(rows), np.float32)}, *rest
+
+    return replace(batches, make=make)
 
 
 class TrainingRun(Generic[M]):
@@ -32,6 +42,7 @@ class TrainingRun(Generic[M]):
     _network: Network
     _trainer: Trainer
     _first: BestWeights
+    _first_phase: Phase
 
     def __init__(self, plan: Plan, prepared: Prepared[M], examples: Examples) -> None:
         model, text, seed = prepared.model, prepared.text, prepared.seed
@@ -87,10 +98,40 @@ class TrainingRun(Generic[M]):
             validation = replace(batches, rows=held, batch_size=2 * plan.batch_size, windows=None)
             validation = replace(validation, make=self._examples.make_to_validate or batches.make)
             phase = replace(phase, validation=validation, patience=plan.patience)
+        self._first_phase = phase
         self._first = self._trainer.train(replace(phase, checkpoint=self._checkpoint()))
         self.best = self._snapshot(self._trainer.model)
         if self._first.interrupt:
             raise self._first.interrupt
+        return self.best
+
+    def may_retry(self) -> bool:
+        """Return whether a retry is planned, and the first phase ran its course without overfitting."""
+        first = self._first
+        if not self._plan.retry_epochs or first.diverged or first.stopped_by_callback:
+            return False
+        return any(
+            not last["loss"] < _OVERFITTING * last["val_loss"] for last in first.history[-1:]
+        )
+
+    def retry(self) -> M | None:
+        """Repeat the first phase for longer and without dropout. Return None if that is no better.
+
+        Dropout keeps a network from memorising. It also keeps one from finding words that matter
+        only together. If the retry is better, the later phases go without dropout too.
+        """
+        epochs, model = self._plan.retry_epochs, self._trainer.model
+        batches, earlier = _without_dropout(self._first_phase.batches), model.get_weights()
+        phase = replace(self._first_phase, name="retry", batches=batches, epochs=epochs)
+        model.set_weights(self._network.get_weights())
+        result = self._trainer.train(replace(phase, patience=phase.validation and epochs // 2))
+        if result.interrupt:
+            raise result.interrupt
+        if result.diverged or result.stopped_by_callback or result.val_loss >= self._first.val_loss:
+            model.set_weights(earlier)
+            return None
+        self._plan, self._all_rows = self._plan.after_retry(), _without_dropout(self._all_rows)
+        self._first, self.best = result, self._snapshot(model)
         return self.best
 
     def fold(self, rows: np.ndarray) -> M:

@@ -78,6 +78,13 @@ class Plan:
     second_phase: SecondPhase | None = None
     #: Whether the second phase runs even after a callback has stopped the first.
     insists: bool = False
+    #: The epochs of a second try without dropout, if the job finds that the first did not fit.
+    retry_epochs: int = 0
+
+    def after_retry(self) -> "Plan":
+        """Return the plan for what follows a retry. Another start might not fit again."""
+        second_phase = self.second_phase if self.insists else self.second_phase and "top-up"
+        return replace(self, epochs=self.retry_epochs, patience=None, second_phase=second_phase)
 
     def refit_epochs(self, best_epoch: int) -> int:
         """Return the length of a refit, given the first phase's best epoch, counted from 1."""

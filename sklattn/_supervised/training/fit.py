@@ -92,7 +92,9 @@ def _parts(
     model, text, rows = targets.prepared.model, targets.prepared.text, targets.all_rows
     blind = targets.objective.examples_of(text, targets.first_rows)
     has_pseudo_labels = bool(plan.network.training_rows.max() >= targets.n_true)
-    parts: dict[str, Part] = {"network": NetworkPart(run, blind, epochs_done, has_pseudo_labels)}
+    parts: dict[str, Part] = {
+        "network": NetworkPart(run, blind, epochs_done, has_pseudo_labels, plan.least_fit)
+    }
     if "probe" in plan.parts and (embeddings := text.sentence_embeddings()) is not None:
         parts["probe"] = ProbePart(model, embeddings, rows)
     if "linear" not in plan.parts:

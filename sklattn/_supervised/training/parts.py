@@ -14,11 +14,15 @@ from sklattn._supervised.labelled import Labelled
 from sklattn._supervised.linear import Linear
 from sklattn._supervised.model import Supervised
 from sklattn._supervised.training.probe import Probe
+from sklattn._supervised.training.skill import r_squared
 from sklattn._threads import in_background
 from sklattn._training.objective import Examples
 
 if TYPE_CHECKING:
     from sklattn._training.phases import TrainingRun
+
+#: The running words on which a part's fit is judged, in a twentieth of a second.
+_JUDGED_WORDS = 5_000
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,11 @@ class Split:
     number: int
     seen: Labelled
     unseen: Labelled | None
+
+    def fit_of(self, part: "FittedPart", model: Supervised) -> float:
+        """Return the share of the seen rows' targets that a `part` of `model` explains."""
+        rows = self.seen.at_most(_JUDGED_WORDS, seed=0)
+        return r_squared(part.scores(rows), rows.wanted, rows.weights, model.spec.head.task)
 
 
 class FittedPart(Protocol):
@@ -61,17 +70,24 @@ class FittedNetwork:
 
 @dataclass(frozen=True)
 class NetworkPart:
-    """Its first phase learns the first split, from those `examples`, and its second every row."""
+    """Its first phase learns the first split, from those `examples`, and its second every row.
+
+    It tries again if it explains less than `least_fit` of its own training rows.
+    """
 
     run: "TrainingRun[Supervised]"
     examples: Examples
     epochs_done: int
     has_pseudo_labels: bool
+    least_fit: float
 
     def fit(self, split: Split) -> FittedNetwork:
         if split.number:
             return FittedNetwork(self.run.fold(split.seen.positions))
-        return FittedNetwork(self.run.first_phase(self.epochs_done, self.examples))
+        first = FittedNetwork(self.run.first_phase(self.epochs_done, self.examples))
+        if self.run.may_retry() and split.fit_of(first, first.model) < self.least_fit:
+            return FittedNetwork(self.run.retry() or first.model)
+        return first
 
     def fit_all(self) -> FittedNetwork | None:
         model = self.run.second_phase(has_new_targets=self.has_pseudo_labels)

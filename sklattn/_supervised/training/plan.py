@@ -25,6 +25,12 @@ _LINEAR_SHARE_BESIDE_ENCODER = 0.3
 #: Beside a probe: the network's prior share by the labelled rows for each output, and the linear
 #: part's unless it also learns from unlabelled rows. The probe has the rest.
 _NETWORK_SHARE_BESIDE_PROBE, _LINEAR_SHARE_BESIDE_PROBE = {1: 0.1, 10: 0.2, 50: 0.45}, 0.1
+#: A network that explains less of its own training rows is tried again. With many rows it has had
+#: many steps and cannot memorise, so there only one that has not begun to fit is.
+_LEAST_FIT = {1_000: 0.6, 10_000: 0.05}
+#: A retry has this many times the epochs of a network that trains alone. With fewer rows than
+#: these, too few are held out to tell whether it has helped.
+_RETRY_FACTOR, _LEAST_ROWS_TO_RETRY = 2, 100
 
 
 @dataclass(frozen=True)
@@ -44,6 +50,11 @@ class StackingPlan:
     parts: dict[str, PartPlan]
     #: Rows to hold out in turn, if the validation rows are too few to calibrate on.
     folds: list[np.ndarray]
+
+    @property
+    def least_fit(self) -> float:
+        """The share of its training rows' targets under which the network is tried again."""
+        return by_size(len(self.network.training_rows), _LEAST_FIT)
 
     def __str__(self) -> str:
         _, *others = self.parts.items()
@@ -99,6 +110,10 @@ def make_stacking_plan(
     # A linear part learns the held-out rows in full. A network alone gains a point by a refit.
     is_alone = not linear and is_quick and not settings.fine_tunes
     network = make_plan(settings, work, splits.validation, "refit" if is_alone else "top-up")
+    is_automatic = settings.epochs == "auto" and not settings.fine_tunes
+    if is_automatic and work.call == "fit" and work.n_rows >= _LEAST_ROWS_TO_RETRY:
+        share = settings.pace[0] if settings.learning_rate == "auto" else 1
+        network = replace(network, retry_epochs=round(_RETRY_FACTOR * network.epochs / share))
     if splits.are_even:  # the first phase has seen too few rows to be the last
         network = replace(network, second_phase="refit", insists=True, patience=None)
         return StackingPlan(network, parts, splits.folds)
