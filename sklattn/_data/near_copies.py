@@ -20,7 +20,7 @@ from sklattn._text.words import split_words
 #: The least cosine of near copies. It joins 99 in 100 messages that have another greeting and
 #: signature, and 3 in 100 of those that different people wrote about the same things.
 _LEAST_COSINE = 0.7
-#: A feature is boilerplate if it is in this share of the rows, and in more than this many.
+#: A feature or a text is common if it is in this share of the rows, and in more than this many.
 _COMMON_SHARE, _COMMON_ROWS = 0.05, 20
 #: A feature of one row may be a name or the row's subject, so it counts half.
 _UNIQUE_WEIGHT = 0.5
@@ -75,6 +75,12 @@ def are_frequent(groups: np.ndarray) -> np.ndarray:
     """Return whether each row's text is so much commoner than the others that it will recur."""
     _, own, sizes = np.unique(groups, return_inverse=True, return_counts=True)
     return sizes[own] > min(_FREQUENT_FACTOR * np.median(sizes), _FREQUENT_SHARE * len(groups))
+
+
+def are_common(groups: np.ndarray) -> np.ndarray:
+    """Return whether each row's text is such a part of all rows that no model may go without it."""
+    _, own, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    return sizes[own] > max(_COMMON_SHARE * len(groups), _COMMON_ROWS)
 
 
 def _without_numbers(corpus: Corpus) -> Corpus:

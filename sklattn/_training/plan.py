@@ -6,6 +6,7 @@ from typing import Any, Literal, TypeVar
 
 import numpy as np
 
+from sklattn._data.near_copies import are_common
 from sklattn._data.split import split_rows
 from sklattn._limits import ENOUGH_HELD_OUT
 from sklattn._nn.cost import rows_in_training
@@ -53,8 +54,9 @@ class Validation:
     def draw(
         cls, groups: np.ndarray, strata: np.ndarray, fraction: float, random: np.random.Generator
     ) -> "Validation":
-        """Hold out that `fraction` of each of the `strata`."""
+        """Hold out that `fraction` of each of the `strata`, but no common text."""
         rows = split_rows(groups, strata, fraction, random)[1] if fraction else np.arange(0)
+        rows = rows[~are_common(groups)[rows]]
         return cls(rows, len(np.unique(groups[rows])))
 
     @property

@@ -40,6 +40,8 @@ class PartPlan:
     least_tenths: int
     #: Whether it is also fitted without each further fold, if the plan has those.
     in_every_fold: bool
+    #: Whether it learns nearly any rows by heart. If it fails to, the task is beyond it.
+    memorises: bool = False
 
 
 @dataclass(frozen=True)
@@ -103,7 +105,9 @@ def make_stacking_plan(
     parts = {
         "network": PartPlan(1 - linear - probe, 1, in_every_fold=splits.are_even),
         "probe": PartPlan(probe, 0, in_every_fold=True),
-        "linear": PartPlan(linear, int(must_keep_linear), in_every_fold=True),
+        "linear": PartPlan(
+            linear, int(must_keep_linear), in_every_fold=True, memorises=work.call == "fit"
+        ),
     }
     parts = {name: part for name, part in parts.items() if part.prior_share}
     is_quick = rows.corpus.offsets[work.n_rows] <= _QUICK_WORDS

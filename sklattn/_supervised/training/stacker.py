@@ -1,5 +1,6 @@
 """Score each part on rows that it has not seen, mix and calibrate them, and fit on all rows."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
@@ -11,12 +12,17 @@ from sklattn._supervised.model import Supervised
 from sklattn._supervised.tasks.base import Calibrated
 from sklattn._supervised.training.parts import FittedPart, Part, Split
 from sklattn._supervised.training.plan import MOST_OF_THE_MIX, PartPlan
+from sklattn._supervised.training.skill import beats_guessing
 
 #: What a share that is 1 off the prior one costs, in the held-out rows' log likelihood. At this
 #: value a few dozen rows move the share by a tenth or two, and a thousand decide it.
 _PRIOR_STRENGTH = 40.0
 #: No share costs more, as one task in twenty may be quite unlike those that the prior is from.
 _MAX_PRIOR_COST = 3.0
+#: A part that should memorise loses its prior share if it fits the seen rows this much worse.
+_FAR_WORSE = 2 / 3
+#: Fewer unseen rows could not show even a good model to be better than guessing.
+_ROWS_TO_JUDGE = 50
 
 Shares = Mapping[str, float]
 
@@ -69,6 +75,7 @@ class Stacker:
     def fit(self, first: Split, folds: Sequence[Split]) -> Supervised:
         """Return the model of the `first` split, with the shares and the calibration of all."""
         fitted = {name: part.fit(first) for name, part in self._parts.items()}
+        self.shares = self._prior_shares(fitted, first)
         if not first.unseen:
             return self._mixed(fitted)
         scores = [_Scores.of(fitted, first.unseen)]
@@ -77,6 +84,7 @@ class Stacker:
         if scores[-1].by_part.keys() == fitted.keys():  # one calibration serves all their rows
             scores = [_Scores.joined(scores)]
         self.shares = self._best_shares(scores)
+        self._warn_if_guessing(scores)
         return replace(self._mixed(fitted), task=self._calibration(scores))
 
     def fit_all(self, first: Supervised, compared: Labelled) -> Supervised | None:
@@ -99,6 +107,28 @@ class Stacker:
         assert fold.unseen
         names = [name for name, plan in self._plans.items() if plan.in_every_fold]
         return _Scores.of({name: self._parts[name].fit(fold) for name in names}, fold.unseen)
+
+    def _prior_shares(self, fitted: Mapping[str, FittedPart], split: Split) -> Shares:
+        """Give the first part the share of any that the task is beyond."""
+        shares, (first, *others) = dict(self.shares), fitted
+        for name in (name for name in others if self._plans[name].memorises):
+            own = split.fit_of(fitted[name], self._model)
+            if own < _FAR_WORSE and own < _FAR_WORSE * split.fit_of(fitted[first], self._model):
+                least = self._plans[name].least_tenths / 10
+                shares[first], shares[name] = shares[first] + shares[name] - least, least
+        return shares
+
+    def _warn_if_guessing(self, scores: Sequence[_Scores]) -> None:
+        n_rows, task = sum(len(own.wanted) for own in scores), self._model.spec.head.task
+        if n_rows >= _ROWS_TO_JUDGE and not any(
+            beats_guessing(own.mixed(self.shares), own.wanted, own.weights, task) for own in scores
+        ):
+            warnings.warn(
+                f"The model is no better than guessing on its {n_rows:,} held-out rows, as far as "
+                "they can show. Check that X and y are in the same order, and that the texts tell "
+                "the answer. If they do, it needs more rows, more epochs or an encoder.",
+                stacklevel=2,
+            )
 
     def _best_shares(self, scores: Sequence[_Scores]) -> Shares:
         """Choose among tenths, by the likelihood of the unseen rows and by the prior."""
