@@ -30,7 +30,8 @@ class AttentionClassifier(ClassifierMixin, SupervisedAttention):
         The names or positions of columns of X that hold categories or numbers, not text. A named
         column of numbers is a side column without being listed.
     class_weight : dict or "balanced", default=None
-        Weights of the classes in the loss, as in scikit-learn.
+        Weights of the classes, as in scikit-learn. They multiply the calibrated odds, so they move
+        the decisions and leave the training as it is.
     epochs : int or "auto", default="auto"
         The most passes over the rows. "auto" takes fewer the more rows there are.
     random_state : int or RandomState, default=None

@@ -77,6 +77,8 @@ def _outputs(model: Exportable, graph: Graph) -> dict[str, Tensor]:
         ) * task.scale + task.mean
         return {"prediction": numbers[:, 0] if task.flat else numbers}
     logits = graph.outputs / task.temperature
+    if task.shift is not None:
+        logits = logits + task.shift.astype(np.float32)
     own = ops.softmax(logits) if task.indicator_dtype is None else ops.sigmoid(logits)
     score = graph.familiarity() if graph.has_score else None
     outputs = {"probabilities": own} | ({"score": score.astype(np.float32)} if score else {})

@@ -25,7 +25,7 @@ def constants(model: Supervised) -> np.ndarray:
     bias = model.network_share * model.runner.weights()["head/bias"].astype(np.float64)
     if model.linear:
         bias += model.linear.share * model.linear.bias
-    return model.task.values(bias[None])[0]
+    return model.task.intercept(bias)
 
 
 def contributions(

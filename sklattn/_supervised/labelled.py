@@ -10,7 +10,7 @@ from sklattn._text.corpus import Corpus
 
 @dataclass(frozen=True)
 class Labelled:
-    """Tokenised rows of a classifier or a regressor. The weights include those of the classes."""
+    """Tokenised rows of a classifier or a regressor."""
 
     corpus: Corpus
     targets: np.ndarray

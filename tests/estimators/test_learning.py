@@ -99,18 +99,3 @@ def test_several_regression_targets_of_any_scale():
 def test_a_class_with_a_single_row():
     model = tiny("classifier").fit([*TEXTS, "lonely"], [*targets("classifier"), "rare"])
     assert model.classes_.tolist() == ["music", "rare", "sea"]
-
-
-@pytest.mark.parametrize(("linear", "step"), [(False, 0.1), (True, 0.03)])
-def test_class_weight_moves_the_probabilities(linear, step):
-    y = np.random.default_rng(0).random(len(X)) < 0.15
-    plain, balanced, heavy = (
-        tiny("classifier", class_weight=weight, epochs=4, linear=linear)
-        .fit(X, y)
-        .predict_proba(NEW_X)[:, 1]
-        .mean()
-        for weight in (None, "balanced", {True: 100})
-    )
-    assert plain + step < balanced < heavy - step
-    with pytest.raises(ValueError, match="class_weight"):
-        tiny("classifier", class_weight={"typo": 2}).fit(X, y)

@@ -96,13 +96,6 @@ def test_auto_drops_a_linear_part_that_only_harms_and_true_keeps_it(monkeypatch)
     assert tiny("classifier", linear=True).fit(X, K).linear_share_ == 0.1
 
 
-def test_class_weight_reaches_it():
-    X, y = TEXTS * 2, np.r_[WHICH, 1 - WHICH]  # each text has both labels
-    model = tiny("classifier", class_weight={0: 1, 1: 20}, early_stopping=False, **IDLE).fit(X, y)
-    scores = model._fitted.linear.scores(model._read(TEXTS).corpus)
-    assert (scores[:, 1] > scores[:, 0]).all()
-
-
 def test_many_rows_and_features_are_cut_to_the_limits(monkeypatch):
     monkeypatch.setattr(linear, "_MAX_WORDS", 500)
     monkeypatch.setattr(linear, "_MAX_WEIGHTS", 400)

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 from sklattn._supervised.linear import Linear
-from sklattn._supervised.training.objectives import ClassificationObjective
 from tests.helpers import TEXTS, WHICH, planted, targets, tiny
 from tests.scripted import keras
 
@@ -61,18 +60,6 @@ def test_a_change_that_cannot_be_followed_is_refused(change):
     model = tiny("classifier").partial_fit(TEXTS, WHICH)
     with pytest.raises(ValueError, match=f"another {next(iter(change))}"):
         model.set_params(**change).partial_fit(TEXTS, WHICH)
-
-
-def test_balanced_weights_go_by_all_rows_so_far(monkeypatch):
-    seen, row_weights = [], ClassificationObjective._weights
-    monkeypatch.setattr(
-        ClassificationObjective,
-        "_weights",
-        lambda *given: seen.append(row_weights(*given)) or seen[-1],
-    )
-    model = tiny("classifier", class_weight="balanced")
-    model.partial_fit(TEXTS[:40], [0] * 40, classes=[0, 1]).partial_fit(TEXTS[:10], [0, 1] * 5)
-    assert np.unique(seen[-1]) == pytest.approx([50 / (2 * 45), 50 / (2 * 5)])
 
 
 @pytest.mark.parametrize("first", [[0.0], [4.3, 4.3001]])

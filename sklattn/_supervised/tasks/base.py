@@ -38,6 +38,10 @@ class Calibrated(Task):
         """Return the calibrated logits, or the predictions in the units of y."""
         raise NotImplementedError
 
+    def intercept(self, bias: np.ndarray) -> np.ndarray:
+        """Return the part of each logit or prediction that no word and no column accounts for."""
+        return self.values(bias[None])[0]
+
     @property
     def centres_outputs(self) -> bool:
         """Whether `values` takes the mean of a row's outputs from each of them."""

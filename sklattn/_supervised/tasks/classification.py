@@ -21,6 +21,8 @@ from sklattn._supervised.tasks.labels import (
 )
 
 _ADD_LABELS = "To add a label, use update(X, y)."
+#: A correction overcomes a shift up to this size. A class that weighs less is not to be predicted.
+_MAX_OVERCOME = 5.0
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,8 @@ class Classification(Calibrated):
     counts: np.ndarray | None = None
     #: The column names of a multi-label y, if it had any.
     names: list[str] | None = None
+    #: What ``class_weight`` adds to each calibrated logit. Training and calibration go without it.
+    shift: np.ndarray | None = None
 
     @classmethod
     def read(
@@ -120,11 +124,15 @@ class Classification(Calibrated):
                 "only choose between two. Set it back to 0.5 first."
             )
         grown = replace(task, classes=with_more(task.classes, distinct(new)))
-        if task.counts is None:
-            return grown
-        return replace(
-            grown, counts=np.bincount(grown.codes_of(task), task.counts, len(grown.classes))
+        return grown._widened_from(task)
+
+    def _widened_from(self, earlier: Self) -> Self:
+        """Give the classes that `earlier` lacks a count and a shift of 0."""
+        counts, shift = (
+            own if own is None else np.bincount(self.codes_of(earlier), own, len(self.classes))
+            for own in (earlier.counts, earlier.shift)
         )
+        return replace(self, counts=counts, shift=shift)
 
     @classmethod
     def _read_indicators(
@@ -142,14 +150,12 @@ class Classification(Calibrated):
         if np.ndim(task.threshold):
             added = np.full(y.shape[1] - len(task.classes), np.max(task.threshold))
             task = replace(task, threshold=np.append(task.threshold, added))
-        if task.counts is not None:
-            task = replace(task, counts=np.pad(task.counts, (0, y.shape[1] - len(task.counts))))
         if not names or len(names) != y.shape[1] or are_positions(names):
             raise ValueError(
                 f"{problem} Without names, nothing tells which are new. Pass y as a DataFrame "
                 f"with the columns {(task.names or task._codes)[:50]}, and a name for each new one."
             )
-        return replace(task, classes=classes, names=names)
+        return replace(task, classes=classes, names=names)._widened_from(task)
 
     @property
     def _codes(self) -> list[int]:
@@ -193,7 +199,8 @@ class Classification(Calibrated):
         if not several or len(targets) < ENOUGH_HELD_OUT or (targets % 1).any():
             return task
         counts = weights @ targets if self.counts is None else self.counts
-        found = calibration.thresholds(task.probabilities(outputs), targets, weights, counts)
+        probabilities = replace(task, shift=None).probabilities(outputs)
+        found = calibration.thresholds(probabilities, targets, weights, counts)
         return replace(task, threshold=found)
 
     def recalibrated(self, before: np.ndarray, after: np.ndarray) -> Self:
@@ -208,6 +215,8 @@ class Classification(Calibrated):
         return calibration.log_loss(outputs / self.temperature, targets, weights, several)
 
     def residuals(self, outputs: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        if self.shift is not None:
+            outputs = outputs + self.temperature * self.shift.clip(-_MAX_OVERCOME, _MAX_OVERCOME)
         if self.indicator_dtype is not None:
             signs = 2 * targets - 1
             return signs * np.maximum(2 * self.temperature - signs * outputs, 0)
@@ -225,6 +234,9 @@ class Classification(Calibrated):
         shared = outputs.mean(axis=1, keepdims=True) if self.indicator_dtype is None else 0
         return (outputs - shared) / self.temperature
 
+    def intercept(self, bias: np.ndarray) -> np.ndarray:
+        return super().intercept(bias) + (0 if self.shift is None else self.shift)
+
     @property
     def centres_outputs(self) -> bool:
         return self.indicator_dtype is None
@@ -234,7 +246,7 @@ class Classification(Calibrated):
 
     def probabilities(self, outputs: np.ndarray) -> np.ndarray:
         """Return a probability for each class."""
-        logits = outputs / self.temperature
+        logits = outputs / self.temperature + (0 if self.shift is None else self.shift)
         if self.indicator_dtype is None:
             return softmax(logits)
         return special.expit(logits.clip(-30, 30))

@@ -49,6 +49,7 @@ def fit(
             print(f"update: {len(true_rows):,} rows, no epoch")
         result = FitResult(*updated(model, true_rows, earlier, call == "partial_fit"), text)
     else:
+        prepared = replace(prepared, model=replace(model, task=objective.weighted(model.task)))
         result = _stacked(Targets.of(prepared, objective), epochs_done)
     return replace(result, model=_having_learned(result.model, true_rows))
 

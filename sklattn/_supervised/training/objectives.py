@@ -16,6 +16,7 @@ from sklattn._nn.inputs import Encoded
 from sklattn._nn.spec import Spec
 from sklattn._supervised.labelled import Labelled
 from sklattn._supervised.model import Supervised
+from sklattn._supervised.tasks.class_weights import logit_shift
 from sklattn._supervised.training.settings import SupervisedSettings
 from sklattn._text.corpus import Corpus
 from sklattn._text.tokenizer import TextTokenizer
@@ -75,7 +76,7 @@ class SupervisedObjective(Objective[SupervisedSettings]):
     def labelled(self, corpus: Corpus, data: Dataset) -> Labelled:
         """Return the first rows of `corpus`, with the targets that `data` has for them."""
         strata, are_ids = self.strata(data.targets), data.documents.kind == "ids"
-        positions, weights = np.arange(len(strata)), self._weights(data).astype(np.float32)
+        positions, weights = np.arange(len(strata)), data.weights.astype(np.float32)
         corpus = corpus.take(positions) if len(strata) < len(corpus) else corpus
         return Labelled(
             corpus, data.targets, weights, strata, positions, 0 * positions, are_ids, data.soft
@@ -94,8 +95,9 @@ class SupervisedObjective(Objective[SupervisedSettings]):
         """Return a number for each row, equal for rows of one class or of similar targets."""
         raise NotImplementedError
 
-    def _weights(self, data: Dataset) -> np.ndarray:
-        return data.weights
+    def weighted(self, task: Any) -> Any:
+        """Return `task` with the weights of the classes, if it has classes."""
+        return task
 
     def _bias(self, targets: np.ndarray, weights: np.ndarray) -> np.ndarray | None:
         return None
@@ -118,9 +120,6 @@ class ClassificationObjective(SupervisedObjective):
         """A row with several labels goes by its rarest."""
         return (targets / _shares(targets)).argmax(axis=1) if targets.ndim == 2 else targets
 
-    def _weights(self, data: Dataset) -> np.ndarray:
-        return self._class_weights(data.targets) * data.weights
-
     def _bias(self, targets: np.ndarray, weights: np.ndarray) -> np.ndarray:
         if targets.ndim == 2:
             return special.logit(_shares(targets))
@@ -133,32 +132,8 @@ class ClassificationObjective(SupervisedObjective):
             return model
         return replace(model, store=model.store.relabelled(self.task.codes_of(earlier.task)))
 
-    def _class_weights(self, targets: np.ndarray) -> np.ndarray:
-        """Weigh each row by its class, or by the mean over its labels.
-
-        The weights have a mean of 1 over all rows so far, not over each chunk.
-        """
-        given, counts = self.settings.class_weight, self.task.counts
-        if given is None:
-            return np.ones(len(targets), dtype=np.float32)
-        if isinstance(given, str):
-            by_class = counts.mean() / np.where(counts > 0, counts, counts.mean() or 1)
-        else:
-            labels = self.task.classes.tolist()
-            if self.task.names and not set(given) & set(labels):
-                labels = self.task.names
-            # As in scikit-learn, a fold may lack a class, if all that it has are weighted.
-            if set(given) - set(labels) and set(labels) - set(given):
-                raise ValueError(f"class_weight names {list(given)}, but the classes are {labels}.")
-            by_class = np.array([given.get(label, 1.0) for label in labels], dtype=float)
-        mean = counts @ by_class / counts.sum() if counts.any() else 1.0
-        if not (np.isfinite(by_class).all() and by_class.min() >= 0 and mean > 0):
-            raise ValueError("class_weight must be finite, not negative, and not 0 for all rows.")
-        if targets.ndim == 1:
-            return (by_class[targets] / mean).astype(np.float32)
-        n_labels = targets.sum(axis=1)
-        weights = np.where(n_labels, targets @ by_class / np.maximum(n_labels, 1), 1)
-        return (weights / mean).astype(np.float32)
+    def weighted(self, task: Any) -> Any:
+        return replace(task, shift=logit_shift(task, self.settings.class_weight))
 
 
 class RegressionObjective(SupervisedObjective):
