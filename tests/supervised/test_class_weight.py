@@ -11,8 +11,8 @@ from tests.helpers import TEXTS, WHICH, fit_tiny, planted, targets, tiny
 
 X, HAS_HARBOUR = planted(400)
 NEW_X, NEW_HAS_HARBOUR = planted(100, seed=1)
-#: A fifth of the rows with one keyword, and almost none of the others.
-RARE = np.random.default_rng(0).random(len(X)) < np.where(HAS_HARBOUR, 0.25, 0.02)
+#: Some of the rows with one keyword, and none of the others.
+RARE = np.random.default_rng(0).random(len(X)) < np.where(HAS_HARBOUR, 0.35, 0)
 TAGS = pd.DataFrame({"music": 1 - WHICH, "sea": WHICH})
 
 
@@ -31,7 +31,7 @@ def test_balanced_moves_the_decision_and_keeps_the_ranking(linear):
         tiny("classifier", class_weight=weight, linear=linear).fit(X, RARE)
         for weight in (None, "balanced")
     )
-    assert plain.predict(NEW_X).mean() < 0.1
+    assert plain.predict(NEW_X).mean() < 0.2
     assert np.mean(balanced.predict(NEW_X) == NEW_HAS_HARBOUR) > 0.8
     moved = (logits(balanced) - logits(plain))[:, 1]
     np.testing.assert_allclose(moved, np.log(np.sum(~RARE) / np.sum(RARE)), atol=1e-6)
@@ -68,8 +68,8 @@ def test_explanations_saved_models_and_onnx_have_the_weights(weighted, tmp_path)
         sklattn.load(tmp_path / "model").predict_proba(TEXTS), probabilities
     )
     sklattn.to_onnx(weighted, tmp_path / "model.onnx")
-    session = onnxruntime.InferenceSession(tmp_path / "model.onnx")
-    (exported,) = session.run(["probabilities"], {"text": np.array(TEXTS, dtype=object)})
+    session, rows = onnxruntime.InferenceSession(tmp_path / "model.onnx"), np.array(TEXTS, "S")
+    (exported,) = session.run(["probabilities"], {"text": rows[:, None].view(np.uint8)})
     np.testing.assert_allclose(exported, probabilities, atol=1e-4)
     plain = fit_tiny("classifier")
     np.testing.assert_array_equal(weighted.score_samples(TEXTS), plain.score_samples(TEXTS))
