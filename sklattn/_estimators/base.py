@@ -2,8 +2,9 @@
 
 import copy
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -62,15 +63,21 @@ class BaseAttention(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         """
         return self._fit(X, y, "partial_fit")
 
-    def _fit(
+    def _fit(self, *arguments: Any, **options: Any) -> Self:
+        self._run_fit(*arguments, **options)
+        return self
+
+    def _run_fit(
         self,
         X: Any,
         y: Any,
         call: Mode,
         sample_weight: Any = None,
         X_unlabeled: Any = None,
+        job_options: Mapping[str, Any] | None = None,
         **options: Any,
-    ) -> Self:
+    ) -> FitResult:
+        """The `job_options` go to the job's function that fits, and the others to `_read_task`."""
         self._validate_params()
         continues = self.__sklearn_is_fitted__() and (call != "fit" or self.warm_start)
         if continues and call == "fit":
@@ -95,9 +102,10 @@ class BaseAttention(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         if not continues and self.__sklearn_tags__().target_tags.required:
             name = getattr(y, "name", None)
             draft.target_column_ = name if isinstance(name, str) else None
-        draft._train(replace(data, targets=targets), task, call, earlier, more)
+        data = replace(data, targets=targets)
+        result = draft._train(data, task, call, earlier, more, **job_options or {})
         self.__dict__ = draft.__dict__
-        return self
+        return result
 
     def _train(
         self,
@@ -106,10 +114,11 @@ class BaseAttention(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         call: Mode = "fit",
         earlier: Fitted | None = None,
         unlabelled: Documents | None = None,
-    ) -> None:
+        **job_options: Any,
+    ) -> FitResult:
         """Fit on rows that this estimator has read. No user holds it yet."""
         history = self.history_.to_dict("records") if earlier and call != "warm_start" else []
-        fit = type(self)._fit_model
+        fit = partial(type(self)._fit_model, **job_options)
         result = fit(data, task, self._settings(), call, earlier, len(history), unlabelled)
         self._fitted, self.embedding_coverage_ = result.model, pretrained_share(result.text)
         history += result.history
@@ -119,6 +128,7 @@ class BaseAttention(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         if result.interrupt:
             result.interrupt.__dict__["estimator"] = self
             raise result.interrupt
+        return result
 
     def transform(self, X: Any) -> np.ndarray:
         """Return one float32 vector per row of X."""

@@ -7,7 +7,7 @@ import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from sklattn._estimators.base import BaseAttention
-from sklattn._supervised import contributions
+from sklattn._supervised import contributions, cross_fitting
 from sklattn._supervised.model import Supervised
 from sklattn._supervised.training.fit import fit as fit_supervised
 from sklattn._supervised.training.settings import SupervisedSettings
@@ -35,6 +35,18 @@ class SupervisedAttention(BaseAttention):
         ``KeyboardInterrupt`` has an attribute ``estimator``, with the best weights so far.
         """
         return self._fit(X, y, "fit", sample_weight, X_unlabeled)
+
+    def fit_transform(
+        self, X: Any, y: Any = None, sample_weight: Any = None, X_unlabeled: Any = None
+    ) -> np.ndarray:
+        """Fit as ``fit`` does, and return vectors that have not seen their own rows' labels.
+
+        A later step of a pipeline would trust the vectors of ``fit(X, y).transform(X)`` too much.
+        So from 100 rows on these are cross-fitted, as in ``TargetEncoder``: each comes from a
+        network that trained without its row. That takes up to three times as long as ``fit``.
+        """
+        result = self._run_fit(X, y, "fit", sample_weight, X_unlabeled, {"cross_fits": True})
+        return cross_fitting.vectors(self._model, result.folds, self._read(X))
 
     def update(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn from further rows, such as corrections or those of a new class, and keep the rest.

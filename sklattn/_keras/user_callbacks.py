@@ -42,6 +42,7 @@ class UserCallbacks:
                 self.present.remove(callback)  # its backup of the first phase stays until the end
 
     def end(self) -> None:
-        """End the training."""
-        for callback in self._open:
+        """End the training, if it has not ended yet. No callback takes part in a later phase."""
+        ending, self._open, self.present = self._open, [], []
+        for callback in ending:
             callback.on_train_end(dict(self._last_logs))

@@ -1,5 +1,6 @@
 """Fit a model that is one network and nothing more: prepare, plan and train."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -23,6 +24,8 @@ class FitResult:
     text: Encoded
     #: The user's Ctrl-C, if that ended the training. The model is then the best so far.
     interrupt: KeyboardInterrupt | None = None
+    #: The job's further models that each lack some of the rows, if those were asked for.
+    folds: Sequence[Any] = ()
 
 
 def fit_network(prepared: Prepared, epochs_done: int = 0) -> FitResult:

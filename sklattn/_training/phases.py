@@ -48,7 +48,7 @@ class TrainingRun(Generic[M]):
         model, text, seed = prepared.model, prepared.text, prepared.seed
         self._plan, self._prepared, self._examples = plan, prepared, examples
         self._settings, self._model, self._seed = prepared.objective.settings, model, seed
-        self._is_partial = plan.mode == "partial_fit"
+        self._is_partial, self._drops = plan.mode == "partial_fit", True
         self._all_rows = Batches(
             np.union1d(plan.training_rows, plan.validation_rows),
             text.corpus.lengths,
@@ -90,9 +90,7 @@ class TrainingRun(Generic[M]):
     def first_phase(self, epochs_done: int, examples: Examples | None = None) -> M:
         """Train on the training rows, as any other `examples` give them, and validate."""
         plan, held = self._plan, self._plan.validation_rows
-        batches = replace(
-            self._all_rows, rows=plan.training_rows, make=(examples or self._examples).make
-        )
+        batches = self._batches(plan.training_rows, examples)
         phase = Phase("train", batches, epochs_done + plan.epochs, epochs_done, report=self._report)
         if len(held):
             validation = replace(batches, rows=held, batch_size=2 * plan.batch_size, windows=None)
@@ -123,27 +121,25 @@ class TrainingRun(Generic[M]):
         epochs, model = self._plan.retry_epochs, self._trainer.model
         batches, earlier = _without_dropout(self._first_phase.batches), model.get_weights()
         phase = replace(self._first_phase, name="retry", batches=batches, epochs=epochs)
-        model.set_weights(self._network.get_weights())
-        result = self._trainer.train(replace(phase, patience=phase.validation and epochs // 2))
-        if result.interrupt:
-            raise result.interrupt
+        result = self._train_anew(replace(phase, patience=phase.validation and epochs // 2))
         if result.diverged or result.stopped_by_callback or result.val_loss >= self._first.val_loss:
             model.set_weights(earlier)
             return None
-        self._plan, self._all_rows = self._plan.after_retry(), _without_dropout(self._all_rows)
+        self._plan, self._drops = self._plan.after_retry(), False
         self._first, self.best = result, self._snapshot(model)
         return self.best
 
-    def fold(self, rows: np.ndarray) -> M:
+    def fold(self, rows: np.ndarray, examples: Examples | None = None) -> M:
         """Train from the first weights again, on those of its rows that are among `rows`."""
         if self._first.diverged and self.best:
             return self.best
-        self._trainer.model.set_weights(self._network.get_weights())
-        batches = replace(self._all_rows, rows=np.intersect1d(self._all_rows.rows, rows))
-        result = self._trainer.train(Phase("fold", batches, self._plan.epochs))
-        if result.interrupt:
-            raise result.interrupt
+        batches = self._batches(np.intersect1d(self._all_rows.rows, rows), examples)
+        self._train_anew(Phase("fold", batches, self._refit_epochs))
         return self._snapshot(self._trainer.model)
+
+    def end_callbacks(self) -> None:
+        """Tell the user's callbacks that the fit is over, so that further folds go unseen."""
+        self._trainer.user_callbacks.end()
 
     def second_phase(self, has_new_targets: bool = False) -> M | None:
         """Win the validation rows back. Return None if that is not planned, or is cut short.
@@ -155,15 +151,12 @@ class TrainingRun(Generic[M]):
         if plan.second_phase is None or first.diverged or was_stopped:
             return None
         if plan.second_phase == "refit":
-            self._trainer.model.set_weights(self._network.get_weights())
-            epochs = plan.refit_epochs(first.epochs_to_best or plan.epochs)
-            result = self._trainer.train(
-                Phase("refit", self._all_rows, epochs, report=self._report)
+            batches = self._batches(self._all_rows.rows)
+            result = self._train_anew(
+                Phase("refit", batches, self._refit_epochs, report=self._report)
             )
         else:
-            result = self._trainer.train(self._top_up(has_new_targets))
-        if result.interrupt:
-            raise result.interrupt
+            result = self._train(self._top_up(has_new_targets))
         if result.diverged or result.stopped_by_callback:
             return None
         return self._snapshot(self._trainer.model)
@@ -175,13 +168,31 @@ class TrainingRun(Generic[M]):
         self._model.runner.set_keras_model(self._network)
         return replace(model, runner=self._model.runner)
 
+    def _batches(self, rows: np.ndarray, examples: Examples | None = None) -> Batches:
+        batches = replace(self._all_rows, rows=rows, make=(examples or self._examples).make)
+        return batches if self._drops else _without_dropout(batches)
+
+    @property
+    def _refit_epochs(self) -> int:
+        return self._plan.refit_epochs(self._first.epochs_to_best or self._plan.epochs)
+
+    def _train(self, phase: Phase) -> BestWeights:
+        result = self._trainer.train(phase)
+        if result.interrupt:
+            raise result.interrupt
+        return result
+
+    def _train_anew(self, phase: Phase) -> BestWeights:
+        self._trainer.model.set_weights(self._network.get_weights())
+        return self._train(phase)
+
     def _top_up(self, takes_all: bool) -> Phase:
         """Learn briefly from the held-out rows, mixed with others so that nothing is forgotten."""
         held = self._plan.validation_rows
         others = np.random.default_rng(self._seed).permutation(self._plan.training_rows)
         if not takes_all:
             others = others[: len(held)]
-        batches = replace(self._all_rows, rows=np.append(held, others))
+        batches = self._batches(np.append(held, others))
         return Phase("top-up", batches, _TOP_UP_EPOCHS, rate_share=_TOP_UP_RATE)
 
     def _report(self, network: Network) -> str | None:

@@ -9,7 +9,10 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from sklattn._data.dataset import Dataset
+from sklattn._supervised.cross_fitting import Fold, held_out_rows
 from sklattn._supervised.labelled import Labelled
 from sklattn._supervised.model import Supervised
 from sklattn._supervised.tasks.base import Calibrated
@@ -38,8 +41,9 @@ def fit(
     earlier: Supervised | None = None,
     epochs_done: int = 0,
     unlabelled: Documents | None = None,
+    cross_fits: bool = False,
 ) -> FitResult:
-    """Train a new model, or go on from an `earlier` one."""
+    """Train a new model, or go on from an `earlier` one. With `cross_fits`, add folds of it."""
     kind = ClassificationObjective if task.kind == "classification" else RegressionObjective
     prepared = prepare(objective := kind(data, task, settings), call, earlier, unlabelled)
     model, text = prepared.model, prepared.text
@@ -50,11 +54,11 @@ def fit(
         result = FitResult(*updated(model, true_rows, earlier, call == "partial_fit"), text)
     else:
         prepared = replace(prepared, model=replace(model, task=objective.weighted(model.task)))
-        result = _stacked(Targets.of(prepared, objective), epochs_done)
+        result = _stacked(Targets.of(prepared, objective), epochs_done, cross_fits)
     return replace(result, model=_having_learned(result.model, true_rows))
 
 
-def _stacked(targets: Targets, epochs_done: int) -> FitResult:
+def _stacked(targets: Targets, epochs_done: int, cross_fits: bool) -> FitResult:
     from sklattn._training.phases import TrainingRun  # starts Keras
 
     prepared, rows, plan = targets.prepared, targets.all_rows, _plan(targets)
@@ -72,11 +76,24 @@ def _stacked(targets: Targets, epochs_done: int) -> FitResult:
             if final := stacker.fit_all(best, compared):
                 seen = targets.sampled(rows, plan)
                 best = with_prototypes(final, seen, None, is_chunk, seed, like=best.store)
+            history, further = list(run.history), _cross_fitted(targets, run) if cross_fits else []
     except KeyboardInterrupt as interrupt:
         if run.best is None:
             raise
         return FitResult(best or _calibrated(run.best, first.unseen), run.history, text, interrupt)
-    return FitResult(run.finished(best), run.history, text)
+    return FitResult(run.finished(best), history, text, folds=further)
+
+
+def _cross_fitted(targets: Targets, run: Any) -> list[Fold]:
+    """Train the network again without each fold. The model and its history are done by now."""
+    run.end_callbacks()
+    true_rows, folds = targets.all_rows[np.arange(targets.n_true)], []
+    for held in held_out_rows(true_rows, targets.prepared.seed):
+        rows = targets.blind_to(held)
+        examples = targets.objective.examples_of(targets.prepared.text, rows)
+        model = run.fold(np.setdiff1d(rows.positions, held), examples)
+        folds.append(Fold(model, rows[held].corpus.digests()))
+    return folds
 
 
 def _plan(targets: Targets) -> StackingPlan:

@@ -54,13 +54,13 @@ class Targets:
     @cached_property
     def first_rows(self) -> Labelled:
         """All rows, as the network's first phase may see them."""
-        return self._blind_to(self.splits.validation.rows)
+        return self.blind_to(self.splits.validation.rows)
 
     def splits_for(self, plan: StackingPlan) -> list[Split]:
         """Return the split of the validation rows, and then that of each of the plan's folds."""
         found = []
         for number, held in enumerate([self.splits.validation.rows, *plan.folds]):
-            rows, unseen = self._blind_to(held) if number else self.first_rows, None
+            rows, unseen = self.blind_to(held) if number else self.first_rows, None
             if len(held):
                 unseen = rows[held].distinct().at_most(_UNSEEN_WORDS, self.prepared.seed)
             seen = rows[np.setdiff1d(np.arange(len(rows)), held)]
@@ -73,7 +73,7 @@ class Targets:
             return rows
         return rows[np.arange(min(len(rows), self.n_true + _SAMPLED_UNLABELLED))]
 
-    def _blind_to(self, held: np.ndarray) -> Labelled:
+    def blind_to(self, held: np.ndarray) -> Labelled:
         """Return all rows, with pseudo-labels that were made without the labels of `held` ones."""
         return self._labelled(held) if self.labeler and len(held) else self.all_rows
 

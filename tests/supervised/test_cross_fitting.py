@@ -1,0 +1,56 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.compose import ColumnTransformer
+from sklearn.linear_model import LinearRegression
+from sklearn.pipeline import make_pipeline
+
+from tests.helpers import TEXTS, assert_same_output, planted, targets, tiny
+
+pytestmark = pytest.mark.filterwarnings("ignore:The model is no better than guessing")
+#: Enough for a network to learn its rows by heart.
+THOROUGH = {"epochs": 12, "early_stopping": False, "dropout": 0.0}
+
+
+def noise(n, seed):
+    """Texts that tell nothing of their labels, and a number that tells something."""
+    random = np.random.default_rng(seed)
+    words, y = [f"w{chr(97 + i // 26)}{chr(97 + i % 26)}" for i in range(200)], np.arange(n) % 2
+    texts = [" ".join(random.choice(words, 6)) for _ in y]
+    return pd.DataFrame({"text": texts, "number": y + random.normal(0, 0.5, n)}), y
+
+
+@pytest.mark.parametrize("kind", ["classifier", "regressor"])
+def test_a_useless_text_does_not_mislead_the_next_step(kind):
+    (X, y), new = noise(400, 0), noise(400, 1)
+    alone = LinearRegression().fit(X[["number"]], y).score(new[0][["number"]], new[1])
+    columns = ColumnTransformer([("text", tiny(kind, **THOROUGH), "text")], remainder="passthrough")
+    assert make_pipeline(columns, LinearRegression()).fit(X, y).score(*new) > alone - 0.06
+    misled = LinearRegression().fit(columns.transform(X), y)
+    assert misled.score(columns.transform(new[0]), new[1]) < alone - 0.15
+
+
+def test_the_vectors_serve_for_new_rows_and_the_model_is_that_of_fit():
+    (X, y), (new_X, new_y) = planted(150), planted(100, seed=1)
+    model, plain = tiny("classifier", **THOROUGH), tiny("classifier", **THOROUGH).fit(X, y)
+    vectors = model.fit_transform(X, y)
+    assert_same_output(model, plain, X)
+    pd.testing.assert_frame_equal(model.history_, plain.history_)
+    assert vectors.dtype == np.float32
+    assert not np.allclose(vectors, plain.transform(X), atol=1e-3)
+    assert LinearRegression().fit(vectors, y).score(model.transform(new_X), new_y) > 0.9
+
+
+def test_few_rows_get_their_plain_vectors_and_a_table_its_index():
+    model, X = tiny("classifier").set_output(transform="pandas"), pd.Series(TEXTS)[::-1]
+    vectors = model.fit_transform(X, targets("classifier")[::-1])
+    pd.testing.assert_frame_equal(vectors, model.transform(X))
+    assert vectors.index.equals(X.index)
+
+
+def test_rows_of_no_weight_and_unlabelled_ones_are_taken_as_by_fit():
+    (X, y), weights = planted(150), np.arange(150) % 10 > 0
+    model = tiny("classifier")
+    vectors = model.fit_transform(X, y, sample_weight=weights, X_unlabeled=planted(60, 2)[0])
+    is_plain = np.isclose(vectors, model.transform(X), atol=1e-6).all(axis=1)
+    assert is_plain.tolist() == (~weights).tolist()
