@@ -10,7 +10,8 @@ from sklattn._clustering.settings import AutoencoderSettings
 from sklattn._embeddings.embedder import EmbeddingOptions
 from sklattn._model.fitted import Fitted
 from sklattn._nn.inputs import Encoded
-from sklattn._text.corpus import UNKNOWN
+from sklattn._text.corpus import UNKNOWN, Corpus
+from sklattn._text.words import is_wordlike
 from sklattn._training.objective import Examples, Objective
 from sklattn._training.topics import topic_vectors
 
@@ -23,6 +24,12 @@ class AutoencodingObjective(Objective[AutoencoderSettings]):
     @property
     def needs_fixed_length(self) -> bool:
         return super().needs_fixed_length or self.settings.objective == "bag_of_words"
+
+    def word_counts(self, corpus: Corpus) -> np.ndarray:
+        counts = super().word_counts(corpus)
+        if self.settings.objective == "bag_of_words":  # punctuation would fill a small vocabulary
+            return counts * np.array(list(map(is_wordlike, corpus.words)))
+        return counts
 
     def head(self, n_words: int) -> dict[str, Any]:
         unit_length = self.task.centre is None

@@ -77,8 +77,12 @@ class Objective(Generic[S]):
     def learn_words(self, tokenizer: TextTokenizer, corpus: Corpus, size: int | None) -> Any:
         """Extend the vocabulary up to `size` ids, and return the task as that leaves it."""
         tokenizer.min_count = MIN_ROWS_OF_A_WORD
-        tokenizer._learn(corpus.words, corpus.document_frequency(), size)
+        tokenizer._learn(corpus.words, self.word_counts(corpus), size)
         return self.task
+
+    def word_counts(self, corpus: Corpus) -> np.ndarray:
+        """Return the counts by which the words of `corpus` earn a place in the vocabulary."""
+        return corpus.document_frequency()
 
     def refused_changes(self, earlier: Any) -> list[str]:
         """Return the job's own parameters that have changed, and that `earlier` cannot follow."""

@@ -69,3 +69,10 @@ def test_the_forward_passes_use_exactly_the_declared_operations():
 def declared(interface):
     names = {*get_type_hints(interface), *dir(interface)}
     return {name for name in names if not name.startswith("_")}
+
+
+def test_the_reference_autoencoder_spends_no_id_on_punctuation():
+    model = tiny("autoencoder", objective="bag_of_words", vocab_size=5)
+    words = list(model.fit([f"{text}, so." for text in TEXTS]).tokenizer_.vocabulary_)
+    assert words[2] == "so"
+    assert all(map(str.isalpha, words[2:]))
