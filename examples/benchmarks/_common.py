@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import runpy
 import sys
 import time
 from collections.abc import Callable, Iterable
@@ -40,6 +41,11 @@ def argument_parser(
 def arguments(*options: Any, **choices: Iterable[Any]) -> argparse.Namespace:
     """Parse what `argument_parser` asks for."""
     return argument_parser(*options, **choices).parse_args()
+
+
+def experiment(name: str) -> dict[str, Any]:
+    """Return what a script in ``examples/experiments`` defines, without running it."""
+    return runpy.run_path(str(Path(__file__).parents[1] / "experiments" / f"{name}.py"))
 
 
 def read(data: Path, name: str) -> pd.DataFrame:

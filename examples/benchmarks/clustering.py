@@ -7,11 +7,12 @@ The part "page" needs Playwright, and chromium on the PATH.
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import product
 from typing import Any
 
 import _exploring
 import numpy as np
-from _common import MINILM, arguments, mean_states, read, report, seconds
+from _common import MINILM, arguments, experiment, mean_states, read, report, seconds
 from sklearn.cluster import KMeans
 from sklearn.metrics import normalized_mutual_info_score
 from sklearn.preprocessing import FunctionTransformer
@@ -19,7 +20,7 @@ from sklearn.preprocessing import FunctionTransformer
 from sklattn import AttentionAutoencoder
 from sklattn.baselines import lsa
 
-REFERENCE = {"objective": "bag_of_words", "max_length": 30, "embed_size": 50}
+REFERENCE = experiment("library_books")["REFERENCE"]
 OURS: dict[str, dict[str, Any]] = {
     "sklattn": {},
     "no-attention": {"attention": False},
@@ -30,9 +31,9 @@ OURS: dict[str, dict[str, Any]] = {
 }
 
 
-def make(name: str, cache: str | None) -> Any:
+def make(name: str, cache: str | None, seed: int) -> Any:
     if name in OURS:
-        return AttentionAutoencoder(random_state=0, encoder_cache=cache, **OURS[name])
+        return AttentionAutoencoder(random_state=seed, encoder_cache=cache, **OURS[name])
     if name == "minilm-mean":
         return FunctionTransformer(mean_states, kw_args={"cache": cache})
     return lsa(stop_words="english")
@@ -41,9 +42,9 @@ def make(name: str, cache: str | None) -> Any:
 def results(args: Any) -> Iterator[dict[str, Any]]:
     """NMI of KMeans on the autoencoder's vectors, beside the reference model, LSA and MiniLM."""
     for name in args.models:
-        for data_set in args.sets:
+        for data_set, seed in product(args.sets, args.seeds):
             table = read(args.data, f"cluster/{data_set}")
-            model = make(name, args.cache)
+            model = make(name, args.cache, seed)
             taken = seconds(model.fit, table["text"])
             vectors, labels = model.transform(table["text"]), table["label"].to_numpy()
             found = [
@@ -69,9 +70,8 @@ if __name__ == "__main__":
     }
     models = ["minilm-mean", *OURS, "lsa"]
     others = ["banking77-20", "banking77-10", "thucnews_zh", "trec6", "docstrings"]
-    chosen = arguments(
-        __doc__, True, parts=parts, sets=sets, others=others, models=models, rows=[20_000, 450_000]
-    )
+    choices = {"sets": sets, "others": others, "models": models, "rows": [20_000, 450_000]}
+    chosen = arguments(__doc__, True, parts=parts, seeds=[0, 1, 2], **choices)
     for measure, by in map(parts.get, chosen.parts):
         table = report(measure(chosen), by)
         if len(by) > 1:

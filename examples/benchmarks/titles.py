@@ -14,19 +14,17 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from _common import MINILM, arguments, read_split, report, seconds
+from _common import MINILM, arguments, experiment, read_split, report, seconds
 from _title_controls import controls
 from _title_peers import FlanT5, Preamble
 from _title_review import review
 
 from sklattn import AttentionGenerator
-from sklattn.baselines import LeadK, NearestTitle
+from sklattn.baselines import NearestTitle
 from sklattn.datasets import load_docstrings
 from sklattn.metrics import rouge_1, rouge_2, rouge_l
 
-REFERENCE = {"bidirectional": False, "vocab_size": 2500, "embed_size": 100, "hidden_size": 128}
-REFERENCE |= {"max_length": 300, "max_output_length": 22, "dropout": 0}
-REGULARISED = {"dropout": 0.2, "recurrent_dropout": 0.2, "l2": 0.01}
+EXPERIMENT = experiment("patent_titles")
 FINE_TUNING = {"warm_start": True, "epochs": 2, "early_stopping": False}
 OURS: dict[str, dict[str, Any]] = {
     "pointer": {},
@@ -36,9 +34,9 @@ OURS: dict[str, dict[str, Any]] = {
     "encoder": {"encoder": f"hf://{MINILM}"},
     "fine-tuned": {"encoder": f"hf://{MINILM}", "freeze_encoder": False},
     "additive": {"attention": "additive"},
-    "featurewise": {**REFERENCE, "attention": "featurewise"},
-    "no-attention": {**REFERENCE, "attention": False},
-    "regularised": {**REFERENCE, **REGULARISED, "attention": "featurewise"},
+    "featurewise": EXPERIMENT["SETTINGS"]["feature-wise"],
+    "no-attention": EXPERIMENT["SETTINGS"]["no attention"],
+    "regularised": EXPERIMENT["SETTINGS"]["regularised"],
 }
 
 
@@ -53,10 +51,7 @@ def split(data: Path, name: str) -> tuple[pd.DataFrame, pd.DataFrame]:
 
 def make(name: str, train: pd.DataFrame, seed: int, cache: str | None) -> Any:
     if name == "lead-k":
-        return max(
-            map(LeadK, range(4, 25)),
-            key=lambda m: m.score(train["text"][:1000], train["title"][:1000]),
-        )
+        return EXPERIMENT["best_lead"](train["text"], train["title"])
     if name in OURS:
         return AttentionGenerator(random_state=seed, encoder_cache=cache, **OURS[name])
     return {"nearest": NearestTitle, "preamble": Preamble}[name]()
