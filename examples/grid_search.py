@@ -3,12 +3,10 @@
 import argparse
 from pathlib import Path
 
-import matplotlib.pyplot as plt
-import pandas as pd
-from sklearn.model_selection import GridSearchCV, StratifiedKFold
+from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import Pipeline
 
-from sklattn import AttentionClassifier
+from sklattn import AttentionClassifier, inspection, plot
 from sklattn.baselines import tfidf_classifier
 from sklattn.datasets import load_docstrings, read_table
 
@@ -18,6 +16,7 @@ parser.add_argument("--text", nargs="+", default=["text"], help="the text's colu
 parser.add_argument("--label", default="label", help="the label's column")
 parser.add_argument("--rows", type=int, default=3000, help="the most rows to use")
 parser.add_argument("--epochs", type=int, help="by default, chosen from the number of rows")
+parser.add_argument("--folds", type=int, default=5)
 parser.add_argument("--jobs", type=int, default=2)
 parser.add_argument("--output", type=Path, default=Path("output"), help="folder to write to")
 args = parser.parse_args()
@@ -37,30 +36,14 @@ search = GridSearchCV(
             "model__linear": [False],  # the network alone, so that its own settings show
             "model__attention": [True, False],
             "model__rnn_type": ["gru", "lstm"],
-            "model__embed_size": [64, 128],
+            "model__embed_size": [16, 64],
         },
         {"model": [tfidf_classifier()]},
     ],
-    cv=StratifiedKFold(2),
+    cv=args.folds,
     n_jobs=args.jobs,
     refit=False,
 ).fit(table[args.text], table[args.label])
 
-cells = search.cv_results_
-names = [
-    "TF-IDF"
-    if "model" in cell
-    else ", ".join(f"{k.removeprefix('model__')}={v}" for k, v in cell.items())
-    for cell in cells["params"]
-]
-columns = {"accuracy": "mean_test_score", "std": "std_test_score", "seconds": "mean_fit_time"}
-results = pd.DataFrame({name: cells[key] for name, key in columns.items()}, index=names)
-results = results.sort_values("accuracy", ascending=False)
-print(results.round(3).to_string())
-
-figure, ax = plt.subplots(figsize=(9, 4), layout="constrained")
-ax.errorbar(results["accuracy"], results.index, xerr=results["std"], fmt="o")
-ax.axvline(results["accuracy"]["TF-IDF"], color="grey", linestyle="--")
-ax.set(xlabel="cross-validated accuracy")
-ax.invert_yaxis()
-figure.savefig(args.output / "grid_search.png")
+print(inspection.compare(search).round(3).to_string())
+plot.compare(search).figure.savefig(args.output / "grid_search.png")
