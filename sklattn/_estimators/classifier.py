@@ -33,7 +33,8 @@ class AttentionClassifier(ClassifierMixin, SupervisedAttention):
         Weights of the classes, as in scikit-learn. They multiply the calibrated odds, so they move
         the decisions and leave the training as it is.
     epochs : int or "auto", default="auto"
-        The most passes over the rows. "auto" takes fewer the more rows there are.
+        The most passes over the rows. "auto" takes fewer the more rows there are, and gives a
+        network that has not fitted them a longer second try, without dropout.
     random_state : int or RandomState, default=None
         Seeds the weights, the dropout, the batches and the validation split.
 
@@ -117,8 +118,8 @@ class AttentionClassifier(ClassifierMixin, SupervisedAttention):
         The vocabulary.
     history_ : DataFrame
         One row for every epoch that ran, with ``loss``, ``val_loss`` (NaN if no rows were held
-        out) and ``phase``: "train", then perhaps "fold", and "refit" or "top-up". An
-        update has one row, with the phase "update".
+        out) and ``phase``: "train", then perhaps "retry", "fold", and "refit" or "top-up".
+        An update has one row, with the phase "update".
     n_iter_ : int
         Epochs run, in all phases.
     target_column_ : str or None

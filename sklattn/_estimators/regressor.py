@@ -29,7 +29,8 @@ class AttentionRegressor(RegressorMixin, SupervisedAttention):
         The most words that are read of a row. None reads a text whole, except that a network
         which needs a fixed length, as feature-wise attention does, reads 1,000 words.
     epochs : int or "auto", default="auto"
-        The most passes over the rows. "auto" takes fewer the more rows there are.
+        The most passes over the rows. "auto" takes fewer the more rows there are, and gives a
+        network that has not fitted them a longer second try, without dropout.
     random_state : int or RandomState, default=None
         Seeds the weights, the dropout, the batches and the validation split.
 
@@ -110,8 +111,8 @@ class AttentionRegressor(RegressorMixin, SupervisedAttention):
         The vocabulary.
     history_ : DataFrame
         One row for every epoch that ran, with ``loss``, ``val_loss`` (NaN if no rows were held
-        out) and ``phase``: "train", then perhaps "refit" or "top-up". A small
-        update has one row, with the phase "update".
+        out) and ``phase``: "train", then perhaps "retry", "fold", and "refit" or "top-up".
+        An update has one row, with the phase "update".
     n_iter_ : int
         Epochs run, in all phases.
     target_column_ : str or None
