@@ -104,7 +104,7 @@ class TrainingRun(Generic[M]):
         return self.best
 
     def may_retry(self) -> bool:
-        """Return whether a retry is planned, and the first phase ran its course without overfitting."""
+        """Return whether a retry is planned, and the first phase ran out without overfitting."""
         first = self._first
         if not self._plan.retry_epochs or first.diverged or first.stopped_by_callback:
             return False

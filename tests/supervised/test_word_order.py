@@ -15,7 +15,8 @@ def negated(n, seed):
     random = np.random.default_rng(seed)
     is_negated, is_good = random.integers(2, size=(2, n))
     texts = [
-        f"i do {'not ' * turns}think {' '.join(random.choice(FILLER, 4))} was {['bad', 'good'][own]}"
+        f"i do {'not ' * turns}think {' '.join(random.choice(FILLER, 4))} was "
+        + ["bad", "good"][own]
         for turns, own in zip(is_negated, is_good, strict=True)
     ]
     return texts, is_negated ^ is_good

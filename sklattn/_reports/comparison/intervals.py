@@ -1,4 +1,4 @@
-"""An interval for the gap between a candidate and the best, from their scores on the same splits."""
+"""An interval for the gap between a candidate and the best, from scores on the same splits."""
 
 from typing import Any
 
