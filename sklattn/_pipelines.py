@@ -155,9 +155,14 @@ def embed(pipeline: Any, X: Any) -> Any:
 def class_logits(model: Any, X: Any) -> np.ndarray:
     """Return a classifier's log-probabilities, or else its scores, with a column for each class."""
     if hasattr(model, "predict_proba"):
-        return np.log(np.maximum(model.predict_proba(X), 1e-12), dtype=np.float64)
+        return as_logits(model.predict_proba(X))
     scores = np.asarray(model.decision_function(X), np.float64)
     return np.column_stack([0 * scores, scores]) if scores.ndim == 1 else scores
+
+
+def as_logits(probabilities: Any) -> np.ndarray:
+    """Return finite logarithms of `probabilities`."""
+    return np.log(np.maximum(probabilities, 1e-12), dtype=np.float64)
 
 
 def as_matrix(vectors: Any) -> Any:

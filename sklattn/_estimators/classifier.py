@@ -252,7 +252,7 @@ class AttentionClassifier(ClassifierMixin, SupervisedAttention):
         about 5% of them. A row counts as its most familiar clause, if that is more familiar than
         the whole, so a greeting or a signature does little harm.
         """
-        return novelty.familiarity(self._model, self._read(X))
+        return novelty.outputs_and_familiarity(self._model, self._read(X))[1]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the accuracy. A row with several labels counts if all are right."""

@@ -7,7 +7,6 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
-from scipy import special
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils import _safe_indexing, get_tags, indexable
@@ -24,8 +23,9 @@ from sklattn._data.near_copies import near_copies_in
 from sklattn._data.split import split_traffic
 from sklattn._estimators.classifier import AttentionClassifier
 from sklattn._estimators.supervised import SupervisedAttention
-from sklattn._pipelines import all_steps, class_logits, steps_of, text_steps
-from sklattn._supervised import selection
+from sklattn._nn.numpy.ops import softmax
+from sklattn._pipelines import all_steps, as_logits, class_logits, steps_of, text_steps
+from sklattn._supervised import novelty, selection
 from sklattn._supervised.tasks import calibration
 from sklattn._supervised.tasks.labels import indices, known_codes, read_labels
 
@@ -158,7 +158,7 @@ class SelectiveClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         codes, probabilities, chances = self._judge(X)
         columns = {"label": self.classes_[codes], "probability": probabilities}
         index = X.index if isinstance(X, pd.Series | pd.DataFrame) else None
-        return pd.DataFrame(columns | {"accepted": chances >= self.threshold_}, index)
+        return pd.DataFrame(columns | {"accepted": chances >= self.threshold_}, index, copy=False)
 
     def predict(self, X: Any) -> np.ndarray:
         """Return the estimator's label for every row, accepted or not."""
@@ -168,7 +168,7 @@ class SelectiveClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
     def predict_proba(self, X: Any) -> np.ndarray:
         """Return the calibrated probabilities, of shape (n_rows, n_classes)."""
         check_is_fitted(self)
-        return special.softmax(class_logits(self.estimator_, X) / self.temperature_, axis=1)
+        return softmax(class_logits(self.estimator_, X) / self.temperature_)
 
     @_estimator_has("score_samples")
     def score_samples(self, X: Any) -> np.ndarray:
@@ -226,14 +226,28 @@ class SelectiveClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
 
     def _judge(self, X: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Return each row's class, its probability, and its chance of being right."""
-        probabilities, codes = self.predict_proba(X), indices(self.predict(X), self.classes_)
-        own = probabilities[np.arange(len(codes)), codes]
-        if not self._reads_familiarity:
+        codes, logits, scores = self._answers(X)
+        own = softmax(logits / self.temperature_)[np.arange(len(codes)), codes]
+        if scores is None:
             return codes, own, own
-        scores = self.estimator_.score_samples(X)
+        return codes, own, own * selection.chance_of_known(scores, self._unknown_share)
+
+    def _answers(self, X: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
+        """Return each row's class, its logits, and its familiarity if the estimator has that."""
+        check_is_fitted(self)
+        estimator = self.estimator_
+        if type(estimator) is AttentionClassifier and self._reads_familiarity:  # in one pass
+            model = estimator._model
+            outputs, scores = novelty.outputs_and_familiarity(model, estimator._read(X))
+            probabilities = model.task.probabilities(outputs)
+            return model.task.first_choice(probabilities), as_logits(probabilities), scores
+        codes, logits = indices(estimator.predict(X), self.classes_), class_logits(estimator, X)
+        if not self._reads_familiarity:
+            return codes, logits, None
+        scores = estimator.score_samples(X)
         if (levels := self._score_levels) is not None:  # another's scale is unknown
             scores = levels.searchsorted(scores, "right") / (len(levels) + 1)
-        return codes, own, own * selection.chance_of_known(scores, self._unknown_share)
+        return codes, logits, scores
 
     @property
     def _reads_familiarity(self) -> bool:

@@ -33,7 +33,7 @@ _LONG_TEXT = 200
 #: The running words on which magnifying is tried: some hundred long texts, in a few seconds.
 _TRIAL_WORDS = 600_000
 #: With more classes, dense weights would have room for under 160,000 n-grams, so they are sparse.
-_MAX_DENSE_CLASSES = 100
+MAX_DENSE_CLASSES = 100
 #: Sparse weights leave out those below this, which move no logit by as much as a hundredth.
 _NEGLIGIBLE = 0.02
 #: In further training, a row moves the sparse weights of this many classes: its own and its rivals.
@@ -50,7 +50,7 @@ def _are_long(rows: Labelled) -> bool:
 
 
 def _is_sparse(head: Head) -> bool:
-    return head.task != "regression" and head.n_outputs > _MAX_DENSE_CLASSES
+    return head.task != "regression" and head.n_outputs > MAX_DENSE_CLASSES
 
 
 @dataclass(frozen=True)

@@ -15,10 +15,14 @@ from sklattn._text.tfidf import Tfidf
 
 #: More prototypes, and more n-grams in each, hold an update steadier, but slow it and take room.
 _MAX_PROTOTYPES, _NGRAMS_KEPT = 1500, 200
+#: An n-gram that many prototypes hold says little, but comparing by it takes most of the time.
+PROTOTYPES_PER_NGRAM = 16
 #: A mean of fewer rows would be close to a training text itself.
 _LEAST_ROWS = 3
 #: Past this many, a sample is kept. A new row then meets one by chance once in 1,000.
 _MAX_FINGERPRINTS = 2_000_000
+#: Of the standardised novelty features, as chosen for the AUC of the routing benchmark.
+_WEIGHTS = np.array([1, 1, 1, 0.5])
 
 
 @dataclass(frozen=True)
@@ -81,19 +85,13 @@ class Prototypes:
         )
 
     @cached_property
-    def directions(self) -> tuple[np.ndarray, sparse.csr_matrix]:
-        """The vectors and the n-grams at length 1, with a column for each prototype."""
-        squares = np.ravel(self.ngrams.power(2).sum(axis=1)).astype(np.float64)
-        ngrams = sparse.diags(1 / np.sqrt(squares + 1e-12)) @ self.ngrams
-        return _unit(self.vectors).T, sparse.csr_matrix(ngrams.T)
+    def directions(self) -> np.ndarray:
+        """The vectors at length 1, with a column for each prototype."""
+        return np.ascontiguousarray(_unit(self.vectors).T)
 
     def nearest_vector(self, vectors: np.ndarray) -> np.ndarray:
         """Return each row's greatest cosine with a prototype."""
-        return (_unit(vectors) @ self.directions[0]).max(axis=1)
-
-    def nearest_ngrams(self, ngrams: sparse.csr_matrix) -> np.ndarray:
-        """Return the same by TF-IDF, times the row's length."""
-        return (ngrams @ self.directions[1]).toarray().max(axis=1)
+        return (_unit(vectors) @ self.directions).max(axis=1)
 
 
 def _unit(vectors: np.ndarray) -> np.ndarray:
@@ -118,6 +116,12 @@ def _halved(vectors: np.ndarray, rows: np.ndarray, n_groups: int) -> list[np.nda
     return _halved(vectors, rows[:cut], half) + _halved(vectors, rows[cut:], n_groups - half)
 
 
+def feature_weights(reference: np.ndarray) -> np.ndarray:
+    """Return what each novelty feature counts. A `reference` may hold the first feature alone."""
+    spreads = np.maximum(reference.astype(np.float64).std(axis=0), 1e-3)
+    return _WEIGHTS[: len(spreads)] / spreads
+
+
 @dataclass(frozen=True)
 class PrototypeStore:
     """Tells new rows from familiar ones, and holds the outputs steady in an update."""
@@ -134,6 +138,36 @@ class PrototypeStore:
     by_clause: bool = False
     #: The `fingerprints` of rows that had true labels.
     learned: np.ndarray = field(default_factory=lambda: np.zeros(0, np.uint32))
+    #: An n-gram counts for only this many prototypes, its strongest. Before format 4, for all.
+    per_ngram: int | None = None
+
+    @cached_property
+    def scale(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The features' weights, the reference's scores in order, and the share up to each."""
+        weights = feature_weights(self.reference)
+        scores = self.reference.astype(np.float64) @ weights
+        levels, counts = np.unique(scores.round(4), return_counts=True)
+        return weights, levels, np.cumsum(counts) / (len(scores) + 1)
+
+    @cached_property
+    def inverted_index(self) -> sparse.csr_matrix:
+        """For each n-gram, its weights in the prototypes, of which each has length 1."""
+        own = self.prototypes.ngrams
+        squares = np.ravel(own.power(2).sum(axis=1)).astype(np.float64)
+        index = sparse.csr_matrix((sparse.diags(1 / np.sqrt(squares + 1e-12)) @ own).T)
+        return index if self.per_ngram is None else strongest(index, self.per_ngram)
+
+    def nearest_ngrams(self, corpus: Corpus) -> tuple[np.ndarray, np.ndarray]:
+        """Return each row's greatest product with a prototype's TF-IDF, and its known part."""
+        rows, columns, values, _ = self.tfidf.weighed(corpus, with_unseen=True)
+        index, shape = self.inverted_index, (len(corpus), len(self.prototypes.sizes))
+        # SciPy would take longer to make a matrix of one text than this takes to multiply it.
+        starts, ends = index.indptr[columns], index.indptr[columns + 1]
+        entry = np.arange(len(rows)).repeat(ends - starts)
+        places = np.arange(len(entry)) + (ends - np.cumsum(ends - starts))[entry]
+        cells, terms = rows[entry] * shape[1] + index.indices[places], index.data[places]
+        products = np.bincount(cells, values[entry] * terms, shape[0] * shape[1]).reshape(shape)
+        return products.max(axis=1), np.bincount(rows, values * values, len(corpus))
 
     def has_learned(self, corpus: Corpus) -> np.ndarray:
         """Return whether each row is, but for its numbers, one that had a true label."""
@@ -156,6 +190,7 @@ class PrototypeStore:
             "reference": self.reference,
             "by_clause": self.by_clause,
             "learned": self.learned,
+            "per_ngram": self.per_ngram,
         }
 
     @classmethod
@@ -164,7 +199,7 @@ class PrototypeStore:
         tfidf, (vectors, parts, sizes, strata) = Tfidf(**state["tfidf"]), state["prototypes"]
         ngrams = from_arrays(parts, (len(sizes), len(tfidf)))
         prototypes = Prototypes(vectors, ngrams, sizes, strata)
-        later = {name: state[name] for name in ("by_clause", "learned") if name in state}
+        later = {key: state[key] for key in ("by_clause", "learned", "per_ngram") if key in state}
         return cls(
             tfidf, prototypes, state["n_rows"], state["settled"], state["reference"], **later
         )

@@ -10,7 +10,7 @@ def strongest(matrix: sparse.csr_matrix, n: int) -> sparse.csr_matrix:
     """Keep the `n` values of greatest magnitude in each row, in place."""
     for row in np.flatnonzero(np.diff(matrix.indptr) > n):
         values = matrix.data[matrix.indptr[row] : matrix.indptr[row + 1]]
-        values[np.argpartition(np.abs(values), -n)[:-n]] = 0
+        values[np.argsort(np.abs(values), kind="stable")[:-n]] = 0
     matrix.eliminate_zeros()
     return matrix
 

@@ -131,9 +131,12 @@ class Corpus:
             None if self.source is None else self.source[rows],
         )
 
-    def parts(self) -> Iterator[tuple[np.ndarray, Corpus]]:
+    def parts(self, n_words: int = _WORDS_PER_PART) -> Iterator[tuple[np.ndarray, Corpus]]:
         """Yield runs of rows, and their corpus, that are small enough to work on at once."""
-        ends = np.flatnonzero(np.diff(self.offsets[:-1] // _WORDS_PER_PART)) + 1
+        if len(self.codes) <= n_words:
+            yield np.arange(len(self)), self
+            return
+        ends = np.flatnonzero(np.diff(self.offsets[:-1] // n_words)) + 1
         for rows in np.split(np.arange(len(self)), ends):
             yield rows, self.take(rows) if len(ends) else self
 

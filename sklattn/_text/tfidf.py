@@ -117,7 +117,7 @@ class Tfidf:
         indices = self._sorted.searchsorted(keys)
         return np.where(self._sorted[indices] == keys, self._columns[indices], -1)
 
-    def _weighed(self, corpus: Corpus, with_unseen: bool = False) -> tuple[np.ndarray, ...]:
+    def weighed(self, corpus: Corpus, with_unseen: bool = False) -> tuple[np.ndarray, ...]:
         """Return rows, columns, values and counts. Equal columns stand together."""
         keys, rows, counts = _entries(corpus, self.are_ids)
         columns = self.columns(keys)
@@ -133,7 +133,7 @@ class Tfidf:
         """
         blocks = []
         for _, part in corpus.parts():
-            rows, columns, values, _ = self._weighed(part, with_unseen)
+            rows, columns, values, _ = self.weighed(part, with_unseen)
             blocks.append(sparse.csr_matrix((values, (rows, columns)), (len(part), len(self))))
         return sparse.vstack(blocks, format="csr")
 
@@ -145,7 +145,7 @@ class Tfidf:
             return np.array([self._one_times(keys, matrix) for keys in rows_keys], np.float64)
         product = np.empty((len(corpus), matrix.shape[1]))
         for members, part in corpus.parts():
-            rows, columns, values, _ = self._weighed(part)
+            rows, columns, values, _ = self.weighed(part)
             starts = np.flatnonzero(np.diff(columns, prepend=-1))
             pointers, shape = np.append(starts, len(rows)), (len(part), len(starts))
             used = sparse.csc_matrix((values.astype(np.float32), rows, pointers), shape)
@@ -178,7 +178,7 @@ class Tfidf:
         """
         result = []
         for members, part in corpus.parts():
-            rows, columns, values, counts = self._weighed(part)
+            rows, columns, values, counts = self.weighed(part)
             terms = values / counts * weight_of(members[rows], columns)
             # Both are in the order of keys, then rows.
             entries = self.keys[columns].astype(np.uint64) << 32 | rows.astype(np.uint64)

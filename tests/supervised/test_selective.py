@@ -62,7 +62,8 @@ def test_rows_of_unknown_classes_count_as_errors_and_are_turned_away():
     assert routed.columns.tolist() == ["label", "probability", "accepted"]
     assert routed.index[0] == 7
     assert routed["label"].tolist() == _router().predict(X).tolist()
-    np.testing.assert_allclose(routed["probability"], gate().predict_proba(X).max(axis=1))
+    # route multiplies the last layer in float64, and predict_proba in float32.
+    np.testing.assert_allclose(routed["probability"], gate().predict_proba(X).max(axis=1), 1e-6)
     assert np.mean((routed["label"] == y)[routed["accepted"]]) > 0.95
     assert routed["accepted"].mean() == pytest.approx(gate().coverage_, abs=0.05)
     assert gate().coverage_ > 0.8

@@ -10,7 +10,7 @@ from sklattn._supervised import novelty
 from sklattn._supervised.labelled import Labelled
 from sklattn._supervised.linear import most_features
 from sklattn._supervised.model import Supervised
-from sklattn._supervised.prototypes import Prototypes, PrototypeStore
+from sklattn._supervised.prototypes import PROTOTYPES_PER_NGRAM, Prototypes, PrototypeStore
 from sklattn._text.clauses import clauses
 from sklattn._text.corpus import Corpus
 from sklattn._text.tfidf import Tfidf
@@ -50,7 +50,8 @@ def with_prototypes(
     prototypes = Prototypes.of(vectors, ngrams, rows.strata)
     prototypes = replace(prototypes, sizes=prototypes.sizes * np.float32(len(seen) / len(rows)))
     no_reference = np.zeros((1, 1), np.float32)
-    store = PrototypeStore(tfidf, prototypes, len(seen), not is_chunk, no_reference, by_clause=True)
+    store = PrototypeStore(tfidf, prototypes, len(seen), not is_chunk, no_reference)
+    store = replace(store, by_clause=True, per_ngram=PROTOTYPES_PER_NGRAM)
     if earlier:
         store = earlier.joined(tfidf, prototypes, len(seen), has_had_fit=not is_chunk)
     model = replace(model, store=store)
@@ -59,7 +60,7 @@ def with_prototypes(
     if like:
         reference = like.reference
     elif unseen and len(unseen) >= ENOUGH_HELD_OUT:
-        reference = novelty.best_features(model, model.encode(unseen.corpus))
+        reference = novelty.reference_of(model, model.encode(unseen.corpus))
     elif not earlier:
         reference = _cross_fitted(vectors, ngrams, rows, store)
     elif not earlier.has_had_fit:  # each chunk is unseen until it is learned
@@ -91,7 +92,8 @@ def _nearness(store: PrototypeStore, rows: Labelled) -> np.ndarray:
     """Return the first novelty feature of each row, or of its best clause."""
 
     def of(corpus: Corpus) -> np.ndarray:
-        return store.prototypes.nearest_ngrams(store.tfidf.transform(corpus, with_unseen=True))
+        parts = corpus.parts(novelty.WORDS_AT_ONCE)
+        return np.concatenate([store.nearest_ngrams(part)[0] for _, part in parts])
 
     nearness = of(rows.corpus)
     if store.by_clause and (cut := clauses(replace(rows.corpus, source=None), MAX_WORDS)):
