@@ -10,6 +10,7 @@ from sklattn._model.runner import Runner
 from sklattn._onnx.storage import column_peaks, quantized, row_peaks
 from sklattn._supervised.linear import Linear
 from sklattn._supervised.model import Supervised
+from sklattn._text.tfidf import Tfidf
 
 #: The shares of their squares that the embedding's rows and the linear weights keep.
 _TABLE_SHARE, _LINEAR_SHARE = 0.8, 0.9
@@ -30,13 +31,13 @@ def compressed(model: Fitted) -> Fitted:
     model = replace(model, runner=Runner(model.spec, weights))
     if not isinstance(model, Supervised):
         return model
-    if store := model.store:
-        own = store.prototypes
+    linear, store = model.linear and _pruned(model.linear), model.store
+    if store:
+        own, tfidf = store.prototypes, _coarser(store.tfidf)
         ngrams = _rounded_sparse(own.ngrams.T.tocsr()).T.tocsr()
-        store = replace(
-            store, prototypes=replace(own, vectors=_rounded(own.vectors), ngrams=ngrams)
-        )
-    linear = model.linear and _pruned(model.linear)
+        prototypes = replace(own, vectors=_rounded(own.vectors), ngrams=ngrams)
+        store = replace(store, tfidf=tfidf, prototypes=prototypes)
+        linear = linear and replace(linear, tfidf=tfidf)
     return replace(model, linear=linear, store=store)
 
 
@@ -45,6 +46,14 @@ def _largest(squares: np.ndarray, share: float, fewest: int) -> np.ndarray:
     order = np.argsort(-squares, kind="stable")
     needed = np.searchsorted(np.cumsum(squares[order], dtype=np.float64), share * squares.sum())
     return np.isin(np.arange(len(squares)), order[: max(int(needed) + 1, fewest)])
+
+
+def _coarser(tfidf: Tfidf) -> Tfidf:
+    """Round the high counts of rows by a few percent, so that one byte tells them apart."""
+    logs = np.log(np.maximum(tfidf.frequency, 1))
+    step = max(logs.max(initial=0), 1) / 250
+    frequency = np.exp((logs / step).round() * step).round().astype(np.float32)
+    return Tfidf(tfidf.keys, frequency, tfidf.n_rows, tfidf.are_ids)
 
 
 def _pruned(linear: Linear) -> Linear:

@@ -12,7 +12,7 @@ import pandas as pd
 
 from sklattn._files import write_atomically
 from sklattn._model.fitted import Fitted
-from sklattn._onnx.exportable import Exportable
+from sklattn._onnx.exportable import METADATA, Exportable
 
 _PROBES = [
     "",
@@ -72,9 +72,8 @@ def to_onnx(model: Any, path: str | os.PathLike[str], compress: bool = False) ->
     options = onnxruntime.SessionOptions()
     options.log_severity_level, options.intra_op_num_threads = 3, _N_THREADS
     session = onnxruntime.InferenceSession(content, options, ["CPUExecutionProvider"])
-    found = dict(
-        zip([o.name for o in session.get_outputs()], session.run(None, parts.feeds(X)), strict=True)
-    )
+    names = [own.name for own in session.get_outputs() if own.name != METADATA]
+    found = dict(zip(names, session.run(names, parts.feeds(X)), strict=True))
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # of unknown words
         _require_the_same(parts, X, found)
     write_atomically(Path(path).expanduser(), content)

@@ -14,7 +14,8 @@ from sklattn._estimators.kmeans import AutoKMeans
 from sklattn._estimators.selective import SelectiveClassifier
 from sklattn._pipelines import steps_of
 
-OUTPUTS = ("probabilities", "score", "accepted", "prediction", "vector", "cluster")
+METADATA = "model_metadata"
+OUTPUTS = ("probabilities", "score", "accepted", "prediction", "vector", "cluster", METADATA)
 _DISTILL = "Export sklattn.distill(model, texts) instead, which learns its answers without that."
 
 

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy import sparse
 
 from sklattn._embeddings.table import WordEmbedding
 from sklattn._model.fitted import Fitted
@@ -13,13 +12,16 @@ from sklattn._onnx.builder import OnnxBuilder
 from sklattn._onnx.characters import Cells
 from sklattn._onnx.hashes import Crc, Hashes, keys_of
 from sklattn._onnx.storage import Storage
-from sklattn._onnx.tensor import Tensor, as_tensor
+from sklattn._onnx.tensor import Tensor
 from sklattn._onnx.vectors import vector_rows
 from sklattn._onnx.words import Words
-from sklattn._supervised import novelty
+from sklattn._supervised.linear import MAX_DENSE_CLASSES
 from sklattn._text.clauses import CLAUSE_ENDS
 from sklattn._text.corpus import RESERVED, UNKNOWN
 from sklattn._text.hashes import joint_hashes
+
+#: Passages that take no more steps than this in all, padding included, are run at once.
+_FEW_STEPS = 96
 
 
 @dataclass(frozen=True)
@@ -52,7 +54,7 @@ class Graph:
         self._whole = Passages(
             ops.cumsum(lengths, exclusive=True), lengths, ops.arange(cells.n_rows)
         )
-        #: The clauses, if any count, follow the whole rows in `_entries`.
+        #: The clauses, if any count, follow the whole rows among the passages.
         self._clauses = (
             self._find_clauses()
             if self.has_score and self._store and self._store.by_clause
@@ -66,49 +68,30 @@ class Graph:
     @cached_property
     def vectors(self) -> Tensor:
         """What ``Fitted.vectors`` gives."""
-        return self._vectors_of(self._whole)
+        return self._all_vectors[: self._n_rows]
 
     @cached_property
     def outputs(self) -> Tensor:
         """What ``Supervised.outputs`` gives."""
-        linear = self._linear_scores
-        return self._mixed(self.vectors, linear and linear[: self._n_rows])
+        return self._all_outputs[: self._n_rows]
 
     def familiarity(self) -> Tensor:
-        """Return what `novelty.familiarity` does."""
-        store, n = self._store, self._n_rows
+        """Return what ``score_samples`` does."""
+        store, entries, task = self._store, self._entries, self._model.task
         assert store is not None
-        weights = np.zeros(4)
-        weights[: store.reference.shape[1]] = novelty.feature_weights(store.reference)
-        by_vector, by_ngrams = store.prototypes.directions
-        prototypes, entries = self._storage.table(by_vector.T), self._entries
-        nearness = entries.times(entries.with_unseen, self._storage.sparse_rows(by_ngrams))
-        known_part = entries.sums(entries.with_unseen * entries.with_unseen)
-        of_ngrams = ops.max(nearness, 1) * weights[0] + known_part * weights[3]
-
-        def of_network(vectors: Tensor, outputs: Tensor) -> Tensor:
+        weights, levels, shares = store.scale
+        nearness = entries.times(entries.with_unseen, store.inverted_index, self._storage)
+        scores = ops.max(nearness, 1) * weights[0]
+        if len(weights) > 1:
+            vectors, outputs = self._all_vectors, self._all_outputs
+            prototypes = ops.transpose(self._storage.table(store.prototypes.directions.T), (1, 0))
             lengths = ops.sqrt(ops.sum(vectors * vectors, 1)) + 1e-12
-            nearest = ops.max(vectors @ ops.transpose(prototypes, (1, 0)), 1) / lengths
-            top = ops.max(outputs, 1) - (
-                ops.mean(outputs, 1) if self._model.task.centres_outputs else 0
-            )
-            return nearest * weights[1] + top * (weights[2] / self._model.task.temperature)
-
-        def with_clauses() -> Tensor:
-            assert self._clauses is not None
-            own, linear = of_ngrams[n:], self._linear_scores
-            if weights[1]:
-                vectors = self._vectors_of(self._clauses)
-                own += of_network(vectors, self._mixed(vectors, linear and linear[n:]))
-            return ops.scatter(whole, self._clauses.rows, own, "max")
-
-        scores = whole = (
-            of_ngrams[:n] + of_network(self.vectors, self.outputs) if weights[1] else of_ngrams[:n]
-        )
-        if self._clauses:
-            scores = ops.if_else(ops.size(self._clauses.rows) > 0, with_clauses, whole)
+            scores += ops.max(vectors @ prototypes, 1) / lengths * weights[1]
+            top = ops.max(outputs, 1) - (ops.mean(outputs, 1) if task.centres_outputs else 0)
+            scores += top * (weights[2] / task.temperature)
+            scores += entries.sums(entries.with_unseen * entries.with_unseen) * weights[3]
+        scores = ops.scatter(scores[: self._n_rows], self._passages.rows, scores, "max")
         scores = scores.astype(np.float64)  # a gate's threshold may be too small for float32
-        levels, shares = novelty.levels_and_shares(store.reference)
         below, above = ops.minimum(scores - levels[0], 0), ops.minimum(levels[-1] - scores, 0)
         inside = ops.interp(scores, levels, shares)
         return inside * ops.exp(below) + (1 - shares[-1]) * (1 - ops.exp(above))
@@ -121,6 +104,25 @@ class Graph:
         lengths = ops.concatenate([starts[1:], ops.size(rows)[None]]) - starts
         is_part = lengths < self._lengths[rows[starts]]
         return Passages(starts[is_part], lengths[is_part], rows[starts[is_part]])
+
+    @cached_property
+    def _all_vectors(self) -> Tensor:
+        """Passages of a like length are run together, so that none is padded to twice its own."""
+        passages, store = self._passages, self._store
+        if self._clauses and store and store.reference.shape[1] == 1:  # their vectors do not count
+            passages = self._whole
+        lengths = ops.maximum(passages.lengths, 4)
+        is_much = ops.max(lengths, 0) * ops.size(lengths) > _FEW_STEPS
+        sizes = ops.log(lengths.astype(np.float32) - 0.5) / np.log(2)
+        sizes = sizes.astype(np.int64) * is_much.astype(np.int64)
+        kinds, width = ops.unique_counts(sizes)[0], self._model.spec.vector_width
+
+        def step(turn: Tensor, found: Tensor) -> Tensor:
+            chosen = ops.flatnonzero(sizes == kinds[turn])
+            vectors = self._vectors_of(Passages(*(own[chosen] for own in vars(passages).values())))
+            return ops.put_rows(found, chosen, vectors)
+
+        return ops.loop(ops.size(kinds), step, ops.full(ops.size(sizes), [0] * width, np.float32))
 
     def _vectors_of(self, passages: Passages) -> Tensor:
         """The inputs are those of `TableRows`. An empty row is one unknown word."""
@@ -171,23 +173,17 @@ class Graph:
         return tfidf.entries(owner.tfidf, hashes, *found, ops.size(passages.rows))
 
     @cached_property
-    def _linear_scores(self) -> Tensor | None:
+    def _all_outputs(self) -> Tensor:
+        outputs = self._network.head(self._all_vectors)
         if not (linear := self._linear):
-            return None
-        if isinstance(linear.weights, sparse.csr_matrix):
-            scores = self._entries.times(
-                self._entries.values, self._storage.sparse_rows(linear.weights)
-            )
+            return outputs
+        entries, n = self._entries, ops.shape(outputs)[0]
+        if linear.weights.shape[1] > MAX_DENSE_CLASSES and not isinstance(
+            linear.weights, np.ndarray
+        ):
+            scores = entries.times(entries.values, linear.weights, self._storage)
         else:
-            scores = self._entries.times_dense(
-                as_tensor(np.pad(linear.weights, ((0, 1), (0, 0))), np.float32)
-            )
+            scores = entries.times_dense(linear.weights, self._storage)
         if self._side:
             scores += self._side[self._passages.rows] @ linear.side_weights
-        return scores + linear.bias
-
-    def _mixed(self, vectors: Tensor, linear: Tensor | None) -> Tensor:
-        outputs = self._network.head(vectors)
-        if not (linear and self._linear):
-            return outputs
-        return outputs * (1 - self._linear.share) + linear * self._linear.share
+        return outputs * (1 - linear.share) + (scores[:n] + linear.bias) * linear.share

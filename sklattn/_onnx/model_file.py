@@ -9,11 +9,11 @@ import spox
 
 from sklattn._onnx import ops
 from sklattn._onnx.characters import Cells
-from sklattn._onnx.exportable import Exportable
+from sklattn._onnx.exportable import METADATA, Exportable
 from sklattn._onnx.graph import Graph
 from sklattn._onnx.side_columns import side_features
 from sklattn._onnx.storage import Storage
-from sklattn._onnx.tensor import Tensor
+from sklattn._onnx.tensor import Tensor, as_tensor
 from sklattn._supervised import selection
 
 #: That of the operators' version 18, so that runtimes of 2023 open the file.
@@ -31,6 +31,7 @@ _MEANINGS = {
     "prediction": "float64 (rows), or (rows, outputs) for a model of several outputs.",
     "vector": "float32 (rows, features). The text's embedding.",
     "cluster": "int64 (rows). The number of the nearest cluster.",
+    METADATA: "string (1). This metadata as one JSON object, for a runtime that gives none.",
 }
 
 
@@ -48,14 +49,15 @@ def build(model: Exportable, compress: bool) -> onnx.ModelProto:
     side = side_features(fitted.side, others, n_rows) if fitted.spec.head.n_side else None
     cells = Cells.decode(texts or [ops.full(n_rows, [0])])
     outputs = _outputs(model, Graph(fitted, cells, side, Storage(compress)))
+    metadata = _metadata(model) | {
+        "inputs": {column.input: _MEANINGS[column.kind] for column in columns},
+        "outputs": {name: _MEANINGS[name] for name in [*outputs, METADATA]},
+        "compressed": compress,
+    }
+    outputs[METADATA] = as_tensor([json.dumps(metadata, default=str)])
     built = spox.build(inputs, {name: own.var for name, own in outputs.items()})
     built.producer_name, built.ir_version = "sklattn", _IR_VERSION
     built.doc_string = "Takes raw text. The metadata's inputs and outputs say how to call it."
-    metadata = _metadata(model) | {
-        "inputs": {column.input: _MEANINGS[column.kind] for column in columns},
-        "outputs": {name: _MEANINGS[name] for name in outputs},
-        "compressed": compress,
-    }
     onnx.helper.set_model_props(built, {k: json.dumps(v, default=str) for k, v in metadata.items()})
     return built
 

@@ -121,6 +121,12 @@ def scatter(into: Tensor, places: Tensor, values: Tensor, reduction: str = "none
     return Tensor(op.scatter_elements(into.var, places.var, values.var, reduction=reduction))
 
 
+def put_rows(into: Tensor, rows: Tensor, values: Tensor) -> Tensor:
+    """Return the matrix `into` with `values` as those `rows`, of which none is repeated."""
+    places = op.expand(rows[:, None].var, op.shape(values.var))
+    return Tensor(op.scatter_elements(into.var, places, values.var))
+
+
 def bincount(numbers: Tensor, length: Tensor) -> Tensor:
     return scatter(full(length, 0), numbers, full(size(numbers), 1), "add")
 
@@ -198,5 +204,6 @@ def loop(n_turns: int | Tensor, step: Callable[[Tensor, Tensor], Tensor], state:
     def body(turn: Any, goes_on: Any, own: Any) -> list[Any]:
         return [goes_on, step(reshape(Tensor(turn), [1])[0], Tensor(own)).var]
 
+    width = state.shape[1] or 0
     last = op.loop(as_tensor(n_turns)[None].var, op.const([True]), [state.var], body=body)[0]
-    return reshape(Tensor(last), [state.shape[0] or 0, -1])
+    return reshape(Tensor(last), [state.shape[0] or 0, -1] if state.shape[0] else [-1, width])

@@ -33,7 +33,7 @@ from sklattn._text.words import split_words
 from sklattn.baselines import tfidf_classifier
 from sklattn.cluster import AutoKMeans
 from tests.encoders import encoder
-from tests.helpers import TEXTS, WHICH, fit_tiny, planted, targets, tiny
+from tests.helpers import TEXTS, WHICH, fit_tiny, planted, run_python, targets, tiny
 from tests.released import RELEASED
 from tests.supervised.test_routing import INTENTS, messages
 from tests.supervised.test_selective import gate
@@ -59,7 +59,9 @@ def export(tmp_path):
                 Exportable.of(model).feeds(X) if hasattr(X, "columns") else {"text": as_bytes(X)}
             )
             names = [output.name for output in session.get_outputs()]
-            return dict(zip(names, session.run(None, feeds), strict=True))
+            found = dict(zip(names, session.run(None, feeds), strict=True))
+            assert json.loads(found.pop("model_metadata")[0]) == run.metadata
+            return found
 
         run.metadata = {
             k: json.loads(v) for k, v in session.get_modelmeta().custom_metadata_map.items()
@@ -184,6 +186,22 @@ def test_a_selective_classifier_whole_and_compressed(export, monkeypatch, tmp_pa
         sizes.append((tmp_path / "model.onnx").stat().st_size)
     assert 0 < found["accepted"].mean() < 1
     assert sizes[1] < sizes[0]
+
+
+def test_short_clauses_are_not_padded_to_a_long_one(tmp_path):
+    """Padded, these 2,500 clauses would take over a gigabyte even in this tiny network."""
+    sklattn.to_onnx(model := fit_tiny("classifier", max_length=None), tmp_path / "a.onnx")
+    text = "violin, " * 2500 + "green " * 5000
+    code = """if True:
+        import numpy, onnxruntime, sys
+        session = onnxruntime.InferenceSession(sys.argv[1])
+        found = session.run(["score"], {"text": numpy.uint8([list(sys.argv[2].encode())])})
+        print(found[0][0], open("/proc/self/status").read().split("VmHWM:")[1].split()[0])"""
+    if sys.platform != "linux":
+        pytest.skip("only Linux reports a peak that is not inherited")
+    score, kilobytes = run_python("-c", code, tmp_path / "a.onnx", text).stdout.split()
+    assert float(score) == pytest.approx(model.score_samples([text])[0], abs=1e-4)
+    assert int(kilobytes) < 400_000
 
 
 def test_several_threads_give_one_answer(export):
