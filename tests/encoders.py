@@ -51,6 +51,11 @@ def tokenizer(family):
         splitter = {"type": "BertPreTokenizer"}
     model.setdefault("vocab", {token: number for number, token in enumerate(tokens)})
     ends = {"type": "BertProcessing", "cls": ["<s>", 0], "sep": ["</s>", 2]}
+    definition["decoder"] = (
+        {"type": "WordPiece", "prefix": "##", "cleanup": True}
+        if "robert" not in family
+        else splitter
+    )
     return definition | {"model": model, "pre_tokenizer": splitter, "post_processor": ends}
 
 

@@ -24,6 +24,8 @@ class Dataset:
     soft: Any = None
     #: If a model has written the last titles, the number of the true ones before them.
     n_true: int | None = None
+    #: If the last rows were made up for a student, the number of the real ones before them.
+    n_real: int | None = None
 
     def __getitem__(self, rows: np.ndarray) -> Dataset:
         soft = None if self.soft is None else self.soft[rows]

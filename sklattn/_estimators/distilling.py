@@ -1,5 +1,7 @@
 """Teach one of our estimators what any fitted model answers."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from typing import Any
 
@@ -11,11 +13,13 @@ from sklattn._clustering.task import Autoencoding
 from sklattn._data.dataset import Dataset
 from sklattn._data.near_copies import near_copies_in
 from sklattn._data.split import split_rows
+from sklattn._distillation.augmentation import Augmentation
+from sklattn._distillation.lexicon import Lexicon, with_narrow_table
+from sklattn._distillation.teacher import Teacher
 from sklattn._estimators.autoencoder import AttentionAutoencoder
 from sklattn._estimators.classifier import AttentionClassifier
 from sklattn._estimators.regressor import AttentionRegressor
 from sklattn._estimators.supervised import SupervisedAttention
-from sklattn._estimators.teacher import Teacher
 from sklattn._limits import MIN_ROWS_TO_DISTILL
 from sklattn._pipelines import steps_of
 from sklattn._process import require_keras
@@ -29,6 +33,8 @@ _STUDENTS: dict[str, Any] = {
     "regression": AttentionRegressor,
     "autoencoding": AttentionAutoencoder,
 }
+#: Made-up rows are too many to memorise, and too like each other to stop early on.
+_WITH_MADE_UP_ROWS = {"dropout": 0.1, "early_stopping": False}
 
 
 def distill(
@@ -42,6 +48,8 @@ def distill(
         A classifier teaches through ``predict_proba``, ``decision_function`` or ``predict``, the
         first that it has. A regressor teaches its outputs, a transformer its vectors, and a
         clusterer its clusters. It is asked about each row of X once, 1,000 rows at a time.
+        If it is one of ours with an ``encoder``, it also answers for texts that are made up from
+        X, and the student starts from the encoder's vectors of words.
     X : text, or a table
         At least 20 rows, and better thousands, like those that the student will meet.
     student : AttentionClassifier, AttentionRegressor or AttentionAutoencoder, default=None
@@ -79,16 +87,27 @@ def distill(
     documents = read_input(model, X, reset=True)
     rows, held = _split(documents, model)
     answers = asked.answers(X, len(documents), bool(model.verbose))
-    data, unseen = Dataset(documents[rows], weights=np.ones(len(rows))), documents[held]
-    if asked.kind == "classification":
-        task, probabilities = asked.classification(answers)
-        predicted = _learn_labels(model, data, task, probabilities[rows], unseen)
-        same = predicted == _choices(task, probabilities[held])
-        agreement = same.reshape(len(held), -1).all(axis=1).mean()
-    else:
-        learn = _learn_numbers if asked.kind == "regression" else _learn_vectors
-        predicted = learn(model, data, answers[rows], unseen)
-        agreement = r2_score(answers[held], predicted, multioutput="variance_weighted")
+    training, order, lexicon = documents[rows], np.append(held, rows), None
+    if (encoder := asked.encoder) and documents.cells.size:
+        strata, seed = asked.strata(answers)[rows], model._settings().draw_seed()
+        more = Augmentation.of(encoder, training, strata, seed)
+        made_up = more.like(X, rows, getattr(model, "_side_places", ()))
+        further = asked.answers(made_up, len(more.sources), bool(model.verbose))
+        order = np.append(order, len(answers) + np.arange(len(further)))
+        answers = np.concatenate([answers, further.reshape(-1, *answers.shape[1:])])
+        training, lexicon = more.after(training), more.lexicon
+    task, targets, soft = _targets(asked, model, answers[order])
+
+    def part(own: Documents, which: slice) -> Dataset:
+        return Dataset(
+            own, targets[which], np.ones(len(own)), None if soft is None else soft[which]
+        )
+
+    unseen, data = part(documents[held], slice(len(held))), part(training, slice(len(held), None))
+    options = {"held": unseen} if lexicon and isinstance(model, SupervisedAttention) else {}
+    with _starting_from(lexicon, model) if lexicon else nullcontext():
+        model._train(replace(data, n_real=len(rows)) if lexicon else data, task, **options)
+    agreement = _agreement(model._fitted, unseen, answers[held])
     model.teacher_agreement_ = float(agreement)
     if isinstance(model, SupervisedAttention):
         _inherit(model, steps_of(asked.model)[-1])
@@ -153,25 +172,40 @@ def _choices(task: Classification, probabilities: np.ndarray) -> np.ndarray:
     return (probabilities > task.threshold).astype(np.float32)
 
 
-def _learn_labels(
-    model: Any, data: Dataset, task: Classification, soft: np.ndarray, unseen: Documents
-) -> np.ndarray:
-    """Train `model`, and return its answers for the `unseen` rows. So do the next two."""
-    targets = _choices(task, soft)
-    model._train(replace(data, targets=targets, soft=soft), task)
-    fitted = model._fitted
-    return _choices(fitted.task, fitted.task.probabilities(fitted.outputs(fitted.read(unseen))))
-
-
-def _learn_numbers(model: Any, data: Dataset, numbers: np.ndarray, unseen: Documents) -> np.ndarray:
-    task, targets = Regression.read(numbers, None)
-    model._train(replace(data, targets=targets), task)
-    fitted = model._fitted
-    return fitted.task.numbers(fitted.outputs(fitted.read(unseen)))
-
-
-def _learn_vectors(model: Any, data: Dataset, vectors: np.ndarray, unseen: Documents) -> np.ndarray:
-    task, targets = Autoencoding.from_teacher(vectors.reshape(len(vectors), -1))
+def _targets(teacher: Teacher, model: Any, answers: np.ndarray) -> tuple[Any, np.ndarray, Any]:
+    """Return the student's task, its targets, and any probabilities behind those."""
+    if teacher.kind == "classification":
+        task, probabilities = teacher.classification(answers)
+        return task, _choices(task, probabilities), probabilities
+    if teacher.kind == "regression":
+        return *Regression.read(answers, None), None
+    vectors, targets = Autoencoding.from_teacher(answers.reshape(len(answers), -1))
     model.set_params(n_components=targets.shape[1])
-    model._train(replace(data, targets=targets), task)
-    return task.vectors(model._fitted.vectors(model._fitted.read(unseen)))
+    return vectors, targets, None
+
+
+@contextmanager
+def _starting_from(lexicon: Lexicon, model: Any) -> Iterator[None]:
+    """Change those parameters for one fit that the user has left at their defaults."""
+    defaults, own = model._defaults(), dict[str, Any](_WITH_MADE_UP_ROWS)
+    if model.encoder is None and model.embeddings is None:
+        own["embeddings"] = lexicon.as_embeddings()
+    given = {name: defaults[name] for name in own if getattr(model, name) == defaults[name]}
+    model.set_params(**{name: own[name] for name in given})
+    try:
+        yield
+    finally:
+        model.set_params(**given)
+    if "embeddings" in given:
+        model._fitted = with_narrow_table(model._fitted)
+
+
+def _agreement(fitted: Any, unseen: Dataset, answers: np.ndarray) -> float:
+    """Return how like the teacher's `answers` the student's are."""
+    task, text = fitted.task, fitted.read(unseen.documents)
+    if task.kind == "classification":
+        same = _choices(task, task.probabilities(fitted.outputs(text))) == unseen.targets
+        return same.reshape(len(same), -1).all(axis=1).mean()
+    is_number = task.kind == "regression"
+    own = task.numbers(fitted.outputs(text)) if is_number else task.vectors(fitted.vectors(text))
+    return r2_score(answers, own, multioutput="variance_weighted")

@@ -29,14 +29,16 @@ def new_model(objective: Objective, corpus: Corpus, will_grow: bool) -> Fitted:
     settings, documents = objective.settings, objective.data.documents
     width = settings.max_length or objective.fixed_length
     tokenizer = TextTokenizer(vocab_size=settings.vocab_size, max_length=width)._start(documents)
-    task, n_words = objective.learn_words(tokenizer, corpus, None), settings.vocab_size
+    task = objective.learn_words(tokenizer, objective.real_rows(corpus), None)
+    n_words = settings.vocab_size
     if not will_grow:  # round sizes let the folds of a search share one trace
         n_words = min(n_words, round_up(max(len(tokenizer.vocabulary_), objective.least_words)))
     options, n_tokens = objective.embedding_options(n_words), objective.n_trained_words(corpus)
     embedder, own_fields, pretrained = EMBEDDERS[
         "encoder" if settings.has_encoder else "table"
     ].start(settings, options, documents.kind, None if will_grow else n_tokens)
-    side = None if documents.side is None else SideColumns.of(documents.side)
+    n_real = objective.data.n_real
+    side = None if documents.side is None else SideColumns.of(documents.side[:n_real])
     sizes = {"n_words": n_words, "n_side": len(side.owners) if side else 0}
     if side and not sizes["n_side"] and corpus.empty.all():
         raise ValueError("Every value in X is empty or missing, so there is nothing to learn.")

@@ -28,12 +28,14 @@ class FitResult:
     folds: Sequence[Any] = ()
 
 
-def fit_network(prepared: Prepared, epochs_done: int = 0) -> FitResult:
+def fit_network(
+    prepared: Prepared, epochs_done: int = 0, examples: Examples | None = None
+) -> FitResult:
     """Train the network. A partial fit counts its epoch on from `epochs_done`."""
     from sklattn._training.phases import TrainingRun  # starts Keras
 
     objective, text = prepared.objective, prepared.text
-    examples = objective.examples(prepared.model, text, prepared.seed, prepared.is_new)
+    examples = examples or objective.examples(prepared.model, text, prepared.seed, prepared.is_new)
     held, work = _validation(prepared, examples), prepared.workload(len(text.corpus))
     plan = make_plan(objective.settings, work, held, None if held.is_few else "top-up")
     if objective.settings.verbose:

@@ -74,6 +74,10 @@ class Objective(Generic[S]):
         chosen = self.settings.attention
         return self.best_attention if chosen is True else chosen or None
 
+    def real_rows(self, corpus: Corpus) -> Corpus:
+        """Leave out any made-up rows, which would turn a word of one row into a word of many."""
+        return corpus if self.data.n_real is None else corpus.take(np.arange(self.data.n_real))
+
     def learn_words(self, tokenizer: TextTokenizer, corpus: Corpus, size: int | None) -> Any:
         """Extend the vocabulary up to `size` ids, and return the task as that leaves it."""
         tokenizer.min_count = MIN_ROWS_OF_A_WORD

@@ -21,6 +21,7 @@ from sklattn._supervised.training.parts import LinearPart, NetworkPart, Part, Pr
 from sklattn._supervised.training.plan import StackingPlan, is_small_update, make_stacking_plan
 from sklattn._supervised.training.settings import SupervisedSettings
 from sklattn._supervised.training.stacker import Stacker
+from sklattn._supervised.training.student import fit_student
 from sklattn._supervised.training.summary import with_prototypes
 from sklattn._supervised.training.targets import Targets
 from sklattn._supervised.training.update import updated
@@ -42,10 +43,16 @@ def fit(
     epochs_done: int = 0,
     unlabelled: Documents | None = None,
     cross_fits: bool = False,
+    held: Dataset | None = None,
 ) -> FitResult:
-    """Train a new model, or go on from an `earlier` one. With `cross_fits`, add folds of it."""
+    """Train a new model, or go on from an `earlier` one. With `cross_fits`, add folds of it.
+
+    A student of made-up rows cannot validate on its own, so it gets `held` ones that are real.
+    """
     kind = ClassificationObjective if task.kind == "classification" else RegressionObjective
     prepared = prepare(objective := kind(data, task, settings), call, earlier, unlabelled)
+    if held is not None:
+        return fit_student(prepared, objective, held)
     model, text = prepared.model, prepared.text
     true_rows = objective.labelled(text.corpus, objective.data)
     if earlier and is_small_update(call, true_rows, model.spec.head, model.store):

@@ -32,7 +32,9 @@ class SupervisedObjective(Objective[SupervisedSettings]):
         if (table := data.documents.side) is not None:
             documents = replace(data.documents, side=with_column_types(table, side))
             data = replace(data, documents=documents)
-        self.data, corpus = in_fixed_order(data, corpus, keeps_total=call == "fit")
+        if data.n_real is None:
+            data, corpus = in_fixed_order(data, corpus, keeps_total=call == "fit")
+        self.data = data
         return corpus
 
     def learn_words(self, tokenizer: TextTokenizer, corpus: Corpus, size: int | None) -> Any:
@@ -108,7 +110,9 @@ class ClassificationObjective(SupervisedObjective):
 
     def prepare(self, corpus: Corpus, side: SideColumns | None, call: Mode) -> Corpus:
         corpus, data = super().prepare(corpus, side, call), self.data
-        weights = data.weights * len(distinct_rows(data.documents, corpus)) / len(corpus)
+        real = self.real_rows(corpus)
+        data = data[np.arange(len(real))]
+        weights = data.weights * len(distinct_rows(data.documents, real)) / len(real)
         self.task = self.task.with_counts(data.targets, weights, call in ("partial_fit", "update"))
         return corpus
 

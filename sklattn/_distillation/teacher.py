@@ -13,6 +13,7 @@ from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import check_is_fitted
 
+from sklattn._embeddings.encoder.loading import Encoder
 from sklattn._limits import MAX_DISTILLED_WIDTH
 from sklattn._pipelines import steps_of
 from sklattn._supervised.tasks.classification import Classification
@@ -64,6 +65,12 @@ class Teacher:
             )
         return cls(model, wanted, "predict")
 
+    @property
+    def encoder(self) -> Encoder | None:
+        """The pretrained encoder that reads X, if the model starts with an estimator of ours."""
+        fitted = getattr(steps_of(self.model)[0], "_fitted", None)
+        return getattr(getattr(fitted, "embedder", None), "encoder", None)
+
     def answers(self, X: Any, n_rows: int, verbose: bool) -> np.ndarray:
         """Return the answer for each row of X, for which the model is called once."""
         from tqdm.auto import tqdm  # a server has no need of it
@@ -77,7 +84,7 @@ class Teacher:
                 if len(chunks[-1]) != size:
                     raise ValueError(f"The teacher gave {len(chunks[-1])} answers to {size} rows.")
                 bar.update(size)
-        return np.concatenate(chunks)
+        return np.concatenate(chunks) if chunks else np.empty(0, np.float32)
 
     def _checked(self, answers: Any) -> np.ndarray:
         if self.method == "predict" and self.kind == "classification":
@@ -103,6 +110,16 @@ class Teacher:
         if isinstance(classes, list) and np.ndim(classes[0]):
             return classes
         return None if classes is None else np.array(classes)
+
+    def strata(self, answers: np.ndarray) -> np.ndarray:
+        """Return each row's likeliest class. Among several tags, that is the rarest."""
+        if self.kind != "classification":
+            return np.zeros(len(answers), int)
+        task, probabilities = self.classification(answers)
+        if task.indicator_dtype is None:
+            return probabilities.argmax(axis=1)
+        tags = probabilities > task.threshold
+        return np.where(tags.any(axis=1), 1 + (tags / (tags.sum(axis=0) + 1)).argmax(axis=1), 0)
 
     def classification(self, answers: np.ndarray) -> tuple[Classification, np.ndarray]:
         """Return the task that the `answers` belong to, and each class's probability."""

@@ -23,9 +23,8 @@ from sklearn.svm import SVC, LinearSVC
 
 import sklattn
 from sklattn import distill
-from sklattn._estimators import teacher as distillation
+from sklattn._distillation import teacher as distillation
 from sklattn._supervised.tasks import calibration
-from tests.encoders import encoder
 from tests.helpers import TEXTS, WHICH, assert_same_output, fit_tiny, planted, targets, tiny
 
 POOL, NEW = planted(300, 1), planted(100, 2)
@@ -156,12 +155,6 @@ def test_the_teachers_kmeans_applies_to_a_students_vectors(last, tmp_path):
     assert model.teacher_agreement_ > 0.8
     before = model.transform(NEW[0]).mean()
     assert model.partial_fit(TEXTS).transform(NEW[0]).mean() == pytest.approx(before, 0.3, 0.3)
-
-
-def test_the_student_of_a_teacher_with_an_encoder_has_none():
-    model = taught(fit_tiny("classifier", encoder=encoder("bert")))
-    assert model.encoder is None
-    assert model.score(NEW[0], targets("classifier", NEW[1])) > 0.9
 
 
 def test_the_default_student_takes_our_teachers_side_columns():
