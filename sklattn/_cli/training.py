@@ -15,6 +15,7 @@ from sklattn._cli.training_rows import HeldOut, TrainingRows
 from sklattn._io.folder import require_place_for_a_model
 from sklattn._limits import MIN_ROWS_TO_DISTILL
 from sklattn._process import require_keras
+from sklattn._reports.comparison import recall
 from sklattn._tables.source import Source
 
 #: The share of the labelled rows that is held out, and the most rows: for a score, and a promise.
@@ -40,12 +41,14 @@ def train(args: Namespace) -> None:
         seen, held = rows.split(min(share, most / n_labelled), args)
     if args.precision and (held is None or len(held.y) < 2):
         raise ValueError("--precision needs different labelled texts to check on. Label hundreds.")
-    model = _fit(args, seen)
-    summary = _scores(args, model, seen, held)
+    model, teacher = _fit(args, seen)
+    summary = _scores(args, model, teacher, seen, held)
+    if teacher and _classifies(args):
+        summary += _lost_classes(model, teacher, seen, held)
     if len(seen.X) < len(rows.X) and not args.precision and n_labelled <= _MOST_TO_REFIT:
         if not args.quiet:
             say("Training again, with the held-out rows too.")
-        model = _fit(args, rows)
+        model = _fit(args, rows)[0]
     if args.precision and held:
         model = _with_promise(args, model, held)
         promised = f"{100 * args.precision:g}%"
@@ -112,7 +115,8 @@ def _distils(args: Namespace) -> bool:
     return bool(args.encoder) and not (args.no_distill or args.title)
 
 
-def _fit(args: Namespace, rows: TrainingRows) -> Any:
+def _fit(args: Namespace, rows: TrainingRows) -> tuple[Any, Any]:
+    """Return the model to save, and its teacher if it has one."""
     options = fitting_parameters(args)
     kind: Any = sklattn.AttentionGenerator
     if not args.title:
@@ -120,7 +124,22 @@ def _fit(args: Namespace, rows: TrainingRows) -> Any:
         options["side_columns"] = args.side or None
     model = kind(encoder=args.encoder, **options)
     model.fit(*rows.labelled(), X_unlabeled=rows.unlabelled())
-    return sklattn.distill(model, rows.X, student=kind(**options)) if _distils(args) else model
+    if not _distils(args):
+        return model, None
+    return sklattn.distill(model, rows.X, student=kind(**options)), model
+
+
+def _lost_classes(student: Any, teacher: Any, rows: TrainingRows, held: HeldOut | None) -> str:
+    """Without held-out rows, the teacher's answers stand for the truth."""
+    X = held.X if held and len(held.y) else rows.X
+    taught = teacher.predict(X)
+    y = held.y.to_numpy() if held and len(held.y) else taught
+    if (lost := recall.lost_classes(y, student.predict(X) == y, taught == y)).empty:
+        return ""
+    return (
+        f"\nIt finds less than its teacher of {recall.in_words(lost)}. "
+        "Add rows of those, or keep the teacher with --no-distill."
+    )
 
 
 def _with_promise(args: Namespace, model: Any, held: HeldOut) -> Any:
@@ -132,7 +151,9 @@ def _with_promise(args: Namespace, model: Any, held: HeldOut) -> Any:
     return gate
 
 
-def _scores(args: Namespace, model: Any, rows: TrainingRows, held: HeldOut | None) -> str:
+def _scores(
+    args: Namespace, model: Any, teacher: Any, rows: TrainingRows, held: HeldOut | None
+) -> str:
     """Return a sentence on the model and a baseline, which learns from `rows`, on `held` ones."""
     if held is None or len(held.y) < 2:
         return f"There is no score yet, as that takes {_LEAST_TO_SCORE} different labelled rows."
@@ -145,7 +166,8 @@ def _scores(args: Namespace, model: Any, rows: TrainingRows, held: HeldOut | Non
     X, y, (known_X, known_y) = held.X, held.y, rows.labelled()
     step = -(-len(known_y) // _BASELINE_ROWS)
     baseline.fit(known_X[::step], known_y[::step])
+    taught = f"{teacher.score(X, y):.3f} for its teacher and " if teacher else ""
     return (
         f"On {len(y):,} held-out rows, its {metric} is {model.score(X, y):.3f}, "
-        f"beside {baseline.score(X, y):.3f} for {peer}."
+        f"beside {taught}{baseline.score(X, y):.3f} for {peer}."
     )

@@ -16,6 +16,7 @@ import sklattn
 from sklattn._cli import values
 from sklattn._cli.main import main
 from sklattn._cli.outputs import say_next
+from sklattn._embeddings.encoder import cache
 from sklattn._tables import reading
 from sklattn._tables.source import Source
 from sklattn._tables.writing import write_table
@@ -144,7 +145,7 @@ def test_evaluate_and_export(run, router, tmp_path):
     assert "How the model is doing" in (tmp_path / "reports/report.html").read_text("utf-8")
     run(f"export {router} --output router.onnx")
     outputs = onnxruntime.InferenceSession("router.onnx").get_outputs()
-    assert [own.name for own in outputs] == ["probabilities", "score", "accepted"]
+    assert [own.name for own in outputs] == ["probabilities", "score", "accepted", "model_metadata"]
 
 
 def test_numbers_with_decimal_commas(run):
@@ -310,6 +311,20 @@ def test_descriptions_and_an_encoder_give_a_small_model(run, tmp_path):
     run(f"train pile.csv {flags} --epochs 2 --no-distill -o large")
     large = sklattn.load("large")
     assert (large.classes_.tolist(), bool(large.encoder)) == (["music", "sea"], True)
+
+
+def test_a_student_is_scored_beside_its_teacher_and_each_text_is_encoded_once(
+    run, tmp_path, monkeypatch
+):
+    keys, computed = [], cache._computed
+    monkeypatch.setattr(
+        cache, "_computed", lambda own, how: keys.extend(set(own)) or computed(own, how)
+    )
+    tickets(40).to_csv("a.csv")
+    flags = f"--text body --label team --encoder {write(tmp_path / 'e', 'bert')} --epochs 2"
+    printed = run(f"train a.csv {flags} -o m")
+    assert re.search(r"Training again.*beside \d\.\d+ for its teacher and", printed, re.DOTALL)
+    assert len(keys) == len(set(keys)) > 40
 
 
 def test_explore(run, tmp_path):
