@@ -28,7 +28,7 @@ else:
     model = sklattn.load(path) if path.is_dir() else joblib.load(path)
 
     def predict(texts: list[str]) -> None:
-        model.predict(texts)
+        (model.route if "route" in sys.argv else model.predict)(texts)
         if "with score" in sys.argv:
             model.score_samples(texts)
 
@@ -43,7 +43,7 @@ predict(texts[:1])
 result = {"answered": time.time()}
 seconds(texts)
 result["all"] = statistics.median(seconds(texts) for _ in range(3))
-result["one"] = statistics.median(seconds([text]) for text in texts[: len(texts) // 10])
+result["one"] = statistics.median(seconds([text]) for text in texts[: len(texts) // 10 + 1])
 # Not getrusage, whose peak a child inherits from its parent.
 result["memory"] = int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) / 1024
 print(json.dumps(result))

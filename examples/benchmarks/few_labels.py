@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from _common import MINILM, arguments, mean_states, read, read_split, report, seconds
 from classification import calibration
-from distilling import speeds
+from piles import speeds
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 

@@ -1,7 +1,7 @@
 """The cost of serving from sklattn-lite and from an ONNX file, beside TF-IDF.
 
 It needs Linux and uv. Lite and ONNX Runtime each get a new environment, and each side takes five
-turns in new processes on one core. The other two parts compare the files' answers with Python's.
+turns in new processes on one core. The last two parts compare the files' answers with Python's.
 """
 
 from __future__ import annotations
@@ -23,7 +23,7 @@ import joblib
 import numpy as np
 import onnxruntime
 import pandas as pd
-from _common import arguments, read, read_split, report
+from _common import argument_parser, read, read_split, report
 from routing import Recorded
 from sklearn.frozen import FrozenEstimator
 
@@ -67,16 +67,36 @@ def cost(args: Any, work: Path) -> None:
     sklattn.save(model := fitted(args.data, "classify/banking77", None), work / "model")
     sklattn.to_onnx(model, work / "whole.onnx")
     sklattn.to_onnx(model, work / "small.onnx", compress=True)
+    gate = sklattn.SelectiveClassifier(FrozenEstimator(model)).fit(test["text"], test["label"])
+    sklattn.save(gate, work / "gate")
     joblib.dump(tfidf_classifier().fit(train["text"], train["label"]), work / "tfidf")
     sides = {
         "TF-IDF": (lite, work / "tfidf"),
         "lite": (lite, work / "model"),
         "lite, with score": (lite, work / "model"),
+        "lite, route": (lite, work / "gate"),
         "ONNX": (runtime, work / "whole.onnx"),
         "ONNX, compressed": (runtime, work / "small.onnx"),
     }
+    if args.student:
+        sklattn.to_onnx(sklattn.load(args.student), work / "student.onnx", compress=True)
+        sides |= {"student, lite": (lite, args.student)}
+        sides |= {"student, compressed": (runtime, work / "student.onnx")}
     turns = [{"side": side} | turn(*sides[side], work / "texts", side) for side in [*sides] * 5]
     print(pd.DataFrame(turns).groupby("side", sort=False).median().round(2).to_string())
+
+
+def long_texts(args: Any, work: Path) -> None:
+    """The file of 4,000 texts of 70 words, and its memory for one text that is half one clause."""
+    rows = read_split(args.data, "classify/imdb")[0]
+    texts = rows["text"].str.split().str[:70].str.join(" ")
+    model = sklattn.AttentionClassifier(random_state=0).fit(texts, rows["label"])
+    sklattn.to_onnx(model, work / "long.onnx", compress=True)
+    words = " ".join(texts[:400]).split()
+    for n_words in (100, 10_000, 20_000):
+        bare = [word for word in words if word.isalpha()][: n_words // 2]
+        (work / "texts").write_text(json.dumps([" ".join(words[: n_words // 2] + bare)]))
+        print(n_words, "words:", turn(Path(sys.executable), work / "long.onnx", work / "texts", ""))
 
 
 @cache
@@ -92,7 +112,10 @@ def answers(model: Any, texts: list[str], path: Path, compress: bool) -> list[np
     sklattn.to_onnx(model, path, compress)
     session = onnxruntime.InferenceSession(path)
     rows = [np.array([t.encode() for t in texts[n : n + 32]]) for n in range(0, len(texts), 32)]
-    found = [session.run(None, {"text": own.view(np.uint8).reshape(len(own), -1)}) for own in rows]
+    found = [
+        session.run(["probabilities", "score"], {"text": own.view(np.uint8).reshape(len(own), -1)})
+        for own in rows
+    ]
     return list(map(np.concatenate, zip(*found, strict=True)))
 
 
@@ -138,8 +161,12 @@ if __name__ == "__main__":
     sets = [f"classify/{name}" for name in classified]
     sets += [f"cluster/{name}" for name in ("seattle", "gutenberg", "searchsnippets")]
     sets += ["titles/patent_abstracts", "titles/patent_claims"]
-    parts = {part.__name__: part for part in (cost, agreement, compression)}
-    chosen = arguments(__doc__, parts=parts, sets=sets)
+    parts = {part.__name__: part for part in (cost, long_texts, agreement, compression)}
+    parser = argument_parser(__doc__, parts=parts, sets=sets)
+    parser.add_argument(
+        "--student", type=Path, help="banking77's, as distilling.py --save writes it"
+    )
+    chosen = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         for asked in chosen.parts:
             parts[asked](chosen, Path(scratch))
