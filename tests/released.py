@@ -21,6 +21,9 @@ GATES = sorted(
     path for path in Path(__file__).parent.glob("saved/gates/*") if path.suffix != ".json"
 )
 
+#: A generator's search may change, so it is held to what its network makes of some titles.
+PERPLEXITIES = json.loads((Path(__file__).parent / "saved/perplexities.json").read_text())
+
 
 def open_saved(path):
     return sklattn.load(path) if path.is_dir() else pickle.loads(path.read_bytes())
@@ -47,9 +50,11 @@ def check(path, scratch):
         predicted = getattr(model, "predict_proba", model.predict)(X)
         if predicted.dtype.kind == "f":
             np.testing.assert_allclose(predicted, recorded["predict"], atol=1e-4, rtol=1e-4)
-        else:  # the one correction to what was recorded: an empty source has an empty title
-            titles = zip(X, recorded["predict"], strict=True)
-            assert predicted.tolist() == [title if text else "" for text, title in titles]
+        else:
+            assert [bool(title) for title in predicted] == [bool(text) for text in X]
+            for own in PERPLEXITIES[f"{path.parent.name}/{path.name}"]:
+                found = model.perplexity([own["X"]], [own["y"]])
+                np.testing.assert_allclose(found, own["perplexity"], rtol=1e-4)
         if "score_samples" in recorded:
             np.testing.assert_allclose(model.score_samples(X), recorded["score_samples"], atol=1e-3)
         if getattr(model, "linear", False):
@@ -63,9 +68,8 @@ def check(path, scratch):
         y = ["on violin"] * len(X) if hasattr(model, "generate") else model.predict(X)
         assert np.isfinite(model.score(X, y))
         if hasattr(model, "generate"):
-            assert model.perplexity(X, y) > 1
-            for request, titles in recorded.get("generate", ()):
-                assert model.generate(X, **request)["title"].tolist() == titles
+            for request, _ in recorded.get("generate", ()):
+                assert set(model.generate(X, **request)["row"]) == set(range(len(X)))
             assert len(model.generate(X, 2, temperature=1.0)) >= len(X)
     return opened
 
