@@ -21,7 +21,7 @@ from sklattn._supervised.training.parts import LinearPart, NetworkPart, Part, Pr
 from sklattn._supervised.training.plan import StackingPlan, is_small_update, make_stacking_plan
 from sklattn._supervised.training.settings import SupervisedSettings
 from sklattn._supervised.training.stacker import Stacker
-from sklattn._supervised.training.student import fit_student
+from sklattn._supervised.training.student import fit_student, for_student
 from sklattn._supervised.training.summary import with_prototypes
 from sklattn._supervised.training.targets import Targets
 from sklattn._supervised.training.update import updated
@@ -50,6 +50,7 @@ def fit(
     A student of made-up rows cannot validate on its own, so it gets `held` ones that are real.
     """
     kind = ClassificationObjective if task.kind == "classification" else RegressionObjective
+    settings = settings if held is None else for_student(settings, len(data.documents))
     prepared = prepare(objective := kind(data, task, settings), call, earlier, unlabelled)
     if held is not None:
         return fit_student(prepared, objective, held)

@@ -10,8 +10,10 @@ from sklattn._supervised.labelled import Labelled
 from sklattn._supervised.linear import Linear
 from sklattn._supervised.model import Supervised
 from sklattn._supervised.training.objectives import SupervisedObjective
+from sklattn._supervised.training.settings import SupervisedSettings
 from sklattn._supervised.training.summary import with_prototypes
 from sklattn._training.fit import FitResult, fit_network
+from sklattn._training.plan import shortened
 from sklattn._training.prepare import Prepared
 
 #: The teacher's logits are divided by this, so that its second and third choices teach too (Hinton
@@ -19,6 +21,13 @@ from sklattn._training.prepare import Prepared
 _SOFTENING = 2.0
 #: A linear part learns only first choices, and adds nothing here. It has this share if asked for.
 _LINEAR_SHARE = 0.1
+_RATE = 0.005
+
+
+def for_student(settings: SupervisedSettings, n_rows: int) -> SupervisedSettings:
+    """No linear part makes up for a short training, so the network takes all its epochs."""
+    rate = _RATE if settings.learning_rate == "auto" else settings.learning_rate
+    return shortened(replace(settings, learning_rate=rate), n_rows, 1.0)
 
 
 def fit_student(
