@@ -18,6 +18,7 @@ from sklattn._generation.spelling import Speller
 from sklattn._generation.style import CLOSERS
 from sklattn._generation.task import Titling
 from sklattn._model.fitted import Fitted
+from sklattn._nn.inputs import Encoded
 from sklattn._text.corpus import RESERVED, UNKNOWN, Corpus
 from sklattn._text.documents import Documents
 
@@ -42,11 +43,13 @@ def pair_up(
 
 
 class Generator:
-    """A generator at work on `sources`."""
+    """A generator at work on `sources`, which may have been read as `text` already."""
 
-    def __init__(self, model: Fitted[Titling], sources: Documents) -> None:
+    def __init__(
+        self, model: Fitted[Titling], sources: Documents, text: Encoded | None = None
+    ) -> None:
         self.model, self.sources = model, sources
-        text = model.read(sources)
+        text = text or model.read(sources)
         self.corpus, self.engine = text.corpus, model.engine(text)
 
     def search(self, request: Request) -> list[list[Title]]:

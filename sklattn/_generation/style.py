@@ -1,10 +1,11 @@
-"""What titles do not do, as learned from titles: the words they never end on, and repeats."""
+"""What titles do not do: end on some words, or leave a bracket open."""
 
 import unicodedata
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from sklattn._text.clauses import CLAUSE_ENDS
 from sklattn._text.corpus import UNKNOWN, Corpus
@@ -12,11 +13,19 @@ from sklattn._text.words import is_wordlike
 
 #: Each opening mark's closing one. Folding has made curly quotes straight.
 CLOSERS = dict(zip("([{\"'«‹„「『【《〈〔", ')]}"\'»›"」』】》〉〕', strict=True))  # noqa: RUF001
-#: A word that comes again within this many tokens is a stutter, as in "methods and methods".
-NEAR = 2
+#: What a join may cost, from the most to nothing. `search.phrases` gives these their meaning.
+JOIN_COSTS = 7.0, 2.0, 0.5, 0.0
 
+#: If the sources hold less of the titles' words, joins are free until held-out rows say otherwise.
+_COPIED_SHARE = 0.25
+#: Further training on fewer rows keeps the cost that a model has.
+_ROWS_FOR_JOIN_COST = 200
 #: A rule needs this many uses of a word, and tolerates this share of typos and cut titles.
 _ENOUGH_USES, _ALMOST_NEVER = 12, 0.015
+#: A longer word's last letters stand for it, as "ive" does for "effective".
+_ENDING, _LONG_WORD = 3, 6
+#: A word seldom ends a clause if chance would put it there this often, and it has this share.
+_EXPECTED_ENDS, _SELDOM = 4, 0.3
 _CLAUSE_ENDS = CLAUSE_ENDS | {";"}
 
 
@@ -25,15 +34,20 @@ def is_punctuation(word: str) -> bool:
     return not is_wordlike(word) and unicodedata.category(word[0]).startswith("P")
 
 
+def ending(word: str) -> str:
+    """Return the last letters of a long word, after a hyphen, and nothing for another word."""
+    return f"-{word[-_ENDING:]}" if len(word) >= _LONG_WORD and word[-_ENDING:].isalpha() else ""
+
+
 def learn_style(
     sources: Corpus, titles: Corpus, is_shared: np.ndarray, earlier: dict[str, Any] | None
 ) -> dict[str, Any]:
     """Return the style of `titles`, whose codes extend those of `sources`.
 
-    ``dangling`` lists the words that titles do not end on, ``closing`` the marks that they do
-    end on, and ``doubled`` the words that come again at once. ``repeats`` says that many titles
-    stutter. What is known from `earlier` titles stays, unless these contradict it.
-    Only a word that `is_shared` among several rows is listed.
+    ``dangling`` lists the words that titles do not end on, and ``closing`` the marks that they do
+    end on. ``seldom_last`` lists the words and the endings that seldom end a clause of the
+    sources. What is known from `earlier` titles stays, unless these contradict it.
+    ``join_cost`` is a first guess. Only a word that `is_shared` among several rows is listed.
     """
     words, size = np.array(titles.words, dtype=object), len(titles.words)
     uses = np.bincount(titles.codes, minlength=size)
@@ -41,25 +55,28 @@ def learn_style(
     seldom = ends <= _ALMOST_NEVER * uses
     # Of a word that few titles hold, the sources tell whether it can end a clause.
     dangling = (seldom & (uses >= _ENOUGH_USES)) | ((ends == 0) & _leads_on(sources, size))
-    again = np.zeros(len(titles.codes), dtype=bool)
-    for gap in range(1, NEAR + 1):
-        again[gap:] |= (titles.codes[gap:] == titles.codes[:-gap]) & (titles.steps[gap:] >= gap)
     wordlike = np.array([is_wordlike(word) for word in words]) & (np.arange(size) > UNKNOWN)
-    again &= (wordlike & ~dangling)[titles.codes]
-    doubles = np.bincount(titles.codes[again], minlength=size)
     style = {
         "dangling": set(words[is_shared & dangling & wordlike]),
         "closing": set(words[is_shared & ~seldom & ~wordlike]),
-        "doubled": set(words[is_shared & (doubles > np.maximum(1, _ALMOST_NEVER * uses))]),
+        "seldom_last": _seldom_last(sources, words, is_shared & wordlike) - set(words[ends > 1]),
     }
-    repeats = bool(len(np.unique(titles.rows[again])) > 0.05 * len(titles))
     if earlier:
         style["dangling"] |= set(earlier["dangling"]) - set(words[~seldom & (ends > 1)])
-        style |= {name: style[name] | set(earlier[name]) for name in ("closing", "doubled")}
-    return {name: sorted(found) for name, found in style.items()} | {"repeats": repeats}
+        style["seldom_last"] |= set(earlier["seldom_last"]) - set(words[ends > 1])
+        style["closing"] |= set(earlier["closing"])
+    in_titles, in_sources = titles.counts(), sources.counts().sign()
+    in_sources.resize(in_titles.shape)
+    copied, written = (
+        np.sum(own @ wordlike) for own in (in_titles.multiply(in_sources), in_titles)
+    )
+    join_cost = JOIN_COSTS[0 if copied >= _COPIED_SHARE * written else -1]
+    if earlier and len(titles) < _ROWS_FOR_JOIN_COST:
+        join_cost = earlier["join_cost"]
+    return {name: sorted(found) for name, found in style.items()} | {"join_cost": join_cost}
 
 
-def closes_clause(sources: Corpus) -> np.ndarray:
+def _closes_clause(sources: Corpus) -> np.ndarray:
     """Return whether each token is the last of its row, or stands before a comma or a stop."""
     marks = [code for code, word in enumerate(sources.words) if word in _CLAUSE_ENDS]
     closes = np.append(np.isin(sources.codes[1:], marks), True)
@@ -68,9 +85,25 @@ def closes_clause(sources: Corpus) -> np.ndarray:
 
 
 def _leads_on(sources: Corpus, size: int) -> np.ndarray:
-    codes, closes = sources.codes, closes_clause(sources)
+    codes, closes = sources.codes, _closes_clause(sources)
     expected = np.bincount(codes, minlength=size) * closes.mean()
     return (expected >= 3) & (np.bincount(codes[closes], minlength=size) <= 0.05 * expected)
+
+
+def _seldom_last(sources: Corpus, words: np.ndarray, may_be_listed: np.ndarray) -> set[str]:
+    closes = _closes_clause(sources)
+
+    def are_seldom(kinds: np.ndarray, n_kinds: int) -> np.ndarray:
+        expected = np.bincount(kinds, minlength=n_kinds) * closes.mean()
+        found = np.bincount(kinds[closes], minlength=n_kinds)
+        return (expected >= _EXPECTED_ENDS) & (found <= _SELDOM * expected)
+
+    of_word, endings = pd.factorize(np.array(list(map(ending, words)), dtype=object))
+    has_many_words = (np.bincount(of_word, may_be_listed) >= 3) & (endings != "")
+    return {
+        *words[may_be_listed & are_seldom(sources.codes, len(words))],
+        *endings[has_many_words & are_seldom(of_word[sources.codes], len(endings))],
+    }
 
 
 def open_marks(words: Sequence[str]) -> list[str]:

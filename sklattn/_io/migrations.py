@@ -3,6 +3,7 @@
 from typing import Any
 
 from sklattn._data.side_columns import with_categories
+from sklattn._generation.style import JOIN_COSTS
 
 State = dict[str, Any]
 
@@ -12,7 +13,7 @@ _PARENTS = {"forward": "rnn/", "backward": "rnn/", "projection": "embedding/"}
 
 def upgrade(state: State, version: int) -> State:
     """Return `state`, which is in format `version`, in the present format."""
-    for step in [_from_format_1, _from_format_2][version - 1 :]:
+    for step in [_from_format_1, _from_format_2, _from_format_3][version - 1 :]:
         state = step(state)
     return state
 
@@ -70,3 +71,14 @@ def _from_format_2(state: State) -> State:
     listed, quantiles = state["_fitted"]["side"]
     categories = [None if names is None else with_categories({}, names) for names in listed]
     return state | {"_fitted": state["_fitted"] | {"side": [categories, quantiles]}}
+
+
+def _from_format_3(state: State) -> State:
+    """A cost for joins takes the place of a generator's rules of word order and of repeats."""
+    task = state.get("_fitted", {}).get("task", {})
+    if not task.get("style"):
+        return state
+    style = {name: task["style"][name] for name in ("dangling", "closing")}
+    style["seldom_last"] = (task["style"].get("word_order") or {}).get("seldom_last", [])
+    task = task | {"style": style | {"join_cost": JOIN_COSTS[1]}}
+    return state | {"_fitted": state["_fitted"] | {"task": task}}

@@ -21,7 +21,7 @@ from sklattn._supervised.tasks.regression import Regression
 from sklattn._text.tokenizer import TextTokenizer
 
 #: Raise this, and add a step to `migrations`, whenever an old state would get another meaning.
-FORMAT = 3
+FORMAT = 4
 
 _TASKS = {task.kind: task for task in (Classification, Regression, Autoencoding, Titling)}
 

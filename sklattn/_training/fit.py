@@ -1,7 +1,7 @@
 """Fit a model that is one network and nothing more: prepare, plan and train."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -44,7 +44,8 @@ def fit_network(
     try:
         with run.training():
             model = run.first_phase(epochs_done)
-            model = run.second_phase() or model
+            task = objective.validated(model, text.corpus, held.rows)
+            model = replace(run.second_phase() or model, task=task)
     except KeyboardInterrupt as interrupt:
         if run.best is None:
             raise

@@ -118,6 +118,10 @@ class Objective(Generic[S]):
             return None
         return Windows.of(corpus, spec.max_length, strata)
 
+    def validated(self, model: Any, corpus: Corpus, held: np.ndarray) -> Any:
+        """Return the task of `model`, with whatever the `held` rows show while they are unseen."""
+        return model.task
+
     def head(self, n_words: int) -> dict[str, Any]:
         """Return the fields of the spec's head that are not parameters."""
         raise NotImplementedError

@@ -1,4 +1,4 @@
-"""The generator's controls, its untitled texts and its rules of word order."""
+"""The generator's controls and its untitled texts."""
 
 import copy
 from functools import cache
@@ -14,9 +14,8 @@ from sklattn._data.dataset import Dataset
 from sklattn._generation.controls import Controls
 from sklattn._generation.detail import specificity
 from sklattn._generation.generator import pair_up
-from sklattn._generation.search.fluency import WordOrder
+from sklattn._generation.search.phrases import Phrases
 from sklattn._generation.training.pseudo_titles import with_masked_spans
-from sklattn._generation.word_order import learn_word_order
 from sklattn._text.corpus import END, Corpus
 from sklattn._text.inputs import read_documents
 from tests.helpers import ROOT, TEXTS, fit_tiny, planted, targets, tiny
@@ -115,7 +114,8 @@ def test_what_is_left_reaches_zero_at_the_true_titles_end(source, title):
     assert due.tolist() == [[title[-2:][0], END]]
 
 
-def test_the_search_tells_the_decoder_what_training_tells_it():
+def test_the_search_tells_the_decoder_what_training_tells_it(monkeypatch):
+    monkeypatch.setattr(Phrases, "apply", lambda *_: None)  # its costs are the search's alone
     model = copy.copy(writer()).set_params(
         length_penalty=0, consensus=False, no_repeat_ngram_size=0
     )
@@ -161,47 +161,6 @@ def test_untitled_copies_and_empty_rows_change_nothing():
     assert model.history_.equals(fit_tiny("generator").history_)
     with pytest.raises(ValueError, match="warm_start=False"):
         model.set_params(warm_start=True).fit(TEXTS, targets("generator"), X_unlabeled=["new"])
-
-
-@cache
-def word_order():
-    """Made-up words: "un" stands before vowels, "ob" opens a clause, and "-ik" ends adjectives."""
-    random = np.random.default_rng(0)
-    nouns = ["apa", "ari", "abo", "ego", "eli", "emu", "bor", "bil", "bam", "kor", "kil", "kam"]
-
-    def phrase():
-        noun = random.choice(nouns)
-        if random.random() < 0.5:
-            return ["u", random.choice(["tolanik", "muranik", "selanik"]), noun]
-        return ["un" if noun[0] in "ae" else "u", noun]
-
-    sources = Corpus.build([*phrase(), "ob", *phrase(), "da", *phrase(), "."] for _ in range(300))
-    titles = Corpus.build((phrase() for _ in range(300)), known=sources.words)
-    rules = learn_word_order(sources, titles, np.ones(len(titles.words), bool), ["u", "un"])
-    words = [*titles.words, "novanik", "aura"]
-    return WordOrder(rules, words, np.isin(words, ["u", "un"])), words
-
-
-@pytest.mark.parametrize(
-    ("source", "title", "following", "is_avoided"),
-    [
-        ("bor", "u", "aura", True),
-        ("bor", "un", "aura", False),
-        ("u aura", "u", "aura", False),
-        ("novanik bor", "u novanik", "<pad>", True),
-        ("novanik bor", "u novanik", ".", True),
-        ("novanik .", "u novanik", "<pad>", False),
-        ("bor kil .", "u bor", "<pad>", True),
-        ("bor", "bor ob u bil", "<pad>", True),
-        ("bor", "bor ob u bil da u kor", "<pad>", False),
-    ],
-)
-def test_word_order_is_learned_without_a_list_of_words(source, title, following, is_avoided):
-    rules, words = word_order()
-    source, title = (np.array([list(map(words.index, own.split()))]) for own in (source, title))
-    p = np.ones((1, 1, len(words)), np.float32)
-    rules.apply(p, np.arange(len(words))[None], source, title[None])
-    assert (p[0, 0, words.index(following)] < 1) == is_avoided
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ import pytest
 
 from sklattn import AttentionGenerator
 from sklattn._generation.generator import pair_up
-from sklattn._generation.search.fluency import WordOrder
+from sklattn._generation.search.phrases import Phrases
 from sklattn._generation.spelling import Speller
 from sklattn._text.inputs import read_documents
 from sklattn._text.words import split_words
@@ -38,7 +38,7 @@ def test_no_step_sees_a_later_word(attention):
 @pytest.mark.parametrize("attention", ATTENTIONS)
 @pytest.mark.parametrize("rnn_type", ["lstm", "gru"])
 def test_cached_steps_agree_with_the_training_pass(attention, rnn_type, monkeypatch):
-    monkeypatch.setattr(WordOrder, "apply", lambda *_: None)  # its penalties are the search's alone
+    monkeypatch.setattr(Phrases, "apply", lambda *_: None)  # its penalties are the search's alone
     model = copy.deepcopy(fit_tiny("generator", attention=attention, rnn_type=rnn_type))
     model.set_params(length_penalty=1.0, min_output_length=3, consensus=False)
     source = ["green unheard river unheard violin"]

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sklattn._generation.search.grammar import ConstraintProcessor
+from sklattn._generation.search.phrases import Phrases
 from sklattn._text.corpus import END
 
 #: Up to this many, repeated maxima are faster than a partition.
@@ -39,10 +40,13 @@ class Rules:
     sources: np.ndarray | None = None
     processor: ConstraintProcessor | None = None
     factors: np.ndarray | None = None
+    phrases: Phrases | None = None
 
     def apply(self, p: np.ndarray, rows: np.ndarray, prefixes: np.ndarray) -> np.ndarray:
         """Set what may not follow `prefixes` to 0, in place."""
         length, n = prefixes.shape[2], self.no_repeat_ngram_size
+        if self.phrases:
+            self.phrases.apply(p, rows, prefixes)
         if self.factors is not None:
             p *= self.factors[rows, None]
         if n and length >= n:
@@ -53,8 +57,7 @@ class Rules:
             banned = ~self._is_copy(rows[row], prefixes[row, beam], at, tokens)
             p[row[banned], beam[banned], tokens[banned]] = 0
         if self.processor:
-            left = self.max_length - length
-            self.processor.apply(p, rows, prefixes, self.sources, left, self._is_copy)
+            self.processor.apply(p, rows, prefixes, self.max_length - length)
         if length < self.min_length:  # a sequence with no other way on may still end
             p[p[..., 1:].max(axis=-1) > 0, END] = 0
         if self.forced is not None and length < self.forced.shape[1]:

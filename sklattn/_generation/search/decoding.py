@@ -12,6 +12,7 @@ from sklattn._generation.search.beam_search import Hypothesis, Rules, beam_searc
 from sklattn._generation.search.constraints import Constraints
 from sklattn._generation.search.grammar import ConstraintProcessor, Grammar
 from sklattn._generation.search.minimum_bayes_risk import maximal_marginal_relevance, similarity
+from sklattn._generation.search.phrases import Phrases
 from sklattn._generation.search.sampling import even_draws, nucleus, quick_draw, sample
 from sklattn._generation.search.step_function import StepFunction, step_functions
 from sklattn._limits import MAX_BEAM
@@ -21,8 +22,8 @@ from sklattn._text.documents import Documents
 
 #: The samples that a title is compared with. More gain little, and each costs about a beam.
 _REFERENCE_SAMPLES = 12
-#: How much a title's score counts beside its confidence: enough to break near ties.
-_SCORE_WEIGHT = 0.02
+#: How much a title's score counts beside its confidence, which alone would reward any join.
+_SCORE_WEIGHT = 0.06
 #: Included phrases need beams at each stage of being written. Fewer put them off to the end.
 _BEAMS_TO_INCLUDE = 12
 #: What the probability of a common word is multiplied by, at the highest detail.
@@ -95,7 +96,7 @@ def find_titles(
     """Yield each row that is not empty with its titles, best first."""
     decoding, corpus = request.decoding, pairs.text.corpus
     ngram = decoding.no_repeat_ngram_size
-    grammar = Grammar(style, pairs.titles.words, n_writable, limits_repeats=ngram > 0)
+    grammar = Grammar(style, pairs.titles.words)
     rules = Rules(limit, decoding.min_output_length, ngram, decoding.length_penalty)
     constraints = request.constraints or [Constraints()] * len(corpus)
     includes = np.array([bool(own.include) for own in constraints])
@@ -105,6 +106,9 @@ def find_titles(
         most = max(beams, request.n_varied)
         for some, step_function in step_functions(pairs, spare, engine, n_writable, most, rows):
             own = replace(rules, forced=step_function.forced, sources=step_function.copy_tokens)
+            if style and pairs.points:
+                tokens = step_function.codes, step_function.copy_tokens
+                own = replace(own, phrases=Phrases(grammar, *tokens, style["join_cost"]))
             if request.detail is not None:
                 own = replace(
                     own, factors=_against_boilerplate(step_function, request.detail[some])
@@ -150,7 +154,9 @@ class _Batch:
             free = [
                 Constraints({}, own.exclude) if own.include else own for own in self.constraints
             ]
-            references = self._sample(free, None, _REFERENCE_SAMPLES, quick_draw, fluent=False)
+            # These stand for the true title, so they may join what they like.
+            plain = replace(self, rules=replace(self.rules, phrases=None))
+            references = plain._sample(free, None, _REFERENCE_SAMPLES, quick_draw)
         for at in range(n_rows):
             samples = [self._words(at, tokens) for _, tokens in references[at]]
             titles = self._with_confidence(
@@ -199,21 +205,21 @@ class _Batch:
         ]
 
     def _sample(
-        self, constraints: list[Constraints], seeds: Any, n: int, draw: Any, fluent: bool = True
+        self, constraints: list[Constraints], seeds: Any, n: int, draw: Any
     ) -> list[list[Hypothesis]]:
         shape = n, self.rules.max_length
         if seeds is None:
             draws = np.broadcast_to(even_draws(*shape), (len(constraints), *shape))
         else:
             draws = np.array([np.random.default_rng(seed).random(shape) for seed in seeds])
-        rules = self._constrained(constraints, samples=True, fluent=fluent)
+        rules = self._constrained(constraints, samples=True)
         return sample(
             self.step_function, draws, rules, draw, fixed=self.step_function.engine.few_shapes
         )
 
-    def _constrained(self, constraints: list[Constraints], **options: bool) -> Rules:
+    def _constrained(self, constraints: list[Constraints], samples: bool = False) -> Rules:
         codes = self.step_function.codes
-        processor = ConstraintProcessor(self.grammar, codes, constraints, **options)
+        processor = ConstraintProcessor(self.grammar, codes, constraints, samples)
         return replace(self.rules, processor=processor)
 
     def _words(self, at: int, tokens: list[int]) -> list[str]:

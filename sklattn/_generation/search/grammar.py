@@ -5,7 +5,7 @@ included phrases, and ending on a word that may end a title.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
@@ -13,52 +13,43 @@ import numpy as np
 
 from sklattn._generation.overlap import begun
 from sklattn._generation.search.constraints import Constraints, Phrase, forms
-from sklattn._generation.search.fluency import WordOrder
-from sklattn._generation.style import CLOSERS, NEAR, is_punctuation, open_marks
+from sklattn._generation.style import CLOSERS, ending, is_punctuation, open_marks
+from sklattn._text.clauses import CLAUSE_ENDS
 from sklattn._text.corpus import END, UNKNOWN
 from sklattn._text.words import is_wordlike
 
-#: The probability of a content word that the title holds already is multiplied by this.
-#: Lower values cost ROUGE-L, as real titles do repeat some.
-_REPEAT_PENALTY = 0.6
-#: A word that dangles and is no longer than this is not a content word.
-_SMALL = 4
+#: These marks make one word of two, as in "geo-redundant" and "and/or".
+_INSIDE_WORDS = frozenset("-\u2010/_'`")
+#: No phrase goes on past one of these.
+_STOPS = CLAUSE_ENDS - frozenset(",\u3001\u060c") | {";", ":"}
 #: The least probability of a token that is due, and of one that goes on with an included phrase.
 _LEAST_PROBABILITY, _CONTINUES = 1e-7, 0.5
 
 
 class Grammar:
-    """What a learned `style` says of each of `words`, whose first `n_writable` are the outputs."""
+    """What a learned `style` says of each of `words`."""
 
-    def __init__(
-        self, style: dict[str, Any] | None, words: list[str], n_writable: int, limits_repeats: bool
-    ) -> None:
+    def __init__(self, style: dict[str, Any] | None, words: list[str]) -> None:
         self.words, self.applies = words, style is not None
-        self.dangles, self.opens, self.closes, self.stutters, self.content = np.zeros(
-            (5, len(words)), bool
-        )
-        #: The output that is the same word with a letter more or less, such as its plural.
-        self.twins = np.arange(len(words))
-        self.word_order: WordOrder | None = None
+        self.dangles, self.opens, self.closes, self.finishes = np.zeros((4, len(words)), bool)
         if style is None:
             return
-        dangling, closing, doubled = (set(style[key]) for key in ("dangling", "closing", "doubled"))
-        wordlike = np.array([word.isalnum() or is_wordlike(word) for word in words])
+        dangling, closing = set(style["dangling"]), set(style["closing"])
+        self.wordlike = np.array([word.isalnum() or is_wordlike(word) for word in words])
         self.dangles[:] = [word in dangling for word in words]
-        for code in np.flatnonzero(~wordlike).tolist():
+        #: Whether a phrase may end before a word, and another start after it.
+        self.separates = self.dangles.copy()
+        seldom_last = set(style["seldom_last"])
+        self.leads_on = np.array([w in seldom_last or ending(w) in seldom_last for w in words])
+        self.stops = np.array([word in _STOPS for word in words])
+        for code in np.flatnonzero(~self.wordlike).tolist():
             word = words[code]
             self.opens[code], self.closes[code] = word in CLOSERS, word in CLOSERS.values()
             self.dangles[code] = is_punctuation(word) and not (word in closing or self.closes[code])
-        self.dangles[: UNKNOWN + 1] = wordlike[: UNKNOWN + 1] = False
-        if "word_order" in style:
-            self.word_order = WordOrder(style["word_order"], words, self.dangles)
-        if limits_repeats and not style["repeats"]:
-            self.stutters = wordlike & [word not in doubled for word in words]
-            self.content = self.stutters & ~(self.dangles & [len(word) <= _SMALL for word in words])
-            outputs = {word: code for code, word in enumerate(words[:n_writable])}
-            for word, code in reversed(outputs.items()):
-                if len(word) > _SMALL and word[-1].isalpha() and (twin := outputs.get(word[:-1])):
-                    self.twins[[code, twin]] = twin, code
+            self.finishes[code] = word in closing and word in CLAUSE_ENDS
+            self.separates[code] = word not in _INSIDE_WORDS
+        self.dangles[: UNKNOWN + 1] = self.wordlike[: UNKNOWN + 1] = False
+        self.finishes[END] = self.separates[END] = self.stops[END] = True
 
     def codes_of_forms(self, words: list[str]) -> list[int]:
         """Return the codes of `words` and of their other forms, such as a possessive."""
@@ -76,8 +67,7 @@ class Grammar:
 class ConstraintProcessor:
     """For the rows of one batch, whose tokens stand for `codes` of shape (rows, tokens).
 
-    With `samples`, a title that would end too early goes on with an included phrase. Samples that
-    no user reads need not be `fluent`, which saves time.
+    With `samples`, a title that would end too early goes on with an included phrase.
     """
 
     def __init__(
@@ -86,31 +76,19 @@ class ConstraintProcessor:
         codes: np.ndarray,
         constraints: Sequence[Constraints],
         samples: bool = False,
-        fluent: bool = True,
     ) -> None:
         self._grammar, self._codes, self._constraints = grammar, codes, constraints
-        self._samples, self._word_order = samples, grammar.word_order if fluent else None
+        self._samples = samples
         self._closers = grammar.closes[codes] & ~grammar.opens[codes]
         self._tokens: dict[int, dict[str, int]] = {}
         self._always_banned: dict[int, np.ndarray] = {}
         self.includes = any(own.include for own in constraints)
 
-    def apply(
-        self,
-        p: np.ndarray,
-        rows: np.ndarray,
-        prefixes: np.ndarray,
-        sources: np.ndarray | None,
-        left: int,
-        is_copy: Callable[..., np.ndarray],
-    ) -> None:
+    def apply(self, p: np.ndarray, rows: np.ndarray, prefixes: np.ndarray, left: int) -> None:
         """Change `p` in place, for titles that may take `left` more tokens."""
         grammar, codes = self._grammar, self._codes[rows[:, None, None], prefixes]
         unknown = p[..., UNKNOWN].copy()
         p[..., UNKNOWN] = 0
-        self._limit_repeats(p, rows, prefixes, codes, is_copy)
-        if self._word_order and sources is not None:
-            self._word_order.apply(p, self._codes[rows], sources[rows], codes)
         special = (grammar.opens[codes].any(axis=2)) | (grammar.applies and left <= 3)
         special |= np.array([bool(self._constraints[row]) for row in rows])[:, None]
         special &= (prefixes != END).all(axis=2)  # a sample that has ended
@@ -120,26 +98,6 @@ class ConstraintProcessor:
         at, token = np.nonzero(self._closers[rows])
         p[at, :, token] = np.where(special[at], p[at, :, token], 0)
         p[grammar.dangles[codes[..., -1:]].any(axis=2) & ~special, END] = 0
-
-    def _limit_repeats(
-        self,
-        p: np.ndarray,
-        rows: np.ndarray,
-        prefixes: np.ndarray,
-        codes: np.ndarray,
-        is_copy: Callable[..., np.ndarray],
-    ) -> None:
-        grammar, gaps = self._grammar, np.arange(codes.shape[2], 0, -1)
-        content = grammar.content[codes]
-        at, beam, step = np.nonzero(content)
-        p[at, beam, prefixes[at, beam, step]] *= _REPEAT_PENALTY
-        at, beam, step = np.nonzero(
-            (content & (gaps <= NEAR)) | (grammar.stutters[codes] & (gaps == 1))
-        )
-        own, code = prefixes[at, beam, step], codes[at, beam, step]
-        for tokens in (own, np.where(grammar.twins[code] == code, own, grammar.twins[code])):
-            banned = ~is_copy(rows[at], prefixes[at, beam], step, tokens)
-            p[at[banned], beam[banned], tokens[banned]] = 0
 
     def _restrict(
         self, p: np.ndarray, row: int, prefix: np.ndarray, left: int, unknown: float

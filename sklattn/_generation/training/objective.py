@@ -14,9 +14,9 @@ from sklattn._generation.search.decoding import Request
 from sklattn._generation.spelling import learn_spellings
 from sklattn._generation.style import learn_style
 from sklattn._generation.task import Titling
+from sklattn._generation.training.join_cost import with_join_cost
 from sklattn._generation.training.settings import GeneratorSettings
 from sklattn._generation.training.true_controls import TrueControls
-from sklattn._generation.word_order import learn_word_order
 from sklattn._model.fitted import Fitted
 from sklattn._nn.inputs import Encoded
 from sklattn._nn.spec import Spec
@@ -32,8 +32,6 @@ _UNKNOWN_WORDS = 10_000
 _LONG_SHARE = 0.1
 #: What a title that a model has written counts for, beside a true one.
 _PSEUDO_WEIGHT = 0.4
-#: Further training on fewer rows keeps the rules of word order that the model has.
-_ROWS_FOR_WORD_ORDER = 1000
 
 
 class TitlingObjective(Objective[GeneratorSettings]):
@@ -69,9 +67,6 @@ class TitlingObjective(Objective[GeneratorSettings]):
         usual = learn_spellings(sources, titles, self.max_length, tokenizer.vocabulary_)
         spellings = dict(sorted((usual | self.task.spellings).items()))
         style = learn_style(corpus, coded, is_shared, self.task.style)
-        style["word_order"] = (self.task.style or {}).get("word_order")
-        if not style["word_order"] or len(corpus) >= _ROWS_FOR_WORD_ORDER:
-            style["word_order"] = learn_word_order(corpus, coded, is_shared, style["dangling"])
         return replace(task, spellings=spellings, style=style, n_unknown_words=_UNKNOWN_WORDS)
 
     def _warn_of_long_titles(self, titles: Corpus) -> None:
@@ -125,6 +120,9 @@ class TitlingObjective(Objective[GeneratorSettings]):
             strata=np.zeros(n_true, int),
             report=self._report,
         )
+
+    def validated(self, model: Fitted, corpus: Corpus, held: np.ndarray) -> Titling:
+        return with_join_cost(model, self.data, corpus, held, self.settings.decoding)
 
     def _report(self, model: Fitted, rows: np.ndarray) -> str:
         decoding = self.settings.decoding

@@ -1,0 +1,113 @@
+"""Titles keep to whole phrases of the source, and join others only as far as that is earned."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from sklattn._generation.search.grammar import Grammar
+from sklattn._generation.search.phrases import Phrases
+from sklattn._generation.style import JOIN_COSTS, learn_style
+from sklattn._text.corpus import Corpus
+from tests.helpers import tiny
+
+NOUNS = "apa ari abo ego eli emu bor bil bam kor kil kam".split()
+
+
+def learned():
+    """Made-up words: "u" is an article, "da" a preposition, and "-nik" ends adjectives."""
+    random = np.random.default_rng(0)
+
+    def phrase():
+        adjective = random.choice(["tolanik", "muranik", "selanik"], random.integers(2))
+        return ["u", *map(str, adjective), str(random.choice(NOUNS))]
+
+    rows = [[*phrase(), "da", *phrase(), "da", *phrase()] for _ in range(300)]
+    sources = Corpus.build([*row, ",", *phrase(), "."] for row in rows)
+    titles = Corpus.build(rows, known=sources.words)
+    style = learn_style(sources, titles, np.ones(len(titles.words), bool), None)
+    return Grammar(style, [*titles.words, "novanik", "-"])
+
+
+GRAMMAR = learned()
+
+
+def after(source, title, cost, p=0.5):
+    """Return what becomes of each word's probability `p` after `title`."""
+    words = GRAMMAR.words
+    source, title = (
+        np.array([list(map(words.index, own.split()))], int) for own in (source, title)
+    )
+    found = np.full((1, 1, len(words)), p, np.float32)
+    phrases = Phrases(GRAMMAR, np.arange(len(words))[None], source, cost)
+    phrases.apply(found, np.arange(1), title[None])
+    return dict(zip(words, found[0, 0], strict=True))
+
+
+@pytest.mark.parametrize(
+    ("source", "title", "following", "is_whole"),
+    [
+        ("u bor kil da emu", "", "bor", True),
+        ("u bor kil da emu", "", "kil", False),
+        ("u bor - kil", "", "kil", False),
+        ("u bor kil da emu", "bor", "<pad>", False),
+        ("u bor kil da emu", "bor kil", "<pad>", True),
+        ("u bor - kil", "bor", "<pad>", False),
+        ("u novanik da emu", "novanik", "<pad>", False),
+        ("u novanik .", "novanik", "<pad>", True),
+        ("u bor kil da emu", "bor", "emu", False),
+        ("u bor kil , u emu da bor .", "bor", "<pad>", True),
+        ("u bor kil , u emu da bor .", "emu da bor kil", "<pad>", True),
+        ("u ari bor kil , u emu da bor .", "ari bor", "<pad>", False),
+    ],
+)
+def test_the_ends_of_phrases_are_learned_without_a_list(source, title, following, is_whole):
+    assert (after(source, title, cost=0)[following] > 0.1) == is_whole
+
+
+@given(st.floats(0.01, 1), st.sampled_from(JOIN_COSTS))
+def test_a_likely_copy_is_free_and_a_join_costs_the_more_the_less_likely_it_is(p, cost):
+    found, surer = (after("u bor da emu , u kil", "bor da", cost, own) for own in (p, 1))
+    assert found["emu"] == pytest.approx(p * min(p / 0.2, 1))
+    assert found["kil"] == pytest.approx(surer["kil"] * p ** (1 + cost), rel=1e-3)
+    assert surer["kil"] >= 0.5
+
+
+def names(n, seed):
+    return [
+        [f"n{k}x" for k in row] for row in np.random.default_rng(seed).integers(9999, size=(n, 3))
+    ]
+
+
+def fitted(X, y):
+    sizes = {"embed_size": 16, "hidden_size": 16, "epochs": 6, "validation_fraction": 0.25}
+    return tiny("generator", **sizes).fit(X, y)
+
+
+def test_a_model_that_cannot_tell_which_phrases_belong_together_joins_none():
+    def sources(rows):
+        return [f"a tool for {a} , with {b} , with {c}" for a, b, c in rows]
+
+    rows, new = names(300, 0), names(20, 1)
+    endings = np.random.default_rng(0).choice(["", " with {1}", " with {2}", " and more"], 300)
+    model = fitted(
+        sources(rows), [f"tool for {{0}}{e}".format(*r) for r, e in zip(rows, endings, strict=True)]
+    )
+    assert model._model.task.style["join_cost"] == JOIN_COSTS[0]
+    assert model.predict(sources(new)).tolist() == [f"tool for {row[0]}" for row in new]
+    sampled = model.generate(sources(new), 8, temperature=1.0, random_state=0)
+    assert sampled["title"].str.fullmatch(r"tool for n\d+x").mean() > 0.9
+
+
+def test_held_out_rows_lower_the_cost_where_titles_need_unsure_joins():
+    rows = names(300, 0)
+    frames = np.random.default_rng(0).choice(["new way to", "good way to", "best way to", ""], 300)
+    X = [f"{a} , {b} {c}" for a, b, c in rows]
+    model = fitted(X, [f"{f} {row[0]} {row[1]}" for f, row in zip(frames, rows, strict=True)])
+    assert model._model.task.style["join_cost"] < JOIN_COSTS[0]
+    assert all(" way to " in title for title in model.predict(X[:20]))
+
+
+def test_titles_that_are_no_copies_are_free_without_held_out_rows():
+    model = tiny("generator", early_stopping=False).fit(["a b", "c d"] * 9, ["x y", "z"] * 9)
+    assert model._model.task.style["join_cost"] == 0
