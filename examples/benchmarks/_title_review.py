@@ -36,6 +36,22 @@ def repeats(title: str) -> bool:
     return len(set(words)) < len(words)
 
 
+def joins(source: str, title: str) -> int:
+    """Count the places where a title leaves its source, and each word that the source lacks."""
+    words, places, n = re.findall(r"\w+", source.lower()), None, 0
+    for word in re.findall(r"\w+", title.lower()):
+        same = {place for place, own in enumerate(words) if own == word}
+        following = same if places is None else same & {place + 1 for place in places}
+        places, n = following or same, n + (not following)
+    return n
+
+
+def false_methods(sources: pd.Series, titles: Iterable[str]) -> int:
+    """Count the titles that start with "Method", though their source names no method or process."""
+    is_method = pd.Series(list(titles)).str.match("method", case=False).to_numpy()
+    return int(np.sum(is_method & ~sources.str.contains("method|process", case=False)))
+
+
 def each_rouge(true: Iterable[str], written: Iterable[str]) -> np.ndarray:
     return 100 * np.array([rouge_l([a], [b]) for a, b in zip(true, written, strict=True)])
 

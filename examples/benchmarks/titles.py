@@ -2,22 +2,24 @@
 
 "abstracts-4k" is the first 4,000 training rows of "abstracts". "abstracts-1k" is the first 1,000,
 and the model "self-trained" also gets the next 6,000 without their titles. A model that was trained
-on "abstracts" is then fine-tuned on the claims. "docstrings" is 2,000 pairs of installed packages.
+on "abstracts" is then fine-tuned on the claims. "docstrings" is 1,000 pairs of installed packages.
 The model "flan-t5" trains for as long as "pointer" did, and needs: pip install torch transformers
 """
 
 from __future__ import annotations
 
 import copy
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
-from _common import MINILM, arguments, experiment, read_split, report, seconds
+from _common import MINILM, argument_parser, experiment, read_split, report, seconds
 from _title_controls import controls
 from _title_peers import FlanT5, Preamble
-from _title_review import review
+from _title_review import false_methods, joins, review
 
 from sklattn import AttentionGenerator
 from sklattn.baselines import NearestTitle
@@ -43,7 +45,7 @@ OURS: dict[str, dict[str, Any]] = {
 def split(data: Path, name: str) -> tuple[pd.DataFrame, pd.DataFrame]:
     if name == "docstrings":
         docs = load_docstrings().sample(frac=1, random_state=0)
-        return docs[:2000], docs[2000:3000]
+        return docs[:1000], docs[2400:3400]
     source, _, thousands = name.partition("-")
     train, test = read_split(data, f"titles/patent_{source}")
     return train[: 1000 * int(thousands[:-1]) if thousands else None], test
@@ -64,7 +66,13 @@ def measure(
     if name == "self-trained":
         more["X_unlabeled"] = split(args.data, "abstracts")[0]["text"][len(train) :][:6000]
     row = {"model": name, "seconds": seconds(model.fit, train["text"], train["title"], **more)}
-    written = model.predict(test["text"])
+    start, written = time.perf_counter(), model.predict(test["text"])
+    row["titles a second"] = len(test) / (time.perf_counter() - start)
+    row["joins"] = np.mean(list(map(joins, test["text"], written)))
+    row["false methods"] = false_methods(test["text"], written)
+    if args.titles and name == "pointer":
+        rows = test[["text", "title"]].assign(written=written)
+        rows.to_csv(args.titles, mode="a", header=not args.titles.exists(), index=False)
     for label, metric in [("ROUGE-1", rouge_1), ("ROUGE-2", rouge_2), ("ROUGE-L", rouge_l)]:
         row[label] = 100 * metric(test["title"], written)
     if name in OURS:
@@ -97,7 +105,9 @@ if __name__ == "__main__":
     sets = ["claims", "docstrings", "abstracts-1k", "abstracts-4k", "abstracts"]
     models = [*OURS, "lead-k", "nearest", "preamble", "flan-t5"]
     parts = ["scores", "review", "controls"]
-    chosen = arguments(__doc__, True, parts=parts, sets=sets, models=models, seeds=[0, 1])
+    parser = argument_parser(__doc__, True, parts=parts, sets=sets, models=models, seeds=[0, 1])
+    parser.add_argument("--titles", type=Path, help="a CSV file to add the default's titles to")
+    chosen = parser.parse_args()
     if "flan-t5" in chosen.models and chosen.models[0] != "pointer":
         raise SystemExit("flan-t5 trains for as long as pointer does, so name that first.")
     report(results(chosen), ["set", "model"])
