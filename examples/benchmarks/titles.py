@@ -75,7 +75,7 @@ def measure(
         rows.to_csv(args.titles, mode="a", header=not args.titles.exists(), index=False)
     for label, metric in [("ROUGE-1", rouge_1), ("ROUGE-2", rouge_2), ("ROUGE-L", rouge_l)]:
         row[label] = 100 * metric(test["title"], written)
-    if name in OURS:
+    if name in OURS and model.attention != "featurewise":  # which cannot judge a long title
         row["perplexity"] = model.perplexity(test["text"], test["title"])
     if name in ("pointer", "large"):
         row |= review(model, test) if "review" in args.parts else {}
