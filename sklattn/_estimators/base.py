@@ -124,7 +124,8 @@ class BaseAttention(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         history += result.history
         self.history_ = pd.DataFrame(history or {"loss": [], "val_loss": [], "phase": []})
         self.n_iter_ = len(history)
-        self.__dict__.pop("teacher_agreement_", None)  # it was measured on other weights
+        for name in ("teacher_agreement_", "record_"):  # these are about other weights
+            self.__dict__.pop(name, None)
         if result.interrupt:
             result.interrupt.__dict__["estimator"] = self
             raise result.interrupt

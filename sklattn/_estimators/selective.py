@@ -25,7 +25,7 @@ from sklattn._estimators.classifier import AttentionClassifier
 from sklattn._estimators.supervised import SupervisedAttention
 from sklattn._nn.numpy.ops import softmax
 from sklattn._pipelines import all_steps, as_logits, class_logits, steps_of, text_steps
-from sklattn._supervised import novelty, selection
+from sklattn._supervised import drift, novelty, selection
 from sklattn._supervised.tasks import calibration
 from sklattn._supervised.tasks.labels import indices, known_codes, read_labels
 
@@ -90,6 +90,9 @@ class SelectiveClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         "random_state": ["random_state"],
     }
     estimator_: Any
+    #: The counts of the calibration rows, which a gate of format 3 lacks.
+    _traffic: np.ndarray | None = None
+    _unsure_below = 0.0
 
     def __init__(
         self,
@@ -134,8 +137,7 @@ class SelectiveClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
             if params:
                 raise TypeError(f"A frozen estimator is not fitted, so it takes no {list(params)}.")
             draft.estimator_ = copy.deepcopy(self.estimator.estimator)
-            groups = near_copies_in(X)
-            is_trained = np.isin(groups, groups[trained_rows(draft.estimator_, X)])
+            groups, is_trained = copies_and_trained(draft.estimator_, X)
         else:
             random = np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
             groups = near_copies_in(X)
@@ -155,7 +157,29 @@ class SelectiveClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
 
         The table has the index of X, if that has one.
         """
-        codes, probabilities, chances = self._judge(X)
+        return self._table(X, *self._judge(X))
+
+    def drift(self, X: Any) -> str | None:
+        """Say how the rows of X clearly differ from the calibration rows, or return None.
+
+        It needs no labels. It tests whether fewer rows are accepted, whether the model is less
+        sure, and whether it predicts another mix of classes. A promise may then no longer hold.
+        """
+        codes, _, chances = self._judge(X)
+        if self._traffic is None:
+            raise ValueError("This gate has no summary of its calibration rows. Fit it again.")
+        return self._drift(self._count(codes, chances))
+
+    def _count(self, codes: np.ndarray, chances: np.ndarray) -> np.ndarray:
+        """Return what `_drift` compares. The counts of several parts can be added."""
+        return drift.count(codes, chances, len(self.classes_), self.threshold_, self._unsure_below)
+
+    def _drift(self, counts: np.ndarray) -> str | None:
+        return None if self._traffic is None else drift.change(counts, self._traffic, self.classes_)
+
+    def _table(
+        self, X: Any, codes: np.ndarray, probabilities: np.ndarray, chances: np.ndarray
+    ) -> pd.DataFrame:
         columns = {"label": self.classes_[codes], "probability": probabilities}
         index = X.index if isinstance(X, pd.Series | pd.DataFrame) else None
         return pd.DataFrame(columns | {"accepted": chances >= self.threshold_}, index, copy=False)
@@ -217,6 +241,8 @@ class SelectiveClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         checked = selection.CheckedRows(chances, codes == true, groups, is_trained)
         self.threshold_ = checked.threshold(self.precision, self.confidence)
         self.coverage_ = float(np.mean(chances[counts] >= self.threshold_))
+        self._unsure_below = drift.unsure_below(chances[counts])
+        self._traffic = self._count(codes[counts], chances[counts])
         if self.coverage_:
             return None
         return (
@@ -263,6 +289,12 @@ class SelectiveClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags = copy.deepcopy(get_tags(self.estimator).input_tags)
         return tags
+
+
+def copies_and_trained(model: Any, X: Any) -> tuple[np.ndarray, np.ndarray]:
+    """Return each row's group of near copies, and whether `model` has learned one of that group."""
+    groups = near_copies_in(X)
+    return groups, np.isin(groups, groups[trained_rows(model, X)])
 
 
 def trained_rows(model: Any, X: Any) -> np.ndarray:

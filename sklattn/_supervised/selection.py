@@ -20,6 +20,8 @@ UNKNOWN_SHAPE = 0.15
 LEAST_UNKNOWN_SHARE = 0.01
 #: The tests start within this share of the rows, as the chances that place them may be too high.
 _LATEST_START = 0.6
+#: A promise that holds is called broken at most this often.
+_FALSE_ALARMS = 0.025
 
 
 def chance_of_known(familiarity: Any, unknown_share: float) -> Any:
@@ -66,6 +68,16 @@ class CheckedRows:
         passes = _shows(precision, confidence, sizes[:, ends], errors[:, ends]).all(axis=0)
         passed = ends[np.logical_and.accumulate(passes)]
         return float(chances[passed[-1]]) if len(passed) else math.inf
+
+    def verdict(self, threshold: float, precision: float, confidence: float) -> str:
+        """Return whether by these rows a promise is "kept", "broken" or "undecided"."""
+        counts = self._counts[:, self.chances >= threshold]
+        sizes, errors = counts.sum(axis=1), counts @ ~self.right[self.chances >= threshold]
+        if _shows(precision, confidence, sizes, errors).all():
+            return "kept"
+        # The same test, the other way round. Rows that the model has learned could hide a break.
+        is_broken = _shows(1 - precision, 1 - _FALSE_ALARMS, sizes, sizes - errors)[1:].all()
+        return "broken" if is_broken else "undecided"
 
     def what_would_do(self, precision: float, confidence: float) -> str:
         """Say why no row is accepted, and what would be enough."""

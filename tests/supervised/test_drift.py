@@ -1,0 +1,63 @@
+"""The tests of a promise in use keep their levels, and notice a real change."""
+
+import numpy as np
+import pytest
+
+from sklattn._reports.comparison.two_models import RowScores, comparison
+from sklattn._supervised import drift
+from sklattn._supervised.selection import CheckedRows
+
+SHARES = 1 / np.arange(1, 41) / np.sum(1 / np.arange(1, 41))
+
+
+def alarms(n_rows, change, threshold=0.6):
+    found = []
+    for random in map(np.random.default_rng, range(100)):
+        checked, new = (
+            (random.choice(40, n, p=SHARES), random.beta(5, 1, n)) for n in (1000, n_rows)
+        )
+        bars = 40, threshold, drift.unsure_below(checked[1])
+        counts = drift.count(*change(*new), *bars), drift.count(*checked, *bars)
+        found.append(drift.change(*counts, np.arange(40)))
+    return [own for own in found if own]
+
+
+@pytest.mark.parametrize("n_rows", [3, 400, 20_000])
+def test_unchanged_traffic_seldom_raises_an_alarm(n_rows):
+    assert len(alarms(n_rows, lambda *rows: rows)) <= 6
+
+
+def test_each_kind_of_change_is_named():
+    is_new = np.arange(400) < 80
+
+    def less_sure(codes, chances):
+        return codes, np.where(is_new, chances / 2, chances)
+
+    assert sum("are accepted" in own for own in alarms(400, less_sure)) > 95
+    assert sum("is unsure of" in own for own in alarms(400, less_sure, threshold=0)) > 95
+    mixed = alarms(400, lambda codes, chances: (np.where(is_new, 7, codes), chances))
+    assert sum("7 is predicted for" in own for own in mixed) > 95
+
+
+@pytest.mark.parametrize(
+    ("precision", "copies", "most", "least"),
+    [(0.9, 1, 0.05, 0), (0.9, 10, 0.05, 0), (0.8, 1, 1, 0.95)],
+)
+def test_a_promise_is_called_broken_only_if_it_is(precision, copies, most, least):
+    def verdict(seed):
+        groups = np.arange(400) // copies
+        right = (np.random.default_rng(seed).random(400) < precision)[groups]
+        return CheckedRows(np.ones(400), right, groups, np.zeros(400, bool)).verdict(0.5, 0.9, 0.9)
+
+    assert least <= np.mean([verdict(seed) == "broken" for seed in range(200)]) <= most
+
+
+def test_equal_models_are_seldom_told_apart_even_on_copies():
+    def differs(random):
+        groups = np.arange(400) // 4
+        first, second = (
+            RowScores("accuracy", 1.0 * (random.random(100) < 0.8)[groups], groups) for _ in "ab"
+        )
+        return "no difference" not in comparison(first, second)
+
+    assert 0.01 < np.mean([differs(np.random.default_rng(seed)) for seed in range(300)]) < 0.09
