@@ -1,5 +1,6 @@
 """The report on a classifier: with one label for each row, or with several tags."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -7,15 +8,26 @@ import pandas as pd
 from sklearn.metrics import f1_score, precision_recall_fscore_support
 from sklearn.utils.validation import check_consistent_length
 
+from sklattn._data.near_copies import near_copies_in
+from sklattn._estimators.selective import copies_and_trained
 from sklattn._pipelines import steps_of
+from sklattn._reports.comparison.two_models import RowScores
 from sklattn._reports.evaluation.markup import line_chart, section, table, tag
 from sklattn._reports.evaluation.report import Examples, Report
+from sklattn._supervised.selection import CheckedRows
 from sklattn._supervised.tasks.base import match_columns
 from sklattn._supervised.tasks.labels import distinct, indices, known_codes, read_labels
 
 _CONFUSIONS, _EXAMPLES, _SUSPECTS = 8, 3, 15
 #: A point of a curve stands for at least this many answers, if there are as many.
 _LEAST_ANSWERS = 20
+#: A smaller share of training texts among the checked ones may be chance repeats.
+_NOTABLE_OVERLAP = 0.1
+_VERDICTS = {
+    "kept": "kept",
+    "broken": "broken",
+    "undecided": "undecided, as these rows are too few to tell",
+}
 _FORMATS = {"rows": ",", "precision": ".1%", "recall": ".1%", "f1": ".1%", "coverage": ".1%"}
 
 
@@ -26,6 +38,8 @@ def classification_report(model: Any, X: Any, y: Any) -> Report:
     predicted = model.predict(X)
     predicted = predicted.toarray() if hasattr(predicted, "toarray") else np.asarray(predicted)
     check_consistent_length(y, predicted)
+    if y.ndim == predicted.ndim == 2 and len(names or ()) > predicted.shape[1]:  # new tags
+        predicted = np.pad(predicted, ((0, 0), (0, y.shape[1] - predicted.shape[1])))
     if y.shape != predicted.shape:
         raise ValueError(f"y has the shape {y.shape}, but the predictions {predicted.shape}.")
     probabilities = model.predict_proba(X) if hasattr(model, "predict_proba") else None
@@ -51,8 +65,16 @@ def _of_classes(
     summary = f"The model is right on {right.mean():.1%} of {len(y):,} rows."
     if not is_known.all():
         summary += f" It cannot be on {np.sum(~is_known):,}, whose classes it has not learned."
+    (groups, is_trained), promise = copies_and_trained(model, examples.X), None
     if hasattr(model, "route"):
-        summary += _routed(model, model.route(examples.X)["accepted"].to_numpy(), right)
+        chances = model._judge(examples.X)[2]
+        checked = CheckedRows(chances, right, groups, is_trained)
+        promise = checked.verdict(model.threshold_, model.precision, model.confidence)
+        summary += _routed(model, chances >= model.threshold_, right, promise)
+    if (share := is_trained.mean()) > _NOTABLE_OVERLAP:
+        summary += (
+            f" The model was trained on {share:.0%} of these texts, so expect less on new ones."
+        )
     scores = _scores("class", names, true, predicted)
     wrong = np.flatnonzero(~right & is_known)
     suspects = pd.DataFrame({"row": wrong, "true": names[true[wrong]], "predicted": labels[wrong]})
@@ -61,14 +83,16 @@ def _of_classes(
         own = probabilities[np.arange(len(y)), predicted]
         lead = own[wrong] - probabilities[wrong, true[wrong]]
         suspects = suspects.assign(probability=own[wrong]).iloc[np.argsort(-lead, kind="stable")]
-        chances = model._judge(examples.X)[2] if hasattr(model, "route") else own
+        chances = chances if promise else own
         sections = [_calibration(own, right), _coverage(chances, right, len(y), "rows")]
     pairs = pd.DataFrame({"row": np.arange(len(y)), "true": true, "predicted": predicted})[~right]
     captions = [
         f"labelled {true}, but the model says {said}"
         for true, said in suspects[["true", "predicted"]].to_numpy()
     ]
-    return _report(examples, summary, scores, pairs, names, suspects, captions, sections)
+    rows = RowScores("accuracy", right * 1.0, groups, names[true], right)
+    found = _report(examples, summary, scores, pairs, names, suspects, captions, sections, rows)
+    return replace(found, promise=promise)
 
 
 def _of_tags(
@@ -81,10 +105,14 @@ def _of_tags(
     )
     missed = pd.DataFrame(np.argwhere(y & ~predicted), columns=["row", "true"])
     pairs = missed.merge(pd.DataFrame(np.argwhere(~y & predicted), columns=["row", "predicted"]))
-    rows, columns = np.nonzero(y != predicted)
+    n_known = y.shape[1] if probabilities is None else probabilities.shape[1]
+    if n_known < len(tags):
+        summary += f" The model has not learned the tags {tags[n_known:][:_CONFUSIONS].tolist()}."
+    rows, columns = np.nonzero((y != predicted)[:, :n_known])
     suspects = pd.DataFrame({"row": rows, "tag": tags[columns], "true": y[rows, columns]})
     sections = []
     if probabilities is not None:
+        probabilities = np.pad(probabilities, ((0, 0), (0, len(tags) - n_known)))
         suspects["probability"] = probabilities[rows, columns]
         suspects = suspects.iloc[
             np.argsort(-np.abs(probabilities - y)[rows, columns], kind="stable")
@@ -101,15 +129,19 @@ def _of_tags(
         for name, has in zip(suspects["tag"], suspects["true"], strict=True)
     ]
     scores = _scores("tag", tags, y, predicted)
-    return _report(examples, summary, scores, pairs, tags, suspects, captions, sections)
+    sizes = y.sum(axis=1) + predicted.sum(axis=1)
+    f1 = np.where(sizes, 2 * (y & predicted).sum(axis=1) / np.maximum(sizes, 1), 1)
+    groups, true = near_copies_in(examples.X), tags[np.nonzero(y)[1]]
+    by_row = RowScores("mean F1 of a row", f1, groups, true, predicted[y])
+    return _report(examples, summary, scores, pairs, tags, suspects, captions, sections, by_row)
 
 
-def _routed(gate: Any, accepted: np.ndarray, right: np.ndarray) -> str:
+def _routed(gate: Any, accepted: np.ndarray, right: np.ndarray, promise: str) -> str:
     if not accepted.any():
         return " It accepts none of them."
     return (
         f" It accepts {accepted.mean():.1%} of the rows, and {right[accepted].mean():.1%} of those "
-        f"are right. It was asked for {100 * gate.precision:g}%."
+        f"are right. Its promise of {100 * gate.precision:g}% is {_VERDICTS[promise]}."
     )
 
 
@@ -130,6 +162,7 @@ def _report(
     suspects: pd.DataFrame,
     captions: list[str],
     last_sections: list[str],
+    by_row: RowScores,
 ) -> Report:
     """`pairs` has a ``row``, and the codes of its ``true`` name and of the ``predicted`` one."""
     kind, shown = scores.columns[0], []
@@ -183,7 +216,7 @@ def _report(
     ]
     confusions = counts.rename("rows").reset_index()
     confusions[["true", "predicted"]] = names[confusions[["true", "predicted"]].to_numpy(int)]
-    return Report(summary, scores, suspects.reset_index(drop=True), confusions, sections)
+    return Report(summary, scores, suspects.reset_index(drop=True), confusions, sections, by_row)
 
 
 def _calibration(probabilities: np.ndarray, right: np.ndarray) -> str:

@@ -7,7 +7,9 @@ import pandas as pd
 from sklearn.metrics import mean_absolute_error, r2_score
 from sklearn.utils.validation import check_consistent_length
 
+from sklattn._estimators.selective import copies_and_trained
 from sklattn._pipelines import steps_of
+from sklattn._reports.comparison.two_models import RowScores
 from sklattn._reports.evaluation.markup import line_chart, section, table, tag
 from sklattn._reports.evaluation.report import Examples, Report
 from sklattn._supervised.tasks.base import match_columns
@@ -76,9 +78,14 @@ def regression_report(model: Any, X: Any, y: Any) -> Report:
             *map(_chart, names[:_CHARTS], true.T, predicted.T),
         ),
     ]
-    return Report(
-        summary, scores, suspects, pd.DataFrame(columns=["true", "predicted", "rows"]), sections
-    )
+    shares = 1 - np.mean(errors**2 / (true.var(axis=0) + 1e-300), axis=1)
+    confusions = pd.DataFrame(columns=["true", "predicted", "rows"])
+    groups, is_trained = copies_and_trained(model, X)
+    if (share := is_trained.mean()) > 0.1:
+        summary += (
+            f" The model was trained on {share:.0%} of these texts, so expect less on new ones."
+        )
+    return Report(summary, scores, suspects, confusions, sections, RowScores("R²", shares, groups))
 
 
 def _chart(name: str, true: np.ndarray, predicted: np.ndarray) -> str:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ import pandas as pd
 from sklearn.utils import _safe_indexing
 
 from sklattn._pipelines import text_steps
+from sklattn._reports.comparison.two_models import RowScores, comparison
 from sklattn._reports.evaluation.markup import STYLE
 from sklattn._reports.highlight import Highlight, has_exact_split, highlight, save_page
 from sklattn._text.inputs import as_array, as_text
@@ -31,7 +32,18 @@ class Report:
     suspects: pd.DataFrame
     #: How often each ``true`` class or tag got another, the commonest first.
     confusions: pd.DataFrame
-    _sections: Sequence[str] = field(default=())
+    _sections: Sequence[str]
+    _rows: RowScores
+    #: For a ``SelectiveClassifier``, whether its promise is "kept", "broken" or "undecided".
+    promise: str | None = None
+
+    def beside(self, other: "Report") -> "Report":
+        """Return this report with a comparison in its summary. `other` is on the same rows.
+
+        That gives both scores, a paired 95% interval for their gap, and the classes that this
+        model clearly finds less often.
+        """
+        return replace(self, summary=f"{self.summary}\n{comparison(self._rows, other._rows)}")
 
     def to_html(self) -> str:
         """Return a fragment of HTML that needs no script, font or other file."""

@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_consistent_length
 
+from sklattn._data.near_copies import near_copies_in
+from sklattn._reports.comparison.two_models import RowScores
 from sklattn._reports.evaluation.markup import section, table, tag
 from sklattn._reports.evaluation.report import Report
 from sklattn._text.inputs import read_documents
@@ -50,6 +52,6 @@ def title_report(model: Any, X: Any, y: Any) -> Report:
         ),
         section("The least overlap", "Either title may be the poor one.", listed(suspects)),
     ]
-    return Report(
-        summary, scores, suspects, pd.DataFrame(columns=["true", "predicted", "rows"]), sections
-    )
+    by_row = RowScores("ROUGE-L", rows["overlap"].to_numpy(), near_copies_in(X))
+    confusions = pd.DataFrame(columns=["true", "predicted", "rows"])
+    return Report(summary, scores, suspects, confusions, sections, by_row)
