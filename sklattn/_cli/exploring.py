@@ -10,7 +10,7 @@ from sklearn.pipeline import make_pipeline
 from sklattn import AttentionAutoencoder, cluster
 from sklattn._cli import values
 from sklattn._cli.main import fitting_parameters
-from sklattn._cli.outputs import prepare_file, prepare_table, say, with_columns
+from sklattn._cli.outputs import prepare_file, prepare_table, say, with_columns, without_plan
 from sklattn._process import require_keras
 from sklattn._tables.columns import select
 from sklattn._tables.reading import read_parts
@@ -44,7 +44,9 @@ def explore(args: Namespace) -> None:
     embedder = AttentionAutoencoder(encoder=args.encoder, **fitting_parameters(args))
     pipeline = make_pipeline(embedder, clusterer)
     shown = select(table.loc[X.index], args.columns, source) if args.columns else None
-    explorer = cluster.explore(pipeline.fit(X), X, columns=shown)
+    with without_plan():
+        pipeline.fit(X)
+    explorer = cluster.explore(pipeline, X, columns=shown)
     explorer.save(args.output)
 
     names = explorer.labels().set_axis(X.index)

@@ -42,14 +42,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
     with warnings.catch_warnings():
         warnings.showwarning = warn  # type: ignore[assignment]
         try:
-            getattr(import_module(f"sklattn._cli.{args.module}"), args.command)(args)
+            return getattr(import_module(f"sklattn._cli.{args.module}"), args.command)(args) or 0
         except (ValueError, TypeError, OSError, ImportError, MemoryError) as error:
             show(error)
             return 1
         except KeyboardInterrupt:
             show("stopped")
             return _INTERRUPTED
-    return 0
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -64,18 +63,34 @@ def _parser() -> argparse.ArgumentParser:
         own.set_defaults(module=module)
         return own
 
-    _add_train(command("train", "training", "learn labels, numbers or titles, and save the model"))
+    _add_train(
+        command("train", "training", "learn labels, tags, numbers or titles, and save the model")
+    )
+
+    own = command("update", "updating", "learn corrections and new classes, and renew a promise")
+    own.add_argument("model", type=_path, help="the model's folder")
+    own.add_argument("files", nargs="*", type=_path, metavar="file", help="the rows to learn")
+    _add_columns(own, "--text", "the text's columns (default: as in training)")
+    _add_answers(own)
+    _add_checking(own)
+    _add_reading(own)
+    _add_output(own, "a new folder for the model")
 
     own = _with_model_and_file(command("suggest", "applying", "pick the rows to label next"))
     own.add_argument("--rows", "-n", type=_count, default=50, help="how many (default: 50)")
     _add_output(own, f"the file for those rows: {_FORMATS}")
 
-    own = _with_model_and_file(command("evaluate", "applying", "score a model on checked rows"))
-    own.add_argument("--label", metavar="COLUMN", help="the true answers (default: as in training)")
+    own = _with_model_and_file(command("evaluate", "evaluating", "score a model on checked rows"))
+    own.epilog = "The exit status is 3 if the rows show the model's promise to be broken."
+    _add_answers(own)
+    own.add_argument("--beside", type=_path, metavar="OTHER", help="a model to compare it with")
     own.add_argument("--output", "-o", type=_path, help="an HTML file for the whole report")
 
     own = _with_model_and_file(command("predict", "applying", "add a prediction to each row"))
     own.add_argument("--detail", type=float, help="for titles: from 0 (general) to 1 (specific)")
+    own.add_argument(
+        "--top", type=_count, default=1, help="give this many of the likeliest classes"
+    )
     _add_output(own, f"the file to write: {_FORMATS}")
 
     own = command("explore", "exploring", "cluster the rows, and write a page to explore them")
@@ -99,28 +114,44 @@ def _add_train(own: argparse.ArgumentParser) -> None:
     own.add_argument("files", nargs="+", type=_path, metavar="file", help=_FORMATS)
     _add_columns(own, "--text", "the columns to read as text", required=True)
     target = own.add_mutually_exclusive_group()
-    for flag, kind in {"--label": "class", "--number": "number", "--title": "title"}.items():
+    kinds = {"--label": "class", "--tags": "tags", "--number": "number", "--title": "title"}
+    for flag, kind in kinds.items():
         target.add_argument(flag, metavar="COLUMN", help=f"the {kind} to learn; empty if unknown")
     _add_columns(own, "--side", "columns of numbers or categories to use beside the text")
-    own.add_argument(
-        "--descriptions",
-        type=_path,
-        metavar="FILE",
-        help="a table of the classes, with a column of their names and a column 'description'",
-    )
+    _add_checking(own)
     own.add_argument("--encoder", help=_ENCODER)
     own.add_argument(
         "--no-distill",
         action="store_true",
         help="save the model with its encoder, instead of a small one that imitates it",
     )
+    _add_fitting(own)
+    _add_output(own, "the folder for the model")
+
+
+def _add_answers(own: argparse.ArgumentParser) -> None:
+    purpose = "the true answers (default: as in training)"
+    own.add_argument("--label", "--tags", metavar="COLUMN", help=purpose)
+
+
+def _add_checking(own: argparse.ArgumentParser) -> None:
+    own.add_argument(
+        "--descriptions",
+        type=_path,
+        metavar="FILE",
+        help="the list of classes: a column 'label', and perhaps a column 'description'",
+    )
+    own.add_argument(
+        "--checked",
+        type=_path,
+        metavar="FILE",
+        help="a labelled random sample for the score and the promise; nothing trains on it",
+    )
     own.add_argument(
         "--precision",
         type=_share,
         help="promise this share of right answers among the accepted rows, such as 0.95",
     )
-    _add_fitting(own)
-    _add_output(own, "the folder for the model")
 
 
 def _with_model_and_file(own: argparse.ArgumentParser) -> argparse.ArgumentParser:

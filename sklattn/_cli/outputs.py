@@ -1,5 +1,7 @@
 """Where a command may write, and how it tells the user what to do next."""
 
+import contextlib
+import io
 import re
 import shlex
 import sys
@@ -44,6 +46,11 @@ def say(text: str) -> None:
     """Print `text`, which may hold a user's, without anything that a terminal would obey."""
     encoding = sys.stdout.encoding or "utf-8"
     print(printable(text).encode(encoding, "replace").decode(encoding), flush=True)
+
+
+def without_plan() -> Any:
+    """Return a context for a fit. Its progress bars go elsewhere, and still show."""
+    return contextlib.redirect_stdout(io.StringIO())
 
 
 def say_next(purpose: str, arguments: Sequence[Any]) -> None:

@@ -5,13 +5,15 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from sklearn.frozen import FrozenEstimator
+from sklearn.multiclass import OneVsRestClassifier
+from sklearn.svm import LinearSVC
 
 import sklattn
 from sklattn import baselines
+from sklattn._cli import checking, tags
 from sklattn._cli.main import fitting_parameters
-from sklattn._cli.outputs import say, say_next
-from sklattn._cli.training_rows import HeldOut, TrainingRows
+from sklattn._cli.outputs import say, say_next, without_plan
+from sklattn._cli.training_rows import HeldOut, Layout, TrainingRows, read_checked
 from sklattn._io.folder import require_place_for_a_model
 from sklattn._limits import MIN_ROWS_TO_DISTILL
 from sklattn._process import require_keras
@@ -21,7 +23,9 @@ from sklattn._tables.source import Source
 #: The share of the labelled rows that is held out, and the most rows: for a score, and a promise.
 _HELD_FOR_SCORE, _HELD_FOR_PROMISE = (0.2, 1_000), (0.25, 3_000)
 #: With fewer labelled rows, a score would be mostly chance.
-_LEAST_TO_SCORE = 30
+_LEAST_TO_SCORE = 100
+#: This many classes may each have one row.
+_FEW_CLASSES = 30
 #: With more, the held-out rows would add too little to be worth a second fit.
 _MOST_TO_REFIT = 5_000
 #: A baseline learns from at most this many rows, so that it never takes the longest.
@@ -30,32 +34,32 @@ _BASELINE_ROWS = 100_000
 
 def train(args: Namespace) -> None:
     """Fit a model on most labelled rows, score it on the others, and save it."""
-    target = _check(args)
-    rows = TrainingRows.read(args, target)
-    n_labelled = _check_rows(args, rows, target)
+    rows = TrainingRows.read(args, args.files, _layout(args), listed=args.descriptions)
+    kind, target, n_labelled = rows.layout.kind, rows.layout.target, int(rows.y.count())
+    seen, held = _split(args, rows)
+    _check_rows(args, seen)
     say(f"Read {len(rows.X):,} rows, of which {n_labelled:,} have a value for {target!r}.")
+    if args.checked and len(seen.X) < len(rows.X):
+        say(
+            f"{len(rows.X) - len(seen.X):,} of them are left out, as {args.checked} has their text."
+        )
 
-    share, most = _HELD_FOR_PROMISE if args.precision else _HELD_FOR_SCORE
-    seen, held = rows, None
-    if n_labelled >= _LEAST_TO_SCORE:
-        seen, held = rows.split(min(share, most / n_labelled), args)
-    if args.precision and (held is None or len(held.y) < 2):
-        raise ValueError("--precision needs different labelled texts to check on. Label hundreds.")
     model, teacher = _fit(args, seen)
-    summary = _scores(args, model, teacher, seen, held)
-    if teacher and _classifies(args):
-        summary += _lost_classes(model, teacher, seen, held)
-    if len(seen.X) < len(rows.X) and not args.precision and n_labelled <= _MOST_TO_REFIT:
+    value = held and checking.score(model, held, kind, tags.names_of(model))
+    lines = [_scores(args, value, teacher, seen, held)]
+    if teacher and kind == "label":
+        lines += _lost_classes(model, teacher, seen, held)
+    if held and not (args.checked or args.precision) and n_labelled <= _MOST_TO_REFIT:
         if not args.quiet:
             say("Training again, with the held-out rows too.")
-        model = _fit(args, rows)[0]
+        model, seen = _fit(args, rows)[0], rows
+    model.record_ = [checking.record("trained", args, int(seen.y.count()), kind, held, value)]
     if args.precision and held:
-        model = _with_promise(args, model, held)
-        promised = f"{100 * args.precision:g}%"
-        summary += f"\nAt a precision of {promised}, it accepts {model.coverage_:.0%} of them."
+        model, sentence = checking.with_promise(model, held, precision=args.precision)
+        lines.append(sentence)
     sklattn.save(model, args.output)
 
-    say(f"{summary}\nThe model is in {args.output}.")
+    say("\n".join([*lines, f"The model is in {args.output}."]))
     inputs, suffix = [args.output, args.files[0]], ".csv"
     if args.sheet:
         inputs += ["--sheet", args.sheet]
@@ -72,43 +76,57 @@ def _unused_name(stem: str, suffix: str) -> str:
     return next(name for name in names if not Path(name).exists())
 
 
-def _classifies(args: Namespace) -> bool:
-    return not (args.number or args.title)
-
-
-def _check(args: Namespace) -> str:
-    """Refuse what cannot work before any file is read, and return the name of y's column."""
+def _layout(args: Namespace) -> Layout:
+    """Refuse what cannot work before any file is read, and return the columns to read."""
     require_keras("Training")
-    if not (target := args.label or args.number or args.title or (args.descriptions and "label")):
-        raise ValueError("Name the column to learn, with --label, --number or --title.")
+    kind: Any = next((own for own in checking.METRICS if getattr(args, own)), "label")
+    if not (target := getattr(args, kind) or (args.descriptions and "label")):
+        raise ValueError("Name the column to learn, with --label, --tags, --number or --title.")
     for flag in ("descriptions", "precision"):
-        if getattr(args, flag) and not _classifies(args):
+        if getattr(args, flag) and kind in ("number", "title"):
             raise ValueError(f"--{flag} is for classes, so it needs --label.")
     if args.title and args.side:
         raise ValueError("Titles are written from text alone. Give those columns to --text.")
     require_place_for_a_model(args.output)
-    return target
+    return Layout([*args.text, *args.side], args.side, target, kind)
 
 
-def _check_rows(args: Namespace, rows: TrainingRows, target: str) -> int:
-    """Refuse rows from which nothing can be learned, and return how many have an answer."""
-    answers = rows.labelled()[1]
-    if (n_different := answers.nunique()) < 2:
-        cure = ", or give --descriptions and --encoder" if _classifies(args) else ""
+def _split(args: Namespace, rows: TrainingRows) -> tuple[TrainingRows, HeldOut | None]:
+    """Return the rows to train on, and any to score the model and to make its promise on."""
+    if args.precision and rows.layout.kind == "tags":
+        raise ValueError("--precision needs one class for each row, and these rows have tags.")
+    if args.checked:
+        return rows.without(read_checked(args, rows.layout, rows.classes))
+    share, most = _HELD_FOR_PROMISE if args.precision else _HELD_FOR_SCORE
+    if (n := rows.may_be_held.sum()) >= (2 if args.precision else _LEAST_TO_SCORE):
+        seen, held = rows.split(min(share, most / n), args)
+        if len(held.y) >= 2:
+            return seen, held
+    if args.precision:
         raise ValueError(
-            f"The column {target!r} has {n_different} different values, and at least 2 are "
-            f"needed. Fill in more rows{cure}."
+            "--precision needs a random sample to check on, which suggested rows are not. Label "
+            "a few hundred different texts, and give them to --checked."
         )
-    most_classes = max(_LEAST_TO_SCORE, 0.9 * len(answers))
-    are_described = len(rows.descriptions) >= most_classes
-    if _classifies(args) and n_different > most_classes and not are_described:
+    return rows, None
+
+
+def _check_rows(args: Namespace, rows: TrainingRows) -> None:
+    """Refuse rows from which nothing can be learned."""
+    target, classifies = rows.layout.target, rows.layout.kind in ("label", "tags")
+    if (n_different := len(rows.classes)) < 2:
+        cure = ", or give --descriptions and --encoder" if classifies else ""
+        raise ValueError(
+            f"The column {target!r} has {n_different} different values to train on, and at least "
+            f"2 are needed. Fill in more rows{cure}."
+        )
+    most_classes = max(_FEW_CLASSES, 0.9 * rows.y.explode().count())
+    if classifies and n_different > most_classes and not len(rows.descriptions):
         raise ValueError(
             f"Nearly every row has a {target!r} of its own, so these are no classes. Name another "
             "column, or learn this one with --number or --title."
         )
     if _distils(args) and len(rows.X) < MIN_ROWS_TO_DISTILL:
         raise ValueError(f"Distilling needs {MIN_ROWS_TO_DISTILL} rows. Add rows, or --no-distill.")
-    return int(rows.y.count())
 
 
 def _distils(args: Namespace) -> bool:
@@ -123,51 +141,54 @@ def _fit(args: Namespace, rows: TrainingRows) -> tuple[Any, Any]:
         kind = sklattn.AttentionRegressor if args.number else sklattn.AttentionClassifier
         options["side_columns"] = args.side or None
     model = kind(encoder=args.encoder, **options)
-    model.fit(*rows.labelled(), X_unlabeled=rows.unlabelled())
-    if not _distils(args):
-        return model, None
-    return sklattn.distill(model, rows.X, student=kind(**options)), model
+    with without_plan():
+        model.fit(*rows.labelled(), X_unlabeled=rows.unlabelled())
+        model.target_column_ = rows.layout.target
+        if not _distils(args):
+            return model, None
+        return sklattn.distill(model, rows.X, student=kind(**options)), model
 
 
-def _lost_classes(student: Any, teacher: Any, rows: TrainingRows, held: HeldOut | None) -> str:
+def _lost_classes(
+    student: Any, teacher: Any, rows: TrainingRows, held: HeldOut | None
+) -> list[str]:
     """Without held-out rows, the teacher's answers stand for the truth."""
-    X = held.X if held and len(held.y) else rows.X
+    X = held.X if held else rows.X
     taught = teacher.predict(X)
-    y = held.y.to_numpy() if held and len(held.y) else taught
+    y = held.y.to_numpy() if held else taught
     if (lost := recall.lost_classes(y, student.predict(X) == y, taught == y)).empty:
-        return ""
-    return (
-        f"\nIt finds less than its teacher of {recall.in_words(lost)}. "
+        return []
+    return [
+        f"It finds less than its teacher of {recall.in_words(lost)}. "
         "Add rows of those, or keep the teacher with --no-distill."
-    )
-
-
-def _with_promise(args: Namespace, model: Any, held: HeldOut) -> Any:
-    """Return `model` behind a gate. One that accepts nothing must not replace a working model."""
-    gate = sklattn.SelectiveClassifier(FrozenEstimator(model), args.precision)
-    gate.estimator_ = model
-    if problem := gate._calibrate(held.X, held.y.to_numpy(), held.groups, held.is_trained):
-        raise ValueError(f"Nothing was saved, as {problem}")
-    return gate
+    ]
 
 
 def _scores(
-    args: Namespace, model: Any, teacher: Any, rows: TrainingRows, held: HeldOut | None
+    args: Namespace, value: float | None, teacher: Any, rows: TrainingRows, held: HeldOut | None
 ) -> str:
-    """Return a sentence on the model and a baseline, which learns from `rows`, on `held` ones."""
-    if held is None or len(held.y) < 2:
-        return f"There is no score yet, as that takes {_LEAST_TO_SCORE} different labelled rows."
-    if args.title:
-        metric, peer, baseline = "ROUGE-L", "the text's first ten words", baselines.LeadK(10)
-    elif args.number:
-        metric, peer, baseline = "R²", "TF-IDF", baselines.tfidf_regressor()
-    else:
-        metric, peer, baseline = "accuracy", "TF-IDF", baselines.tfidf_classifier()
-    X, y, (known_X, known_y) = held.X, held.y, rows.labelled()
-    step = -(-len(known_y) // _BASELINE_ROWS)
-    baseline.fit(known_X[::step], known_y[::step])
-    taught = f"{teacher.score(X, y):.3f} for its teacher and " if teacher else ""
+    """Return a sentence on the model's score, beside a baseline's that learns from `rows`."""
+    if held is None:
+        return (
+            f"There is no score yet. That takes {_LEAST_TO_SCORE} labelled rows that were not "
+            "suggested, or a random sample for --checked."
+        )
+    kind, peer, (X, y) = rows.layout.kind, "TF-IDF", rows.labelled()
+    baseline: Any = baselines.tfidf_classifier()
+    if kind == "title":
+        peer, baseline = "the text's first ten words", baselines.LeadK(10)
+    elif kind == "number":
+        baseline = baselines.tfidf_regressor()
+    elif kind == "tags":
+        svm = LinearSVC(C=0.3, class_weight="balanced", random_state=0)
+        baseline = baselines.tfidf_classifier(OneVsRestClassifier(svm))
+    step, known = -(-len(y) // _BASELINE_ROWS), list(getattr(y, "columns", ()))
+    peers = {"its teacher": teacher} if teacher else {}
+    peers[peer] = baseline.fit(X[::step], y[::step])
+    beside = (
+        f"{checking.score(own, held, kind, known):.3f} for {name}" for name, own in peers.items()
+    )
     return (
-        f"On {len(y):,} held-out rows, its {metric} is {model.score(X, y):.3f}, "
-        f"beside {taught}{baseline.score(X, y):.3f} for {peer}."
+        f"On {len(held.y):,} {'checked' if args.checked else 'held-out'} rows, its "
+        f"{checking.METRICS[kind]} is {value:.3f}, beside {' and '.join(beside)}."
     )

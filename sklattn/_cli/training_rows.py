@@ -1,23 +1,49 @@
-"""The rows that ``train`` learns from."""
+"""The rows that ``train`` and ``update`` learn from, and those that check the result."""
 
 from __future__ import annotations
 
-import json
 from argparse import Namespace
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
-from sklattn._cli import values
+from sklattn._cli import tags, values
+from sklattn._cli.descriptions import read_descriptions, require_listed
 from sklattn._cli.outputs import say
-from sklattn._data.near_copies import near_copies_in
+from sklattn._data.near_copies import are_frequent, near_copies_in
 from sklattn._data.split import split_rows, split_traffic
-from sklattn._tables.columns import key, select
+from sklattn._tables.columns import key
 from sklattn._tables.reading import read_parts, read_table
 from sklattn._tables.source import Source
 
-_DESCRIPTION = "description"
+#: ``suggest`` adds this column, so a file that has it is no random sample.
+GUESS = "guess"
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The columns of X, of which some are `side` ones, and the column of y with its `kind`."""
+
+    columns: list[str]
+    side: list[str]
+    target: str
+    kind: Literal["label", "tags", "number", "title"]
+
+    def answers(self, column: pd.Series, source: Source, known: Sequence[Any] = ()) -> pd.Series:
+        """Return y as it is typed. Tags are a tuple for each row."""
+        if self.kind == "tags":
+            return tags.typed_tags(column, source, known)
+        read = {"label": values.typed_labels, "number": values.numbers, "title": values.titles}
+        return read[self.kind](column, source)
+
+    def spelled(self, y: pd.Series, known: Sequence[Any]) -> pd.Series:
+        """Return y with each label or tag in its `known` spelling, or else its commonest."""
+        spell = {"label": values.labels, "tags": tags.in_one_spelling}.get(self.kind)
+        return spell(y, known) if spell else y
 
 
 @dataclass(frozen=True)
@@ -34,111 +60,128 @@ class HeldOut:
 class TrainingRows:
     """The files' rows, whose y may be missing, and a row for each described class."""
 
+    layout: Layout
     X: pd.DataFrame
     y: pd.Series
+    is_suggested: np.ndarray
     #: The description of each class, by its name.
     descriptions: pd.Series
 
     @classmethod
-    def read(cls, args: Namespace, target: str) -> TrainingRows:
-        """Read the files of the command, in which the column `target` holds y."""
-        columns = [*args.text, *args.side]
+    def read(
+        cls,
+        args: Namespace,
+        paths: Sequence[Path],
+        layout: Layout,
+        known: Sequence[Any] = (),
+        listed: Path | None = None,
+    ) -> TrainingRows:
+        """Read `paths`. With a file of `listed` classes, no other label is taken."""
+        columns, target = layout.columns, layout.target
         if len(set(map(key, [*columns, target]))) <= len(columns):
             raise ValueError("A column is named twice. Use each as text, side or answer, not both.")
-        sources = [values.source_of(args, path) for path in args.files]
-        tables = [read_table(source, columns, [target]) for source in sources]
-        if not (args.descriptions or any(target in table for table in tables)):
+        sources = [values.source_of(args, path) for path in paths]
+        optional = [target, *({GUESS} - set(map(key, [*columns, target])))]
+        tables = [read_table(source, columns, optional) for source in sources]
+        if not (listed or any(target in table for table in tables)):
             next(read_parts(sources[0], [*columns, target]))  # names its columns
-        read = (
-            values.numbers if args.number else values.titles if args.title else values.typed_labels
-        )
-        inputs, answers = [], []
+        has_lists = any(target in table and tags.has_lists(table[target]) for table in tables)
+        if layout.kind == "label" and has_lists and not len(known):
+            layout = replace(layout, kind="tags")
+        descriptions = pd.Series(dtype=object)
+        if listed:
+            descriptions = read_descriptions(Source(listed, encoding=args.encoding), target)
+            descriptions.index = pd.Index(values.labels(descriptions.index.to_series(), known))
+        known, inputs, answers = [*descriptions.index, *known], [], []
         for source, table in zip(sources, tables, strict=True):
             if target not in table:
                 say(f"{source} has no column {target!r}, so its rows are unlabelled.")
                 table[target] = ""
-            inputs.append(values.features(table[columns], source, args.side))
-            answers.append(read(table[target], source))
-        X, y = (
-            pd.concat(inputs, keys=list(map(str, sources))),
-            pd.concat(answers, ignore_index=True),
-        )
-        values.require_readable(X, args.side)
-        X, descriptions = X.reset_index(drop=True), pd.Series()
-        if args.descriptions:
-            descriptions = _read_descriptions(Source(args.descriptions, encoding=args.encoding))
-        if not (args.number or args.title):
-            y = values.labels(y, descriptions.index)
-        has_input = (X != "").any(axis=1)
-        if not has_input.any():
+            inputs.append(values.features(table[columns], source, layout.side))
+            answers.append(layout.answers(table[target], source, known))
+        X, y = (pd.concat(own, keys=list(map(str, sources))) for own in (inputs, answers))
+        values.require_readable(X, layout.side)
+        if not (has_input := (X != "").any(axis=1).to_numpy()).any():
             raise ValueError(f"The columns {columns} are empty. Name those that hold the text.")
-        return cls(X[has_input], y[has_input].rename(target), descriptions)
+        X, y = X[has_input], layout.spelled(y, known)[has_input].rename(target)
+        if listed:
+            require_listed(y.explode(), descriptions.index, Source(listed))
+        is_suggested = np.repeat(
+            [GUESS in optional and GUESS in t for t in tables], list(map(len, tables))
+        )
+        X, y = X.reset_index(drop=True), y.reset_index(drop=True)
+        return cls(layout, X, y, is_suggested[has_input], descriptions)
+
+    def __getitem__(self, kept: np.ndarray) -> TrainingRows:
+        return replace(self, X=self.X[kept], y=self.y[kept], is_suggested=self.is_suggested[kept])
+
+    @property
+    def may_be_held(self) -> np.ndarray:
+        """Suggested rows are harder than most, so they would make a score too low."""
+        return self.y.notna().to_numpy() & ~self.is_suggested
 
     def split(self, share: float, args: Namespace) -> tuple[TrainingRows, HeldOut]:
-        """Return the rows to train on, and that `share` of the labelled ones.
+        """Return the rows to train on, and that `share` of those that may be held out.
 
         Unlabelled copies of a held-out text are in neither, as a student would learn their answers.
         """
         groups, random = near_copies_in(self.X), np.random.default_rng(args.seed)
-        labelled = np.flatnonzero(self.y.notna())
+        pool = np.flatnonzero(self.may_be_held)
         if args.precision:
-            rest, held = split_traffic(groups[labelled], share, random)
+            held = pool[split_traffic(groups[pool], share, random)[1]]
         else:
-            strata = pd.factorize(self.y.dropna())[0] * (not (args.number or args.title))
-            rest, held = split_rows(groups[labelled], strata, share, random)
-        rest, held = labelled[rest], labelled[held]
+            strata = pd.factorize(self.y.iloc[pool])[0] * (self.layout.kind == "label")
+            held = pool[split_rows(groups[pool], strata, share, random)[1]]
+        rest = np.setdiff1d(np.flatnonzero(self.y.notna()), held)
         is_trained = np.isin(groups[held], groups[rest])
         is_kept = ~np.isin(groups, groups[held][~is_trained])
         is_kept[held] = False
-        return (
-            TrainingRows(self.X[is_kept], self.y[is_kept], self.descriptions),
-            HeldOut(self.X.iloc[held], self.y.iloc[held], groups[held], is_trained),
+        return self[is_kept], HeldOut(
+            self.X.iloc[held], self.y.iloc[held], groups[held], is_trained
         )
 
-    def labelled(self) -> tuple[pd.DataFrame, pd.Series]:
+    def without(self, checked: TrainingRows) -> tuple[TrainingRows, HeldOut]:
+        """Return these rows less the copies of `checked` ones, and those as held-out rows.
+
+        A text that is frequent here stays, as the model needs it, and is then no evidence.
+        """
+        groups = near_copies_in(pd.concat([self.X, checked.X]))
+        own, theirs = groups[: len(self.X)], groups[len(self.X) :]
+        is_kept = ~np.isin(own, theirs)
+        if len(own):
+            is_kept |= are_frequent(own) & (
+                np.bincount(own)[own] > np.bincount(theirs, minlength=len(groups))[own] + 1
+            )
+        return self[is_kept], HeldOut(checked.X, checked.y, theirs, np.isin(theirs, own[is_kept]))
+
+    @property
+    def classes(self) -> list[Any]:
+        """Each label or tag that occurs or is described."""
+        return list(dict.fromkeys([*self.descriptions.index, *self.y.dropna().explode().dropna()]))
+
+    def labelled(self, known: Sequence[str] = ()) -> tuple[pd.DataFrame, Any]:
         """Return X and y of the rows that have an answer, after those of the descriptions."""
-        X, y = self.X[self.y.notna()], self.y.dropna()
-        if not len(self.descriptions):
-            return X, y
-        described = pd.DataFrame({X.columns[0]: self.descriptions.to_numpy()}, dtype=object)
-        described = described.reindex(columns=X.columns, fill_value="").astype(object)
-        answers = [*self.descriptions.index, *y]
-        return pd.concat([described, X]), pd.Series(answers, dtype=object, name=y.name)
+        X, y, has_tags = self.X[self.y.notna()], self.y.dropna(), self.layout.kind == "tags"
+        if len(self.descriptions):
+            described = pd.DataFrame({X.columns[0]: self.descriptions.to_numpy()}, dtype=object)
+            described = described.reindex(columns=X.columns, fill_value="").astype(object)
+            names = [(name,) if has_tags else name for name in self.descriptions.index]
+            X, y = pd.concat([described, X]), pd.Series([*names, *y], dtype=object, name=y.name)
+        return X, tags.indicators(y, known) if has_tags else y
 
     def unlabelled(self) -> pd.DataFrame:
         """Return X of the others."""
         return self.X[self.y.isna()]
 
 
-def _read_descriptions(source: Source) -> pd.Series:
-    """Read a column of descriptions, and the first other one as the names of the classes."""
-    table = _from_json(source) if source.format == ".json" else None
-    if table is None:
-        table = pd.concat(read_parts(source, [_DESCRIPTION]))
-    others = [name for name in table if key(name) not in ("", _DESCRIPTION)]
-    named = [name for name in others if key(name) in ("label", "name", "class", "category")]
-    if len(others) != 1 and len(named) != 1:
+def read_checked(args: Namespace, layout: Layout, known: Sequence[Any]) -> TrainingRows:
+    """Read ``--checked``. Its rows may have any label, and those without one are left out."""
+    rows = TrainingRows.read(args, [args.checked], layout, known)
+    if rows.is_suggested.any():
         raise ValueError(
-            f"{source} needs a column 'label' beside 'description', and has {list(table.columns)}."
+            f"{args.checked} has a column {GUESS!r}, as suggested rows do. Those are no random "
+            "sample, so give them as training rows. Otherwise remove that column."
         )
-    table = select(table, [(named or others)[0], _DESCRIPTION], source)
-    names = values.labels(values.typed_labels(table.iloc[:, 0], source))
-    if names.isna().any():
-        raise ValueError(f"{source}, row {names.isna().idxmax()}: it has no name.")
-    descriptions = values.texts(table[_DESCRIPTION], source)
-    return descriptions.where(descriptions != "", names).set_axis(names)
-
-
-def _from_json(source: Source) -> pd.DataFrame | None:
-    """Read one object of names and descriptions. Return None for a list of rows."""
-    with source.lines() as lines:
-        text = "".join(lines)
-    try:
-        by_name = json.loads(text)
-    except ValueError as error:
-        raise ValueError(f"{source} is not JSON: {error}") from None
-    if isinstance(by_name, list):
-        return None
-    if not (isinstance(by_name, dict) and all(isinstance(v, str) for v in by_name.values())):
-        raise ValueError(f'{source} must describe each class, as in {{"pin": "a forgotten PIN"}}.')
-    return pd.DataFrame(by_name.items(), range(1, len(by_name) + 1), ["label", _DESCRIPTION])
+    if rows.y.count() < 2:
+        raise ValueError(f"The column {layout.target!r} of {args.checked} is empty. Fill it in.")
+    return rows[rows.y.notna().to_numpy()]

@@ -69,7 +69,7 @@ def require_readable(X: pd.DataFrame, side: Sequence[str], source: Source | None
 
 def typed_labels(column: pd.Series, source: Source) -> pd.Series:
     """Return each label as it is typed."""
-    _refuse(column, list, source, "a list. The command takes one label for each row")
+    _refuse(column, list, source, "a list, where one label is expected")
     return texts(column, source)
 
 

@@ -20,21 +20,9 @@ from sklattn._embeddings.encoder import cache
 from sklattn._tables import reading
 from sklattn._tables.source import Source
 from sklattn._tables.writing import write_table
+from tests.cli.helpers import read, tickets
 from tests.encoders import write
-from tests.helpers import ROOT, TEXTS, WHICH, fit_tiny, library, planted, run_python, targets, tiny
-
-
-def tickets(n=200, n_labelled=150):
-    texts, which = planted(n, seed=1)
-    teams = np.array(["Music", "sea", "music ", "sea", "Music", "SEA"])[np.arange(n) % 6]
-    columns = {"Id": [f"{i:04}" for i in range(n)], "Subject": "help", "Body": texts}
-    columns |= {"Team": np.where(np.arange(n) < n_labelled, teams, ""), "Channel": "web"}
-    columns |= {"Hours": [f"{2 + 5 * k},5" if i < n_labelled else "" for i, k in enumerate(which)]}
-    return pd.DataFrame(columns | {"Title": targets("generator", which)})
-
-
-def read(path):
-    return pd.read_csv(path, dtype=str, keep_default_na=False)
+from tests.helpers import ROOT, TEXTS, WHICH, fit_tiny, library, run_python, tiny
 
 
 @pytest.fixture(scope="module")
@@ -46,23 +34,6 @@ def router(tmp_path_factory):
         ["train", str(folder / "tickets.csv"), *flags.split(), "-o", f"{folder}/router"]
     )
     return folder / "router"
-
-
-@pytest.fixture
-def run(tmp_path, monkeypatch, capsys):
-    """Runs a command in a folder with tickets.csv, and returns what it prints or its one error."""
-    monkeypatch.chdir(tmp_path)
-    tickets().to_csv("tickets.csv", sep=";", index=False)
-
-    def run(command, fails=False):
-        capsys.readouterr()
-        status = main(shlex.split(command))
-        printed = capsys.readouterr()
-        assert bool(status) == fails, printed.err
-        assert not fails or printed.err.count("\n") == 1
-        return printed.err if fails else printed.out
-
-    return run
 
 
 def test_a_round_of_labelling(run):
@@ -188,9 +159,12 @@ def test_a_point_that_may_mark_thousands(tmp_path, separator, typed, is_refused)
     if not is_refused:
         assert values.numbers(column, path).tolist() == list(map(float, typed.split()))
         return
-    for read in (values.numbers, lambda own, path: values.features(own.to_frame(), path, "price")):
+    for reader in (
+        values.numbers,
+        lambda own, path: values.features(own.to_frame(), path, "price"),
+    ):
         with pytest.raises(ValueError, match=r"row 2: in the column 'price'.*thousands"):
-            read(column, path)
+            reader(column, path)
 
 
 def test_labels_as_pandas_and_excel_write_them(run, tmp_path):
@@ -204,13 +178,15 @@ def test_labels_as_pandas_and_excel_write_them(run, tmp_path):
 
 
 @pytest.mark.parametrize("suffix", ["jsonl", "parquet"])
-def test_lists_and_objects_are_neither_labels_nor_text(run, suffix):
+def test_an_object_is_no_text_and_a_list_no_single_label(run, suffix):
     table = pd.DataFrame({"fields": [{"text": "a"}] * 2, "tags": [["a", "b"], ["b", "a"]]})
     write_table([table], Path("a.jsonl"))
     table.to_parquet("a.parquet")
-    command = f"train a.{suffix} --label tags -o m --text fields"
-    assert "row 1: its 'tags' is a list" in run(f"{command}.text", fails=True)
-    assert "as in fields.text" in run(command, fails=True)
+    assert "as in fields.text" in run(f"train a.{suffix} --label tags -o m --text fields", True)
+    sklattn.save(fit_tiny("classifier"), "m")
+    assert "row 1: its 'tags' is a list" in run(
+        f"evaluate m a.{suffix} --text fields.text --label tags", True
+    )
 
 
 @pytest.mark.parametrize("command", ["predict m", "suggest m", "evaluate m", "train", "explore"])
@@ -290,7 +266,9 @@ def test_numbers_that_could_be_misread_are_refused(typed):
 def test_titles(run, tmp_path):
     table = tickets(60)
     table.assign(Title=table["Title"][:50]).to_csv("pairs.csv")
-    assert "its ROUGE-L is" in run("train pairs.csv --text body --title title --epochs 1 -q -o m")
+    flags = "--text body --title title --checked checked.csv --epochs 1 -q -o m"
+    tickets(80)[60:].to_csv("checked.csv")
+    assert "its ROUGE-L is" in run(f"train pairs.csv {flags}")
     run("predict m pairs.csv --detail 1 -o out.csv")
     expected = sklattn.load("m").generate(table[["Body"]].set_axis(["body"], axis=1), detail=1)
     assert read("out.csv")["prediction"].tolist() == expected["title"].tolist()
@@ -320,11 +298,11 @@ def test_a_student_is_scored_beside_its_teacher_and_each_text_is_encoded_once(
     monkeypatch.setattr(
         cache, "_computed", lambda own, how: keys.extend(set(own)) or computed(own, how)
     )
-    tickets(40).to_csv("a.csv")
+    tickets(100).to_csv("a.csv")
     flags = f"--text body --label team --encoder {write(tmp_path / 'e', 'bert')} --epochs 2"
     printed = run(f"train a.csv {flags} -o m")
     assert re.search(r"Training again.*beside \d\.\d+ for its teacher and", printed, re.DOTALL)
-    assert len(keys) == len(set(keys)) > 40
+    assert len(keys) == len(set(keys)) > 100
 
 
 def test_explore(run, tmp_path):
