@@ -6,6 +6,9 @@ The part "repeats" tries the promise on repeated texts. "tags" is multi-label wo
 from __future__ import annotations
 
 import copy
+import subprocess
+import sys
+import tempfile
 import warnings
 from collections.abc import Iterator
 from itertools import product
@@ -20,7 +23,7 @@ from sklearn.metrics import f1_score, roc_auc_score
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.svm import LinearSVC
 
-from sklattn import AttentionClassifier, SelectiveClassifier
+from sklattn import AttentionClassifier, SelectiveClassifier, inspection, save
 from sklattn.baselines import tfidf_classifier
 
 GREETINGS = ["Hi support team,\n\n", "Good afternoon! ", "To whom it may concern: "]
@@ -133,6 +136,45 @@ def promise(args: Any) -> Iterator[dict[str, Any]]:
             yield row | {"accepted": 100 * len(routed) / len(y), "missed": 100 * is_missed}
 
 
+def alarms(args: Any) -> Iterator[dict[str, Any]]:
+    """A promise is made on 1,000 test rows of 69 intents, and 400 further rows are drawn."""
+    train, test = read_split(args.data, "classify/banking77")
+    unseen = np.random.default_rng(0).permutation(np.unique(train["label"]))[:8]
+    known = train[~train["label"].isin(unseen)]
+    model = AttentionClassifier(random_state=0).fit(known["text"], known["label"])
+    X, y, is_new = test["text"].to_numpy(), test["label"].to_numpy(), test["label"].isin(unseen)
+    frozen = FrozenEstimator(Recorded(model).fit(X))
+    for precision, seed in product((0.9, 0.95), range(200)):
+        random = np.random.default_rng(seed)
+        checked, same = (random.choice(np.flatnonzero(~is_new), n) for n in (1000, 400))
+        gate = SelectiveClassifier(frozen, precision).fit(X[checked], y[checked])
+        shifted = np.append(same[:320], random.choice(np.flatnonzero(is_new), 80))
+        for traffic, rows in {"unchanged": same, "a fifth unseen": shifted}.items():
+            promise = inspection.report(gate, X[rows], y[rows]).promise
+            row = {
+                "precision": precision,
+                "traffic": traffic,
+                "predict": 100 * bool(gate.drift(X[rows])),
+            }
+            yield row | {name: 100 * (promise == name) for name in ("broken", "undecided", "kept")}
+
+
+def update(args: Any) -> Iterator[dict[str, Any]]:
+    """The whole command in a new process, with 100 rows to learn and 1,000 to check on."""
+    train, test = (
+        part.sample(frac=1, random_state=0) for part in read_split(args.data, "classify/banking77")
+    )
+    model = AttentionClassifier(random_state=0).fit(train[["text"]][100:], train["label"][100:])
+    with tempfile.TemporaryDirectory() as folder:
+        save(model, f"{folder}/old")
+        train[:100].to_csv(f"{folder}/fixes.csv")
+        test[:1000].to_csv(f"{folder}/checked.csv")
+        flags = "update old fixes.csv --checked checked.csv --precision 0.95 --output new".split()
+        for _ in range(3):
+            command = [sys.executable, "-m", "sklattn", *flags]
+            yield {"rows": 100, "seconds": seconds(subprocess.run, command, cwd=folder, check=True)}
+
+
 def tags(args: Any) -> Iterator[dict[str, Any]]:
     train, test = read_split(args.data, "classify/goemotions")
     y = pd.concat([train, test])["labels"].str.get_dummies("|")
@@ -153,6 +195,7 @@ def tags(args: Any) -> Iterator[dict[str, Any]]:
 if __name__ == "__main__":
     parts = {"intents": (intents, ["model"]), "tags": (tags, ["model"])}
     parts["promise"] = promise, ["unseen intents", "precision"]
+    parts |= {"alarms": (alarms, ["precision", "traffic"]), "update": (update, ["rows"])}
     parts["repeats"] = repeats, ["rows", "through", "precision"]
     chosen = arguments(
         __doc__, parts=parts, models=["sklattn", "network", "tfidf"], seeds=[0, 1, 2, 3]
