@@ -50,12 +50,14 @@ def near_copies_in(X: Any) -> np.ndarray:
         near = _similar(rows[first] != 0)[exact]
         return exact if _are_templates(near, exact) else near
     cells = np.array(X, dtype=object) if isinstance(X, list | tuple) else np.asarray(X)
-    table = pd.DataFrame(cells.reshape(len(cells), -1)).infer_objects()
-    if table.columns.empty:  # which the estimator will refuse in its own words
-        return np.arange(len(table))
-    if all(map(pd.api.types.is_numeric_dtype, table.dtypes)):
-        return pd.factorize(pd.util.hash_pandas_object(table, index=False))[0]
-    texts = (" ".join(map(str, row)) for row in table.to_numpy())
+    cells = cells.reshape(len(cells), -1)
+    if not cells.size:  # which the estimator will refuse in its own words
+        return np.arange(len(cells))
+    if not any(isinstance(cell, str) for cell in cells.flat):
+        table = pd.DataFrame(cells).infer_objects()
+        if all(map(pd.api.types.is_numeric_dtype, table.dtypes)):
+            return pd.factorize(pd.util.hash_pandas_object(table, index=False))[0]
+    texts = (" ".join(map(str, row)) for row in cells)
     return near_copies(Corpus.build(split_words(text, MAX_WORDS) for text in texts))
 
 

@@ -60,4 +60,4 @@ class Augmentation:
         cells = cells[rows[self.sources]].astype(object)
         cells[:, np.setdiff1d(np.arange(cells.shape[1]), side_places)] = self.made_up.cells
         names = getattr(X, "columns", None)
-        return cells if names is None else pd.DataFrame(cells, columns=names).infer_objects()
+        return cells if names is None else pd.DataFrame(cells, None, names, object)

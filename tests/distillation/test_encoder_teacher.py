@@ -84,7 +84,8 @@ def test_tags_from_a_table_with_a_side_column(asked):
     y = pd.DataFrame({"sea": WHICH, "large": X["size"].to_numpy() > 24}).astype(int)
     teacher = tiny("classifier", encoder=encoder(), epochs=8).fit(X, y)
     model = distill(teacher, X, student=tiny("classifier", epochs=4))
-    assert (list(asked[1]), asked[1]["size"].dtype) == (list(X), float)
+    assert list(asked[1]) == list(X)
+    assert set(asked[1]["size"]) <= set(X["size"])
     assert model.score(X, teacher.predict(X)) > 0.85
 
 
