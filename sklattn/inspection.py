@@ -1,5 +1,6 @@
 """Find the rows to label next, see how a model is doing, and compare a search's candidates."""
 
+from dataclasses import replace
 from typing import Any
 
 from sklearn.base import is_classifier, is_regressor
@@ -10,20 +11,24 @@ from sklattn._estimators.generator import AttentionGenerator
 from sklattn._pipelines import steps_of
 from sklattn._reports.comparison.table import compare
 from sklattn._reports.evaluation.classification import classification_report
+from sklattn._reports.evaluation.record import about
 from sklattn._reports.evaluation.regression import regression_report
-from sklattn._reports.evaluation.report import Report
+from sklattn._reports.evaluation.report import Examples, Report
 from sklattn._reports.evaluation.titles import title_report
 from sklattn._reports.suggestions import suggest
 
 __all__ = ["Report", "compare", "report", "suggest"]
+
+#: A smaller share of training texts among the checked ones may be chance repeats.
+_NOTABLE_OVERLAP = 0.1
 
 
 def report(model: Any, X: Any, y: Any) -> Report:
     """Return a page on how `model` does on the rows X, whose true answers are y.
 
     It shows the scores by class, the commonest confusions with examples, the rows most likely to
-    be mislabelled, the calibration, and precision against coverage. For a generator, it shows
-    ROUGE and some titles beside the true ones.
+    be mislabelled, the precisions that could be promised, and the calibration. For a generator, it
+    shows ROUGE and some titles beside the true ones.
 
     Parameters
     ----------
@@ -35,11 +40,17 @@ def report(model: Any, X: Any, y: Any) -> Report:
         It may hold classes that the model does not have.
     """
     check_is_fitted(model)
+    make = classification_report if is_classifier(model) else regression_report
     if isinstance(steps_of(model)[-1], AttentionGenerator):
-        return title_report(model, indexable(X)[0], y)
-    if not (is_classifier(model) or is_regressor(model)):
+        make = title_report
+    elif not (is_classifier(model) or is_regressor(model)):
         raise TypeError(
             f"report needs a classifier, a regressor or a generator, not {type(model).__name__}."
         )
-    make = classification_report if is_classifier(model) else regression_report
-    return make(model, indexable(X)[0], y)
+    found = make(examples := Examples(model, indexable(X)[0]), y)
+    summary, name = found.summary, type(steps_of(model)[-1]).__name__
+    if (share := examples.copies[1].mean()) > _NOTABLE_OVERLAP:
+        summary += (
+            f"\nThe model was trained on {share:.0%} of these texts, so expect less on new ones."
+        )
+    return replace(found, summary=summary, _about=about(model, name, None))

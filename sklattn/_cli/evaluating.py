@@ -1,12 +1,13 @@
 """The subcommand ``evaluate``."""
 
 from argparse import Namespace
+from dataclasses import replace
 
 from sklattn import inspection
 from sklattn._cli import tags, values
 from sklattn._cli.outputs import prepare_file, say
 from sklattn._cli.saved_model import SavedModel
-from sklattn._reports.evaluation.record import record_in_words
+from sklattn._reports.evaluation.record import about, record_in_words
 from sklattn._tables.reading import read_table
 
 #: The exit status for a broken promise. 1 is a mistake, and 2 a wrong flag.
@@ -25,7 +26,8 @@ def evaluate(args: Namespace) -> int:
         report = report.beside(_report(SavedModel.of(other), other))
     say("\n".join([*record_in_words(saved.model), str(report)]))
     if args.output:
-        report.save(args.output)
+        head = about(saved.model, args.model.resolve().name, args.file.name)
+        replace(report, _about=head).save(args.output)
         say(f"The whole report is {args.output}.")
     if report.promise != "broken":
         return 0

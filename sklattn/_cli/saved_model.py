@@ -78,6 +78,4 @@ class SavedModel:
 
     def named(self, X: pd.DataFrame) -> Any:
         """Return X with the names that the model knows its columns by, if it knows any."""
-        if not hasattr(self.estimator, "feature_names_in_"):
-            return X.to_numpy()
-        return X.set_axis(self.estimator.feature_names_in_, axis=1)
+        return X.set_axis(getattr(self.estimator, "feature_names_in_", range(X.shape[1])), axis=1)

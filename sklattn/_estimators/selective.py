@@ -225,6 +225,23 @@ class SelectiveClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         self, X: Any, y: np.ndarray, groups: np.ndarray, is_trained: np.ndarray
     ) -> str | None:
         """Set the temperature and the threshold. If that accepts no row, return why."""
+        checked, codes, counts = self._checked_rows(X, y, groups, is_trained)
+        chances = checked.chances
+        self.threshold_ = checked.threshold(self.precision, self.confidence)
+        self.coverage_ = float(np.mean(chances[counts] >= self.threshold_))
+        self._unsure_below = drift.unsure_below(chances[counts])
+        self._traffic = self._count(codes[counts], chances[counts])
+        if self.coverage_:
+            return None
+        return (
+            f"precision={self.precision} cannot be promised at confidence={self.confidence}. "
+            + checked.what_would_do(self.precision, self.confidence)
+        )
+
+    def _checked_rows(
+        self, X: Any, y: np.ndarray, groups: np.ndarray, is_trained: np.ndarray
+    ) -> tuple[selection.CheckedRows, np.ndarray, np.ndarray]:
+        """Calibrate the chances. Also return each row's class, and whether it is like new rows."""
         true, logits = known_codes(y, self.classes_), class_logits(self.estimator_, X)
         counts = selection.like_new_rows(groups, is_trained)
         counts |= not counts.any()  # nothing is accepted then, but probabilities are still given
@@ -238,17 +255,7 @@ class SelectiveClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         if hasattr(self.estimator_, "score_samples") and not isinstance(last, AttentionClassifier):
             self._score_levels = np.sort(self.estimator_.score_samples(X)[is_known])
         codes, _, chances = self._judge(X)
-        checked = selection.CheckedRows(chances, codes == true, groups, is_trained)
-        self.threshold_ = checked.threshold(self.precision, self.confidence)
-        self.coverage_ = float(np.mean(chances[counts] >= self.threshold_))
-        self._unsure_below = drift.unsure_below(chances[counts])
-        self._traffic = self._count(codes[counts], chances[counts])
-        if self.coverage_:
-            return None
-        return (
-            f"precision={self.precision} cannot be promised at confidence={self.confidence}. "
-            + checked.what_would_do(self.precision, self.confidence)
-        )
+        return selection.CheckedRows(chances, codes == true, groups, is_trained), codes, counts
 
     def _judge(self, X: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Return each row's class, its probability, and its chance of being right."""

@@ -11,6 +11,7 @@ import regex
 
 from sklattn._files import write_atomically
 from sklattn._pipelines import Clustering, TextStep, steps_of
+from sklattn._reports.numbers import plain
 from sklattn._text.inputs import as_given, as_text
 from sklattn._text.written_words import attention_steps
 
@@ -36,7 +37,8 @@ class Highlight:
             # A translucent shade keeps the page's own text colour readable, light or dark.
             text = "".join(
                 f'<span style="background:rgba({_ORANGE if shade > 0 else _BLUE},'
-                f'{0.65 * abs(shade):.2f});border-radius:3px">'
+                f'{0.65 * abs(shade):.2f});border-radius:3px;'
+                'print-color-adjust:exact">'
                 f"{html.escape(printable(piece))}</span>"
                 if shade
                 else html.escape(printable(piece))
@@ -79,7 +81,7 @@ def save_page(path: Path, title: str, body: str) -> None:
         '<!doctype html>\n<html lang="en">\n<meta charset="utf-8">\n'
         '<meta name="viewport" content="width=device-width, initial-scale=1">\n'
         f'<meta name="color-scheme" content="light dark">\n<title>{title}</title>\n'
-        f'<body style="font-family:sans-serif;max-width:50em;margin:1.5em">\n{body}\n'
+        f'<body style="font-family:sans-serif;max-width:50em;margin:1.5em auto;padding:0 1em">\n{body}\n'
     )
     write_atomically(path.expanduser(), page.encode())
 
@@ -100,8 +102,8 @@ def highlight(estimator: Any, X: Any, *, target: Any = None, attention: bool = F
     Words and side columns that speak for a classifier's or a regressor's prediction are orange,
     and those against it are blue. A `target`, as in ``explain``, asks about another answer.
 
-    Where there is no such exact split, or with ``attention=True``, the darkest word of each text
-    is its most attended. A generator's attention is averaged over its title.
+    Where there is no such exact split, or with ``attention=True``, the word of each text with the
+    strongest colour is its most attended. A generator's attention is averaged over its title.
     """
     if attention and target is not None:
         raise ValueError("The attention is the same for every target. Pass one or the other.")
@@ -176,7 +178,7 @@ def _labels(estimator: Any, X: Any, n_rows: int) -> list[str]:
             return [", ".join(np.compress(row, names)) or "no tag" for row in predictions]
         return ["labels " + ", ".join(map(str, np.flatnonzero(row))) for row in predictions]
     if predictions.dtype.kind == "f":
-        return [", ".join(f"{v:.4g}" for v in row) for row in predictions.reshape(n_rows, -1)]
+        return [", ".join(map(plain, row)) for row in predictions.reshape(n_rows, -1)]
     return [str(prediction) for prediction in predictions]
 
 

@@ -119,6 +119,15 @@ def test_evaluate_and_export(run, router, tmp_path):
     assert [own.name for own in outputs] == ["probabilities", "score", "accepted", "model_metadata"]
 
 
+def test_the_report_names_the_rows_of_the_spreadsheet(run):
+    sklattn.save(fit_tiny("classifier"), "m")
+    Path("a.csv").write_text("Tickets\n\ntext,team\nviolin,music\n\na violin,sea\n")
+    run("evaluate m a.csv --text text --label team -o a.html")
+    assert re.search(
+        "The model m, .* with a.csv.*Row 6: labelled sea", Path("a.html").read_text("utf-8"), re.S
+    )
+
+
 def test_numbers_with_decimal_commas(run):
     assert "its R² is 0.9" in run("train tickets.csv --text body --number hours --epochs 2 -o m")
     run("predict m tickets.csv -o out.csv")

@@ -1,10 +1,15 @@
 """The report on how a model is doing."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
+from playwright.sync_api import expect
+from sklearn.frozen import FrozenEstimator
 from sklearn.metrics import f1_score, r2_score
 
+from sklattn import SelectiveClassifier
 from sklattn.baselines import lsa, tfidf_classifier, tfidf_regressor
 from sklattn.inspection import report
 from tests.helpers import TEXTS, WHICH, fit_tiny, planted, targets, tiny
@@ -45,7 +50,7 @@ def test_tags_go_by_their_names_in_any_order():
     y.iloc[0] = [0, 1]
     found = report(model, TEXTS, y[["sea", "music"]])
     assert found.confusions.to_numpy().tolist() == [["sea", "music", 1]]
-    assert "tagged sea, but the model says not" in found.to_html()
+    assert "tagged sea, but the model says not (it gives that tag" in found.to_html()
 
 
 @pytest.mark.parametrize("make", [lambda: tiny("regressor"), tfidf_regressor])
@@ -67,6 +72,57 @@ def test_in_a_browser_texts_and_labels_stay_text(make, browser, tmp_path):
     assert page.evaluate("[window.ran, document.querySelectorAll('script, b').length]") == [None, 0]
     assert f"{SCRIPT}, taken for <b>&" in page.inner_text("body")
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
+    page.close()
+
+
+def test_the_table_of_promises_is_what_a_gate_accepts():
+    X, y = messages(200, INTENTS, seed=3)
+    page = report(_router(), X, y).to_html()
+    for precision in (0.9, 0.95):
+        accepted = SelectiveClassifier(FrozenEstimator(_router()), precision).fit(X, y).coverage_
+        assert f"<td>{precision:.0%}</td><td>{accepted:.0%}</td>" in page
+    assert "<td>99%</td><td>0%</td>" in page  # which takes 230 rows
+
+
+def test_a_class_without_rows_is_last_and_training_rows_are_pointed_out():
+    found = report(fit_tiny("classifier"), TEXTS, ["sea"] * len(TEXTS))
+    assert found.scores["class"].tolist() == ["sea", "music"]
+    assert "trained on 100% of these" in found.to_html()
+
+
+@pytest.mark.parametrize(("low", "step", "tick"), [(2008, 9, "2010"), (61_000, 30_000, "70,000")])
+def test_a_regressors_numbers_have_no_exponent(low, step, tick):
+    model = tfidf_regressor().fit(TEXTS, low + step * WHICH)
+    found = report(model, TEXTS, low + step * WHICH)
+    assert not re.search(r"\de[+-]\d", re.sub(r"report-\w+-\d", "", found.to_html()) + repr(found))
+    assert f">{tick}</text>" in found.to_html()
+
+
+def test_the_legend_says_what_orange_means_there():
+    numbers = report(fit_tiny("regressor"), TEXTS, targets("regressor")).to_html()
+    assert "Orange words raise the prediction" in numbers
+    assert "darker" not in numbers
+
+
+@pytest.mark.parametrize("width", [390, 1280])
+def test_in_a_browser_every_class_is_in_view_with_its_scores(browser, tmp_path, width):
+    y = np.array(
+        [f"a_rather_long_name_of_a_class_as_systems_export_it_{n % 40}" for n in range(80)]
+    )
+    X = [f"{TEXTS[n % 48]} w{n % 40}" for n in range(80)]
+    report(tiny("classifier").fit(X, y), X, y[::-1]).save(tmp_path / "a.html")
+    page = browser.new_page(offline=True, viewport={"width": width, "height": 700})
+    page.goto((tmp_path / "a.html").as_uri())
+    scrolls = (
+        "[...document.body.querySelectorAll('div')].some(e => e.scrollHeight > e.clientHeight + 9)"
+    )
+    assert not page.evaluate(scrolls)
+    assert page.evaluate("document.documentElement.scrollWidth") <= width
+    assert page.locator(".figures strong").count() == 3
+    page.click("nav a >> nth=-1")
+    expect(page.locator("h2").last).to_be_in_viewport()
+    shade = page.locator("span[style*=rgba]").first
+    assert shade.evaluate("e => getComputedStyle(e).printColorAdjust") == "exact"
     page.close()
 
 

@@ -1,27 +1,44 @@
 """The pieces of a report as HTML. Every text that they are given stays text."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from html import escape
-from typing import Any
+from typing import Any, NamedTuple
+from zlib import crc32
 
 import numpy as np
 import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
 from sklattn._reports.highlight import printable
+from sklattn._reports.numbers import plain, ticks
 
 STYLE = """<style>
-.sklattn-report { font: 15px/1.5 system-ui, sans-serif; max-width: 52em; overflow-wrap: anywhere }
-.sklattn-report h2 { margin: 1.8em 0 .3em; font-size: 1.25em }
-.sklattn-report h3 { margin: 1.2em 0 .4em; font-size: 1em }
-.sklattn-report .rows { max-height: 28em; overflow: auto }
-.sklattn-report table { border-collapse: collapse; border: 0; overflow-wrap: normal }
-.sklattn-report :is(th, td) { padding: .2em .7em; text-align: right; border: 0;
-  border-bottom: 1px solid #8884 }
-.sklattn-report :is(th, td):is(:first-child, .text) { text-align: left }
-.sklattn-report svg { width: 100%; max-width: 30em; font-size: 12px; fill: currentColor }
+.sklattn-report { font: 15px/1.5 system-ui, sans-serif; max-width: 52em; overflow-wrap: anywhere;
+  print-color-adjust: exact; -webkit-print-color-adjust: exact }
+.sklattn-report h1 { margin: 0 0 .2em; font-size: 1.7em; line-height: 1.2 }
+.sklattn-report h2 { margin: 1.8em 0 .3em; padding-bottom: .2em; font-size: 1.25em;
+  border-bottom: 1px solid #8886; break-after: avoid }
+.sklattn-report h3 { margin: 1.2em 0 .4em; font-size: 1em; break-after: avoid }
+.sklattn-report .about { margin: 0; font-size: .9em; opacity: .75 }
+.sklattn-report .figures { display: grid; grid-template-columns: repeat(3, minmax(0, 1fr));
+  gap: .6em; margin: 1.2em 0 }
+.sklattn-report .figures div { padding: .6em; border-radius: 8px; background: #8881;
+  border: 1px solid #8884; font-size: .9em; line-height: 1.3; overflow-wrap: break-word }
+.sklattn-report .figures strong { display: block; font-size: clamp(1.1em, 5vw, 2em) }
+.sklattn-report nav ol { margin: 0; padding-left: 1.5em }
+.sklattn-report table { border-collapse: collapse; border: 0; font-variant-numeric: tabular-nums }
+.sklattn-report tr { break-inside: avoid }
+.sklattn-report :is(th, td) { padding: .2em .7em; text-align: right; overflow-wrap: normal;
+  border: 0; border-bottom: 1px solid #8884 }
+.sklattn-report :is(th, td).text { text-align: left; overflow-wrap: anywhere }
+.sklattn-report svg { width: 100%; max-width: 30em; margin-top: 1em; font-size: 13px;
+  fill: currentColor; break-inside: avoid }
+@media (max-width: 480px) {
+  .sklattn-report :is(th, td) { padding: .2em .3em; font-size: .82em }
+}
 </style>"""
-_WIDTH, _HEIGHT, _LEFT, _BELOW, _MARGIN = 440, 300, 62, 44, 16
+TITLE = "How the model is doing"
+_WIDTH, _HEIGHT, _LEFT, _BELOW, _MARGIN = 440, 300, 84, 44, 30
 
 
 def tag(name: str, text: Any, style: str = "") -> str:
@@ -30,16 +47,48 @@ def tag(name: str, text: Any, style: str = "") -> str:
     return f"<{opening}>{escape(printable(str(text)))}</{name}>"
 
 
-def section(title: str, explanation: str, *content: str) -> str:
-    """Return a heading, a paragraph, and then the `content`, which is HTML."""
-    return "\n".join([tag("h2", title), tag("p", explanation), *content])
+class Section(NamedTuple):
+    """A heading, and the HTML under it."""
+
+    title: str
+    content: str
 
 
-def table(rows: pd.DataFrame, formats: Mapping[str, str]) -> str:
+def section(title: str, explanation: str, *content: str) -> Section:
+    """Return a section of a paragraph and then the `content`, which is HTML."""
+    return Section(title, "\n".join([tag("p", explanation), *content]))
+
+
+def page(
+    about: Sequence[str], figures: Mapping[str, str], summary: str, sections: Sequence[Section]
+) -> str:
+    """Return a head, the main `figures` by their captions, a list of contents and the sections."""
+    own = f"report-{crc32(ascii(summary).encode()):x}"  # a notebook may show several
+    tiles = (
+        f"<div>{tag('strong', value)}{tag('span', name)}</div>" for name, value in figures.items()
+    )
+    links = (
+        f'<li><a href="#{own}-{n}">{escape(part.title)}</a></li>' for n, part in enumerate(sections)
+    )
+    parts = [
+        tag("h1", TITLE),
+        *(tag("p", line, "about") for line in about),
+        f'<div class="figures">{"".join(tiles)}</div>',
+        *(tag("p", paragraph) for paragraph in summary.splitlines()),
+        f'<nav aria-label="Contents"><ol>{"".join(links)}</ol></nav>',
+        *(
+            f'<h2 id="{own}-{n}">{escape(title)}</h2>\n{content}'
+            for n, (title, content) in enumerate(sections)
+        ),
+    ]
+    return "\n".join([STYLE, '<div class="sklattn-report">', *parts, "</div>"])
+
+
+def table(rows: pd.DataFrame, formats: Mapping[str, Callable[[Any], str]]) -> str:
     """Return a table, with each column in its one of `formats` and a dash for a missing value."""
 
     def cell(column: str, value: Any) -> str:
-        shown = "\u2013" if pd.isna(value) else format(value, formats.get(column, ""))
+        shown = "\u2013" if pd.isna(value) else formats.get(column, str)(value)
         return aligned("td", column, shown)
 
     def aligned(name: str, column: str, text: str) -> str:
@@ -50,30 +99,31 @@ def table(rows: pd.DataFrame, formats: Mapping[str, str]) -> str:
         f"<tr>{''.join(cell(*item) for item in row.items())}</tr>"
         for row in rows.to_dict("records")
     )
-    return f'<div class="rows" tabindex="0"><table><tr>{head}</tr>{body}</table></div>'
+    return f"<table><thead><tr>{head}</tr></thead>{body}</table>"
 
 
-def line_chart(
-    x: Any, y: Any, titles: tuple[str, str], number_format: str = ".0%", diagonal: bool = False
-) -> str:
+def line_chart(x: Any, y: Any, titles: tuple[str, str], are_shares: bool, diagonal: bool) -> str:
     """Return a chart of y against x. With a `diagonal`, both axes have the same range."""
     x, y = np.asarray(x, float), np.asarray(y, float)
-    if number_format.endswith("%"):
-        lowest = 0.0 if diagonal else min(np.floor(y.min() * 25) / 25, 0.96)
-        x_range, y_range = (0.0, 1.0), (lowest, 1.0)
-    else:
-        low, high = min(x.min(), y.min()), max(x.max(), y.max())
-        x_range = y_range = (low, high if high > low else low + 1)
-    left, right, bottom, top = _LEFT, _WIDTH - _MARGIN, _HEIGHT - _BELOW, _MARGIN
-    across, up = np.interp(x, x_range, (left, right)), np.interp(y, y_range, (bottom, top))
-    parts = []
-    for share in np.linspace(0, 1, 5):
-        at, height = left + share * (right - left), bottom + share * (top - bottom)
-        below, beside = (format(a + share * (b - a), number_format) for a, b in (x_range, y_range))
+    x_ticks = np.linspace(0, 1, 5) if are_shares else ticks(min(*x, *y), max(*x, *y))
+    y_ticks = x_ticks if diagonal else ticks(min(*y, 0.96), 1)
+    left, right, bottom, top = _LEFT, _WIDTH - _MARGIN, _HEIGHT - _BELOW, _MARGIN // 2
+
+    def placed(values: np.ndarray, axis: np.ndarray, ends: tuple[int, int]) -> np.ndarray:
+        return np.interp(values, axis[[0, -1]], ends)
+
+    def label(value: float) -> str:
+        return f"{value:.0%}" if are_shares else plain(value, x_ticks[1] - x_ticks[0])
+
+    across, up = placed(x, x_ticks, (left, right)), placed(y, y_ticks, (bottom, top))
+    parts = [
+        f'<text x="{at:.0f}" y="{bottom + 17}" text-anchor="middle">{label(value)}</text>'
+        for value, at in zip(x_ticks, placed(x_ticks, x_ticks, (left, right)), strict=True)
+    ]
+    for value, height in zip(y_ticks, placed(y_ticks, y_ticks, (bottom, top)), strict=True):
         parts += [
             f'<path d="M{left} {height:.0f}H{right}" stroke="#8884"/>',
-            f'<text x="{at:.0f}" y="{bottom + 17}" text-anchor="middle">{below}</text>',
-            f'<text x="{left - 6}" y="{height + 4:.0f}" text-anchor="end">{beside}</text>',
+            f'<text x="{left - 6}" y="{height + 4:.0f}" text-anchor="end">{label(value)}</text>',
         ]
     if diagonal:
         parts.append(

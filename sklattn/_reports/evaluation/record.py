@@ -1,6 +1,17 @@
 """What the command has noted of a model: when it learned, from which files, and how it scored."""
 
+import datetime
 from typing import Any
+
+
+def about(model: Any, name: str, file: str | None) -> list[str]:
+    """Return the lines for the head of a report on the rows of a `file`, or on others."""
+    first = f"The model {name}, checked on {datetime.date.today()}"
+    if file:
+        first += f" with {file}. Rows have the numbers that they have in that file."
+    else:
+        first += ". Rows are named by the table's index, or are counted from 0."
+    return [first, *record_in_words(model)]
 
 
 def record_in_words(model: Any) -> list[str]:

@@ -7,19 +7,20 @@ import pandas as pd
 from sklearn.metrics import mean_absolute_error, r2_score
 from sklearn.utils.validation import check_consistent_length
 
-from sklattn._estimators.selective import copies_and_trained
 from sklattn._pipelines import steps_of
 from sklattn._reports.comparison.two_models import RowScores
-from sklattn._reports.evaluation.markup import line_chart, section, table, tag
+from sklattn._reports.evaluation.markup import line_chart, section, table
 from sklattn._reports.evaluation.report import Examples, Report
+from sklattn._reports.numbers import plain
 from sklattn._supervised.tasks.base import match_columns
 from sklattn._supervised.tasks.regression import as_numbers
 
 _SUSPECTS, _CHARTS = 15, 6
 
 
-def regression_report(model: Any, X: Any, y: Any) -> Report:
+def regression_report(examples: Examples, y: Any) -> Report:
     """Return the report on numbers."""
+    model, X = examples.model, examples.X
     task = getattr(getattr(steps_of(model)[-1], "_fitted", None), "task", None)
     numbers, _ = as_numbers(y, getattr(task, "time_unit", None))
     true, names = match_columns(y, numbers, getattr(task, "names", None))
@@ -41,11 +42,20 @@ def regression_report(model: Any, X: Any, y: Any) -> Report:
         }
     )
     summary = f"On {len(true):,} rows, the model has an R² of {scores['r²'].mean():.2f}."
+    figures = {"is its R²": f"{scores['r²'].mean():.2f}"}
     if n_outputs == 1:
-        summary += f" On average it is off by {scores['mean error'][0]:,.3g}."
+        error = scores["mean error"][0]
+        summary += f" On average it is off by {plain(error, error)}."
+        figures |= {
+            "is its mean error": plain(error, error),
+            "is its bias": plain(errors.mean(), error),
+        }
+    else:
+        figures["is the R² of its best output"] = f"{scores['r²'].max():.2f}"
+        figures["is the R² of its weakest"] = f"{scores['r²'].min():.2f}"
     sizes = np.abs(errors) / (true.std(axis=0) + 1e-12)
     rows = np.argsort(-sizes.max(axis=1), kind="stable")[:_SUSPECTS]
-    at, examples = (rows, sizes[rows].argmax(axis=1)), Examples(model, X)
+    at = rows, sizes[rows].argmax(axis=1)
     suspects = pd.DataFrame(
         {
             "row": rows,
@@ -55,21 +65,22 @@ def regression_report(model: Any, X: Any, y: Any) -> Report:
         }
     )
     captions = [
-        f": {name} is {given:,.4g}, but the model says {said:,.4g}"
-        for _, name, given, said in suspects.to_numpy()
+        f": {name} is {plain(given, unit)}, but the model says {plain(said, unit)}"
+        for (_, name, given, said), unit in zip(
+            suspects.to_numpy(), true.std(axis=0)[at[1]].tolist(), strict=True
+        )
     ]
     sections = [
-        tag("h1", "How the model is doing"),
-        tag("p", summary),
         section(
             "Scores",
             "R² is 1 if every prediction is exact, and 0 if they are no better than the average. "
             "A bias above 0 means that the predictions are too high on the whole.",
-            table(scores, {"r²": ".2f", "mean error": ",.3g", "bias": "+,.3g"}),
+            table(scores, {"r²": "{:.2f}".format, "mean error": plain, "bias": plain}),
         ),
         section(
             "Rows that may be mislabelled",
-            f"These have the largest errors, so have someone look again.{examples.legend}",
+            "These have the largest errors, so have someone look again."
+            + examples.legend("raise the prediction", "lower it"),
             examples.html(rows, captions, at[1].tolist()),
         ),
         section(
@@ -80,15 +91,11 @@ def regression_report(model: Any, X: Any, y: Any) -> Report:
     ]
     shares = 1 - np.mean(errors**2 / (true.var(axis=0) + 1e-300), axis=1)
     confusions = pd.DataFrame(columns=["true", "predicted", "rows"])
-    groups, is_trained = copies_and_trained(model, X)
-    if (share := is_trained.mean()) > 0.1:
-        summary += (
-            f" The model was trained on {share:.0%} of these texts, so expect less on new ones."
-        )
-    return Report(summary, scores, suspects, confusions, sections, RowScores("R²", shares, groups))
+    by_row = RowScores("R²", shares, examples.copies[0])
+    return Report(summary, scores, suspects, confusions, figures, sections, by_row)
 
 
 def _chart(name: str, true: np.ndarray, predicted: np.ndarray) -> str:
     bins = np.array_split(np.argsort(predicted), int(np.clip(len(true) // 20, 1, 10)))
     said, found = ([own[rows].mean() for rows in bins] for own in (predicted, true))
-    return line_chart(said, found, (f"Predicted: {name}", "Mean true value"), ",.3g", diagonal=True)
+    return line_chart(said, found, (f"Predicted: {name}", "Mean true value"), False, True)

@@ -1,8 +1,9 @@
 """What `report` returns, and the rows that its sections show."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -10,9 +11,10 @@ import numpy as np
 import pandas as pd
 from sklearn.utils import _safe_indexing
 
+from sklattn._estimators.selective import copies_and_trained
 from sklattn._pipelines import text_steps
 from sklattn._reports.comparison.two_models import RowScores, comparison
-from sklattn._reports.evaluation.markup import STYLE
+from sklattn._reports.evaluation.markup import TITLE, Section, page
 from sklattn._reports.highlight import Highlight, has_exact_split, highlight, save_page
 from sklattn._text.inputs import as_array, as_text
 
@@ -32,10 +34,13 @@ class Report:
     suspects: pd.DataFrame
     #: How often each ``true`` class or tag got another, the commonest first.
     confusions: pd.DataFrame
-    _sections: Sequence[str]
+    _figures: Mapping[str, str]
+    _sections: Sequence[Section]
     _rows: RowScores
     #: For a ``SelectiveClassifier``, whether its promise is "kept", "broken" or "undecided".
     promise: str | None = None
+    #: The lines of the page's head.
+    _about: Sequence[str] = ()
 
     def beside(self, other: "Report") -> "Report":
         """Return this report with a comparison in its summary. `other` is on the same rows.
@@ -47,17 +52,18 @@ class Report:
 
     def to_html(self) -> str:
         """Return a fragment of HTML that needs no script, font or other file."""
-        return "\n".join([STYLE, '<div class="sklattn-report">', *self._sections, "</div>"])
+        return page(self._about, self._figures, self.summary, self._sections)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one HTML file that opens offline. It holds the texts that it shows."""
-        save_page(Path(path), "How the model is doing", self.to_html())
+        save_page(Path(path), TITLE, self.to_html())
 
     def _repr_html_(self) -> str:
         return self.to_html()
 
     def __repr__(self) -> str:
-        return f"{self.summary}\n{self.scores.round(3).to_string(index=False, max_rows=30)}"
+        scores = self.scores.to_string(index=False, max_rows=30, float_format="{:.3f}".format)
+        return f"{self.summary}\n{scores}"
 
 
 @dataclass(frozen=True)
@@ -67,14 +73,18 @@ class Examples:
     model: Any
     X: Any
 
-    @property
-    def legend(self) -> str:
-        """A sentence on the shades, if there are any."""
+    @cached_property
+    def copies(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's group of near copies, and whether the model has learned one of that group."""
+        return copies_and_trained(self.model, self.X)
+
+    def legend(self, orange: str, blue: str) -> str:
+        """Return a sentence on what the shades mean, if there are any."""
         if not self._are_shaded:
             return ""
         if not has_exact_split(self.model):
-            return " The darker a word, the more attention it got."
-        return " The darker a word, the more it counted: orange for the answer, and blue against."
+            return " The stronger a word's colour, the more attention it got."
+        return f" Orange words {orange}, and blue ones {blue}. A stronger colour counted more."
 
     @property
     def _are_shaded(self) -> bool:

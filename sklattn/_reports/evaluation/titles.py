@@ -6,10 +6,9 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_consistent_length
 
-from sklattn._data.near_copies import near_copies_in
 from sklattn._reports.comparison.two_models import RowScores
-from sklattn._reports.evaluation.markup import section, table, tag
-from sklattn._reports.evaluation.report import Report
+from sklattn._reports.evaluation.markup import section, table
+from sklattn._reports.evaluation.report import Examples, Report
 from sklattn._text.inputs import read_documents
 from sklattn.baselines import LeadK
 from sklattn.metrics import rouge_1, rouge_2, rouge_l
@@ -17,8 +16,9 @@ from sklattn.metrics import rouge_1, rouge_2, rouge_l
 _SHOWN = 15
 
 
-def title_report(model: Any, X: Any, y: Any) -> Report:
+def title_report(examples: Examples, y: Any) -> Report:
     """Return the report on titles."""
+    model, X = examples.model, examples.X
     true, written = read_documents(y, kind="text", name="y").joined(), model.predict(X)
     check_consistent_length(true, written)
     writers = {"The model": written, "The first ten words": LeadK(10).predict(X)}
@@ -33,17 +33,17 @@ def title_report(model: Any, X: Any, y: Any) -> Report:
     names = X.index if isinstance(X, pd.Series | pd.DataFrame) else np.arange(len(rows))
 
     def listed(some: pd.DataFrame) -> str:
-        return table(some.assign(row=list(map(str, names[some["row"]]))), {"overlap": ".0%"})
+        return table(
+            some.assign(row=list(map(str, names[some["row"]]))), {"overlap": "{:.0%}".format}
+        )
 
     summary = f"On {len(true):,} rows, the titles have a ROUGE-L of {scores['ROUGE-L'][0]:.3f}."
     sections = [
-        tag("h1", "How the model is doing"),
-        tag("p", summary),
         section(
             "Scores",
             "ROUGE is the overlap with the true titles, from 0 to 1: in words, in pairs of words, "
             "and in words that keep their order. A good title in other words scores low.",
-            table(scores, dict.fromkeys(metrics, ".3f")),
+            table(scores, dict.fromkeys(metrics, "{:.3f}".format)),
         ),
         section(
             "Titles at random",
@@ -52,6 +52,11 @@ def title_report(model: Any, X: Any, y: Any) -> Report:
         ),
         section("The least overlap", "Either title may be the poor one.", listed(suspects)),
     ]
-    by_row = RowScores("ROUGE-L", rows["overlap"].to_numpy(), near_copies_in(X))
+    by_row = RowScores("ROUGE-L", rows["overlap"].to_numpy(), examples.copies[0])
     confusions = pd.DataFrame(columns=["true", "predicted", "rows"])
-    return Report(summary, scores, suspects, confusions, sections, by_row)
+    figures = {
+        "is its ROUGE-L": f"{scores['ROUGE-L'][0]:.3f}",
+        "is that of the first ten words": f"{scores['ROUGE-L'][1]:.3f}",
+        "of its titles share no word with the true one": f"{np.mean(rows['overlap'] == 0):.0%}",
+    }
+    return Report(summary, scores, suspects, confusions, figures, sections, by_row)
