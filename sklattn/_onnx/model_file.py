@@ -104,6 +104,7 @@ def _metadata(model: Exportable) -> dict[str, Any]:
         return {}
     metadata = {"classes": task.names or task.classes.tolist()}
     if task.indicator_dtype is not None:
+        metadata["has_tags"] = True
         metadata["thresholds"] = np.broadcast_to(task.threshold, len(task.classes)).tolist()
     elif task.threshold != 0.5:
         sides = np.array([1 - task.threshold, task.threshold]) ** (
