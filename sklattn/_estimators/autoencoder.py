@@ -42,12 +42,16 @@ class AttentionAutoencoder(BaseAttention):
         "topics" learns vectors drawn from the neighbourhoods that each word occurs in;
         "bag_of_words" is the reference model, which reconstructs the set of words.
     attention : bool or str, default=True
-        "weighted_average" (True), "featurewise", "featurewise_shared", or False for the maximum
-        over time.
+        How the RNN's outputs for the words become one vector. "weighted_average" (True) learns a
+        weight for each word, and suits nearly all data. "featurewise" weighs the words anew for
+        each feature, by their positions, and "featurewise_shared" averages those weights; both
+        need a fixed length. False takes each feature's maximum, and cannot ``explain``.
     attention_position : {"after", "before"}, default="after"
-        Whether the attention weighs the RNN's outputs or its inputs.
+        "after" weighs the RNN's outputs. "before" scales its inputs instead, and then the answer
+        cannot be split among the words.
     rnn_type : {"lstm", "gru"}, default="lstm"
-        The recurrent cell. The LSTM is the faster one on a CPU.
+        The recurrent cell. The two are about as accurate. A GRU has fewer weights, but the LSTM
+        is the faster one on a CPU.
     bidirectional : bool, default=True
         Read the text in both directions.
     embed_size : int, default=64

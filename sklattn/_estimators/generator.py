@@ -52,9 +52,12 @@ class AttentionGenerator(BaseAttention):
     Other Parameters
     ----------------
     attention : bool or str, default=True
-        "pointer" (True), "additive", or the references "featurewise" and False.
+        How the decoder looks at the source. "pointer" (True) attends anew for each word and can
+        copy, which titles need. "additive" attends so too, but writes only words that it knows.
+        "featurewise" reads one weighted summary, and False only the RNN's last output; those two
+        are kept for comparison.
     min_output_length : int, default=1
-        The fewest. It can change after ``fit``, as can the next four.
+        The fewest words and marks in a title. It can change after ``fit``, as can the next four.
     beam_size : int, default=4
         Titles kept at each step of the search; 1 is greedy.
     consensus : bool, default=True
@@ -65,9 +68,10 @@ class AttentionGenerator(BaseAttention):
         longer titles.
     no_repeat_ngram_size : int, default=2
         No run of this many words occurs twice in a title, except in a stretch that is copied
-        from the source. 0 allows any, and lifts the rules on repeated words too.
+        from the source. 0 allows any.
     rnn_type : {"lstm", "gru"}, default="lstm"
-        The recurrent cell. The LSTM is the faster one on a CPU.
+        The recurrent cell. The two are about as accurate. A GRU has fewer weights, but the LSTM
+        is the faster one on a CPU.
     bidirectional : bool, default=True
         Read the text in both directions.
     embed_size : int, default=96

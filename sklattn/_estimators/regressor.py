@@ -37,15 +37,19 @@ class AttentionRegressor(RegressorMixin, SupervisedAttention):
     Other Parameters
     ----------------
     attention : bool or str, default=True
-        "weighted_average" (True), "featurewise", "featurewise_shared", or False for the maximum
-        over time.
+        How the RNN's outputs for the words become one vector. "weighted_average" (True) learns a
+        weight for each word, and suits nearly all data. "featurewise" weighs the words anew for
+        each feature, by their positions, and "featurewise_shared" averages those weights; both
+        need a fixed length. False takes each feature's maximum, and cannot ``explain``.
     attention_position : {"after", "before"}, default="after"
-        Whether the attention weighs the RNN's outputs or its inputs.
+        "after" weighs the RNN's outputs. "before" scales its inputs instead, and then the answer
+        cannot be split among the words.
     linear : bool or "auto", default="auto"
         Mix a linear model over the TF-IDF of words, pairs and character n-grams into the
         outputs. "auto" leaves it out if the held-out rows give it no share.
     rnn_type : {"lstm", "gru"}, default="lstm"
-        The recurrent cell. The LSTM is the faster one on a CPU.
+        The recurrent cell. The two are about as accurate. A GRU has fewer weights, but the LSTM
+        is the faster one on a CPU.
     bidirectional : bool, default=True
         Read the text in both directions.
     embed_size : int, default=64
@@ -90,7 +94,8 @@ class AttentionRegressor(RegressorMixin, SupervisedAttention):
         True trains again on all rows once the held-out ones have done their work, and False
         never trains on them. "auto" chooses by the size of the data.
     validation_fraction : float, default=0.1
-        The share of rows held out.
+        The share of rows held out. Beside a frozen encoder, under about 1,000 rows are
+        cross-validated in three folds instead.
     patience : int or "auto", default="auto"
         Epochs without a lower validation loss before stopping. "auto" is half of the epochs,
         and at least 2.
