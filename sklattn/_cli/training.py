@@ -41,7 +41,7 @@ def train(args: Namespace) -> None:
     say(f"Read {len(rows.X):,} rows, of which {n_labelled:,} have a value for {target!r}.")
     if args.checked and len(seen.X) < len(rows.X):
         say(
-            f"{len(rows.X) - len(seen.X):,} of them are left out, as {args.checked} has their text."
+            f"{len(rows.X) - len(seen.X):,} of them are left out, as {args.checked} has the same text, or nearly."
         )
 
     model, teacher = _fit(args, seen)
@@ -53,6 +53,7 @@ def train(args: Namespace) -> None:
         if not args.quiet:
             say("Training again, with the held-out rows too.")
         model, seen = _fit(args, rows)[0], rows
+    model.set_params(verbose=0)
     model.record_ = [checking.record("trained", args, int(seen.y.count()), kind, held, value)]
     if args.precision and held:
         model, sentence = checking.with_promise(model, held, precision=args.precision)

@@ -9,7 +9,7 @@ import numpy as np
 import sklattn
 from sklattn._cli import checking, tags
 from sklattn._cli.descriptions import nearest
-from sklattn._cli.outputs import say
+from sklattn._cli.outputs import say, without_plan
 from sklattn._cli.saved_model import SavedModel
 from sklattn._cli.training_rows import HeldOut, TrainingRows, read_checked
 from sklattn._estimators.selective import trained_rows
@@ -94,7 +94,8 @@ def _learn(saved: SavedModel, rows: TrainingRows) -> tuple[int, list[str]]:
         raise ValueError(
             f"No row to learn has a {rows.layout.target!r}, apart from any checked ones."
         )
-    saved.estimator.update(saved.named(X), y.infer_objects())
+    with without_plan():
+        saved.estimator.update(saved.named(X), y.infer_objects())
     lines = [f"Learned {rows.y.count():,} rows."]
     counts = rows.y.explode().value_counts()
     for name in (name for name in rows.classes if known and name not in known):
