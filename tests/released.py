@@ -35,6 +35,7 @@ def check_gate(path, scratch):
     for gate in (opened, sklattn.load(scratch)):
         routed, expected = gate.route(recorded["X"]), recorded["route"]
         assert (gate.threshold_, gate.coverage_) == (recorded["threshold"], recorded["coverage"])
+        assert "drift" not in recorded or gate.drift(recorded["X"]) == recorded["drift"]
         assert routed["label"].tolist() == expected["label"]
         assert routed["accepted"].tolist() == expected["accepted"]
         np.testing.assert_allclose(routed["probability"], expected["probability"], atol=1e-4)
