@@ -37,7 +37,7 @@ class Highlight:
             # A translucent shade keeps the page's own text colour readable, light or dark.
             text = "".join(
                 f'<span style="background:rgba({_ORANGE if shade > 0 else _BLUE},'
-                f'{0.65 * abs(shade):.2f});border-radius:3px;'
+                f"{0.65 * abs(shade):.2f});border-radius:3px;"
                 'print-color-adjust:exact">'
                 f"{html.escape(printable(piece))}</span>"
                 if shade

@@ -16,7 +16,7 @@ from sklattn.baselines import lsa
 from tests.helpers import library
 
 BOOKS = library()
-BOOKS.iloc[:9, 0] = [
+BOOKS.iloc[:11, 0] = [
     "Harry Potter and the goblet of fire / J.K. Rowling.",
     "Children's stories of the harbour",
     "The ravens / Vidar Sundstøl ; Stanisław",
@@ -26,6 +26,8 @@ BOOKS.iloc[:9, 0] = [
     "Home cooking",
     "Spider-Man and C++",
     "红楼梦 的 故事",
+    "Salt & pepper / Vidar King",
+    "Vidar in kindergarten",
 ]
 BOOKS["Year"] = [["[{}]", "{}.", "c{}."][n % 3].format(2000 + n % 20) for n in range(160)]
 BOOKS["Author"] = [f"Author {n // 2}" for n in range(160)]
@@ -90,7 +92,7 @@ def shown(page):
         *controls,
         drawn(page).inner_text("main"),
         page.is_visible("#selected"),
-        page.evaluate("state.view.map((v) => v.toFixed(3))"),
+        page.evaluate("state.view.map((v) => v.toFixed(4))"),
     ]
 
 
@@ -152,9 +154,9 @@ def test_a_name_on_the_map_opens_its_shelf_and_search_stays_inside(visit, explor
     n_rows = len(titles(page))
     page.fill("#search", "name")
     assert 30 < len(titles(page)) <= n_rows
-    page.click("#trail button >> nth=1")
+    page.click("#scope button")
     page.click("#more")
-    assert len(titles(page)) == 151
+    assert len(titles(page)) == 149
 
 
 def test_back_forward_reload_and_a_link_show_the_same(visit, explorer):
@@ -195,6 +197,7 @@ def test_search_forgives_and_ranks_and_marks(visit, explorer):
         "children’s": 1,
     }
     rows |= {"Sundstol": 2, "STANISLAW": 2, "spiderman": 7, "spider man": 7, "c++": 7, "红楼": 8}
+    rows |= {"salt and pepper": 9, "salt & pepper": 9}
     for query, row in rows.items():
         page.fill("#search", query)
         assert titles(page) == [X["Title"].iloc[row]], query
@@ -207,6 +210,9 @@ def test_search_forgives_and_ranks_and_marks(visit, explorer):
         "homely",
         "Homework",
     ]
+    page.fill("#search", "Vidar Kind")
+    assert titles(page) == X["Title"].iloc[[10, 9]].tolist()
+    expect(page.locator("#count")).to_have_text("1 row found, and 1 with a near spelling")
     page.fill("#search", "?!")
     expect(page.locator("#count")).to_have_text("0 rows found")
 
@@ -227,10 +233,83 @@ def test_any_value_can_be_picked_and_shows_its_share_of_each_cluster(visit, expl
     assert dots[0] == dots[1]
 
 
+def test_all_values_that_match_are_picked_at_once_and_any_search_is_charted(visit, explorer):
+    def charted(page):
+        return sum(
+            int(own.split(" · ")[1])
+            for own in page.locator("#profile .bar .quiet").all_text_contents()
+        )
+
+    page, n_rows = visit(explorer), BOOKS["Author"].str.contains("7").sum()
+    page.select_option("#colour", label="Author")
+    page.fill("#find-value", "7")
+    page.click("#values .all")
+    page.reload()
+    assert charted(page) == len(titles(page)) == n_rows
+    assert (
+        charted(visit(explorer, "#search=ace")) == BOOKS["Publisher"].str.contains("(?i)ace").sum()
+    )
+
+
+def test_a_search_shows_its_scope_and_offers_the_matches_elsewhere(visit, explorer):
+    page = visit(explorer, "#row=50")
+    page.click("#record dd button >> text=Author 25")
+    page.fill("#search", "goblet")
+    expect(page.locator("#scope")).to_contain_text("Author 25")
+    page.click("text=1 row found elsewhere")
+    assert titles(page) == [X["Title"].iloc[0]]
+    expect(page.locator("#scope")).to_be_empty()
+
+
+def test_in_a_search_parts_count_what_is_found_and_faint_points_open(visit, explorer):
+    page = visit(explorer, "#shelf=0&search=name11")
+    counts = [int(own.split(" · ")[-1]) for own in page.locator(".part").all_inner_texts()]
+    assert 0 < sum(counts) == len(titles(page))
+    page = visit(explorer, "#search=name117&row=117")
+    page.add_style_tag(content="#names button { pointer-events: none }")
+    page.hover("#similar button >> nth=-1")
+    page.mouse.click(*middle(page, "#pointed"))
+    expect(page.locator("#record h2")).not_to_contain_text("name117")
+
+
+@pytest.mark.parametrize("in_notebook", [False, True])
+def test_back_and_escape_go_one_step(visit, explorer, in_notebook):
+    page = visit(explorer)
+    if in_notebook:
+        page.goto("about:blank")
+        page.set_content(explorer._repr_html_())
+    frame = page.frame_locator("iframe") if in_notebook else page
+    frame.locator("#search").fill("goblet")
+    frame.locator("#rows button").click()
+    frame.locator("#places button").nth(1).click()
+    page.keyboard.press("Escape")
+    expect(frame.locator("#record h2")).to_contain_text("goblet")
+    frame.locator("#back").click()
+    expect(frame.locator("#count")).to_have_text("1 row found")
+
+
+def test_on_a_phone_no_name_is_cut_and_a_cluster_opens_on_its_rows(visit, explorer):
+    page = visit(explorer.rename({0: "Juvenile fiction, Picture books for children"}), **PHONE)
+    names = drawn(page).locator("#names .cluster:visible")
+    assert names.evaluate_all("all => all.map(e => e.scrollWidth <= e.clientWidth)") == [True] * 4
+    page.tap("#clusters li > button")
+    expect(page.locator("#rows li").first).to_be_in_viewport(ratio=1)
+
+
 def test_a_cluster_shows_its_commonest_values_and_its_years(visit, explorer):
     page, counts = visit(explorer), explorer.counts("Year")
     page.select_option("#colour", label="Year")
-    assert page.locator("#values button").all_inner_texts()[:2] == ["2000 8", "2001 8"]
+    assert page.locator("#values button").all_inner_texts()[:2] == [
+        "2000 to 2002 24",
+        "2003 to 2005 24",
+    ]
+    listed = page.locator("#values button .swatch").evaluate_all(
+        "all => all.map(e => e.style.background)"
+    )
+    assert len(set(listed)) == len(listed) == page.evaluate("SHADES.length")
+    page.click("#values button")
+    assert len(titles(page)) == 24
+    page.click("#back")
     page.click("#clusters li > button")
     own = counts.loc[page.inner_text("#title")]
     expect(page.locator(".timeline i")).to_have_count(int(np.count_nonzero(own)))

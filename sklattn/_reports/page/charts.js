@@ -39,33 +39,49 @@ function timeline(column, rows) {
 function valueProfile(column, rows, isOpen, pick) {
   const counts = valueCounts(column, rows);
   const bars = commonestFirst(counts).filter((place) => place !== column.missing).slice(0, VALUES_IN_CHART).map((place) => (
-    { label: column.labels[place], count: counts[place], share: counts[place] / rows.length, onclick: () => pick(column, place) }));
+    { label: column.labels[place], count: counts[place], share: counts[place] / rows.length, onclick: () => pick(column, String(place)) }));
   const summary = element("summary", {}, isolated(column.name), column.steps ? " over time" : ": the commonest");
   return element("details", { open: isOpen, hidden: !bars.length }, summary, ...(column.steps ? timeline(column, rows) : []), ...barChart(bars));
 }
 
-// The share that the rows of one value have of each cluster.
-function clusterProfile(column, place, open) {
-  const bars = clusters
-    .map((shelf) => ({ shelf, count: shelf.rows.filter((row) => column.places[row] === place).length }))
-    .filter(({ count }) => count)
-    .map(({ shelf, count }) => ({ label: shelf.name, count, share: count / shelf.rows.length, onclick: () => open(shelf) }))
+// The share that `rows` have of each cluster.
+function clusterProfile(rows, isOpen, open) {
+  const counts = new Map();
+  for (const row of rows) counts.set(shelvesOf[row].cluster, (counts.get(shelvesOf[row].cluster) ?? 0) + 1);
+  const bars = [...counts]
+    .map(([shelf, count]) => ({ label: shelf.name, count, share: count / shelf.rows.length, onclick: () => open(shelf) }))
     .sort((a, b) => b.share - a.share);
-  return element("details", { open: true }, element("summary", {}, "Its share of each cluster"), ...barChart(bars));
+  return element("details", { open: isOpen, hidden: !bars.length }, element("summary", {}, "Their share of each cluster"), ...barChart(bars));
 }
 
-// The commonest values, or those that hold what is `typed`, and always the `picked` one.
+// For an ordered column with more values than shades, the range of each shade.
+function rangesOf(column) {
+  const places = [...column.labels.keys()].slice(0, -1);
+  return [...new Set(column.colours.slice(0, -1))].map((colour) => {
+    const own = places.filter((place) => column.colours[place] === colour);
+    return own.length > 1 ? `${own[0]}-${own.at(-1)}` : String(own[0]);
+  });
+}
+
+// The commonest values or each shade's range, or those that hold what is `typed`, and the `picked` one.
 function legend(column, typed, picked, pick) {
-  const wanted = termsOf(typed);
-  const fits = (place) => !wanted.length || wanted.every((term) => termsOf(column.labels[place]).join("").includes(term));
-  const found = commonestFirst(column.counts).filter(fits);
-  const shown = new Set(found.filter((place) => place !== column.missing).slice(0, VALUES_IN_LEGEND));
-  for (const place of [picked, column.missing]) if (place === picked ? place !== null : found.includes(place)) shown.add(place);
-  const buttons = [...shown].sort((a, b) => a - b).map((place) => element(
-    "button",
-    { ariaPressed: String(place === picked), onclick: () => pick(column, place === picked ? null : place) },
-    swatch(place === picked ? PICKED : column.colours[place]), isolated(column.labels[place]), " ", quiet(number(column.counts[place]))));
-  const others = found.filter((place) => !shown.has(place));
-  const rest = `${counted(others.length, "more value")} in ${counted(others.reduce((sum, place) => sum + column.counts[place], 0), "row")}`;
+  const isTyped = termsOf(typed).length > 0;
+  const found = placesLike(column, typed).sort((a, b) => column.counts[b] - column.counts[a]);
+  const present = found.filter((place) => place !== column.missing);
+  const asRanges = column.ordered && !isTyped && column.missing > SHADES.length;
+  const values = asRanges ? rangesOf(column) : present.slice(0, VALUES_IN_LEGEND).sort((a, b) => a - b).map(String);
+  const others = asRanges ? [] : present.slice(VALUES_IN_LEGEND);
+  if (isTyped && present.length > 1) values.unshift(`~${typed.trim()}`);
+  if (found.includes(column.missing)) values.push(String(column.missing));
+  if (picked !== null && !values.includes(picked)) values.unshift(picked);
+  const rowsIn = (places) => [...places].reduce((sum, place) => sum + column.counts[place], 0);
+  const buttons = values.map((value) => {
+    const { places, label } = choiceOf(column, value);
+    const [isAll, isPicked] = [value[0] === "~", value === picked];
+    const dot = isPicked || !isAll ? [swatch(isPicked ? PICKED : column.colours[[...places][0]])] : [];
+    return element("button", { className: isAll ? "all" : "", ariaPressed: String(isPicked), onclick: () => pick(column, isPicked ? null : value) },
+      ...dot, isolated(isAll ? `All ${number(places.size)} with “${value.slice(1)}”` : label), " ", quiet(number(rowsIn(places))));
+  });
+  const rest = `${counted(others.length, "more value")} in ${counted(rowsIn(others), "row")}`;
   return [...buttons, quiet(others.length ? ` ${rest}: type to find one.` : found.length ? "" : "No value has that.")];
 }

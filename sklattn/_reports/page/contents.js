@@ -13,6 +13,7 @@ const isolated = (...text) => element("bdi", {}, ...text);
 const quiet = (...text) => element("span", { className: "quiet" }, ...text);
 const number = (n) => n.toLocaleString("en");
 const counted = (n, noun) => `${number(n)} ${noun}${n === 1 ? "" : "s"}`;
+const isPhone = () => matchMedia("(max-width: 700px)").matches;
 const shortened = (text, most) => (text.length > most ? `${text.slice(0, most)}…` : text);
 
 function swatch(colour) {
@@ -64,6 +65,24 @@ for (const column of columns) {
     const share = column.missing > SHADES.length ? ((before += count) - count / 2) / present : (place + 0.5) / column.missing;
     return SHADES[Math.min(Math.floor(share * SHADES.length), SHADES.length - 1)];
   });
+}
+
+// The values of `column` that hold each word of what is `typed`.
+function placesLike(column, typed) {
+  const wanted = termsOf(typed);
+  column.keys ??= column.labels.map((label) => termsOf(label).join(""));
+  return [...column.counts.keys()].filter((place) => column.counts[place] && wanted.every((term) => column.keys[place].includes(term)));
+}
+
+// What a `value` picks: "3" is one of the column's values, "3-7" a range, and "~text" all like that.
+function choiceOf(column, value) {
+  if (!column || value === null) return null;
+  const range = /^(\d+)(?:-(\d+))?$/.exec(value);
+  const [first, last] = range ? [Number(range[1]), Number(range[2] ?? range[1])] : [];
+  const places = range ? [...column.counts.keys()].slice(first, last + 1) : value[0] === "~" ? placesLike(column, value.slice(1)) : [];
+  if (!places.length) return null;
+  const ends = [...new Set([column.labels[places[0]], column.labels[places.at(-1)]])];
+  return { places: new Set(places), label: range ? ends.join(" to ") : `${column.name} with “${value.slice(1)}”` };
 }
 
 // The field that heads a row: its first that is not empty.

@@ -8,7 +8,7 @@ function makeMap({ onSelect, onOpen, onMove }) {
   const [box, canvas, tip] = ["map", "points", "tip"].map(byId);
   const [xs, ys] = points;
   const dot = Math.max(1.5, Math.min(4.5, 200 / Math.sqrt(xs.length)));
-  let [view, selected, lit, layers] = [WHOLE_MAP, null, allRows, []];
+  let [view, selected, lit, isLit, layers] = [WHOLE_MAP, null, allRows, new Set(), []];
 
   const perUnit = () => 0.94 * Math.min(box.clientWidth, box.clientHeight) * view[2];
   function projection() {
@@ -24,7 +24,7 @@ function makeMap({ onSelect, onOpen, onMove }) {
     const grown = Math.min(5, dot * view[2] ** 0.35 * Math.min(1, Math.min(width, height) / 450));
     for (const { colour, rows, isFaint } of layers) {
       const radius = !isFaint && lit.length < 300 ? 4.5 : grown;
-      Object.assign(pen, { fillStyle: colour, globalAlpha: isFaint ? 0.12 : 0.85 });
+      Object.assign(pen, { fillStyle: colour, globalAlpha: isFaint ? (selected === null ? 0.12 : 0.35) : 0.85 });
       for (const row of rows) {
         const [x, y] = onScreen(xs[row], ys[row]);
         if (x < -radius || y < -radius || x > width + radius || y > height + radius) continue;
@@ -35,13 +35,18 @@ function makeMap({ onSelect, onOpen, onMove }) {
     }
   }
 
-  const names = shelves
-    .filter((shelf) => shelf.level !== "broad" && shelf.at && shelf.cluster >= 0)
+  // A phone's map has room for only the first phrase of a name, if that tells it from the others.
+  const firstPhrase = ({ name }) => name.split(", ")[0];
+  const named = shelves.filter((shelf) => shelf.level !== "broad" && shelf.at && shelf.cluster >= 0);
+  const uses = new Map();
+  for (const shelf of named) uses.set(shelf.level + firstPhrase(shelf), uses.has(shelf.level + firstPhrase(shelf)));
+  const names = named
     .sort((a, b) => (a.level === "narrow") - (b.level === "narrow") || b.size - a.size)
-    .map((shelf) => ({
-      shelf,
-      node: element("button", { dir: "auto", tabIndex: -1, className: shelf.level, onclick: () => onOpen(shelf) }, shelf.name),
-    }));
+    .map((shelf) => {
+      const start = uses.get(shelf.level + firstPhrase(shelf)) ? shelf.name : firstPhrase(shelf);
+      const rest = element("span", { className: "rest" }, shelf.name.slice(start.length));
+      return { shelf, node: element("button", { dir: "auto", tabIndex: -1, className: shelf.level, onclick: () => onOpen(shelf) }, start, rest) };
+    });
   byId("names").append(...names.map(({ node }) => node));
 
   // A greater shelf's name comes first. Each takes the nearest place that is free, if there is one.
@@ -61,7 +66,7 @@ function makeMap({ onSelect, onOpen, onMove }) {
       const place = (isDue ? NUDGES : [])
         .map(([across, down]) => [
           Math.max(0, Math.min(x - w / 2 + (across * w) / 6, width - w)),
-          Math.max(0, Math.min(y - h / 2 + down * Math.min(14, height / 40), height - h)),
+          Math.max(0, Math.min(y - h / 2 + down * 14, height - h)),
         ])
         .find(([left, top]) => taken.every(([l, t, r, b]) => left >= r || left + w <= l || top >= b || top + h <= t));
       node.style.visibility = place ? "visible" : "hidden";
@@ -112,9 +117,10 @@ function makeMap({ onSelect, onOpen, onMove }) {
   function nearest([px, py], reach) {
     const onScreen = projection();
     let [best, least] = [null, reach];
-    for (const row of lit) {
+    for (const row of reach < Infinity ? allRows : lit) {
       const [x, y] = onScreen(xs[row], ys[row]);
-      const distance = Math.hypot(x - px, y - py);
+      // A faint point can be picked too, but must be hit more exactly.
+      const distance = isLit.has(row) ? Math.hypot(x - px, y - py) : 3 + 2 * Math.hypot(x - px, y - py);
       if (distance < least) [best, least] = [row, distance];
     }
     return best;
@@ -195,7 +201,8 @@ function makeMap({ onSelect, onOpen, onMove }) {
     // Draw `rows` in their colours and the others faintly, with the grey ones underneath.
     show(shown) {
       [view, selected, lit] = [limited(shown.view), shown.selected, shown.rows];
-      const [isLit, byColour] = [new Set(lit), new Map([[MISSING, []], [RARE, []]])];
+      isLit = new Set(lit);
+      const byColour = new Map([[MISSING, []], [RARE, []]]);
       for (const row of selected === null || isLit.has(selected) ? lit : [...lit, selected]) {
         const colour = shown.colourOf(row);
         if (!byColour.has(colour)) byColour.set(colour, []);

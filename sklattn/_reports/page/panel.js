@@ -48,7 +48,7 @@ function record(row, actions, look) {
   const heading = headingField(row);
   const cells = fields.filter((field) => field !== heading && field.cells[row]).flatMap((field) => {
     const text = marked(field.cells[row], look.forms);
-    const value = field.places ? [link(text, () => actions.pickEverywhere(field, field.places[row]))] : text;
+    const value = field.places ? [link(text, () => actions.pickEverywhere(field, String(field.places[row])))] : text;
     return [element("dt", { dir: "auto" }, field.name), element("dd", { dir: "auto" }, ...value)];
   });
   const places = Object.entries(shelvesOf[row]).flatMap(([level, shelf]) => [

@@ -4,16 +4,19 @@ const UNSPACED = "\\p{sc=Han}\\p{sc=Hiragana}\\p{sc=Katakana}\\p{sc=Thai}\\p{sc=
 const LETTERS = `(?:(?![${UNSPACED}])[\\p{L}\\p{N}\\p{M}])+`;
 // Initials such as "J. K.", a word with its apostrophes and hyphens, an unspaced letter, or an emoji.
 const WORD = new RegExp(
-  `(?:\\p{L}\\. ?)+\\p{L}(?=\\.)|${LETTERS}(?:['’ʼ‘-]${LETTERS})*(?:\\+\\+|#)?|[${UNSPACED}]\\p{M}*|\\p{So}`, "gu");
+  `(?:\\p{L}\\. ?)+\\p{L}(?=\\.)|${LETTERS}(?:['’ʼ‘-]${LETTERS})*(?:\\+\\+|#)?|[${UNSPACED}]\\p{M}*|[&\\p{So}]`, "gu");
 const PLAIN = { ø: "o", ł: "l", đ: "d", ð: "d", þ: "th", æ: "ae", œ: "oe", ħ: "h", ς: "σ" };
 // What a match is worth: the whole word, its start, a typo away, or its inside.
 const [WHOLE, START, TYPO, INSIDE] = [1, 0.5, 0.3, 0.2];
+
+// Fewer rows than this may match by chance, so those with a near spelling follow them.
+const FEW_MATCHES = 10;
 
 const folded = (text) => text.toUpperCase().toLowerCase().normalize("NFKD")
   .replace(/\p{Diacritic}(?<=\p{M})/gu, "").replace(/[øłđðþæœħς]/g, (letter) => PLAIN[letter]);
 
 // A word without its punctuation, and then its parts: "Spider-Man" is also "spider" and "man".
-const knownForms = new Map();
+const knownForms = new Map([["&", ["and"]]]);
 function formsOf(word) {
   if (!knownForms.has(word)) {
     const parts = folded(word).split(/['’ʼ‘. -]+/).filter(Boolean);
@@ -49,7 +52,8 @@ function isOneTypo(a, b) {
   return same(1, 1) || same(1, 0) || same(0, 1) || (a[i] === b[i + 1] && a[i + 1] === b[i] && same(2, 2));
 }
 
-function matchesOf(term, forgives) {
+function matchesOf(term, allowsTypos) {
+  const forgives = allowsTypos && !/\d/.test(term); // a near number is another number
   const worths = new Map();
   for (const form of rowsByForm.keys()) {
     if (form.startsWith(term)) worths.set(form, form === term ? WHOLE : START);
@@ -76,7 +80,15 @@ function titleScore(row, matches) {
 }
 
 // Return those of `rows` that have all words of `query`, the best first, and the forms that match.
-function search(query, rows, forgives = false) {
+// The first `nExact` of them needed no typo.
+function search(query, rows) {
+  const exact = ranked(query, rows, false);
+  if (exact.rows.length >= FEW_MATCHES) return { ...exact, nExact: exact.rows.length };
+  const near = ranked(query, rows, true);
+  return { rows: [...new Set([...exact.rows, ...near.rows])], forms: near.forms, nExact: exact.rows.length };
+}
+
+function ranked(query, rows, forgives) {
   if (!rowsByForm) buildIndex();
   const matches = termsOf(query).map((term) => matchesOf(term, forgives));
   const scores = new Float32Array(allRows.length);
@@ -87,10 +99,9 @@ function search(query, rows, forgives = false) {
     found = found.filter((row) => best[row]);
     for (const row of found) scores[row] += best[row];
   }
-  if (!found.length && !forgives) return search(query, rows, true);
   for (const row of found) scores[row] += titleScore(row, matches);
   const forms = new Set(matches.flatMap((worths) => [...worths.keys()]));
-  return { rows: found.sort((a, b) => scores[b] - scores[a]), forms, forgives };
+  return { rows: found.sort((a, b) => scores[b] - scores[a]), forms };
 }
 
 // Return `text` as strings and marks.

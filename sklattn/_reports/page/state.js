@@ -18,38 +18,46 @@ function stateOfAddress() {
   const parts = new URLSearchParams(location.hash.slice(1));
   const place = (name) => (/^\d+$/.test(parts.get(name)) ? Number(parts.get(name)) : -1);
   const [column, row] = [columns[place("colour")] ?? null, positions.indexOf(place("row"))];
+  const value = parts.get("value");
   const view = (parts.get("map") ?? "").split("_").map(Number);
   return {
     shelf: shelves[place("shelf")] ?? null,
     query: parts.get("search") ?? "",
     row: row < 0 ? null : row,
     column,
-    value: column?.counts[place("value")] ? place("value") : null,
+    value: choiceOf(column, value) ? value : null,
     view: view.length === 3 && view.every(Number.isFinite) ? view : WHOLE_MAP,
+    previous: previousByEntry.get(history.state) ?? null,
   };
 }
 
-let [state, listed, look, viewBeforeRecord] = [null, null, null, WHOLE_MAP];
+let [state, listed, look, chartsSearches] = [null, null, null, false];
+// Each state knows the `previous` one, as a notebook's frame has no history. This holds that for
+// each entry of the browser's.
+const previousByEntry = new Map();
 
 function go(changes, replaces = false) {
   const next = { ...state, ...changes };
-  if (hasAddress && addressOf(next) !== addressOf(state)) {
-    history.replaceState(null, "", addressOf(state));
-    history[replaces ? "replaceState" : "pushState"](null, "", addressOf(next));
+  if (addressOf(next) === addressOf(state)) return render(next);
+  if (!replaces && !("previous" in changes)) next.previous = state;
+  if (hasAddress) {
+    const entry = Math.random();
+    previousByEntry.set(entry, next.previous);
+    history.replaceState(history.state, "", addressOf(state));
+    history[replaces ? "replaceState" : "pushState"](entry, "", addressOf(next));
   }
   render(next);
 }
 
+const home = () => ({ ...HOME, column: state.column });
 const actions = {
   open: (shelf) => go({ shelf, query: "", row: null, value: null, view: WHOLE_MAP }),
   narrow: (shelf) => go({ shelf, row: null }),
-  select(row) {
-    if (state.row === null) viewBeforeRecord = state.view;
-    go({ row, view: map.viewOf(row) });
-  },
+  select: (row) => go({ row, view: map.viewOf(row) }),
   pick: (column, value) => go({ column, value, row: null, view: WHOLE_MAP }),
   pickEverywhere: (column, value) => go({ ...HOME, column, value }),
-  back: () => go(state.row === null ? { ...HOME, column: state.column } : { row: null, view: viewBeforeRecord }),
+  // A page that a link has opened has no step before it, so there this leads up.
+  back: () => go({ previous: null, ...(state.previous ?? (state.row === null ? home() : { row: null, view: WHOLE_MAP })) }),
   point: (row) => map.point(row),
 };
 
@@ -60,21 +68,22 @@ const map = makeMap({
   onMove(view) {
     state = { ...state, view };
     clearTimeout(moveTimer);
-    if (hasAddress) moveTimer = setTimeout(() => history.replaceState(null, "", addressOf(state)), 150);
+    if (hasAddress) moveTimer = setTimeout(() => history.replaceState(history.state, "", addressOf(state)), 150);
   },
 });
 
 // The rows that the shelf, the value and the search leave, or null if there is none of the three.
 function listOf({ shelf, query, column, value }) {
-  if (!shelf && value === null && !query.trim()) return null;
-  const rows = (shelf?.rows ?? allRows).filter((row) => value === null || column.places[row] === value);
-  return query.trim() ? search(query, rows) : { rows };
+  const choice = choiceOf(column, value);
+  if (!shelf && !choice && !query.trim()) return null;
+  const rows = (shelf?.rows ?? allRows).filter((row) => !choice || choice.places.has(column.places[row]));
+  return { choice, ...(query.trim() ? search(query, rows) : { rows, nExact: rows.length }) };
 }
 
-function lookOf({ column, value }) {
-  const forms = listed?.forms;
+function lookOf({ column }) {
+  const { forms, choice } = listed ?? {};
   if (!column) return { forms, colourOf: (row) => shelvesOf[row].cluster.colour, meaningOf: (row) => shelvesOf[row].cluster.name };
-  const colourOf = (row) => (column.places[row] === value ? PICKED : column.colours[column.places[row]]);
+  const colourOf = (row) => (choice?.places.has(column.places[row]) ? PICKED : column.colours[column.places[row]]);
   return { forms, colourOf, meaningOf: (row) => column.labels[column.places[row]] };
 }
 
@@ -86,43 +95,58 @@ function showMore() {
   return added;
 }
 
-function renderList({ shelf, query, column, value }) {
-  const isWhole = value === null && !query.trim();
+function countOf({ rows, nExact }, where) {
+  const nNear = rows.length - nExact;
+  if (nNear && !nExact) return `${counted(nNear, "row")} found${where} with a near spelling`;
+  return `${counted(nExact, "row")} found${where}${nNear ? `, and ${number(nNear)} with a near spelling` : ""}`;
+}
+
+// A link to the rows that a search finds outside its shelf or its value, if there are any.
+function elsewhere(query) {
+  const [everywhere, isListed] = [search(query, allRows), new Set(listed.rows)];
+  const n = everywhere.rows.slice(0, everywhere.nExact || undefined).filter((row) => !isListed.has(row)).length;
+  return n ? [link([`${counted(n, "row")} found elsewhere: search all rows`], () => go({ shelf: null, value: null }))] : [];
+}
+
+function renderList({ shelf, query, column }) {
+  const [{ choice, rows }, isSearch] = [listed, Boolean(query.trim())];
+  const isWhole = !choice && !isSearch;
   const sample = isWhole && shelf.rows.length < shelf.size ? ` · ${number(shelf.rows.length)} in the sample` : "";
-  const near = listed.forgives && listed.rows.length ? " with a near spelling" : "";
-  const where = shelf ? ` in this ${LEVELS[shelf.level].toLowerCase()}` : "";
-  byId("title").textContent = shelf?.name ?? (value === null ? query : column.labels[value]);
-  byId("count").textContent = isWhole ? facts(shelf) + sample : `${counted(listed.rows.length, "row")} found${where}${near}`;
-  const above = shelves[shelf?.parent];
+  const where = shelf ? ` in this ${LEVELS[shelf.level].toLowerCase()}` : choice && isSearch ? " with this value" : "";
+  byId("title").textContent = shelf?.name ?? choice?.label ?? query;
+  byId("count").textContent = isWhole ? facts(shelf) + sample : countOf(listed, where);
+  byId("elsewhere").replaceChildren(...(isSearch && (shelf || choice) ? elsewhere(query) : []));
+  const [above, isListed] = [shelves[shelf?.parent], new Set(rows)];
+  const parts = (shelf?.parts ?? []).map((part) => [part, isWhole ? part.size : part.rows.filter((row) => isListed.has(row)).length]);
   byId("parts").replaceChildren(
-    ...(above ? [link(["Part of ", isolated(above.name)], () => actions.narrow(above))] : []),
-    ...(shelf?.parts ?? []).map((part) => element("button", { onclick: () => actions.narrow(part) }, isolated(part.name), ` · ${number(part.size)}`)));
-  const profiles = isWhole ? columns.map((own) => valueProfile(own, shelf.rows, own === (column ?? columns[0]), actions.pick)) : [];
-  if (value !== null && !shelf && !query.trim()) profiles.push(clusterProfile(column, value, actions.narrow));
+    ...parts.filter(([, size]) => size).map(([part, size]) => (
+      element("button", { className: "part", onclick: () => actions.narrow(part) }, isolated(part.name), ` · ${number(size)}`))),
+    ...(above ? [link(["Part of ", isolated(above.name)], () => actions.narrow(above))] : []));
+  // On a phone the charts start closed, so that the rows are in view.
+  const first = isPhone() ? null : column ?? columns[0];
+  const profiles = isWhole ? columns.map((own) => valueProfile(own, rows, own === first, actions.pick)) : [];
+  if (!shelf) {
+    profiles.push(clusterProfile(rows.slice(0, listed.nExact || undefined), isSearch ? chartsSearches : !isPhone(), actions.narrow));
+    if (isSearch) profiles[0].ontoggle = ({ target }) => (chartsSearches = target.open);
+  }
   byId("profile").replaceChildren(...profiles);
   byId("rows").replaceChildren();
   showMore();
 }
 
-// The way back, and a button that lifts each limit on the list.
-function renderTrail({ shelf, query, row, column, value }) {
-  const button = (text, onclick, more) => element("button", { className: "line", onclick, ...more }, ...text);
-  const lifts = (name, changes) => button(["× ", isolated(name)], () => go(changes), { title: `Do not limit to ${name}` });
-  const limits = [
-    shelf && lifts(shelf.name, { shelf: null }),
-    value !== null && lifts(column.labels[value], { value: null }),
-    query.trim() && lifts(query, { query: "" }),
-  ].filter(Boolean);
-  const back = button([row !== null && listed ? "← The list" : "← All clusters"], actions.back, { id: "back" });
-  back.style.flex = "none";
-  byId("trail").replaceChildren(back, ...(row === null && limits.length > 1 ? limits : []));
-  byId("trail").hidden = !listed && row === null;
+// In the search box, a button for each limit on the search, which lifts it.
+function renderScope({ shelf }) {
+  const lifts = (name, changes) => element("button",
+    { className: "line", title: `Do not limit to ${name}`, onclick: () => go(changes) }, "× ", isolated(name));
+  const limits = [shelf && lifts(shelf.name, { shelf: null }), listed?.choice && lifts(listed.choice.label, { value: null })].filter(Boolean);
+  byId("scope").replaceChildren(...limits);
+  byId("search").placeholder = limits.length ? "Search in these" : "Search the rows";
 }
 
 function renderLegend({ column, value }) {
   byId("legend").hidden = !column;
   if (!column) return;
-  const order = column.ordered ? ", from dark to light" : "";
+  const order = column.ordered ? ", from purple to yellow" : "";
   byId("legend").firstElementChild.replaceChildren(isolated(column.name), `: ${counted(column.missing, "value")}${order}`);
   byId("values").replaceChildren(...legend(column, byId("find-value").value, value, actions.pick));
 }
@@ -138,26 +162,26 @@ function render(next) {
     if (listed) renderList(state);
   }
   if (byId("search").value !== state.query) byId("search").value = state.query;
-  byId("search").placeholder = state.shelf ? `Search in ${state.shelf.name}` : "Search the rows";
   byId("colour").value = state.column ? columns.indexOf(state.column) : "";
   if (changed("column")) byId("find-value").value = "";
   if (changed("column", "value")) renderLegend(state);
-  renderTrail(state);
+  renderScope(state);
+  byId("trail").hidden = !listed && state.row === null;
   byId("clusters").hidden = Boolean(listed) || state.row !== null;
   byId("clusters").classList.toggle("plain", Boolean(state.column));
   byId("listing").hidden = !listed || state.row !== null;
   byId("record").hidden = state.row === null;
   byId("record").replaceChildren(...(state.row === null ? [] : record(state.row, actions, look)));
   map.show({ view: state.view, selected: state.row, rows: listed?.rows ?? allRows, colourOf: look.colourOf });
-  if (before.view && (isNewList || changed("row"))) followWithFocus(before, isNewList);
+  if (before.view && (isNewList || changed("row"))) followWithFocus(before);
 }
 
 // Scroll to what is new. The keyboard goes there too, unless it is in the search box or the menu.
-function followWithFocus(before, isNewList) {
-  const cameFrom = !isNewList && state.row === null && byId("rows").querySelector(`[data-row="${before.row}"]`);
+function followWithFocus(before) {
+  const cameFrom = state.row === null && byId("rows").querySelector(`[data-row="${before.row}"]`);
   const opened = byId("clusters").querySelectorAll("li > :first-child")[clusters.indexOf(before.shelf)];
-  const home = opened ?? byId("clusters").querySelector("button");
-  const target = state.row !== null ? byId("record").firstChild : listed ? cameFrom || byId("title") : home;
+  const first = opened ?? byId("clusters").querySelector("button");
+  const target = state.row !== null ? byId("record").firstChild : listed ? cameFrom || byId("title") : first;
   const showsLegend = state.column && before.column !== state.column && state.value === null;
   (showsLegend ? byId("legend") : target).scrollIntoView({ block: target.tagName === "H2" ? "start" : "nearest" });
   if (!document.activeElement.closest("header")) target.focus({ preventScroll: true });
@@ -184,7 +208,9 @@ byId("search").onkeydown = (event) => {
 byId("colour").onchange = ({ target }) => go({ column: columns[target.value] ?? null, value: null });
 byId("find-value").oninput = () => renderLegend(state);
 byId("more").onclick = () => showMore()[0].firstChild.focus();
-addEventListener("keydown", (event) => event.key === "Escape" && event.target.type !== "search" && actions.back());
+addEventListener("keydown", (event) => event.key === "Escape" && event.target.type !== "search" && !byId("trail").hidden && actions.back());
+byId("back").onclick = actions.back;
+byId("home").onclick = () => go(home());
 addEventListener("popstate", () => render(stateOfAddress()));
-render(hasAddress ? stateOfAddress() : HOME);
+render(hasAddress ? stateOfAddress() : { ...HOME, previous: null });
 requestAnimationFrame(() => requestAnimationFrame(() => document.body.removeAttribute("aria-busy")));
