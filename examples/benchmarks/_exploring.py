@@ -171,10 +171,11 @@ def search(args: Any) -> Rows:
             shares = {name: 100 * own.any(axis=1).mean() for name, own in hits.items()}
             yield {"task": "same author", "set": data_set} | shares
     patents = read(args.data, "titles/patent_abstracts").query("split == 'test'")
-    found = neighbours(shelved(patents["text"]), patents["text"], 5, patents["title"])
-    own = np.arange(len(patents))[:, None]
-    shares = {name: 100 * (rows == own).any(axis=1).mean() for name, rows in found.items()}
-    yield {"task": "title to abstract", "set": "patents"} | shares
+    for name, rows in {"patents": patents, "docstrings": load_docstrings()[::5]}.items():
+        found = neighbours(shelved(rows["text"]), rows["text"], 5, rows["title"])
+        own = np.arange(len(rows))[:, None]
+        shares = {method: 100 * (at == own).any(axis=1).mean() for method, at in found.items()}
+        yield {"task": "title to text", "set": name} | shares
 
 
 def columns(args: Any) -> Rows:

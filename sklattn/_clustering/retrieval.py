@@ -34,6 +34,7 @@ class Index:
         self._tfidf = TfidfVectorizer(analyzer=_terms, sublinear_tf=True, dtype=np.float32)
         # The further text gives a vocabulary even to a collection without words.
         self._by_word = self._tfidf.fit_transform([*texts, "0"])[:-1].T.tocsr()
+        self._usual_terms = max(np.quantile(self._by_word.getnnz(axis=0), 0.25), 1)
         self._centre = None if sparse.issparse(vectors) else vectors.mean(axis=0)
         self._vectors = self._unit(vectors, texts)
 
@@ -52,6 +53,9 @@ class Index:
             self._unit(vectors, texts),
             self._vectors.shape[0],
         )
+        # The vector of a query that is far shorter than the rows says too little to overrule words.
+        ratios = np.clip(words.getnnz(axis=1), 1, self._usual_terms) / self._usual_terms
+        shares = (_VECTOR_SHARE * ratios**3).astype(np.float32)[:, None]
         n = min(n, n_rows - (own is not None))
         asked = np.flatnonzero([bool(text.strip()) and n > 0 for text in texts])
         rows, scores = np.empty((len(asked), n), np.int64), np.empty((len(asked), n))
@@ -59,8 +63,8 @@ class Index:
         for start in range(0, len(asked), size):
             part = asked[start : start + size]
             joined = safe_sparse_dot(vectors[part], self._vectors.T, dense_output=True)
-            joined *= _VECTOR_SHARE
-            joined += (words[part] * (1 - _VECTOR_SHARE) @ self._by_word).toarray()
+            joined *= shares[part]
+            joined += (words[part] @ self._by_word).toarray() * (1 - shares[part])
             if own is not None:
                 joined[np.arange(len(part)), own[part]] = -np.inf
             for index, found in enumerate(joined, start):
