@@ -19,6 +19,8 @@ from sklattn._text.words import split_words
 TOP = -1
 #: More parts would crowd a cluster's labels; more rows would only slow KMeans.
 _MOST_PARTS, _ROWS_TO_SPLIT_ON = 5, 3_000
+#: A part's name must be true of this share of its rows, and of this many.
+_NAMED_SHARE, _NAMED_ROWS = 0.3, 8
 
 
 def exemplars(rows: Iterable[int], texts: Sequence[str], n: int) -> list[int]:
@@ -57,11 +59,8 @@ def shelves(found: Clustering, namer: Namer) -> pd.DataFrame:
         broad = add(TOP, "broad", None, together, name)
         for cluster in group:
             inside = found.clusters == cluster
-            parent, parts = (
-                add(broad, "cluster", cluster, inside, names[cluster]),
-                _parts(found.vectors, inside),
-            )
-            for part, own in zip(parts, namer.of_groups(parts, inside), strict=True):
+            parent = add(broad, "cluster", cluster, inside, names[cluster])
+            for part, own in _named_parts(found.vectors, inside, namer):
                 add(parent, "narrow", cluster, part, own)
     if (noise := found.clusters == NOISE).any():
         add(TOP, "cluster", NOISE, noise, names[NOISE])
@@ -84,6 +83,23 @@ def _broad_groups(found: Clustering) -> list[np.ndarray]:
     order = np.argsort(-sizes, kind="stable")
     by_size = np.argsort(-np.bincount(groups, sizes), kind="stable")
     return [clusters[order[groups[order] == group]] for group in by_size]
+
+
+def _named_parts(vectors: Any, inside: np.ndarray, namer: Namer) -> list[tuple[np.ndarray, Name]]:
+    """A part whose name is true of too few of its rows joins the part that is nearest to it."""
+    parts = _parts(vectors, inside)
+    while len(parts) > 1:
+        names = namer.of_groups(parts, inside)
+        least = np.maximum(_NAMED_SHARE, _NAMED_ROWS / np.sum(parts, axis=1))
+        margins = [name.coverage for name in names] / least
+        if margins[worst := int(margins.argmin())] >= 1:
+            return list(zip(parts, names, strict=True))
+        means = np.array([np.ravel(vectors[part].mean(axis=0)) for part in parts])
+        distances = np.delete(np.linalg.norm(means - means[worst], axis=1), worst)
+        nameless = parts.pop(worst)
+        parts[distances.argmin()] |= nameless
+        parts.sort(key=np.sum, reverse=True)
+    return []
 
 
 def _parts(vectors: Any, inside: np.ndarray) -> list[np.ndarray]:

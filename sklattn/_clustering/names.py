@@ -44,10 +44,15 @@ class Namer:
     """Names the `clusters` of `texts`, and their unions and parts."""
 
     def __init__(
-        self, texts: list[str], clusters: np.ndarray, stop_words: frozenset[str] = frozenset()
+        self,
+        texts: list[str],
+        clusters: np.ndarray,
+        stop_words: frozenset[str] = frozenset(),
+        function_words: frozenset[str] = frozenset(),
     ) -> None:
         self._wording, self._clusters = Wording(texts, stop_words), clusters
         corpus = self._wording.corpus
+        self._says_nothing = self._wording.leads_on | [w in function_words for w in corpus.words]
         _, group, sizes = np.unique(clusters, return_inverse=True, return_counts=True)
         chances = np.maximum(_SAMPLE_WORDS / len(corpus.codes), _SAMPLE_ROWS / sizes[group])
         self._sample = np.flatnonzero(np.random.default_rng(0).random(len(clusters)) < chances)
@@ -138,7 +143,7 @@ class Namer:
         first, last = codes[:, 0], codes[np.arange(len(codes)), lengths - 1]
         worth = (1 - 1 / lift[found]) * np.log(np.minimum(lift[found], _MOST_LIFT))
         words = self._wording.corpus.words
-        worth *= [(0.4 if len(words[code]) > 3 else 0.1) if leads_on[code] else 1 for code in last]
+        worth[leads_on[last]] *= 0.4
         worth *= [0.4 if words[code][0].isdigit() else 1 for code in first]
         is_small_word = leads_on[first] & np.array([len(words[code]) <= 3 for code in first], bool)
         worth[is_small_word & (lift[first] < _MOST_LIFT)] *= 0.5
@@ -150,6 +155,10 @@ class Namer:
         # A word that leads on may stand at an edge only if it is as typical as a name must be.
         for edge in (first, last):
             worth[leads_on[edge] & ~before_another[edge] & (lift[edge] < 2 * _LEAST_LIFT)] = 0
+        worth[self._says_nothing[first] & (lengths == 1)] = 0  # such as "to" and "illustrated"
+        worth[
+            self._says_nothing[last] & np.array([len(words[code]) <= 3 for code in last], bool)
+        ] = 0
         order = np.argsort(-worth * count[found], kind="stable")[:_CANDIDATES]
         order = order[worth[order] > 0]
         found, worth = found[order], worth[order]

@@ -28,15 +28,19 @@ def choose_stop_words(asked: Any, pipeline: Any, texts: Sequence[str]) -> frozen
         return frozenset(fold(str(word)).strip() for word in asked)
     vectorizers = (step for step in all_steps(pipeline) if hasattr(step, "get_stop_words"))
     own = frozenset(fold(word) for step in vectorizers for word in step.get_stop_words() or ())
-    if sum(map(len, texts)) > _SMALL:
-        return own
-    counts = Counter(word for text in texts for word in split_words(text) if word[0].isalpha())
+    return own if sum(map(len, texts)) > _SMALL else own | function_words(texts)
+
+
+def function_words(texts: Sequence[str]) -> frozenset[str]:
+    """Return the published stop words of the language of `texts`, if they are in one."""
+    sample = texts[:: 1 + sum(map(len, texts)) // _SMALL]
+    counts = Counter(word for text in sample for word in split_words(text) if word[0].isalpha())
 
     def n_listed(words: frozenset[str]) -> int:
         return sum(counts[word] for word in words if len(word) > 1 or not word.isascii())
 
     best = max(map(_of_language, ["english", *published.AVAILABLE_LANGUAGES]), key=n_listed)
-    return own | best if n_listed(best) >= _LEAST_SHARE * counts.total() else own
+    return best if n_listed(best) >= _LEAST_SHARE * counts.total() else frozenset()
 
 
 @cache

@@ -49,6 +49,16 @@ def test_the_vectors_find_rows_that_share_no_word_with_the_query():
     assert not BOOKS["Title"].iloc[found["row"]].str.contains("violin").all()
 
 
+def test_poor_vectors_do_not_overrule_the_words_of_a_short_query():
+    random = np.random.default_rng(0)
+    rows = [[f"w{n}" for n in random.choice(300, 80)] for _ in range(200)]
+    texts, queries = [" ".join(own) for own in rows], [" ".join(own[:5]) for own in rows]
+    found = explored(texts, lsa(3), KMeans(2)).similar(queries, n=1)["row"]
+    tfidf = TfidfVectorizer(sublinear_tf=True).fit(texts)
+    plain = (tfidf.transform(queries) @ tfidf.transform(texts).T).toarray().argmax(axis=1)
+    assert np.mean(found == plain) > 0.99
+
+
 def test_rows_find_what_their_texts_find_but_themselves(explorer):
     by_row, by_text = explorer.similar_rows([9, 2], n=3), explorer.similar(X.iloc[[9, 2]], n=4)
     assert by_text.query("rank == 1")["row"].tolist() == [9, 2]
@@ -105,9 +115,29 @@ def test_search_reads_past_max_length_and_scripts_without_spaces():
     assert explorer.similar(["北京大学", "needle"], n=1)["row"].tolist() == [0, 2]
 
 
-def test_each_level_of_the_hierarchy_splits_the_one_above(explorer):
-    tree = explorer.hierarchy().set_index("shelf")
-    assert tree["level"].value_counts().to_dict() == {"narrow": 8, "cluster": 4, "broad": 2}
+def test_shelves_are_named_by_no_function_word_and_a_nameless_one_joins_its_neighbour():
+    kinds = ["violin sonata", "cello suite", "to {0}a to {0}b"]
+    texts = [f"music , {kinds[n % 3].format(n)}" for n in range(120)]
+    vectors = np.array([[0, 0], [9, 0], [7, 2]])[np.arange(120) % 3].tolist() + [[99, 99]] * 200
+    texts += [f"harbour {n}x" for n in range(200)]
+    kmeans = KMeans(2, random_state=0).fit(vectors)
+    tree = cluster.explore(kmeans, texts, vectors=np.array(vectors), stop_words=[]).hierarchy()
+    narrow = tree.query("level == 'narrow'")
+    assert narrow[["name", "size"]].to_numpy().tolist() == [
+        ["cello suite", 80],
+        ["violin sonata", 40],
+    ]
+
+
+def test_each_level_of_the_hierarchy_splits_the_one_above():
+    # With one word for a title, the parts of a cluster have names too.
+    tree = explored(
+        X.assign(Title=X["Title"].str.split().str[0]), lsa(20), KMeans(4, n_init=20, random_state=0)
+    )
+    tree = tree.hierarchy().set_index("shelf")
+    levels = tree["level"].value_counts()
+    assert (levels["broad"], levels["cluster"]) == (2, 4)
+    assert levels["narrow"] >= 4
     assert (tree["size"] == tree["rows"].map(len)).all()
     for parent, parts in tree.groupby("parent"):
         whole = range(len(X)) if parent == -1 else tree["rows"][parent]
