@@ -14,7 +14,7 @@ from sklattn._model.fitted import Fitted
 from sklattn._text.corpus import Corpus
 
 #: Fewer rows show nothing. More would take long, and would notice a loss that nobody minds.
-_FEWEST_ROWS, _MOST_ROWS = 20, 600
+_FEWEST_ROWS, _MOST_ROWS = 20, 1500
 #: A loss of ROUGE-L of up to this many standard errors is accepted.
 _TOLERANCE = 2.0
 
