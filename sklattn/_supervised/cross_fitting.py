@@ -57,7 +57,7 @@ def vectors(model: Supervised, folds: Sequence[Fold], text: Encoded) -> np.ndarr
         if not (len(learned) and 0 < is_unseen.sum() < len(own) - 1):
             continue
         seen = np.ix_(order[~is_unseen[order]][:_MAPPED_ROWS], learned)
-        unseen = np.ix_(is_unseen, learned)
+        unseen = np.ix_(np.flatnonzero(is_unseen), learned)
         ridge = RidgeCV(np.logspace(-1, 4, 6)).fit(own[seen].astype(np.float64), final[seen])
         residuals = final[seen] - ridge.predict(own[seen]).reshape(-1, len(learned))
         found[unseen] = ridge.predict(own[unseen]).reshape(-1, len(learned))

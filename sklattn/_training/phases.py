@@ -121,7 +121,9 @@ class TrainingRun(Generic[M]):
         epochs, model = self._plan.retry_epochs, self._trainer.model
         batches, earlier = _without_dropout(self._first_phase.batches), model.get_weights()
         phase = replace(self._first_phase, name="retry", batches=batches, epochs=epochs)
-        result = self._train_anew(replace(phase, patience=phase.validation and epochs // 2))
+        result = self._train_anew(
+            replace(phase, patience=epochs // 2 if phase.validation else None)
+        )
         if result.diverged or result.stopped_by_callback or result.val_loss >= self._first.val_loss:
             model.set_weights(earlier)
             return None
