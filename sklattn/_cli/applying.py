@@ -41,12 +41,11 @@ def predict(args: Namespace) -> None:
     def answers(X: Any) -> pd.DataFrame:
         if not saved.has_promise:
             return _answers(saved.model, X, args.detail, args.top)
-        codes, probabilities, chances = gate._judge(X)
-        counts.append(gate._count(codes, chances))
-        found = gate._table(X, codes, probabilities, chances).reset_index(drop=True)
+        counts.append(gate._count(judged := gate._judge(X)))
+        found = gate._table(X, judged).reset_index(drop=True)
         found = found.rename(columns={"label": "prediction"}).round(_DECIMALS)
         if args.top > 1:
-            return found.join(_runners_up(gate, gate.predict_proba(X), codes, args.top))
+            return found.join(_runners_up(gate, gate.predict_proba(X), judged.codes, args.top))
         return found
 
     def parts() -> Iterator[pd.DataFrame]:
@@ -61,10 +60,11 @@ def predict(args: Namespace) -> None:
     say(f"Wrote {n_rows:,} {'row' if n_rows == 1 else 'rows'} to {args.output}.")
     if not saved.has_promise:
         return
-    say(f"{sum(counts)[0]:,} are accepted. The others need a person.")
+    total = np.sum(counts, axis=0)
+    say(f"{total[0]:,} are accepted. The others need a person.")
     if not gate.coverage_:
         warnings.warn(f"{args.model} {_ACCEPTS_NOTHING}.", stacklevel=1)
-    elif change := gate._drift(sum(counts)):
+    elif change := gate._drift(total):
         warnings.warn(
             f"{change} The promise may no longer hold. Label a random sample of a few hundred, and "
             "give it to 'sklattn evaluate' to find out, or to 'sklattn update --checked'.",

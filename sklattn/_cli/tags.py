@@ -41,7 +41,7 @@ def typed_tags(column: pd.Series, source: Source, known: Sequence[str] = ()) -> 
     def read(text: str, own: list[Any] | None) -> tuple[str, ...] | None:
         if own is None and not text:
             return None
-        parts = own if own is not None else text.split(*used) if used else [text]
+        parts = own if own is not None else text.split(next(iter(used))) if used else [text]
         return tuple(filter(None, (as_text(part, "A tag").strip() for part in parts)))
 
     return pd.Series(list(map(read, texts, lists)), column.index, object, column.name)

@@ -39,13 +39,11 @@ def train(args: Namespace) -> None:
     seen, held = _split(args, rows)
     _check_rows(args, seen)
     say(f"Read {len(rows.X):,} rows, of which {n_labelled:,} have a value for {target!r}.")
-    if args.checked and len(seen.X) < len(rows.X):
-        say(
-            f"{len(rows.X) - len(seen.X):,} of them are left out, as {args.checked} has the same text, or nearly."
-        )
+    if args.checked and (n_copies := len(rows.X) - len(seen.X)):
+        say(f"{n_copies:,} of them are left out, as they are copies of rows in {args.checked}.")
 
     model, teacher = _fit(args, seen)
-    value = held and checking.score(model, held, kind, tags.names_of(model))
+    value = checking.score(model, held, kind, tags.names_of(model)) if held else None
     lines = [_scores(args, value, teacher, seen, held)]
     if teacher and kind == "label":
         lines += _lost_classes(model, teacher, seen, held)

@@ -26,6 +26,7 @@ from sklattn._estimators.supervised import SupervisedAttention
 from sklattn._nn.numpy.ops import softmax
 from sklattn._pipelines import all_steps, as_logits, class_logits, steps_of, text_steps
 from sklattn._supervised import drift, novelty, selection
+from sklattn._supervised.drift import Judged
 from sklattn._supervised.tasks import calibration
 from sklattn._supervised.tasks.labels import indices, known_codes, read_labels
 
@@ -92,7 +93,7 @@ class SelectiveClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
     estimator_: Any
     #: The counts of the calibration rows, which a gate of format 3 lacks.
     _traffic: np.ndarray | None = None
-    _unsure_below = 0.0
+    _lows = (0.0, 0.0)
 
     def __init__(
         self,
@@ -157,32 +158,32 @@ class SelectiveClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
 
         The table has the index of X, if that has one.
         """
-        return self._table(X, *self._judge(X))
+        return self._table(X, self._judge(X))
 
     def drift(self, X: Any) -> str | None:
         """Say how the rows of X clearly differ from the calibration rows, or return None.
 
-        It needs no labels. It tests whether fewer rows are accepted, whether the model is less
-        sure, and whether it predicts another mix of classes. A promise may then no longer hold.
+        It needs no labels. It tests whether fewer rows are accepted, whether the model is less sure
+        of them or finds them less familiar, and whether it predicts another mix of classes. A
+        promise may then no longer hold.
         """
-        codes, _, chances = self._judge(X)
+        judged = self._judge(X)
         if self._traffic is None:
             raise ValueError("This gate has no summary of its calibration rows. Fit it again.")
-        return self._drift(self._count(codes, chances))
+        return self._drift(self._count(judged))
 
-    def _count(self, codes: np.ndarray, chances: np.ndarray) -> np.ndarray:
-        """Return what `_drift` compares. The counts of several parts can be added."""
-        return drift.count(codes, chances, len(self.classes_), self.threshold_, self._unsure_below)
+    def _count(self, judged: Judged) -> np.ndarray:
+        return drift.count(judged, [self.threshold_, *self._lows], len(self.classes_))
 
     def _drift(self, counts: np.ndarray) -> str | None:
         return None if self._traffic is None else drift.change(counts, self._traffic, self.classes_)
 
-    def _table(
-        self, X: Any, codes: np.ndarray, probabilities: np.ndarray, chances: np.ndarray
-    ) -> pd.DataFrame:
-        columns = {"label": self.classes_[codes], "probability": probabilities}
+    def _table(self, X: Any, judged: Judged) -> pd.DataFrame:
+        columns = {"label": self.classes_[judged.codes], "probability": judged.probabilities}
         index = X.index if isinstance(X, pd.Series | pd.DataFrame) else None
-        return pd.DataFrame(columns | {"accepted": chances >= self.threshold_}, index, copy=False)
+        return pd.DataFrame(
+            columns | {"accepted": judged.chances >= self.threshold_}, index, copy=False
+        )
 
     def predict(self, X: Any) -> np.ndarray:
         """Return the estimator's label for every row, accepted or not."""
@@ -225,12 +226,11 @@ class SelectiveClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         self, X: Any, y: np.ndarray, groups: np.ndarray, is_trained: np.ndarray
     ) -> str | None:
         """Set the temperature and the threshold. If that accepts no row, return why."""
-        checked, codes, counts = self._checked_rows(X, y, groups, is_trained)
-        chances = checked.chances
+        checked, like_new = self._checked_rows(X, y, groups, is_trained)
         self.threshold_ = checked.threshold(self.precision, self.confidence)
-        self.coverage_ = float(np.mean(chances[counts] >= self.threshold_))
-        self._unsure_below = drift.unsure_below(chances[counts])
-        self._traffic = self._count(codes[counts], chances[counts])
+        self.coverage_ = float(np.mean(like_new.chances >= self.threshold_))
+        self._lows = drift.lows_of(like_new)
+        self._traffic = self._count(like_new)
         if self.coverage_:
             return None
         return (
@@ -240,8 +240,8 @@ class SelectiveClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
 
     def _checked_rows(
         self, X: Any, y: np.ndarray, groups: np.ndarray, is_trained: np.ndarray
-    ) -> tuple[selection.CheckedRows, np.ndarray, np.ndarray]:
-        """Calibrate the chances. Also return each row's class, and whether it is like new rows."""
+    ) -> tuple[selection.CheckedRows, Judged]:
+        """Calibrate the chances. Also return what becomes of the rows that are like new ones."""
         true, logits = known_codes(y, self.classes_), class_logits(self.estimator_, X)
         counts = selection.like_new_rows(groups, is_trained)
         counts |= not counts.any()  # nothing is accepted then, but probabilities are still given
@@ -254,16 +254,17 @@ class SelectiveClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         last = steps_of(self.estimator_)[-1]
         if hasattr(self.estimator_, "score_samples") and not isinstance(last, AttentionClassifier):
             self._score_levels = np.sort(self.estimator_.score_samples(X)[is_known])
-        codes, _, chances = self._judge(X)
-        return selection.CheckedRows(chances, codes == true, groups, is_trained), codes, counts
+        judged = self._judge(X)
+        checked = selection.CheckedRows(judged.chances, judged.codes == true, groups, is_trained)
+        return checked, Judged(*(own[counts] for own in judged))
 
-    def _judge(self, X: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Return each row's class, its probability, and its chance of being right."""
+    def _judge(self, X: Any) -> Judged:
         codes, logits, scores = self._answers(X)
         own = softmax(logits / self.temperature_)[np.arange(len(codes)), codes]
         if scores is None:
-            return codes, own, own
-        return codes, own, own * selection.chance_of_known(scores, self._unknown_share)
+            return Judged(codes, own, own, np.ones(len(own)))
+        chances = own * selection.chance_of_known(scores, self._unknown_share)
+        return Judged(codes, own, chances, scores)
 
     def _answers(self, X: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
         """Return each row's class, its logits, and its familiarity if the estimator has that."""

@@ -81,7 +81,8 @@ def save_page(path: Path, title: str, body: str) -> None:
         '<!doctype html>\n<html lang="en">\n<meta charset="utf-8">\n'
         '<meta name="viewport" content="width=device-width, initial-scale=1">\n'
         f'<meta name="color-scheme" content="light dark">\n<title>{title}</title>\n'
-        f'<body style="font-family:sans-serif;max-width:50em;margin:1.5em auto;padding:0 1em">\n{body}\n'
+        '<body style="font-family:sans-serif;max-width:50em;margin:1.5em auto;padding:0 1em">\n'
+        f"{body}\n"
     )
     write_atomically(path.expanduser(), page.encode())
 

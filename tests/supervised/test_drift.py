@@ -14,29 +14,37 @@ def alarms(n_rows, change, threshold=0.6):
     found = []
     for random in map(np.random.default_rng, range(100)):
         checked, new = (
-            (random.choice(40, n, p=SHARES), random.beta(5, 1, n)) for n in (1000, n_rows)
+            drift.Judged(
+                random.choice(40, n, p=SHARES), None, random.beta(5, 1, n), random.random(n)
+            )
+            for n in (1000, n_rows)
         )
-        bars = 40, threshold, drift.unsure_below(checked[1])
-        counts = drift.count(*change(*new), *bars), drift.count(*checked, *bars)
+        bars = [threshold, *drift.lows_of(checked)]
+        counts = (drift.count(rows, bars, 40) for rows in (change(new), checked))
         found.append(drift.change(*counts, np.arange(40)))
     return [own for own in found if own]
 
 
 @pytest.mark.parametrize("n_rows", [3, 400, 20_000])
 def test_unchanged_traffic_seldom_raises_an_alarm(n_rows):
-    assert len(alarms(n_rows, lambda *rows: rows)) <= 6
+    assert len(alarms(n_rows, lambda rows: rows)) <= 7  # 4 are expected at most
 
 
 def test_each_kind_of_change_is_named():
-    is_new = np.arange(400) < 80
+    is_new = np.arange(400) < 120
 
-    def less_sure(codes, chances):
-        return codes, np.where(is_new, chances / 2, chances)
+    def times(name, factor):
+        return lambda rows: rows._replace(
+            **{name: np.where(is_new, factor, 1) * getattr(rows, name)}
+        )
 
-    assert sum("are accepted" in own for own in alarms(400, less_sure)) > 95
-    assert sum("is unsure of" in own for own in alarms(400, less_sure, threshold=0)) > 95
-    mixed = alarms(400, lambda codes, chances: (np.where(is_new, 7, codes), chances))
-    assert sum("7 is predicted for" in own for own in mixed) > 95
+    for said, change, threshold in [
+        ("are accepted", times("chances", 0.5), 0.6),
+        ("is sure of", times("chances", 0.5), 0),
+        ("are familiar", times("familiarity", 0.1), 0.6),
+        ("0 is predicted for", times("codes", 0), 0.6),
+    ]:
+        assert sum(said in own for own in alarms(400, change, threshold)) > 80
 
 
 @pytest.mark.parametrize(

@@ -60,7 +60,7 @@ def _of_classes(
     groups, is_trained = examples.copies
     figures = {"of the rows are right": f"{right.mean():.1%}"}
     if hasattr(model, "route"):
-        chances = model._judge(examples.X)[2]
+        chances = model._judge(examples.X).chances
         checked, accepted = (
             CheckedRows(chances, right, groups, is_trained),
             chances >= model.threshold_,
