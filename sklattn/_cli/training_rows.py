@@ -148,10 +148,9 @@ class TrainingRows:
         groups = near_copies_in(pd.concat([self.X, checked.X]))
         own, theirs = groups[: len(self.X)], groups[len(self.X) :]
         is_kept = ~np.isin(own, theirs)
-        if len(own):
-            is_kept |= are_frequent(own) & (
-                np.bincount(own)[own] > np.bincount(theirs, minlength=len(groups))[own] + 1
-            )
+        if len(own):  # more of them than the checked rows themselves could account for
+            sizes, n_checked = (np.bincount(part, minlength=len(groups)) for part in (own, theirs))
+            is_kept |= are_frequent(own) & (sizes > n_checked + 1)[own]
         return self[is_kept], HeldOut(checked.X, checked.y, theirs, np.isin(theirs, own[is_kept]))
 
     @property

@@ -11,7 +11,7 @@ from sklattn._cli import checking, tags
 from sklattn._cli.descriptions import nearest
 from sklattn._cli.outputs import say, without_plan
 from sklattn._cli.saved_model import SavedModel
-from sklattn._cli.training_rows import HeldOut, TrainingRows, read_checked
+from sklattn._cli.training_rows import HeldOut, Layout, TrainingRows, read_checked
 from sklattn._estimators.selective import trained_rows
 from sklattn._io.folder import require_place_for_a_model
 
@@ -24,19 +24,8 @@ def update(args: Namespace) -> None:
     saved = SavedModel.of(args)
     model, layout, promise = saved.estimator, saved.layout(args), _check(args, saved)
     known, record = saved.classes, list(getattr(model, "record_", ()))
-    rows = (
-        TrainingRows.read(args, args.files, layout, known, args.descriptions)
-        if args.files
-        else None
-    )
-    held: HeldOut | None = None
-    if args.checked:
-        checked = read_checked(args, layout, [*known, *(rows.classes if rows else ())])
-        rest, held = (
-            rows[rows.y.notna().to_numpy()] if rows else checked[np.zeros(len(checked.X), bool)]
-        ).without(checked)
-        rows = rows and rest
-    n_rows, lines = (0, []) if rows is None else _learn(saved, rows)
+    rows, held = _read(args, layout, known)
+    n_rows, lines = _learn(saved, rows) if args.files else (0, [])
     value, result = None, model
     if held:
         X = saved.named(held.X)
@@ -83,6 +72,18 @@ def _check(args: Namespace, saved: SavedModel) -> dict[str, Any]:
         raise ValueError(f"{args.output} is an input, and would be lost. Name another output.")
     require_place_for_a_model(args.output)
     return promise
+
+
+def _read(args: Namespace, layout: Layout, known: list[Any]) -> tuple[TrainingRows, HeldOut | None]:
+    """Return the rows to learn, which may be none, and any checked ones."""
+    if not args.files:
+        checked = read_checked(args, layout, known)
+        return checked[np.zeros(len(checked.X), bool)].without(checked)
+    rows = TrainingRows.read(args, args.files, layout, known, args.descriptions)
+    if not args.checked:
+        return rows, None
+    checked = read_checked(args, layout, [*known, *rows.classes])
+    return rows[rows.y.notna().to_numpy()].without(checked)
 
 
 def _learn(saved: SavedModel, rows: TrainingRows) -> tuple[int, list[str]]:
