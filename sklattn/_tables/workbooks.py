@@ -67,7 +67,7 @@ def _find_sheet(source: Source, wanted: Sequence[str]) -> tuple[Any, int]:
             )
         for name in names:
             try:
-                sheet = book.get_sheet_by_name(name)
+                sheet = book.get_sheet_by_name(name, load_merged_cells=source.format != ".ods")
             except CalamineError as error:  # which matters only if no other sheet will do
                 problems.append(f"its sheet {name!r} cannot be read: {error}")
                 continue
