@@ -37,15 +37,14 @@ class Highlight:
             # A translucent shade keeps the page's own text colour readable, light or dark.
             text = "".join(
                 f'<span style="background:rgba({_ORANGE if shade > 0 else _BLUE},'
-                f"{0.65 * abs(shade):.2f});border-radius:3px;"
-                'print-color-adjust:exact">'
+                f'{0.65 * abs(shade):.2f});border-radius:3px">'
                 f"{html.escape(printable(piece))}</span>"
                 if shade
                 else html.escape(printable(piece))
                 for piece, shade in pieces
             )
             lines.append(
-                '<div style="margin:0 0 .8em;line-height:1.6">'
+                '<div style="margin:0 0 .8em;line-height:1.6;print-color-adjust:exact">'
                 f'<div dir="auto" style="font-weight:600;font-size:.85em;opacity:.7">'
                 f"{html.escape(printable(label))}</div>"
                 f'<div dir="auto" style="white-space:pre-wrap;overflow-wrap:anywhere">'
