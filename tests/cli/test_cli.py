@@ -331,7 +331,7 @@ def test_explore(run, tmp_path):
         ("explore tickets.csv --text body --epochs 1 -o a.csv --table a.csv", "the same file"),
         ("train tickets.csv --text bodyy --label team -o m", "'Body', 'Team'.* mean 'body'"),
         ("train tickets.csv --text body --label teams -o m", "no column 'teams'"),
-        ("train tickets.csv --text body -o m", "--label, --number or --title"),
+        ("train tickets.csv --text body -o m", "--label, --tags, --number or --title"),
         ("train tickets.csv --text body --label channel -o m", "1 different values"),
         ("train tickets.csv --text body --label id -o m", "no classes"),
         ("train tickets.csv --text body team --label Team -o m", "named twice"),

@@ -183,7 +183,8 @@ def test_a_column_that_was_empty_takes_any_type_later_and_is_learned(column, tmp
         for t in (X, NEW_X)
     )
     empty = X.assign(text=planted(400, 5)[0], **{column: np.nan})
-    sklattn.save(tiny("classifier", side_columns=SIDE, epochs=8).fit(empty, y), tmp_path)
+    with pytest.warns(UserWarning, match="no better than guessing"):
+        sklattn.save(tiny("classifier", side_columns=SIDE, epochs=8).fit(empty, y), tmp_path)
     loaded = sklattn.load(tmp_path)
     assert_same_output(loaded, loaded, NEW_X, NEW_X.assign(**{column: None}))
     assert loaded.score(NEW_X, new_y) < 0.75

@@ -95,7 +95,8 @@ def test_agreement_is_measured_on_unseen_rows():
             return np.random.default_rng(0).integers(0, 2, len(X))
 
     X = [f"{text} {n}x" for n, text in enumerate(POOL[0])]
-    model = taught(ByChance(), X=X)
+    with pytest.warns(UserWarning, match="no better than guessing"):
+        model = taught(ByChance(), X=X)
     assert model.score(X, ByChance().predict(X)) > 0.8
     assert model.teacher_agreement_ < 0.7
 
