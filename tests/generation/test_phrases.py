@@ -56,6 +56,8 @@ def after(source, title, cost, p=0.5):
         ("u novanik da emu", "novanik", "<pad>", False),
         ("u novanik .", "novanik", "<pad>", True),
         ("u bor kil da emu", "bor", "emu", False),
+        ("u bor da emu", "bor da", "da", False),
+        ("u bor bor da emu", "bor", "bor", True),
         ("u bor kil , u emu da bor .", "bor", "<pad>", True),
         ("u bor kil , u emu da bor .", "emu da bor kil", "<pad>", True),
         ("u ari bor kil , u emu da bor .", "ari bor", "<pad>", False),
@@ -68,7 +70,7 @@ def test_the_ends_of_phrases_are_learned_without_a_list(source, title, following
 @given(st.floats(0.01, 1), st.sampled_from(JOIN_COSTS))
 def test_a_likely_copy_is_free_and_a_join_costs_the_more_the_less_likely_it_is(p, cost):
     found, surer = (after("u bor da emu , u kil", "bor da", cost, own) for own in (p, 1))
-    assert found["emu"] == pytest.approx(p * min(p / 0.2, 1))
+    assert found["emu"] == pytest.approx(p * min(p / 0.2, 1) if cost else p)
     assert found["kil"] == pytest.approx(surer["kil"] * p ** (1 + cost), rel=1e-3)
     assert surer["kil"] >= 0.5
 

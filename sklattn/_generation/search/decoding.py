@@ -106,9 +106,11 @@ def find_titles(
         most = max(beams, request.n_varied)
         for some, step_function in step_functions(pairs, spare, engine, n_writable, most, rows):
             own = replace(rules, forced=step_function.forced, sources=step_function.copy_tokens)
-            if style and pairs.points:
+            if style:  # a network that cannot copy must join
                 tokens = step_function.codes, step_function.copy_tokens
-                own = replace(own, phrases=Phrases(grammar, *tokens, style["join_cost"]))
+                own = replace(
+                    own, phrases=Phrases(grammar, *tokens, style["join_cost"] * pairs.points)
+                )
             if request.detail is not None:
                 own = replace(
                     own, factors=_against_boilerplate(step_function, request.detail[some])

@@ -13,7 +13,7 @@ _JOIN_FACTOR = 0.5
 _INSIDE_FACTOR = 0.02
 #: An end's probability is raised to this power, so that a title stops where the network is sure.
 _END_POWER = 1.5
-#: A copy below this probability is lowered in proportion, as it leads into the rest of a sentence.
+#: Where joins cost, so does a copy below this probability, or titles would run on into sentences.
 _UNLIKELY = 0.2
 #: No power is taken of less, as that would underflow, which is slow.
 _LEAST = 1e-3
@@ -63,9 +63,10 @@ class Phrases:
         copied = row, beam, sources[row, step]
         row, token = np.nonzero(grammar.finishes[codes])
         copies, ends = p[copied], p[row, :, token] ** _END_POWER * ending[row]
-        if prefixes.shape[2]:
-            copies *= np.minimum(copies / _UNLIKELY, 1)
+        if prefixes.shape[2]:  # to say a word twice is to enter it again
+            p[*np.indices(p.shape[:2]), prefixes[..., -1]] *= _INSIDE_FACTOR
         if self._cost:
+            copies *= np.minimum(copies / _UNLIKELY, 1) if prefixes.shape[2] else 1
             p *= np.maximum(p, _LEAST) ** self._cost
         p *= self._entries[rows, None]
         p *= leaving[..., None]
