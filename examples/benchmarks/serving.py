@@ -88,9 +88,11 @@ def cost(args: Any, work: Path) -> None:
 
 def long_texts(args: Any, work: Path) -> None:
     """The file of 4,000 texts of 70 words, and its memory for one text that is half one clause."""
-    rows = read_split(args.data, "classify/imdb")[0]
+    rows = read_split(args.data, "titles/patent_abstracts")[0][:4000]
     texts = rows["text"].str.split().str[:70].str.join(" ")
-    model = sklattn.AttentionClassifier(random_state=0).fit(texts, rows["label"])
+    model = sklattn.AttentionClassifier(random_state=0).fit(
+        texts, rows["title"].str.contains("(?i)method")
+    )
     sklattn.to_onnx(model, work / "long.onnx", compress=True)
     words = " ".join(texts[:400]).split()
     for n_words in (100, 10_000, 20_000):

@@ -122,7 +122,9 @@ class Graph:
             vectors = self._vectors_of(Passages(*(own[chosen] for own in vars(passages).values())))
             return ops.put_rows(found, chosen, vectors)
 
-        return ops.loop(ops.size(kinds), step, ops.full(ops.size(sizes), [0] * width, np.float32))
+        # spox puts a node where it is used, so each turn would otherwise look the words up again.
+        n_turns = ops.size(kinds) + 0 * ops.size(self._vectors or self._ids) * ops.size(self._ids)
+        return ops.loop(n_turns, step, ops.full(ops.size(sizes), [0] * width, np.float32))
 
     def _vectors_of(self, passages: Passages) -> Tensor:
         """The inputs are those of `TableRows`. An empty row is one unknown word."""
