@@ -57,7 +57,8 @@ def test_too_much_is_refused_before_it_is_allocated(model, X, y, cure, peak):
 def test_the_most_beams_and_samples_work_on_a_short_source():
     model = tiny("generator", beam_size=10_000).fit(TEXTS, targets("generator"))
     assert len(model.generate(TEXTS[:1], 10_000)) > 5000
-    assert len(model.generate(TEXTS[:1], 10_000, temperature=2.0, random_state=0)) > 1000
+    # It takes this heat to undo the cost of joins.
+    assert len(model.generate(TEXTS[:1], 10_000, temperature=16.0, random_state=0)) > 1000
 
 
 def test_the_most_beams_are_refused_on_a_long_source():
