@@ -34,7 +34,7 @@ class Index:
         self._tfidf = TfidfVectorizer(analyzer=_terms, sublinear_tf=True, dtype=np.float32)
         # The further text gives a vocabulary even to a collection without words.
         self._by_word = self._tfidf.fit_transform([*texts, "0"])[:-1].T.tocsr()
-        self._usual_terms = max(np.quantile(self._by_word.getnnz(axis=0), 0.25), 1)
+        self._usual_terms = max(np.quantile(np.diff(self._by_word.tocsc().indptr), 0.25), 1)
         self._centre = None if sparse.issparse(vectors) else vectors.mean(axis=0)
         self._vectors = self._unit(vectors, texts)
 
@@ -54,7 +54,7 @@ class Index:
             self._vectors.shape[0],
         )
         # The vector of a query that is far shorter than the rows says too little to overrule words.
-        ratios = np.clip(words.getnnz(axis=1), 1, self._usual_terms) / self._usual_terms
+        ratios = np.clip(np.diff(words.indptr), 1, self._usual_terms) / self._usual_terms
         shares = (_VECTOR_SHARE * ratios**3).astype(np.float32)[:, None]
         n = min(n, n_rows - (own is not None))
         asked = np.flatnonzero([bool(text.strip()) and n > 0 for text in texts])
