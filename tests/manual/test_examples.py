@@ -31,7 +31,7 @@ def test_grid_search(run, tmp_path):
     quickly = "--epochs", 1, "--jobs", 1, "--folds", 2
     printed = run("grid_search", tmp_path / "in.csv", *quickly, "--output", tmp_path)
     assert printed.count("attention=") == 8
-    assert "TF-IDF" in printed
+    assert "tfidf" in printed
     assert "NaN" not in printed
 
 
