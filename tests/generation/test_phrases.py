@@ -83,6 +83,7 @@ def names(n, seed):
 
 def fitted(X, y):
     sizes = {"embed_size": 16, "hidden_size": 16, "epochs": 6, "validation_fraction": 0.25}
+    sizes["max_output_length"] = 10
     return tiny("generator", **sizes).fit(X, y)
 
 
