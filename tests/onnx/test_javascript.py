@@ -93,6 +93,5 @@ def test_the_manuals_javascript_runs_in_node(folder):
     (folder / "call.mjs").write_text(code, "utf-8")
     sklattn.to_onnx(gate(), folder / "router.onnx")
     printed = subprocess.check_output(["node", "call.mjs"], cwd=folder, text=True)
-    assert json.loads(printed) == pytest.approx(
-        gate().predict_proba(["I lost my card"])[0], abs=1e-5
-    )
+    expected = zip(gate().classes_, gate().predict_proba(["I lost my card"])[0], strict=True)
+    assert dict(json.loads(printed)) == pytest.approx(dict(expected), abs=1e-5)
