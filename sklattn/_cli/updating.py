@@ -97,7 +97,8 @@ def _learn(saved: SavedModel, rows: TrainingRows) -> tuple[int, list[str]]:
         )
     with without_plan():
         saved.estimator.update(saved.named(X), y.infer_objects())
-    lines = [f"Learned {rows.y.count():,} rows."]
+    n_learned = rows.y.count()
+    lines = [f"Learned {n_learned:,} {'row' if n_learned == 1 else 'rows'}."]
     counts = rows.y.explode().value_counts()
     for name in (name for name in rows.classes if known and name not in known):
         like = nearest(name, map(str, known), _LIKE_A_TYPO)
