@@ -11,6 +11,9 @@ KILLED = """
 import os, signal, sys
 from tests.helpers import *
 import sklattn.layers, keras
+if keras.backend.backend() == "tensorflow":  # as in conftest.py, or the two round differently
+    import tensorflow
+    tensorflow.config.optimizer.set_experimental_options({"disable_meta_optimizer": True})
 die = keras.callbacks.LambdaCallback(
     on_epoch_begin=lambda epoch, logs: epoch == 2 and os.kill(os.getpid(), signal.SIGKILL))
 model = tiny("classifier", epochs=4, patience=4, checkpoint_dir=sys.argv[1], callbacks=[die])
