@@ -29,6 +29,7 @@ sphinx_gallery_conf = {
 
 html_theme = "pydata_sphinx_theme"
 html_title = "sklattn"
+html_static_path, html_css_files = ["_static"], ["phone.css"]
 html_show_copyright = False
 html_show_sourcelink = False
 html_theme_options = {
@@ -37,7 +38,9 @@ html_theme_options = {
     # Lines of code need the room.
     "secondary_sidebar_items": {"**": [], "benchmarks": ["page-toc"]},
 }
-html_sidebars = {page: [] for page in ("getting-started", "benchmarks", "architecture")}
+html_sidebars = {
+    page: [] for page in ("getting-started", "experiments", "benchmarks", "architecture")
+}
 
 
 def _skip(app: Any, what: str, name: str, *_: Any) -> bool | None:

@@ -1,6 +1,7 @@
 import inspect
 import re
 import shlex
+import warnings
 from importlib import import_module
 
 import matplotlib.pyplot as plt
@@ -16,10 +17,13 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
 def run_block(page, language, code, names):
-    """Of the shell's commands, only the tutorial's have their files."""
+    """Of the shell's commands, only those of two pages have their files."""
     if language == "sh":
-        if page.name == "getting-started.md" and code.startswith("sklattn "):
-            assert main(shlex.split(code)[1:]) == 0
+        if page.name in ("getting-started.md", "routing.md") and code.startswith("sklattn "):
+            for line in code.replace("\\\n", "").splitlines():
+                with warnings.catch_warnings(action="default"):  # which the command prints
+                    status = main(shlex.split(line, comments=True)[1:])
+                assert status == (3 if line.endswith("# exits with 3") else 0)
         return
     for name in re.findall(r'encoder="(hf://.*?)"', code):
         try:
@@ -34,7 +38,12 @@ def run_block(page, language, code, names):
 )
 def test_the_code_on_a_page_runs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    blocks, names = BLOCK.findall(page.read_text("utf-8")), {}
+    text = page.read_text("utf-8")
+    if page.name == "README.md":  # its grid would take minutes
+        text = text.replace("cv=5, n_jobs=2", "cv=2").replace(
+            "Classifier(ra", "Classifier(epochs=3, ra"
+        )
+    blocks, names = BLOCK.findall(text), {}
     assert blocks
     for language, code in blocks:
         run_block(page, language, code, names)
