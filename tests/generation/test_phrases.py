@@ -103,10 +103,11 @@ def test_a_model_that_cannot_tell_which_phrases_belong_together_joins_none():
 
 
 def test_held_out_rows_lower_the_cost_where_titles_need_unsure_joins():
-    rows = names(300, 0)
-    frames = [f"{word} way to make and use" for word in NOUNS[:8]] + [""] * 3
-    frames = np.random.default_rng(0).choice(frames, 300)
-    X = [f"{a} , {b} {c}" for a, b, c in rows]
+    """No frame is as likely as the bare phrase, but any frame shares more with the true title."""
+    rows = names(400, 0)
+    frames = [f"{a} way to {b} and then use it" for a in NOUNS for b in NOUNS[4:8]] + [""] * 12
+    frames = np.random.default_rng(0).choice(frames, 400)
+    X = [f"{a} {b} , {c} , {c}y , {c}z , {c}w" for a, b, c in rows]
     model = fitted(X, [f"{f} {row[0]} {row[1]}" for f, row in zip(frames, rows, strict=True)])
     assert model._model.task.style["join_cost"] < JOIN_COSTS[0]
     assert all(" way to " in title for title in model.predict(X[:20]))
