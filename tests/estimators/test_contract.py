@@ -23,7 +23,7 @@ from sklearn.pipeline import Pipeline, make_pipeline, make_union
 from sklattn._keras.models import build_network
 from sklattn._model.runner import Runner
 from sklattn.baselines import tfidf_classifier
-from tests.helpers import TEXTS, WHICH, assert_same_output, fit_tiny, targets, tiny
+from tests.helpers import TEXTS, WHICH, assert_same_output, fit_tiny, run_python, targets, tiny
 
 
 def test_one_random_state_gives_one_result(kind, fitted):
@@ -57,8 +57,12 @@ def test_set_output_keeps_the_index(kind):
     assert frame.columns[0] == f"attention{kind}0"
 
 
-@pytest.mark.parametrize("kind", ["classifier"])
-def test_parallel_grid_search_equals_the_serial_one(kind):
+def test_parallel_grid_search_equals_the_serial_one():
+    # The workers optimise their graphs. This process does not, and so would round differently.
+    run_python("-c", f"from {__name__} import compare_searches; compare_searches('classifier')")
+
+
+def compare_searches(kind):
     grid = [{"rnn_type": ["gru"], "embed_size": [4]}, {"learning_rate": [0.01, 0.02]}]
     model = tiny(kind, epochs=1, bidirectional=False, early_stopping=False)
     split = [(np.arange(32), np.arange(32, 48))]
