@@ -59,11 +59,14 @@ def learn_style(
     """
     words, size = np.array(titles.words, dtype=object), len(titles.words)
     uses = np.bincount(titles.codes, minlength=size)
-    ends = np.bincount(titles.codes[titles.offsets[1:] - 1], minlength=size)
+    wordlike = np.array([is_wordlike(word) for word in words]) & (np.arange(size) > UNKNOWN)
+    # A title ends on its last word, and on the last of the marks that may follow it.
+    last = titles.offsets[1:] - 1
+    last_word = np.maximum.accumulate(np.arange(len(titles.codes)) * wordlike[titles.codes])[last]
+    ends = np.bincount(titles.codes[np.union1d(last, last_word)], minlength=size)
     seldom = ends <= _ALMOST_NEVER * uses
     # Of a word that few titles hold, the sources tell whether it can end a clause.
     dangling = (seldom & (uses >= _ENOUGH_USES)) | ((ends == 0) & _leads_on(sources, size))
-    wordlike = np.array([is_wordlike(word) for word in words]) & (np.arange(size) > UNKNOWN)
     style = {
         "dangling": set(words[is_shared & dangling & wordlike]),
         "closing": set(words[is_shared & ~seldom & ~wordlike]),

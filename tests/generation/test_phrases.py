@@ -9,6 +9,7 @@ from sklattn._generation.search.grammar import Grammar
 from sklattn._generation.search.phrases import Phrases
 from sklattn._generation.style import JOIN_COSTS, learn_style
 from sklattn._text.corpus import Corpus
+from sklattn._text.words import split_words
 from tests.helpers import tiny
 
 NOUNS = "apa ari abo ego eli emu bor bil bam kor kil kam".split()
@@ -65,6 +66,17 @@ def after(source, title, cost, p=0.5):
 )
 def test_the_ends_of_phrases_are_learned_without_a_list(source, title, following, is_whole):
     assert (after(source, title, cost=0)[following] > 0.1) == is_whole
+
+
+def style_of(sources, titles):
+    sources = Corpus.build(map(split_words, sources))
+    titles = Corpus.build(map(split_words, titles), known=sources.words)
+    return learn_style(sources, titles, np.ones(len(titles.words), bool), None)
+
+
+def test_a_word_before_the_closing_mark_ends_its_title():
+    style = style_of(["text"] * 12, ["Sort the array."] * 12)
+    assert (style["dangling"], style["closing"]) == (["sort", "the"], ["."])
 
 
 @given(st.floats(0.01, 1), st.sampled_from(JOIN_COSTS))
