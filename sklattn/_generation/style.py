@@ -25,6 +25,8 @@ _COPIED_SHARE = 0.25
 _ROWS_FOR_JOIN_COST = 200
 #: A rule needs this many uses of a word, and tolerates this share of typos and cut titles.
 _ENOUGH_USES, _ALMOST_NEVER = 12, 0.015
+#: Titles shun a word if they use it at most this often, as a share of how often sources do.
+_SHUNNED = 0.2
 #: A longer word's last letters stand for it, as "ive" does for "effective".
 _ENDING, _LONG_WORD = 3, 6
 #: A word seldom ends a clause if chance would put it there this often, and it has this share.
@@ -66,11 +68,14 @@ def learn_style(
     ends = np.bincount(titles.codes[np.union1d(last, last_word)], minlength=size)
     seldom = ends <= _ALMOST_NEVER * uses
     # Of a word that few titles hold, the sources tell whether it can end a clause.
-    dangling = (seldom & (uses >= _ENOUGH_USES)) | ((ends == 0) & _leads_on(sources, size))
+    seldom_last = _seldom_last(sources, words, is_shared & wordlike) - set(words[ends > 1])
+    expected = np.bincount(sources.codes, minlength=size) * len(titles.codes) / len(sources.codes)
+    is_shunned = (uses <= _SHUNNED * expected) & [word in seldom_last for word in words]
+    dangling = (seldom & (uses >= _ENOUGH_USES)) | is_shunned
     style = {
         "dangling": set(words[is_shared & dangling & wordlike]),
         "closing": set(words[is_shared & ~seldom & ~wordlike]),
-        "seldom_last": _seldom_last(sources, words, is_shared & wordlike) - set(words[ends > 1]),
+        "seldom_last": seldom_last,
     }
     if earlier:
         style["dangling"] |= set(earlier["dangling"]) - set(words[~seldom & (ends > 1)])
@@ -93,12 +98,6 @@ def _closes_clause(sources: Corpus) -> np.ndarray:
     closes = np.append(np.isin(sources.codes[1:], marks), True)
     closes[sources.offsets[1:] - 1] = True
     return closes
-
-
-def _leads_on(sources: Corpus, size: int) -> np.ndarray:
-    codes, closes = sources.codes, _closes_clause(sources)
-    expected = np.bincount(codes, minlength=size) * closes.mean()
-    return (expected >= 3) & (np.bincount(codes[closes], minlength=size) <= 0.05 * expected)
 
 
 def _seldom_last(sources: Corpus, words: np.ndarray, may_be_listed: np.ndarray) -> set[str]:

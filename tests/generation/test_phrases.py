@@ -79,6 +79,12 @@ def test_a_word_before_the_closing_mark_ends_its_title():
     assert (style["dangling"], style["closing"]) == (["sort", "the"], ["."])
 
 
+def test_a_word_that_titles_shun_and_that_seldom_ends_a_clause_divides_phrases():
+    """One clause in fifteen ends on "comprises", as one that announces a list does."""
+    sources = ["pump comprises valve, pipe."] * 14 + ["pump comprises, pipe."]
+    assert style_of(sources, ["pump"] * 15)["dangling"] == ["comprises"]
+
+
 @given(st.floats(0.01, 1), st.sampled_from(JOIN_COSTS))
 def test_a_likely_copy_is_free_and_a_join_costs_the_more_the_less_likely_it_is(p, cost):
     found, surer = (after("u bor da emu , u kil", "bor da", cost, own) for own in (p, 1))
