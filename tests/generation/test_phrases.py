@@ -1,14 +1,17 @@
 """Titles keep to whole phrases of the source, and join others only as far as that is earned."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from sklattn._generation.layout import BREAK, NOTHING, SPACE, gaps
 from sklattn._generation.search.grammar import Grammar
 from sklattn._generation.search.phrases import Phrases
 from sklattn._generation.style import JOIN_COSTS, learn_style
 from sklattn._text.corpus import Corpus
+from sklattn._text.inputs import read_documents
 from sklattn._text.words import split_words
 from tests.helpers import tiny
 
@@ -27,21 +30,27 @@ def learned():
     sources = Corpus.build([*row, ",", *phrase(), "."] for row in rows)
     titles = Corpus.build(rows, known=sources.words)
     style = learn_style(sources, titles, np.ones(len(titles.words), bool), None)
-    return Grammar(style, [*titles.words, "novanik", "-"])
+    return Grammar(style, [*titles.words, "novanik", "-", "(", ")"])
 
 
 GRAMMAR = learned()
 
 
-def after(source, title, cost, p=0.5):
+def gaps_in(row):
+    documents = read_documents(pd.DataFrame([row]) if isinstance(row, tuple) else [row])
+    return gaps(documents, np.arange(1), 50, len(next(documents.words())) + 1)
+
+
+def after(source, title, cost, p=0.5, left=10):
     """Return what becomes of each word's probability `p` after `title`."""
-    words = GRAMMAR.words
-    source, title = (
-        np.array([list(map(words.index, own.split()))], int) for own in (source, title)
+    words, codes = GRAMMAR.words, np.arange(len(GRAMMAR.words))[None]
+    tokens, title = (
+        np.array([list(map(words.index, own))], int)
+        for own in ([*split_words(source), "<pad>"], split_words(title))
     )
     found = np.full((1, 1, len(words)), p, np.float32)
-    phrases = Phrases(GRAMMAR, np.arange(len(words))[None], source, cost)
-    phrases.apply(found, np.arange(1), title[None])
+    phrases = Phrases(GRAMMAR, codes, tokens, gaps_in(source), cost)
+    phrases.apply(found, np.arange(1), title[None], left)
     return dict(zip(words, found[0, 0], strict=True))
 
 
@@ -50,10 +59,20 @@ def after(source, title, cost, p=0.5):
     [
         ("u bor kil da emu", "", "bor", True),
         ("u bor kil da emu", "", "kil", False),
-        ("u bor - kil", "", "kil", False),
+        ("u bor-kil", "", "kil", False),
         ("u bor kil da emu", "bor", "<pad>", False),
         ("u bor kil da emu", "bor kil", "<pad>", True),
-        ("u bor - kil", "bor", "<pad>", False),
+        ("u bor-kil", "bor", "<pad>", False),
+        ("u bor - kil", "bor", "<pad>", True),
+        ("u bor.kil da emu", "bor", "<pad>", False),
+        ("u bor.kil da emu", "", "kil", False),
+        ("u bor.kil da emu", "bor.", "kil", True),
+        ("u bor. Kil da emu", "bor.", "kil", False),
+        ("u bor\n\nkil da emu", "bor", "<pad>", True),
+        ("u bor\n\nkil da emu", "bor", "kil", False),
+        ("u bor\nkil da emu", "bor", "<pad>", False),
+        ("u bor (emu) da kil", "bor", "<pad>", True),
+        ("u bor (emu) kil", "bor", "<pad>", False),
         ("u novanik da emu", "novanik", "<pad>", False),
         ("u novanik .", "novanik", "<pad>", True),
         ("u bor kil da emu", "bor", "emu", False),
@@ -65,7 +84,41 @@ def after(source, title, cost, p=0.5):
     ],
 )
 def test_the_ends_of_phrases_are_learned_without_a_list(source, title, following, is_whole):
-    assert (after(source, title, cost=0)[following] > 0.1) == is_whole
+    assert (after(source, title, cost=0)[following] > 0.01) == is_whole
+
+
+def test_the_ends_of_a_sentence_are_preferred_to_those_of_a_phrase():
+    source = "u bor da emu, u kil."
+    assert after(source, "", 0)["bor"] > after(source, "", 0)["emu"] > 0.1
+    assert after(source, "kil", 0)["<pad>"] > after(source, "bor", 0)["<pad>"] > 0.1
+
+
+def test_a_phrase_is_not_entered_if_there_is_no_room_for_its_end():
+    found = [after("u bor da ari emu kil", "bor da", 0, left=left)["ari"] for left in (3, 2)]
+    assert found[0] > 0.1 > 0.001 > found[1]
+
+
+LINE = "a line that is long enough to have been wrapped by an editor"
+
+
+@pytest.mark.parametrize(
+    ("row", "last_gap"),
+    [
+        ("two words", SPACE),
+        ("a.b", NOTHING),
+        ("in E. coli", NOTHING),
+        ("in DNA. then", SPACE),
+        ("中文", SPACE),
+        (f"{LINE}\nhere", SPACE),
+        (f"{LINE}\nParis", SPACE),
+        (f"{LINE}\r\n\r\nhere", BREAK),
+        (f"{LINE}\n    Then", BREAK),
+        ("Heading\nText", BREAK),
+        (("one cell", "another"), BREAK),
+    ],
+)
+def test_a_line_break_ends_a_phrase_unless_the_text_was_wrapped(row, last_gap):
+    assert gaps_in(row)[0, -2] == last_gap
 
 
 def style_of(sources, titles):
@@ -88,9 +141,9 @@ def test_a_word_that_titles_shun_and_that_seldom_ends_a_clause_divides_phrases()
 @given(st.floats(0.01, 1), st.sampled_from(JOIN_COSTS))
 def test_a_likely_copy_is_free_and_a_join_costs_the_more_the_less_likely_it_is(p, cost):
     found, surer = (after("u bor da emu , u kil", "bor da", cost, own) for own in (p, 1))
-    assert found["emu"] == pytest.approx(p * min(p / 0.2, 1) if cost else p)
+    assert found["emu"] == pytest.approx(p * min(p / 0.2, 1) ** 2 if cost else p)
     assert found["kil"] == pytest.approx(surer["kil"] * p ** (1 + cost), rel=1e-3)
-    assert surer["kil"] >= 0.5
+    assert surer["kil"] >= 0.25  # half for any join, and half for entering a sentence's middle
 
 
 def names(n, seed):
@@ -105,18 +158,19 @@ def fitted(X, y):
     return tiny("generator", **sizes).fit(X, y)
 
 
-def test_a_model_that_cannot_tell_which_phrases_belong_together_joins_none():
+def test_a_model_that_cannot_tell_which_phrases_belong_together_seldom_joins_them():
     def sources(rows):
         return [f"a tool for {a} , with {b} , with {c}" for a, b, c in rows]
 
-    rows, new = names(300, 0), names(20, 1)
+    rows, new = names(300, 0), names(60, 1)
     endings = np.random.default_rng(0).choice(["", " with {1}", " with {2}", " and more"], 300)
     model = fitted(
         sources(rows), [f"tool for {{0}}{e}".format(*r) for r, e in zip(rows, endings, strict=True)]
     )
     assert model._model.task.style["join_cost"] == JOIN_COSTS[0]
-    assert model.predict(sources(new)).tolist() == [f"tool for {row[0]}" for row in new]
-    sampled = model.generate(sources(new), 8, temperature=1.0, random_state=0)
+    # "with" is twice as likely as the end here, and the few rows on which it is likelier take it.
+    assert np.mean(model.predict(sources(new)) == [f"tool for {row[0]}" for row in new]) > 0.9
+    sampled = model.generate(sources(new), temperature=1.0, random_state=0)
     assert sampled["title"].str.fullmatch(r"tool for n\d+x").mean() > 0.9
 
 

@@ -46,7 +46,7 @@ class Rules:
         """Set what may not follow `prefixes` to 0, in place."""
         length, n = prefixes.shape[2], self.no_repeat_ngram_size
         if self.phrases:
-            self.phrases.apply(p, rows, prefixes)
+            self.phrases.apply(p, rows, prefixes, self.max_length - length)
         if self.factors is not None:
             p *= self.factors[rows, None]
         if n and length >= n:

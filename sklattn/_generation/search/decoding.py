@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from sklattn._generation.layout import gaps
 from sklattn._generation.pairs import Pairs
 from sklattn._generation.search.beam_search import Hypothesis, Rules, beam_search
 from sklattn._generation.search.constraints import Constraints
@@ -85,6 +86,7 @@ class Request:
 
 
 def find_titles(
+    sources: Documents,
     pairs: Pairs,
     spare: Corpus,
     engine: Engine,
@@ -106,11 +108,12 @@ def find_titles(
         most = max(beams, request.n_varied)
         for some, step_function in step_functions(pairs, spare, engine, n_writable, most, rows):
             own = replace(rules, forced=step_function.forced, sources=step_function.copy_tokens)
-            if style:  # a network that cannot copy must join
-                tokens = step_function.codes, step_function.copy_tokens
-                own = replace(
-                    own, phrases=Phrases(grammar, *tokens, style["join_cost"] * pairs.points)
-                )
+            if style:
+                codes, tokens = step_function.codes, step_function.copy_tokens
+                n_read, width = pairs.text.spec.max_length, tokens.shape[1]
+                layout = gaps(sources, engine.fill(some), n_read, width)
+                cost = style["join_cost"] * pairs.points  # a network that cannot copy must join
+                own = replace(own, phrases=Phrases(grammar, codes, tokens, layout, cost))
             if request.detail is not None:
                 own = replace(
                     own, factors=_against_boilerplate(step_function, request.detail[some])

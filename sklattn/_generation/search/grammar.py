@@ -18,10 +18,9 @@ from sklattn._text.clauses import CLAUSE_ENDS
 from sklattn._text.corpus import END, UNKNOWN
 from sklattn._text.words import is_wordlike
 
-#: These marks make one word of two, as in "geo-redundant" and "and/or".
-_INSIDE_WORDS = frozenset("-\u2010/_'`")
 #: No phrase goes on past one of these.
 _STOPS = CLAUSE_ENDS - frozenset(",\u3001\u060c") | {";", ":"}
+_DIVIDING = CLAUSE_ENDS | _STOPS | {*CLOSERS, *CLOSERS.values()}
 #: The least probability of a token that is due, and of one that goes on with an included phrase.
 _LEAST_PROBABILITY, _CONTINUES = 1e-7, 0.5
 
@@ -42,14 +41,16 @@ class Grammar:
         seldom_last = set(style["seldom_last"])
         self.leads_on = np.array([w in seldom_last or ending(w) in seldom_last for w in words])
         self.stops = np.array([word in _STOPS for word in words])
+        #: Whether it is a mark that is no part of the word that it touches, as a comma is.
+        self.divides = np.array([word in _DIVIDING for word in words])
         for code in np.flatnonzero(~self.wordlike).tolist():
             word = words[code]
             self.opens[code], self.closes[code] = word in CLOSERS, word in CLOSERS.values()
             self.dangles[code] = is_punctuation(word) and not (word in closing or self.closes[code])
             self.finishes[code] = word in closing and word in CLAUSE_ENDS
-            self.separates[code] = word not in _INSIDE_WORDS
+            self.separates[code] = True
         self.dangles[: UNKNOWN + 1] = self.wordlike[: UNKNOWN + 1] = False
-        self.finishes[END] = self.separates[END] = self.stops[END] = True
+        self.finishes[END] = self.separates[END] = self.stops[END] = self.divides[END] = True
 
     def codes_of_forms(self, words: list[str]) -> list[int]:
         """Return the codes of `words` and of their other forms, such as a possessive."""

@@ -5,14 +5,13 @@ A *join* is a token that does not go on with the stretch of the source that the 
 
 import numpy as np
 
+from sklattn._generation.search.boundaries import INSIDE, boundaries, previous
 from sklattn._generation.search.grammar import Grammar
 
 #: A join's probability is multiplied by its own power of the cost, and by this.
 _JOIN_FACTOR = 0.5
-#: The factor at any cost for entering a phrase after its start, or leaving it before its end.
-_INSIDE_FACTOR = 0.02
 #: An end's probability is raised to this power, so that a title stops where the network is sure.
-_END_POWER = 1.5
+_END_POWER = 2
 #: Where joins cost, so does a copy below this probability, or titles would run on into sentences.
 _UNLIKELY = 0.2
 #: No power is taken of less, as that would underflow, which is slow.
@@ -23,62 +22,60 @@ class Phrases:
     """For one batch, whose tokens stand for `codes` (rows, tokens), with those `sources`."""
 
     def __init__(
-        self, grammar: Grammar, codes: np.ndarray, sources: np.ndarray, join_cost: float
+        self,
+        grammar: Grammar,
+        codes: np.ndarray,
+        sources: np.ndarray,
+        gaps: np.ndarray,
+        join_cost: float,
     ) -> None:
         self._grammar, self._codes, self._sources, self._cost = grammar, codes, sources, join_cost
-        words = np.take_along_axis(codes, sources, axis=1)
-        around = np.pad(words, ((0, 0), (1, 1)))
-        before, after = around[:, :-2], around[:, 2:]
-        #: These four are about each step of each source.
-        self._may_start = grammar.separates[before] & grammar.wordlike[words]
-        self._may_end = grammar.separates[after] & ~(
-            grammar.leads_on[words] & grammar.wordlike[after]
-        )
-        self._may_leave = self._may_end | grammar.separates[words]
-        self._goes_on = ~grammar.stops[before]
+        self._own = boundaries(grammar, np.take_along_axis(codes, sources, axis=1), gaps)
         #: What each token is multiplied by as a join.
-        self._entries = np.ones(codes.shape, np.float32)
-        for steps, factor in [(~grammar.separates[words], _INSIDE_FACTOR), (self._may_start, 1)]:
-            self._entries[np.nonzero(steps)[0], sources[steps]] = factor
-        self._entries *= _JOIN_FACTOR ** min(join_cost, 1)
+        self._joins, rows = np.ones(codes.shape, np.float32), np.arange(len(codes))[:, None]
+        self._joins[rows, sources] = INSIDE
+        np.maximum.at(self._joins, (rows, sources), self._own.enters)
+        self._joins *= _JOIN_FACTOR ** min(join_cost, 1)
 
-    def apply(self, p: np.ndarray, rows: np.ndarray, prefixes: np.ndarray) -> None:
-        """Lower `p` (rows, beams, tokens) in place, for the joins and the ends after `prefixes`."""
-        grammar, sources, codes = self._grammar, self._sources[rows], self._codes[rows]
+    def apply(self, p: np.ndarray, rows: np.ndarray, prefixes: np.ndarray, left: int) -> None:
+        """Lower `p` (rows, beams, tokens) in place, for titles that may take `left` more tokens."""
+        grammar, own, codes = self._grammar, self._own, self._codes[rows]
         leaving, ending = np.ones((2, *p.shape[:2]), np.float32)
-        follows = self._may_start[rows, None].repeat(p.shape[1], axis=1)
         if prefixes.shape[2]:
-            at, last = (
-                _ends_of_stretch(sources, prefixes),
-                np.take_along_axis(codes, prefixes[..., -1], 1),
-            )
-            follows = np.roll(at, 1, axis=2) & self._goes_on[rows, None]
-            is_copy = at.any(axis=2) & ~grammar.finishes[last]
-            leaving[is_copy & ~(at & self._may_leave[rows, None]).any(axis=2)] = _INSIDE_FACTOR
-            is_inside = np.where(
-                is_copy, ~(at & self._may_end[rows, None]).any(axis=2), grammar.leads_on[last]
-            )
-            ending[is_inside | grammar.dangles[last]] = _INSIDE_FACTOR
+            at = self._ends_of_stretch(rows, prefixes)
+            last = np.take_along_axis(codes, prefixes[..., -1], 1)
+            follows, is_copy = previous(at) * own.goes_on[rows, None], at.any(axis=2)
+            ending[grammar.leads_on[last] | grammar.dangles[last]] = INSIDE
+            leaving[is_copy] = (at * own.leaves[rows, None]).max(axis=2)[is_copy]
+            ending[is_copy] = (at * own.ends[rows, None]).max(axis=2)[is_copy]
+        else:
+            follows = (own.starts * (own.starts > INSIDE))[rows, None].repeat(p.shape[1], axis=1)
         row, beam, step = np.nonzero(follows)
-        copied = row, beam, sources[row, step]
+        copied = row, beam, self._sources[rows[row], step]
+        copies = p[copied] * follows[row, beam, step]
+        copies[own.needs[rows[row], step] > left] *= INSIDE
+        if self._cost and prefixes.shape[2]:
+            copies *= np.clip(p[copied] / _UNLIKELY, _LEAST, 1) ** 2
         row, token = np.nonzero(grammar.finishes[codes])
-        copies, ends = p[copied], p[row, :, token] ** _END_POWER * ending[row]
+        ends = p[row, :, token] ** _END_POWER * ending[row]
         if prefixes.shape[2]:  # to say a word twice is to enter it again
-            p[*np.indices(p.shape[:2]), prefixes[..., -1]] *= _INSIDE_FACTOR
+            p[*np.indices(p.shape[:2]), prefixes[..., -1]] *= INSIDE
         if self._cost:
-            copies *= np.minimum(copies / _UNLIKELY, 1) if prefixes.shape[2] else 1
             p *= np.maximum(p, _LEAST) ** self._cost
-        p *= self._entries[rows, None]
+        p *= self._joins[rows, None]
         p *= leaving[..., None]
-        p[copied], p[row, :, token] = copies, ends
+        p[copied], p[row, :, token] = 0, ends
+        np.maximum.at(p, copied, copies)
 
+    def _ends_of_stretch(self, rows: np.ndarray, prefixes: np.ndarray) -> np.ndarray:
+        """Weigh in (rows, beams, steps) where each prefix's stretch since its last join may end.
 
-def _ends_of_stretch(sources: np.ndarray, prefixes: np.ndarray) -> np.ndarray:
-    """Mark in (rows, beams, steps) where each prefix's stretch since its last join ends."""
-    at = np.zeros((*prefixes.shape[:2], sources.shape[1]), bool)
-    for tokens in prefixes.transpose(2, 0, 1):
-        same = sources[:, None] == tokens[..., None]
-        at[..., 1:] = at[..., :-1] & same[..., 1:]
-        at[..., 0] = False
-        at |= same & ~at.any(axis=2, keepdims=True)
-    return at
+        A stretch may stand at several places of its source. The most natural has the weight 1.
+        """
+        sources, own = self._sources[rows, None], self._own
+        at = (sources == prefixes[..., :1]) * own.starts[rows, None]
+        for tokens in prefixes.transpose(2, 0, 1)[1:]:
+            same = sources == tokens[..., None]
+            at = previous(at) * same * own.goes_on[rows, None]
+            at = np.where(at.any(axis=2, keepdims=True), at, same * own.enters[rows, None])
+        return at / np.maximum(at.max(axis=2, keepdims=True), 1e-30)
