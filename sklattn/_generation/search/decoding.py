@@ -24,7 +24,7 @@ from sklattn._text.documents import Documents
 #: The samples that a title is compared with. More gain little, and each costs about a beam.
 _REFERENCE_SAMPLES = 12
 #: How much a title's score counts beside its confidence, which alone would reward any join.
-_SCORE_WEIGHT = 0.06
+_SCORE_WEIGHT = 0.12
 #: Included phrases need beams at each stage of being written. Fewer put them off to the end.
 _BEAMS_TO_INCLUDE = 12
 #: What the probability of a common word is multiplied by, at the highest detail.
