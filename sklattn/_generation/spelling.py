@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sklattn._generation.layout import ends_paragraph
 from sklattn._text.documents import Documents
 from sklattn._text.words import RULES, is_wordlike, needs_space
 
@@ -34,9 +35,10 @@ def _places(
         if position == 0 or located[position - 1][0] != column:
             yield position, word, _Place(spelling, True, " ")
             continue
-        gap = documents.cells[row, column][located[position - 1][2] : start]
-        plain = gap if set(gap) <= {"-"} else " "
-        yield position, word, _Place(spelling, words[position - 1] in ".!?", plain)
+        text, end = documents.cells[row, column], located[position - 1][2]
+        opens = words[position - 1] in ".!?" or ends_paragraph(text, end, start)
+        gap = text[end:start]
+        yield position, word, _Place(spelling, opens, gap if set(gap) <= {"-"} else " ")
 
 
 def _lower(word: str) -> str:

@@ -107,6 +107,7 @@ def test_reversal_shows_the_anti_diagonal():
     ("source", "title"),
     [
         ("Storage that is geo-redundant (see I/O, 802.11).", "storage (geo-redundant), I/O"),
+        ("Returns\n    Storage for logs", "logs storage"),
         ("佳能EF镜头：促销", "镜头：佳能EF"),
         ("Die Straße, and/or OS - X", "Straße and/or OS - X"),
     ],
