@@ -15,9 +15,6 @@ from sklattn._text.words import is_wordlike
 CLOSERS = dict(zip("([{\"'«‹„「『【《〈〔", ')]}"\'»›"」』】》〉〕', strict=True))  # noqa: RUF001
 #: What a join may cost, from the most to nothing. `search.phrases` gives these their meaning.
 JOIN_COSTS = 7.0, 2.0, 0.5, 0.0
-#: From each of these numbers of pairs on, the next lower cost is the highest. A model of so many
-#: joins well, and at a higher cost it writes generic titles and whole sentences instead.
-_PAIRS_FOR_LOWER_COST = 5_000, 20_000
 
 #: If the sources hold less of the titles' words, joins are free until held-out rows say otherwise.
 _COPIED_SHARE = 0.25
@@ -37,11 +34,6 @@ _CLAUSE_ENDS = CLAUSE_ENDS | {";"}
 def is_punctuation(word: str) -> bool:
     """Return whether `word` is a punctuation mark."""
     return not is_wordlike(word) and unicodedata.category(word[0]).startswith("P")
-
-
-def join_costs(n_pairs: int) -> tuple[float, ...]:
-    """Return the costs among which a model of that many pairs chooses."""
-    return JOIN_COSTS[sum(n_pairs >= least for least in _PAIRS_FOR_LOWER_COST) :]
 
 
 def ending(word: str) -> str:
@@ -86,7 +78,7 @@ def learn_style(
     copied, written = (
         np.sum(own @ wordlike) for own in (in_titles.multiply(in_sources), in_titles)
     )
-    join_cost = join_costs(len(titles))[0 if copied >= _COPIED_SHARE * written else -1]
+    join_cost = JOIN_COSTS[0 if copied >= _COPIED_SHARE * written else -1]
     if earlier and len(titles) < _ROWS_FOR_JOIN_COST:
         join_cost = earlier["join_cost"]
     return {name: sorted(found) for name, found in style.items()} | {"join_cost": join_cost}

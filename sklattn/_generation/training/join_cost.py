@@ -8,7 +8,7 @@ from sklattn._data.dataset import Dataset
 from sklattn._generation.generator import Generator
 from sklattn._generation.search.decoding import Decoding
 from sklattn._generation.search.minimum_bayes_risk import similarity
-from sklattn._generation.style import join_costs
+from sklattn._generation.style import JOIN_COSTS
 from sklattn._generation.task import Titling
 from sklattn._model.fitted import Fitted
 from sklattn._text.corpus import Corpus
@@ -33,9 +33,7 @@ def with_join_cost(
         pairs = zip(true, generator.best_words(decoding), strict=True)
         return np.array([similarity([a], [b])[0, 0] for a, b in pairs])
 
-    *costly, free = (
-        replace(model.task, style=style | {"join_cost": c}) for c in join_costs(len(corpus))
-    )
+    *costly, free = (replace(model.task, style=style | {"join_cost": c}) for c in JOIN_COSTS)
     best = scores(free)
     for task in costly:
         losses = best - scores(task)
