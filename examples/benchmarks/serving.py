@@ -6,6 +6,7 @@ turns in new processes on one core. The last two parts compare the files' answer
 
 from __future__ import annotations
 
+import copy
 import json
 import os
 import subprocess
@@ -24,7 +25,7 @@ import numpy as np
 import onnxruntime
 import pandas as pd
 from _common import argument_parser, read, read_split, report
-from routing import Recorded
+from _repeats import Recorded
 from sklearn.frozen import FrozenEstimator
 
 import sklattn
@@ -140,16 +141,19 @@ def compression(args: Any, work: Path) -> None:
     def results() -> Iterator[dict[str, Any]]:
         for name in ("classify/banking77", "classify/trec6"):
             model, test = fitted(args.data, name, None), read_split(args.data, name)[1]
-            texts, y = test["text"].tolist(), test["label"].to_numpy()
-            exact = model.classes_, model.predict_proba(texts), model.score_samples(texts)
-            small = model.classes_, *answers(model, texts, work / "a.onnx", True)
-            sides = {"exact": Recorded(exact).fit(), "compressed": Recorded(small).fit()}
+            texts, y = test["text"].to_numpy(), test["label"].to_numpy()
+            exact = Recorded(model).fit(texts)
+            small = copy.copy(exact)
+            small.probabilities_, small.scores_ = answers(
+                model, exact.texts_.tolist(), work / "a.onnx", True
+            )
+            sides = {"exact": exact, "compressed": small}
             for seed, (side, recorded) in product(range(200), sides.items()):
                 rows = np.random.default_rng(seed).integers(len(y), size=1000)
-                gate = sklattn.SelectiveClassifier(FrozenEstimator(sides["exact"]), 0.98)
+                gate = sklattn.SelectiveClassifier(FrozenEstimator(exact), 0.98)
                 with warnings.catch_warnings(action="ignore"):  # that nothing is accepted
-                    gate.fit(rows, y[rows]).estimator_ = recorded
-                routed = gate.route(np.arange(len(y)))
+                    gate.fit(texts[rows], y[rows]).estimator_ = recorded
+                routed = gate.route(texts)
                 right, accepted = routed["label"] == y, routed["accepted"]
                 row = {"accuracy": right.mean(), "accepted": accepted.mean()}
                 row["missed"] = right[accepted].sum() < 0.98 * accepted.sum()
