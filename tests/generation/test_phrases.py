@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sklattn._generation.layout import BREAK, NOTHING, SPACE, gaps
+from sklattn._generation.search.boundaries import boundaries
 from sklattn._generation.search.grammar import Grammar
 from sklattn._generation.search.phrases import Phrases
 from sklattn._generation.style import JOIN_COSTS, learn_style
@@ -96,6 +97,20 @@ def test_the_ends_of_a_sentence_are_preferred_to_those_of_a_phrase():
 def test_a_phrase_is_not_entered_if_there_is_no_room_for_its_end():
     found = [after("u bor da ari emu kil", "bor da", 0, left=left)["ari"] for left in (3, 2)]
     assert found[0] > 0.1 > 0.001 > found[1]
+
+
+@given(
+    st.lists(
+        st.sampled_from([*".,-() \n", " u", " bor", " da", " novanik", "\n\n kil"]), max_size=9
+    )
+)
+def test_boundaries_do_not_depend_on_the_padding_that_other_rows_cause(parts):
+    source = "emu " + "".join(parts)
+    words = split_words(source)
+    codes, layout = np.array([[*map(GRAMMAR.words.index, words), 0]]), gaps_in(source)
+    padded, alone = (boundaries(GRAMMAR, codes[:, :n], layout[:, :n]) for n in (None, -1))
+    for name, values in vars(alone).items():
+        np.testing.assert_array_equal(values, getattr(padded, name)[:, :-1])
 
 
 LINE = "a line that is long enough to have been wrapped by an editor"

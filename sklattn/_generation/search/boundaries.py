@@ -10,6 +10,7 @@ import numpy as np
 
 from sklattn._generation.layout import BREAK, NOTHING
 from sklattn._generation.search.grammar import Grammar
+from sklattn._text.corpus import END
 
 #: The factors for cutting a source inside a phrase, and at a weak boundary.
 INSIDE, _WEAK = 2.0**-13, 0.5
@@ -32,6 +33,10 @@ class Boundaries:
 
 def boundaries(grammar: Grammar, words: np.ndarray, gaps: np.ndarray) -> Boundaries:
     """Return those of the sources that have the codes `words`, with `gaps` before them."""
+    # The longest row gets padding too, so that no row's boundaries depend on the others.
+    words, gaps = (
+        np.insert(a, a.shape[1], pad, axis=1) for a, pad in [(words, END), (gaps, BREAK)]
+    )
     is_inside = _is_inside_word(~grammar.divides[words], gaps == NOTHING)
     # A mark within a word, as in "geo-redundant" and "numpy.sum", divides nothing.
     in_word = is_inside | _following(is_inside)
@@ -57,18 +62,14 @@ def boundaries(grammar: Grammar, words: np.ndarray, gaps: np.ndarray) -> Boundar
     closed = np.take_along_axis(ends, _following(_first_from(closes)), axis=1)
     ends = np.where(_following(opens & ~closes) & ~is_last, np.minimum(ends, closed), ends)
     end = _first_from(ends > INSIDE)
-    return Boundaries(
-        starts,
-        ends,
-        enters=np.maximum(starts, separates) * ~(grammar.finishes[words] & in_word),
-        leaves=np.maximum(ends, separates),
-        goes_on=_first_that_holds(
-            (finishes, 0), (is_first, INSIDE), (divides & ~opens & ~closes, _WEAK), (True, 1)
-        ),
-        needs=np.where(
-            end <= _first_from(_following(is_first)), end - np.arange(words.shape[1]) + 1, np.inf
-        ),
+    enters = np.maximum(starts, separates) * ~(grammar.finishes[words] & in_word)
+    goes_on = _first_that_holds(
+        (finishes, 0), (is_first, INSIDE), (divides & ~opens & ~closes, _WEAK), (True, 1)
     )
+    is_reached = end <= _first_from(_following(is_first))
+    needs = np.where(is_reached, end - np.arange(words.shape[1]) + 1, np.inf)
+    found = starts, ends, enters, np.maximum(ends, separates), goes_on, needs
+    return Boundaries(*(own[:, :-1] for own in found))
 
 
 def previous(values: np.ndarray) -> np.ndarray:
@@ -79,7 +80,7 @@ def previous(values: np.ndarray) -> np.ndarray:
 
 
 def _following(values: np.ndarray) -> np.ndarray:
-    """Return each step's neighbour on the right. The last gets the first, which follows a break."""
+    """Return each step's neighbour on the right. The last, which is padding, gets the first."""
     return np.roll(values, -1, axis=-1)
 
 
