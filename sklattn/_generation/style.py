@@ -16,7 +16,7 @@ CLOSERS = dict(zip("([{\"'«‹„「『【《〈〔", ')]}"\'»›"」』】》
 #: What a join may cost, from the most to nothing. `search.phrases` gives these their meaning.
 JOIN_COSTS = 7.0, 2.0, 0.5, 0.0
 
-#: If the sources hold less of the titles' words, joins are free until held-out rows say otherwise.
+#: If the sources hold less of the titles' words, titles are written freely.
 _COPIED_SHARE = 0.25
 #: Further training on fewer rows keeps the cost that a model has.
 _ROWS_FOR_JOIN_COST = 200
@@ -49,7 +49,8 @@ def learn_style(
     ``dangling`` lists the words that titles do not end on, and ``closing`` the marks that they do
     end on. ``seldom_last`` lists the words and the endings that seldom end a clause of the
     sources. What is known from `earlier` titles stays, unless these contradict it.
-    ``join_cost`` is a first guess. Only a word that `is_shared` among several rows is listed.
+    ``join_cost`` is a first guess, or None if titles are no copies. Only a word that `is_shared`
+    among several rows is listed.
     """
     words, size = np.array(titles.words, dtype=object), len(titles.words)
     uses = np.bincount(titles.codes, minlength=size)
@@ -78,7 +79,7 @@ def learn_style(
     copied, written = (
         np.sum(own @ wordlike) for own in (in_titles.multiply(in_sources), in_titles)
     )
-    join_cost = JOIN_COSTS[0 if copied >= _COPIED_SHARE * written else -1]
+    join_cost = JOIN_COSTS[0] if copied >= _COPIED_SHARE * written else None
     if earlier and len(titles) < _ROWS_FOR_JOIN_COST:
         join_cost = earlier["join_cost"]
     return {name: sorted(found) for name, found in style.items()} | {"join_cost": join_cost}

@@ -192,14 +192,16 @@ def test_a_model_that_cannot_tell_which_phrases_belong_together_seldom_joins_the
 def test_held_out_rows_lower_the_cost_where_titles_need_unsure_joins():
     """No frame is as likely as the bare phrase, but any frame shares more with the true title."""
     rows = names(400, 0)
-    frames = [f"{a} way to {b} and then use it" for a in NOUNS for b in NOUNS[4:8]] + [""] * 12
+    frames = [f"{a} way to {b} and use it" for a in NOUNS for b in NOUNS[4:8]] + [""] * 12
     frames = np.random.default_rng(0).choice(frames, 400)
-    X = [f"{a} {b} , {c} , {c}y , {c}z , {c}w" for a, b, c in rows]
-    model = fitted(X, [f"{f} {row[0]} {row[1]}" for f, row in zip(frames, rows, strict=True)])
+    X = [f"{a} {b} {b}y , {c} , {c}y , {c}z , {c}w" for a, b, c in rows]
+    model = fitted(X, [f"{f} {text.split(' ,')[0]}" for f, text in zip(frames, X, strict=True)])
     assert model._model.task.style["join_cost"] < JOIN_COSTS[0]
     assert all(" way to " in title for title in model.predict(X[:20]))
 
 
-def test_titles_that_are_no_copies_are_free_without_held_out_rows():
-    model = tiny("generator", early_stopping=False).fit(["a b", "c d"] * 9, ["x y", "z"] * 9)
-    assert model._model.task.style["join_cost"] == 0
+def test_titles_that_are_no_copies_take_words_from_inside_a_phrase():
+    model = fitted(["a b", "c d"] * 50, ["x y", "z"] * 50)
+    assert model._model.task.style["join_cost"] is None
+    assert after("u bor kil da emu", "", None)["kil"] == 0.5
+    assert after("u bor kil da emu", "bor", None)["<pad>"] > 0.1

@@ -112,7 +112,7 @@ def find_titles(
                 codes, tokens = step_function.codes, step_function.copy_tokens
                 n_read, width = pairs.text.spec.max_length, tokens.shape[1]
                 layout = gaps(sources, engine.fill(some), n_read, width)
-                cost = style["join_cost"] * pairs.points  # a network that cannot copy must join
+                cost = style["join_cost"] if pairs.points else None
                 own = replace(own, phrases=Phrases(grammar, codes, tokens, layout, cost))
             if request.detail is not None:
                 own = replace(

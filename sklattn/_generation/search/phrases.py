@@ -7,6 +7,7 @@ import numpy as np
 
 from sklattn._generation.search.boundaries import INSIDE, boundaries, previous
 from sklattn._generation.search.grammar import Grammar
+from sklattn._text.corpus import END
 
 #: A join's probability is multiplied by its own power of the cost, and by this.
 _JOIN_FACTOR = 0.5
@@ -19,7 +20,10 @@ _LEAST = 1e-3
 
 
 class Phrases:
-    """For one batch, whose tokens stand for `codes` (rows, tokens), with those `sources`."""
+    """For one batch, whose tokens stand for `codes` (rows, tokens), with those `sources`.
+
+    Without a `join_cost`, titles are no copies, and the phrases of the sources do not bind them.
+    """
 
     def __init__(
         self,
@@ -27,8 +31,10 @@ class Phrases:
         codes: np.ndarray,
         sources: np.ndarray,
         gaps: np.ndarray,
-        join_cost: float,
+        join_cost: float | None,
     ) -> None:
+        if join_cost is None:
+            sources, join_cost = np.full_like(sources, END), 0
         self._grammar, self._codes, self._sources, self._cost = grammar, codes, sources, join_cost
         self._own = boundaries(grammar, np.take_along_axis(codes, sources, axis=1), gaps)
         #: What each token is multiplied by as a join.

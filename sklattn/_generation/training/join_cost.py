@@ -24,7 +24,9 @@ def with_join_cost(
 ) -> Titling:
     """Return the task of `model`, which has not seen the `held` rows of `data` and its `corpus`."""
     style, rows = model.task.style, held[:: -(-len(held) // _MOST_ROWS) or 1]
-    if not (style and model.spec.body.points) or len(rows) < _FEWEST_ROWS:
+    if not (style and model.spec.body.points) or style["join_cost"] is None:
+        return model.task
+    if len(rows) < _FEWEST_ROWS:
         return model.task
     text, true = model.encode(corpus.take(rows)), list(data.targets[rows].words())
 
