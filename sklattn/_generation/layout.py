@@ -17,23 +17,28 @@ def gaps(sources: Documents, rows: np.ndarray, limit: int, width: int) -> np.nda
     """Return what stands before each of the first `limit` words of `rows`, padded to `width`."""
     found = np.full((len(rows), width), BREAK, np.int8)
     for own, row in zip(found, rows.tolist(), strict=True):
-        words = pairwise(sources.locate(row, limit))
-        for step, ((column, _, end, left), (own_column, start, _, right)) in enumerate(words, 1):
-            if column != own_column:
-                continue
-            if start == end:
-                own[step] = SPACE if has_unspaced_script(left + right) else NOTHING
-            elif _is_initial(sources.cells[row, column], end, start):
-                own[step] = NOTHING
-            elif not ends_paragraph(sources.cells[row, column], end, start):
-                own[step] = SPACE
+        cells, words = list(sources.cells[row]), pairwise(sources.locate(row, limit))
+        between = [
+            _gap(cells[column], end, start) if column == own_column else BREAK
+            for (column, _, end, _), (own_column, start, _, _) in words
+        ]
+        own[1 : len(between) + 1] = between
     return found
 
 
+def _gap(text: str, end: int, start: int) -> int:
+    if start == end:
+        around = text[end - 1 : end + 1]
+        return NOTHING if around.isascii() or not has_unspaced_script(around) else SPACE
+    if text[end - 1] == "." and _is_initial(text, end, start):
+        return NOTHING
+    return BREAK if "\n" in text[end:start] and ends_paragraph(text, end, start) else SPACE
+
+
 def _is_initial(text: str, end: int, start: int) -> bool:
-    """Return whether the gap ``text[end:start]`` is within a name like "E. coli"."""
+    """Return whether the gap ``text[end:start]``, after a full stop, is within a name like "E. coli"."""
     before = text[max(end - 3, 0) : end].lstrip(" (")
-    return len(before) == 2 and before[0].isupper() and before[1] == "." and text[start].islower()
+    return len(before) == 2 and before[0].isupper() and text[start].islower()
 
 
 def ends_paragraph(text: str, end: int, start: int) -> bool:

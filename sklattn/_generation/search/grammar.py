@@ -52,6 +52,11 @@ class Grammar:
         self.dangles[: UNKNOWN + 1] = self.wordlike[: UNKNOWN + 1] = False
         self.finishes[END] = self.separates[END] = self.stops[END] = self.divides[END] = True
 
+    @cached_property
+    def codes(self) -> dict[str, int]:
+        """The code of each word."""
+        return {word: code for code, word in enumerate(self.words)}
+
     def codes_of_forms(self, words: list[str]) -> list[int]:
         """Return the codes of `words` and of their other forms, such as a possessive."""
         return [code for word in words for code in self._by_form.get(word, ())]
@@ -81,7 +86,7 @@ class ConstraintProcessor:
         self._grammar, self._codes, self._constraints = grammar, codes, constraints
         self._samples = samples
         self._closers = grammar.closes[codes] & ~grammar.opens[codes]
-        self._tokens: dict[int, dict[str, int]] = {}
+        self._tokens: dict[tuple[int, str], int] = {}
         self._always_banned: dict[int, np.ndarray] = {}
         self.includes = any(own.include for own in constraints)
 
@@ -132,6 +137,8 @@ class ConstraintProcessor:
                 if self._samples:
                     chance += given[END]
                 p[token] = min(max(chance, _CONTINUES if done else 0), 1)
+        if not constraints:
+            return
         if row not in self._always_banned:
             self._always_banned[row] = np.isin(
                 codes, grammar.codes_of_forms(constraints.always_banned)
@@ -162,9 +169,7 @@ class ConstraintProcessor:
 
     def _token(self, row: int, word: str) -> int:
         """Return the first token of `word`, or `UNKNOWN` if the row has none."""
-        if row not in self._tokens:
-            words = self._words(row, slice(None))
-            self._tokens[row] = dict(
-                zip(reversed(words), range(len(words) - 1, -1, -1), strict=True)
-            )
-        return self._tokens[row].get(word, UNKNOWN)
+        if (row, word) not in self._tokens:
+            tokens = np.flatnonzero(self._codes[row] == self._grammar.codes.get(word, -1))
+            self._tokens[row, word] = int(tokens[0]) if len(tokens) else UNKNOWN
+        return self._tokens[row, word]

@@ -67,7 +67,10 @@ class Phrases:
         if prefixes.shape[2]:  # to say a word twice is to enter it again
             p[*np.indices(p.shape[:2]), prefixes[..., -1]] *= INSIDE
         if self._cost:
-            p *= np.maximum(p, _LEAST) ** self._cost
+            likely = np.flatnonzero(p > _LEAST)
+            costly = p.flat[likely] ** (1 + self._cost)
+            p *= _LEAST**self._cost
+            p.flat[likely] = costly
         p *= self._joins[rows, None]
         p *= leaving[..., None]
         p[copied], p[row, :, token] = 0, ends
