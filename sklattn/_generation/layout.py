@@ -36,7 +36,7 @@ def _gap(text: str, end: int, start: int) -> int:
 
 
 def _is_initial(text: str, end: int, start: int) -> bool:
-    """Return whether the gap ``text[end:start]``, after a full stop, is within a name like "E. coli"."""
+    """Return whether the gap after a full stop is in a name like "E. coli"."""
     before = text[max(end - 3, 0) : end].lstrip(" (")
     return len(before) == 2 and before[0].isupper() and text[start].islower()
 
