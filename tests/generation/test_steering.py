@@ -158,7 +158,8 @@ def test_confidence_is_lower_for_a_strange_source_and_ignores_the_other_rows(mod
 
 
 def test_consensus_can_change_after_fit_and_prefers_what_samples_agree_on(model):
-    texts = [" ".join(text.split()[1:]) for text, _ in pairs(30, 2)]  # which form is left open
+    # The form and the first thing are left open, as consensus only matters to an unsure model.
+    texts = [" ".join(text.split()[3:]) for text, _ in pairs(60, 2)]
     agreed, likeliest = model.generate(texts), changed(model, consensus=False).generate(texts)
     assert agreed["confidence"].mean() > likeliest["confidence"].mean()
     assert (agreed["score"] <= likeliest["score"]).all()
