@@ -3,6 +3,7 @@
 "abstracts-4k" is the first 4,000 training rows of "abstracts". "abstracts-1k" is the first 1,000,
 and the model "self-trained" also gets the next 6,000 without their titles. A model that was trained
 on "abstracts" is then fine-tuned on the claims. "docstrings" is 1,000 pairs of installed packages.
+"subjects" is 2,400 titles of books with their first subject headings, which are seldom copies.
 The model "flan-t5" trains for as long as "pointer" did, and needs: pip install torch transformers
 """
 
@@ -16,7 +17,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from _common import MINILM, argument_parser, experiment, read_split, report, seconds
+from _common import MINILM, argument_parser, experiment, read, read_split, report, seconds
 from _title_controls import controls
 from _title_peers import FlanT5, Preamble
 from _title_review import false_methods, joins, review
@@ -46,6 +47,10 @@ def split(data: Path, name: str) -> tuple[pd.DataFrame, pd.DataFrame]:
     if name == "docstrings":
         docs = load_docstrings().sample(frac=1, random_state=0)
         return docs[:1000], docs[2400:3400]
+    if name == "subjects":
+        books = read(data, "cluster/seattle").query("Subjects != ''").sample(3000, random_state=0)
+        books = books.assign(text=books["Title"], title=books["Subjects"].str.split(",").str[0])
+        return books[:2400], books[2400:]
     source, _, thousands = name.partition("-")
     train, test = read_split(data, f"titles/patent_{source}")
     return train[: 1000 * int(thousands[:-1]) if thousands else None], test
@@ -102,7 +107,7 @@ def results(args: Any) -> Iterator[dict[str, Any]]:
 
 
 if __name__ == "__main__":
-    sets = ["claims", "docstrings", "abstracts-1k", "abstracts-4k", "abstracts"]
+    sets = ["claims", "docstrings", "subjects", "abstracts-1k", "abstracts-4k", "abstracts"]
     models = [*OURS, "lead-k", "nearest", "preamble", "flan-t5"]
     parts = ["scores", "review", "controls"]
     parser = argument_parser(__doc__, True, parts=parts, sets=sets, models=models, seeds=[0, 1])
