@@ -85,7 +85,7 @@ def after(source, title, cost, p=0.5, left=10):
     ],
 )
 def test_the_ends_of_phrases_are_learned_without_a_list(source, title, following, is_whole):
-    assert (after(source, title, cost=0)[following] > 0.01) == is_whole
+    assert (after(source, title, cost=0)[following] > 0.1) == is_whole
 
 
 def test_the_ends_of_a_sentence_are_preferred_to_those_of_a_phrase():
