@@ -65,8 +65,10 @@ class Generator:
         pairs.controls = pairs.controls and self._controls(pairs.controls, spare.words, request)
         if scale := task.detail_scale:
             request = replace(request, levels=scale.specificity_at(_VARIED_DETAILS).tolist())
-        batches = pairs, spare, self.engine, len(writable)
-        found = dict(find_titles(self.sources, *batches, limit, task.style, request))
+        by_row = find_titles(
+            self.sources, pairs, spare, self.engine, len(writable), limit, task.style, request
+        )
+        found = dict(by_row)
         for row, constraints in enumerate(request.constraints or ()):
             if constraints and found.get(row) == []:
                 raise ValueError(

@@ -37,7 +37,7 @@ class Grammar:
         self.wordlike = np.array([word.isalnum() or is_wordlike(word) for word in words])
         self.dangles[:] = [word in dangling for word in words]
         #: Whether a phrase may end before a word, and another start after it.
-        self.separates = self.dangles.copy()
+        self.separates = self.dangles | ~self.wordlike
         seldom_last = set(style["seldom_last"])
         self.leads_on = np.array([w in seldom_last or ending(w) in seldom_last for w in words])
         self.stops = np.array([word in _STOPS for word in words])
@@ -48,7 +48,6 @@ class Grammar:
             self.opens[code], self.closes[code] = word in CLOSERS, word in CLOSERS.values()
             self.dangles[code] = is_punctuation(word) and not (word in closing or self.closes[code])
             self.finishes[code] = word in closing and word in CLAUSE_ENDS
-            self.separates[code] = True
         self.dangles[: UNKNOWN + 1] = self.wordlike[: UNKNOWN + 1] = False
         self.finishes[END] = self.separates[END] = self.stops[END] = self.divides[END] = True
 
