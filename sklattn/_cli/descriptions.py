@@ -93,6 +93,8 @@ def _from_json(source: Source) -> pd.DataFrame | None:
         if not (by_name and all(isinstance(name, str) for name in by_name)):
             return None
         by_name = dict.fromkeys(by_name, "")
+    if isinstance(by_name, dict) and any(isinstance(v, dict | list) for v in by_name.values()):
+        return None
     if not (isinstance(by_name, dict) and all(isinstance(v, str) for v in by_name.values())):
         raise ValueError(f'{source} must describe each class, as in {{"pin": "a forgotten PIN"}}.')
     return pd.DataFrame(by_name.items(), range(1, len(by_name) + 1), ["label", _DESCRIPTION])

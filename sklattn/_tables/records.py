@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from itertools import chain
 from typing import Any
 
 import pandas as pd
@@ -25,50 +24,72 @@ def read_json(
     asked = [name for name in dict.fromkeys([*wanted, *optional]) if "." in name]
     outer: dict[str, None] = {}
     inner: dict[str, None] = {}
-    for _, record in _objects(source):
+    for _, record in _objects(source, wanted):
         outer.update(dict.fromkeys(record))
         inner.update({name: None for name in asked if _field(record, name) is not None})
     fields = [name for name in inner if not has_all(list(outer), [name])]
     if not has_all([*outer, *fields], wanted):
-        first = next(_objects(source), (0, {}))[1]
+        first = next(_objects(source, wanted), (0, {}))[1]
         raise missing_columns(source, [list(outer | dict.fromkeys(_paths(first)))], wanted)
     return [*outer, *fields], (
         (number, [*map(record.get, outer), *(_field(record, name) for name in fields)])
-        for number, record in _objects(source)
+        for number, record in _objects(source, wanted)
     )
 
 
-def _objects(source: Source) -> Iterator[tuple[int, dict[str, Any]]]:
-    """Yield each object with its line, or with its place in a file that is one list."""
+def _objects(source: Source, wanted: Sequence[str]) -> Iterator[tuple[int, dict[str, Any]]]:
+    """Yield each object with its line, or with its place in a file that is one value."""
     with source.lines() as lines:
-        filled = ((number, line) for number, line in enumerate(lines, 1) if line.strip())
-        if (first := next(filled, None)) is None:
-            return
-        if source.format == ".json" and first[1].lstrip().startswith("["):
-            yield from _listed(source, "\n" * (first[0] - 1) + first[1] + "".join(lines))
-            return
-        for number, line in chain([first], filled):
-            try:
-                record = json.loads(line)
-            except (ValueError, RecursionError):
-                record = None
+        first = next(filter(str.strip, lines), "")
+        has_lines = isinstance(_parsed(first), dict) and any(map(str.strip, lines))
+    with source.lines() as lines:
+        if source.format == ".json" and first and not has_lines:
+            records: Any = enumerate(_rows_of(source, "".join(lines), wanted), 1)
+            problem = "row {}: this is no object, such as {}."
+        else:
+            records = ((n, _parsed(line)) for n, line in enumerate(lines, 1) if line.strip())
+            problem = (
+                "line {}: this is not JSON Lines, which has one whole object on each line, such "
+                "as {}. A .json file may also be one list of those."
+            )
+        for number, record in records:
             if not isinstance(record, dict):
-                raise ValueError(
-                    f"{source}, line {number}: this is not JSON Lines, which has one whole object "
-                    f"on each line, such as {_EXAMPLE}. A .json file may also be one list of those."
-                )
+                raise ValueError(f"{source}, {problem.format(number, _EXAMPLE)}")
             yield number, record
 
 
-def _listed(source: Source, text: str) -> Iterator[tuple[int, dict[str, Any]]]:
+def _parsed(line: str) -> Any:
     try:
-        records = json.loads(text)
+        return json.loads(line)
+    except (ValueError, RecursionError):
+        return None
+
+
+def _rows_of(source: Source, text: str, wanted: Sequence[str]) -> list[Any]:
+    """Return the rows of a list, or of a table in any layout that ``DataFrame.to_json`` names."""
+    try:
+        value = json.loads(text)
     except (ValueError, RecursionError) as error:
         raise ValueError(f"{source} is not JSON: {error}") from None
-    for number, record in enumerate(records, 1):
-        if not isinstance(record, dict):
-            raise ValueError(f"{source}, row {number}: this is no object, such as {_EXAMPLE}.")
-        yield number, record
+    if not isinstance(value, dict):
+        return value if isinstance(value, list) else [value]
+    if isinstance(rows := value.get("data"), list) and "schema" in value:
+        return rows
+    if isinstance(rows, list) and isinstance(names := value.get("columns"), list):
+        return [isinstance(row, list) and dict(zip(names, row, strict=False)) for row in rows]
+    parts = list(value.values())
+    if all(isinstance(own, list) for own in parts):  # a list for each column
+        parts = [dict(enumerate(own)) for own in parts]
+    if not (
+        parts and all(isinstance(own, dict) and own.keys() == parts[0].keys() for own in parts)
+    ):
+        return [value]
+    by_column = [dict(zip(value, (own[row] for own in parts), strict=True)) for row in parts[0]]
+    # The wanted names tell the layouts apart. If none has them, the error lists the default's.
+    for rows in (by_column, parts, [value]):
+        if all(any(_field(row, name) is not None for row in rows) for name in wanted):
+            return rows
+    return by_column
 
 
 def _field(value: Any, name: str) -> Any:

@@ -36,7 +36,7 @@ class Source:
         """Yield the lines of a file of text, without its byte-order mark."""
         opener = gzip.open if self.path.suffix.lower() == ".gz" else open
         try:
-            file = opener(self.path, "rt", encoding=self.encoding)
+            file = opener(self.path, "rt", encoding=self.encoding, newline="")
         except LookupError:
             raise ValueError(f"{self.encoding!r} is no encoding. {_ENCODING_ADVICE}") from None
         try:

@@ -331,3 +331,27 @@ def test_a_failed_write_leaves_the_old_file(tmp_path, suffix):
     with pytest.raises(KeyboardInterrupt):
         write_table(parts(), path)
     assert [(own, own.read_text()) for own in tmp_path.iterdir()] == [(path, "old")]
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+@pytest.mark.parametrize("orient", [None, "index", "split", "table", "records"])
+@pytest.mark.parametrize("columns", [["Title", "Subjects"], ["Title"]])
+def test_each_layout_of_to_json(tmp_path, orient, indent, columns):
+    table = pd.DataFrame(ROWS, [7, 3, 5], ["Title", "Subjects"])[columns]
+    table.to_json(tmp_path / "a.json", orient=orient, indent=indent)
+    assert read_table(tmp_path / "a.json", columns).to_numpy().tolist() == table.values.tolist()
+    with pytest.raises(ValueError, match="no column 'Author'"):
+        read_table(tmp_path / "a.json", ["Author"])
+
+
+def test_one_nested_object_is_one_row(tmp_path):
+    (tmp_path / "a.json").write_text('{"fields": {"text": "a", "team": "b"}}')
+    assert read_table(tmp_path / "a.json", ["fields.text"]).to_numpy().tolist() == [["a"]]
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+def test_a_quoted_line_break_is_kept_as_it_is(tmp_path, ending):
+    cells = ["a\r\nb", "c\rd", "e\nf"]
+    lines = ["id,text", *(f'x,"{cell}"' for cell in cells)]
+    (tmp_path / "a.csv").write_bytes(ending.join(lines).encode())
+    assert read_table(tmp_path / "a.csv", ["text"])["text"].tolist() == cells
