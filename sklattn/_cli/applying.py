@@ -38,10 +38,11 @@ def predict(args: Namespace) -> None:
     prepare_table(args.output, [args.file, args.model])
     source, gate, counts = values.source_of(args, args.file), saved.model, []
 
-    def answers(X: Any) -> pd.DataFrame:
+    def answers(X: Any, is_filled: np.ndarray) -> pd.DataFrame:
         if not saved.has_promise:
             return _answers(saved.model, X, args.detail, args.top)
-        counts.append(gate._count(judged := gate._judge(X)))
+        judged = gate._judge(X)
+        counts.append(gate._count(judged.take(is_filled)))
         found = gate._table(X, judged).reset_index(drop=True)
         found = found.rename(columns={"label": "prediction"}).round(_DECIMALS)
         if args.top > 1:
@@ -49,12 +50,16 @@ def predict(args: Namespace) -> None:
         return found
 
     def parts() -> Iterator[pd.DataFrame]:
+        is_used = np.zeros(len(saved.columns), bool)
         with tqdm(unit=" rows", disable=None, leave=False) as bar:
-            for part in read_parts(source, saved.columns):
+            for part in read_parts(source, saved.columns, keeps_gaps=True):
+                X = saved.features(part, source)
+                is_used |= (is_filled := (X != "").to_numpy()).any(axis=0)
                 with values.naming_rows(part.index, source):
-                    found = answers(saved.features(part, source))
-                yield with_columns(part, found, source)
+                    found = answers(X, is_filled.any(axis=1))
+                yield with_columns(part, _blanked(found, is_filled.any(axis=1)), source)
                 bar.update(len(part))
+        saved.require_text(is_used, source)
 
     n_rows = write_table(parts(), args.output)
     say(f"Wrote {n_rows:,} {'row' if n_rows == 1 else 'rows'} to {args.output}.")
@@ -70,6 +75,13 @@ def predict(args: Namespace) -> None:
             "give it to 'sklattn evaluate' to find out, or to 'sklattn update --checked'.",
             stacklevel=1,
         )
+
+
+def _blanked(answers: pd.DataFrame, is_filled: np.ndarray) -> pd.DataFrame:
+    """A row that is wholly empty has no answer, and is not accepted."""
+    whole = dict.fromkeys(answers.select_dtypes("integer"), "Int64")
+    nullable = answers.astype(whole | dict.fromkeys(answers.select_dtypes(bool), "boolean"))
+    return nullable[is_filled].reindex(answers.index).fillna({"accepted": False})
 
 
 def _runners_up(model: Any, probabilities: np.ndarray, codes: np.ndarray, top: int) -> pd.DataFrame:

@@ -44,6 +44,7 @@ def _report(saved: SavedModel, args: Namespace) -> inspection.Report:
             f"The column {layout.target!r} of {args.file} is empty. Fill in some rows."
         )
     X, y = saved.features(table[y.notna()], source), y.dropna()
+    saved.require_text((X != "").any().to_numpy(), source)
     with values.naming_rows(y.index, source):
         true = tags.indicators(y, known) if layout.kind == "tags" else y.infer_objects()
         return inspection.report(saved.model, X, true)

@@ -1,7 +1,8 @@
 """A model in a folder, and how a file's columns become its X and y."""
 
+import warnings
 from argparse import Namespace
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,7 @@ class SavedModel:
     estimator: Any
     columns: list[str]
     target: str | None
+    _forms: dict[Source, pd.DataFrame] = field(default_factory=dict)
 
     @classmethod
     def of(cls, args: Namespace) -> "SavedModel":
@@ -73,8 +75,21 @@ class SavedModel:
         return [self.columns[place] for place in getattr(self.estimator, "_side_places", ())]
 
     def features(self, table: pd.DataFrame, source: Source) -> Any:
-        """Return X for the rows of `table`."""
-        return self.named(values.features(select(table, self.columns, source), source, self._side))
+        """Return X for the rows of `table`, which are some of those in `source`."""
+        rows = select(table, self.columns, source)
+        if self._side:
+            if source not in self._forms:
+                self._forms[source] = values.written_forms(source, self._side)
+            rows = pd.concat([rows, self._forms[source]])
+        return self.named(values.features(rows, source, self._side)[: len(table)])
+
+    def require_text(self, is_used: np.ndarray, source: Source) -> None:
+        """Refuse a file that leaves the model nothing to read, and name any empty text column."""
+        empty = [name for name, used in zip(self.columns, is_used, strict=True) if not used]
+        if not is_used.any():
+            raise ValueError(f"{source} is empty in {empty}. Name the text's columns with --text.")
+        if texts := [name for name in empty if name not in self._side]:
+            warnings.warn(f"{source} is empty in {texts}, which the model reads.", stacklevel=1)
 
     def named(self, X: pd.DataFrame) -> Any:
         """Return X with the names that the model knows its columns by, if it knows any."""

@@ -13,6 +13,8 @@ from sklattn._data.side_columns import MISSING, with_column_types
 from sklattn._errors import RowError
 from sklattn._limits import MAX_WORDS
 from sklattn._supervised.tasks.labels import spelling
+from sklattn._tables.columns import select
+from sklattn._tables.reading import read_parts
 from sklattn._tables.source import Source
 from sklattn._text.corpus import Corpus
 from sklattn._text.inputs import as_text, read_documents
@@ -41,6 +43,17 @@ def features(table: pd.DataFrame, source: Source, side: Sequence[str] = ()) -> p
     """Return X: every column as text, from which the estimators read the `side` values too."""
     read = {name: _as_plain_numbers if name in side else texts for name in table}
     return pd.DataFrame({name: read[name](table[name], source) for name in table})
+
+
+def written_forms(source: Source, side: Sequence[str]) -> pd.DataFrame:
+    """Return a row for each form of the `side` values, as any may settle how numbers are read."""
+    found: list[pd.DataFrame] = []
+    for part in read_parts(source, side):
+        rows = pd.concat([*found, select(part, side, source)])
+        forms = pd.DataFrame({name: texts(rows[name], source) for name in side})
+        forms = forms.replace(["[1-9]", r"[^\W\d]+", r"\d{4,}"], ["1", "a", "1111"], regex=True)
+        found = [rows[~forms.apply(pd.Series.duplicated).all(axis=1)]]
+    return found[0]
 
 
 @contextmanager

@@ -256,7 +256,7 @@ class SelectiveClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
             self._score_levels = np.sort(self.estimator_.score_samples(X)[is_known])
         judged = self._judge(X)
         checked = selection.CheckedRows(judged.chances, judged.codes == true, groups, is_trained)
-        return checked, Judged(*(own[counts] for own in judged))
+        return checked, judged.take(counts)
 
     def _judge(self, X: Any) -> Judged:
         codes, logits, scores = self._answers(X)

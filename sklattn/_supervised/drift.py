@@ -28,6 +28,9 @@ class Judged(NamedTuple):
     chances: np.ndarray
     familiarity: np.ndarray
 
+    def take(self, rows: np.ndarray) -> "Judged":
+        return Judged(*(own[rows] for own in self))
+
 
 def lows_of(checked: Judged) -> tuple[float, float]:
     """Return the least that a row must have to count as sure, and as familiar."""

@@ -8,7 +8,7 @@ import pandas as pd
 
 from sklattn._tables.columns import has_all, key, select
 from sklattn._tables.delimited import Delimited
-from sklattn._tables.header import without_further_headers
+from sklattn._tables.header import Row, without_further_headers
 from sklattn._tables.records import JSON_LINES, PARQUET, read_json, read_parquet
 from sklattn._tables.source import Source
 from sklattn._tables.workbooks import WORKBOOKS, read_workbook
@@ -18,18 +18,21 @@ _ROWS_AT_ONCE = 5_000
 
 
 def read_parts(
-    source: Source, wanted: Sequence[str], optional: Sequence[str] = ()
+    source: Source, wanted: Sequence[str], optional: Sequence[str] = (), keeps_gaps: bool = False
 ) -> Iterator[pd.DataFrame]:
     """Yield all columns of a file that must have the `wanted` ones, with their values as saved.
 
     Empty rows and repeats of the header are left out. The index holds each row's number in the
     user's spreadsheet, or its line in JSON Lines. A CSV file's parts have ``attrs["separator"]``.
+    With `keeps_gaps`, a file of one column keeps its empty rows, as those are just empty cells.
     """
     if not source.path.is_file():
         what = "is a folder, not a file" if source.path.is_dir() else "does not exist"
         raise FileNotFoundError(f"{source} {what}.")
     has_rows = False
-    for part in map(_without_filler, _parts(source, wanted, optional)):
+    for part in _parts(source, wanted, optional, keeps_gaps):
+        if not (keeps_gaps and part.shape[1] == 1):
+            part = _without_filler(part)
         if len(part):
             has_rows = True
             yield part
@@ -49,24 +52,34 @@ def read_table(
 
 
 def _parts(
-    source: Source, wanted: Sequence[str], optional: Sequence[str]
+    source: Source, wanted: Sequence[str], optional: Sequence[str], keeps_gaps: bool
 ) -> Iterator[pd.DataFrame]:
-    attrs = {}
+    attrs, header_row = {}, 0
     if source.format in PARQUET:
         yield from read_parquet(source, wanted, optional, _ROWS_AT_ONCE)
         return
     if source.format in WORKBOOKS:
-        header, rows = read_workbook(source, wanted)
+        header, rows, header_row = read_workbook(source, wanted)
     elif source.format in (*JSON_LINES, ".json"):
         header, rows = read_json(source, wanted, optional)
     else:
         layout = Delimited.of(source, wanted)
         header, rows, attrs = layout.header, layout.rows(), {"separator": layout.separator}
+        header_row = layout.header_row
+    if keeps_gaps and header_row and len(header) == 1:
+        rows = _with_empty_rows(rows, header_row)
     rows = without_further_headers(header, rows)
     while some := dict(islice(rows, _ROWS_AT_ONCE)):
         part = pd.DataFrame(list(some.values()), list(some), header, object)
         part.attrs = attrs
         yield part
+
+
+def _with_empty_rows(rows: Iterator[Row], last: int) -> Iterator[Row]:
+    for number, cells in rows:
+        yield from ((empty, [""]) for empty in range(last + 1, number))
+        yield number, cells
+        last = number
 
 
 def _without_filler(part: pd.DataFrame) -> pd.DataFrame:

@@ -15,8 +15,8 @@ WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 _MERGED_DOWN_IN_ODS = re.compile(rb'number-rows-spanned="(?!1")')
 
 
-def read_workbook(source: Source, wanted: Sequence[str]) -> tuple[list[str], Iterator[Row]]:
-    """Return the header, and the rows below it."""
+def read_workbook(source: Source, wanted: Sequence[str]) -> tuple[list[str], Iterator[Row], int]:
+    """Return the header, the rows below it, and the header's own number."""
     sheet, first = _find_sheet(source, wanted)
     (top, left), (header, *below) = sheet.start, sheet.to_python()[first:]
     rows = {
@@ -32,6 +32,7 @@ def read_workbook(source: Source, wanted: Sequence[str]) -> tuple[list[str], Ite
     return (
         [str(_value(header[i])).strip() for i in used],
         ((number + 1, [_value(cells[i]) for i in used]) for number, cells in rows.items()),
+        top + first + 1,
     )
 
 

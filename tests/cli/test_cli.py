@@ -390,3 +390,36 @@ def test_tensorflow_is_asked_for_only_where_it_has_wheels(platform, machine, has
     marker = next(own.marker for own in map(Requirement, listed) if own.name == "tensorflow")
     place = {"sys_platform": platform, "platform_machine": machine, "python_version": "3.12"}
     assert marker.evaluate(place) == has_wheels
+
+
+@pytest.mark.parametrize("suffix", ["csv", "xlsx", "parquet"])
+@pytest.mark.parametrize("labels", [["music", "sea"], [3, 5]])
+def test_a_blank_row_of_one_column_keeps_its_place_and_gets_no_answer(run, suffix, labels):
+    model = tiny("classifier", epochs=6).fit(TEXTS, np.array(labels)[WHICH])
+    sklattn.save(model, "m")
+    texts = pd.DataFrame({"text": [None, "a violin", None, None, "a harbour"]})
+    Path("a.csv").write_text("text\n\na violin\n\n\na harbour\n\n")
+    texts.to_excel("a.xlsx", index=False)
+    texts.to_parquet("a.parquet")
+    run(f"predict m a.{suffix} --text text -o out.csv")
+    assert read("out.csv")["prediction"].tolist() == ["", str(labels[0]), "", "", str(labels[1])]
+
+
+def test_an_empty_text_column_is_named(run):
+    sklattn.save(fit_tiny("classifier"), "m")
+    tickets().assign(Body=" ").to_csv("a.csv")
+    assert "is empty in ['body']" in run("predict m a.csv --text body -o out.csv", True)
+    assert "is empty in ['body']" in run("evaluate m a.csv --text body --label team", True)
+    assert not Path("out.csv").exists()
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_any_row_of_a_long_file_settles_how_numbers_are_written(run, monkeypatch, step):
+    X = pd.DataFrame({"text": TEXTS, "amount": 15_000.0 * WHICH + 15})
+    sklattn.save(model := tiny("regressor").fit(X, WHICH), "m")
+    monkeypatch.setattr("sklattn._tables.reading._ROWS_AT_ONCE", 2)
+    amounts = ["15,000.50", "12", "7", "8", "15,000", "9"][::step]
+    pd.DataFrame({"text": "a", "amount": amounts}).to_csv("a.csv", index=False)
+    run("predict m a.csv -o out.csv")
+    plain = pd.DataFrame({"text": "a", "amount": [float(a.replace(",", "")) for a in amounts]})
+    np.testing.assert_allclose(pd.read_csv("out.csv")["prediction"], model.predict(plain), 1e-5)
