@@ -1,7 +1,10 @@
 """Several labels for each row: from lists or from separated text, to a table of 0 and 1."""
 
 import ast
+import json
+import re
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from typing import Any
 
 import pandas as pd
@@ -11,13 +14,20 @@ from sklattn._tables.source import Source
 from sklattn._text.inputs import as_text
 
 _SEPARATORS = ",;|"
+_QUOTED = r"""(?:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')"""
+#: A list, a tuple or a set, as JSON, Python, NumPy, R or PostgreSQL writes it.
+_BRACKETED = re.compile(r"\[(.*)\]|(?:c|set)?\((.*)\)|\{(.*)\}", re.DOTALL)
+#: NumPy puts only spaces between its items, so those of a bare one must be numbers.
+_ITEM = re.compile(
+    rf"(?:np\.str_\()?({_QUOTED})\)?(?![^\s,;|])|(-?[\d.]+)(?=[\s\d.-]*$|\s*[,;|])|([^\s,;|][^,;|]*)"
+)
 
 
 def has_lists(column: pd.Series) -> bool:
-    """Return whether `column` holds lists, or only texts such as ``["a", "b"]``."""
+    """Return whether `column` holds lists, or only texts that cannot be names: ``["a", "b"]``."""
     cells = [cell for cell in column.tolist() if isinstance(cell, list) or str(cell).strip()]
     return any(isinstance(cell, list) for cell in cells) or (
-        bool(cells) and all(_as_list(cell) is not None for cell in cells)
+        bool(cells) and all(_as_list(cell, takes_bare=False) is not None for cell in cells)
     )
 
 
@@ -68,11 +78,21 @@ def names_of(estimator: Any) -> list[str] | None:
     return estimator.target_names_ or list(map(str, estimator.classes_))
 
 
-def _as_list(cell: Any) -> list[Any] | None:
-    """A CSV file holds a list as JSON, or as pandas writes it."""
-    if isinstance(cell, str) and cell.lstrip().startswith("["):
-        try:
-            cell = ast.literal_eval(cell.strip())
-        except (ValueError, SyntaxError, TypeError, RecursionError):
-            return None
-    return cell if isinstance(cell, list) else None
+def _as_list(cell: Any, takes_bare: bool = True) -> list[Any] | None:
+    """Return the items of a list, or of a text in brackets, whose words may be bare of quotes."""
+    if not (isinstance(cell, str) and (match := _BRACKETED.fullmatch(cell.strip()))):
+        return cell if isinstance(cell, list) else None
+    items = _ITEM.findall(match[match.lastindex or 0])
+    bare = "".join(word for *_, word in items)
+    has_numbers = any(number for _, number, _ in items) and not match[0].startswith("[")
+    if re.search(r"^[^([{]*[])}]", bare) or (not takes_bare and (bare or has_numbers)):
+        return None  # such as "(a), (b)", and among labels "[deleted]" or "(0, 5)"
+    return [_unquoted(quoted) if quoted else number or word for quoted, number, word in items]
+
+
+def _unquoted(text: str) -> str:
+    with suppress(ValueError):
+        return json.loads(text)
+    with suppress(ValueError, SyntaxError):
+        return ast.literal_eval(text)
+    return text[1:-1]

@@ -26,7 +26,7 @@ _HELD_FOR_SCORE, _HELD_FOR_PROMISE = (0.2, 1_000), (0.25, 3_000)
 _LEAST_TO_SCORE = 100
 #: This many classes may each have one row.
 _FEW_CLASSES = 30
-#: With more, the held-out rows would add too little to be worth a second fit.
+#: With more, the held-out rows would add too little to be worth a second fit, unless corrected.
 _MOST_TO_REFIT = 5_000
 #: A baseline learns from at most this many rows, so that it never takes the longest.
 _BASELINE_ROWS = 100_000
@@ -36,18 +36,20 @@ def train(args: Namespace) -> None:
     """Fit a model on most labelled rows, score it on the others, and save it."""
     rows = TrainingRows.read(args, args.files, _layout(args), listed=args.descriptions)
     kind, target, n_labelled = rows.layout.kind, rows.layout.target, int(rows.y.count())
+    say(f"Read {len(rows.X):,} rows, of which {n_labelled:,} have a value for {target!r}.")
+    if n_blank := len(rows.X) - n_labelled:
+        hint = " To say that a row has no tag, write []." if kind == "tags" else ""
+        say(f"{n_blank:,} have a blank {target!r}, and count as unlabelled.{hint}")
     seen, held = _split(args, rows)
     _check_rows(args, seen)
-    say(f"Read {len(rows.X):,} rows, of which {n_labelled:,} have a value for {target!r}.")
-    if args.checked and (n_copies := len(rows.X) - len(seen.X)):
-        say(f"{n_copies:,} of them are left out, as they are copies of rows in {args.checked}.")
 
     model, teacher = _fit(args, seen)
     value = checking.score(model, held, kind, tags.names_of(model)) if held else None
     lines = [_scores(args, value, teacher, seen, held)]
     if teacher and kind == "label":
         lines += _lost_classes(model, teacher, seen, held)
-    if held and not (args.checked or args.precision) and n_labelled <= _MOST_TO_REFIT:
+    is_worth_a_refit = n_labelled <= _MOST_TO_REFIT or rows.n_corrected
+    if held and not (args.checked or args.precision) and is_worth_a_refit:
         if not args.quiet:
             say("Training again, with the held-out rows too.")
         model, seen = _fit(args, rows)[0], rows

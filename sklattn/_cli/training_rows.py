@@ -66,6 +66,8 @@ class TrainingRows:
     is_suggested: np.ndarray
     #: The description of each class, by its name.
     descriptions: pd.Series
+    #: How many answers a later file has replaced.
+    n_corrected: int = 0
 
     @classmethod
     def read(
@@ -109,8 +111,14 @@ class TrainingRows:
         is_suggested = np.repeat(
             [GUESS in optional and GUESS in t for t in tables], list(map(len, tables))
         )
+        files = np.repeat(np.arange(len(tables)), list(map(len, tables)))[has_input]
         X, y = X.reset_index(drop=True), y.reset_index(drop=True)
-        return cls(layout, X, y, is_suggested[has_input], descriptions)
+        if corrections := _corrections(X, y, files):
+            say(f"Replaced {len(corrections):,} values of {target!r} by those of a later file.")
+            y = pd.Series(
+                [corrections.get(row, own) for row, own in y.items()], None, y.dtype, target
+            )
+        return cls(layout, X, y, is_suggested[has_input], descriptions, len(corrections))
 
     def __getitem__(self, kept: np.ndarray) -> TrainingRows:
         return replace(self, X=self.X[kept], y=self.y[kept], is_suggested=self.is_suggested[kept])
@@ -151,6 +159,8 @@ class TrainingRows:
         if len(own):  # more of them than the checked rows themselves could account for
             sizes, n_checked = (np.bincount(part, minlength=len(groups)) for part in (own, theirs))
             is_kept |= are_frequent(own) & (sizes > n_checked + 1)[own]
+        if n_copies := int(np.sum(~is_kept)):
+            say(f"{n_copies:,} rows are left out, as they are copies of checked ones.")
         return self[is_kept], HeldOut(checked.X, checked.y, theirs, np.isin(theirs, own[is_kept]))
 
     @property
@@ -171,6 +181,22 @@ class TrainingRows:
     def unlabelled(self) -> pd.DataFrame:
         """Return X of the others."""
         return self.X[self.y.isna()]
+
+
+def _corrections(X: pd.DataFrame, y: pd.Series, files: np.ndarray) -> dict[int, Any]:
+    """Return, by row, the answers of the last file that has the same X, where it disagrees."""
+    if not files.any():
+        return {}
+    last: dict[tuple[str, ...], tuple[int, list[Any]]] = {}
+    found, cells, answers = {}, X.to_numpy(), y.tolist()
+    for row in np.flatnonzero(y.notna())[::-1].tolist():
+        own = set(answers[row]) if isinstance(answers[row], tuple) else answers[row]
+        file, given = last.setdefault(tuple(map(key, cells[row])), (files[row], []))
+        if file == files[row]:
+            given.append(own)
+        elif own not in given:
+            found[row] = tuple(sorted(given[0])) if isinstance(own, set) else given[0]
+    return found
 
 
 def read_checked(args: Namespace, layout: Layout, known: Sequence[Any]) -> TrainingRows:

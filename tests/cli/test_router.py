@@ -12,7 +12,9 @@ import pytest
 from sklearn.frozen import FrozenEstimator
 
 import sklattn
+from sklattn._cli import tags
 from sklattn._estimators.selective import trained_rows
+from sklattn._tables.source import Source
 from tests.cli.helpers import read, tickets
 from tests.helpers import TEXTS, fit_tiny, targets
 from tests.supervised.test_routing import INTENTS, _router, messages
@@ -41,9 +43,7 @@ def test_checked_rows_make_the_promise_and_nothing_trains_on_them(run):
     printed = run(
         "train a.csv --checked checked.csv --text body --label team --precision 0.9 --epochs 2 -o m"
     )
-    assert re.search(
-        r"5\d of them are left out.*On 200 checked rows.*it accepts", printed, re.DOTALL
-    )
+    assert re.search(r"5\d rows are left out.*On 200 checked rows.*it accepts", printed, re.DOTALL)
     assert not re.search("Training again|batch size", printed)
     model = sklattn.load("m")
     assert not trained_rows(model, rows[["Body"]][100:].set_axis(["body"], axis=1)).any()
@@ -178,3 +178,47 @@ def test_a_model_that_accepts_nothing_says_so(run):
         with warnings.catch_warnings(action="always"):
             run(command)
         assert "accepts no row" in run.warnings
+
+
+@pytest.mark.parametrize(
+    ("cell", "expected"),
+    [
+        (str(np.array(["billing", "log in"], dtype=object)), ("billing", "log in")),
+        (str(np.array(["x" * 70, "it's"])), ("x" * 70, "it's")),
+        (str(list(np.array(["a", "b"]))), ("a", "b")),
+        (json.dumps(["a, b", "😀"]), ("a, b", "😀")),
+        *((own, ("a", "b")) for own in ("('a', 'b')", "{a,b}", "[a, b]", 'c("a", "b")', "[a; b]")),
+        ('{"log in",b}', ("log in", "b")),
+        ("[log in, 2 factor (app)]", ("log in", "2 factor (app)")),
+        ("('a',)", ("a",)),
+        ("[1 22]", ("1", "22")),
+        ("(a), (b)", ("(a)", "(b)")),
+        *((own, ()) for own in ("[]", "()", "{}", "set()")),
+    ],
+)
+def test_tags_in_brackets(cell, expected):
+    assert tags.typed_tags(pd.Series([cell], name="tags"), Source(Path("a.csv")))[0] == expected
+
+
+def test_labels_in_brackets_are_lists_only_if_they_cannot_be_names():
+    assert tags.has_lists(pd.Series(["['a' 'b']", "", "('a',)", "[1, 2]"]))
+    assert not tags.has_lists(pd.Series(["[deleted]", "[removed]"]))
+    assert not tags.has_lists(pd.Series(["(0, 5)", "(5, 9)"]))
+
+
+def test_train_counts_the_blank_cells(run):
+    printed = run("train tickets.csv --text body --tags team --epochs 1 -q -o m")
+    assert (
+        "50 have a blank 'team', and count as unlabelled. To say that a row has no tag" in printed
+    )
+
+
+def test_a_later_file_corrects_an_earlier_one(run):
+    X, y = messages(700)
+    write("old.csv", X, y)
+    write("fixes.csv", [text.upper() for text in np.array(X)[y == "fee"]], "refund")
+    printed = run(f"train old.csv fixes.csv {COLUMNS} --epochs 2 -q -o m")
+    assert "Replaced 100 values of 'team'" in printed
+    assert "fee" not in sklattn.load("m").classes_
+    assert "Replaced 100" in run(f"train fixes.csv old.csv {COLUMNS} --epochs 2 -q -o m")
+    assert set(sklattn.load("m").predict(read("fixes.csv")[["text"]])) == {"fee"}
