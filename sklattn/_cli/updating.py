@@ -13,7 +13,7 @@ from sklattn._cli.outputs import say, without_plan
 from sklattn._cli.saved_model import SavedModel
 from sklattn._cli.training_rows import HeldOut, Layout, TrainingRows, read_checked
 from sklattn._estimators.selective import trained_rows
-from sklattn._io.folder import require_place_for_a_model
+from sklattn._io.folder import MANIFEST, require_place_for_a_model
 
 #: A new class whose name is this like an old one's may be a typo.
 _LIKE_A_TYPO = 0.8
@@ -70,6 +70,10 @@ def _check(args: Namespace, saved: SavedModel) -> dict[str, Any]:
         )
     if args.output.exists() and args.output.samefile(args.model):
         raise ValueError(f"{args.output} is an input, and would be lost. Name another output.")
+    if (args.output / MANIFEST).exists():
+        raise FileExistsError(
+            f"{args.output} holds a model, which would be lost. Name a new folder."
+        )
     require_place_for_a_model(args.output)
     return promise
 
@@ -101,7 +105,7 @@ def _learn(saved: SavedModel, rows: TrainingRows) -> tuple[int, list[str]]:
     lines = [f"Learned {n_learned:,} {'row' if n_learned == 1 else 'rows'}."]
     counts = rows.y.explode().value_counts()
     for name in (name for name in rows.classes if known and name not in known):
-        like = nearest(name, map(str, known), _LIKE_A_TYPO)
+        like = nearest(str(name), map(str, known), _LIKE_A_TYPO)
         hint = f" If you meant {like!r}, correct it and update again." if like else ""
         n_rows = int(counts.get(name, 0))
         lines.append(f"{name!r} is a new class, with {n_rows:,} row{'s' * (n_rows != 1)}.{hint}")

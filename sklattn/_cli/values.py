@@ -1,5 +1,6 @@
 """From a file's cells to what the estimators take: texts, side values, labels and numbers."""
 
+import re
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -90,6 +91,8 @@ def labels(typed: pd.Series, known: Sequence[Any] = ()) -> pd.Series:
     """Return the labels, each in its `known` spelling or its commonest. An empty one is missing."""
     commonest_last = typed.value_counts().sort_index(ascending=False).sort_values(kind="stable")
     spellings = {spelling(text): text for text in commonest_last.index}
+    if len(known) and all(type(label) in (int, float) for label in known):  # so is a new one
+        spellings |= {own: type(known[0])(own) for own in spellings if re.fullmatch(r"-?\d+", own)}
     spellings |= {spelling(as_text(label, "A class")): label for label in known} | {"": None}
     found = [spellings[spelling(text)] for text in typed]
     return pd.Series(found, typed.index, object, typed.name)

@@ -16,7 +16,7 @@ from sklattn._cli import tags
 from sklattn._estimators.selective import trained_rows
 from sklattn._tables.source import Source
 from tests.cli.helpers import read, tickets
-from tests.helpers import TEXTS, fit_tiny, targets
+from tests.helpers import TEXTS, WHICH, fit_tiny, targets, tiny
 from tests.supervised.test_routing import INTENTS, _router, messages
 from tests.supervised.test_selective import gate
 
@@ -222,3 +222,24 @@ def test_a_later_file_corrects_an_earlier_one(run):
     assert "fee" not in sklattn.load("m").classes_
     assert "Replaced 100" in run(f"train fixes.csv old.csv {COLUMNS} --epochs 2 -q -o m")
     assert set(sklattn.load("m").predict(read("fixes.csv")[["text"]])) == {"fee"}
+
+
+def test_update_loses_no_row_in_silence_and_no_model(run):
+    sklattn.save(_router(), "m")
+    X, y = messages(60, seed=3)
+    write("fixes.csv", X[:20], y[:20])
+    write("checked.csv", X[15:], y[15:])
+    command = f"update m fixes.csv --checked checked.csv {COLUMNS} -o new"
+    assert re.search("5 rows are left out.*Learned 15 rows", run(command), re.DOTALL)
+    before = Path("new/model.json").read_bytes()
+    assert "holds a model, which would be lost" in run(command, True)
+    assert Path("new/model.json").read_bytes() == before
+
+
+def test_a_model_of_whole_numbers_takes_a_new_one(run):
+    sklattn.save(tiny("classifier").fit(TEXTS, WHICH), "m")
+    write("fixes.csv", messages(6, ["loan"])[0], 7)
+    assert "7 is a new class" in run(f"update m fixes.csv {COLUMNS} -o new")
+    assert sklattn.load("new").classes_.tolist() == [0, 1, 7]
+    write("checked.csv", ["a violin", "a harbour", "a loan", "a fee"], [0, 1, 7, "other"])
+    assert "It cannot be on 2" in run(f"evaluate m checked.csv {COLUMNS}")

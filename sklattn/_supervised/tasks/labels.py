@@ -76,7 +76,7 @@ def with_more(classes: np.ndarray, new: np.ndarray) -> np.ndarray:
     ):
         raise ValueError(
             f"y holds the new label {new.tolist()[0]!r}, but classes_ holds labels of another "
-            f"type, such as {classes.tolist()[0]!r}. Convert y to that type."
+            f"type, such as {classes.tolist()[0]!r}. Give the new class a label of that type."
         )
     refuse_misspellings(new, classes)
     return distinct(np.concatenate([classes, new]))
@@ -111,6 +111,7 @@ def indices(labels: np.ndarray, classes: np.ndarray) -> np.ndarray:
 def known_codes(labels: np.ndarray, classes: np.ndarray) -> np.ndarray:
     """Return each label's class, or -1 for a new one. Refuse one that looks like a slip."""
     codes = indices(labels, classes)
-    if (codes < 0).any():
-        with_more(classes, distinct(labels[codes < 0]))
+    refuse_misspellings(new := distinct(labels[codes < 0]), classes)
+    if len(new) and (codes < 0).all():  # one of another type may stand for "none of these"
+        with_more(classes, new)
     return codes
