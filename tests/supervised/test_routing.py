@@ -11,7 +11,7 @@ from sklearn.exceptions import NotFittedError
 
 import sklattn
 from tests.encoders import encoder
-from tests.helpers import FILLER, ROOT, tiny
+from tests.helpers import FILLER, ROOT, planted, tiny
 
 INTENTS = np.array("balance card fee loan pin refund transfer wallet".split())
 KNOWN = INTENTS[INTENTS != "loan"]
@@ -210,3 +210,21 @@ def test_a_model_of_format_1_takes_a_new_label_but_has_no_memory():
     model.update(messages(20, ["loan"])[0], ["new"] * 20)
     assert sorted([*old, "new"]) == model.classes_.tolist()
     assert "new" in model.predict(messages(20, ["loan"])[0])
+
+
+@pytest.mark.parametrize("linear", [True, False])
+def test_a_large_new_class_does_not_swallow_the_old_ones(linear):
+    model = router(n=280, linear=linear)
+    others = planted(1000, seed=2)[0]
+    model.update(others, ["other"] * 1000)
+    assert model.score(*TEST) > 0.9
+    assert np.mean(model.predict(planted(100, seed=3)[0]) == "other") > 0.9
+
+
+def test_a_model_of_few_rows_keeps_its_classes_beside_a_new_one():
+    teacher = tiny("classifier", epochs=20).fit(*messages(56))
+    student = sklattn.distill(
+        teacher, messages(56)[0], student=tiny("classifier", epochs=40, linear=False)
+    )
+    before = student.score(*TEST)
+    assert student.update(*messages(8, ["loan"])).score(*TEST) > before - 0.1 > 0.7

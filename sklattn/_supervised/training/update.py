@@ -20,8 +20,12 @@ from sklattn._supervised.prototypes import Prototypes
 #: The weight of a new row, and of each row that a prototype stands for. With the next value,
 #: they were chosen on the routing benchmark, between learning fast and forgetting.
 _NEW_ROW_WEIGHT, _PROTOTYPE_WEIGHT = 2.0, 0.15
-#: A new class starts with no weights, so its rows must lead by this multiple of the usual margin.
+#: The rows of a new class must lead by up to this multiple of the usual margin, if they are far
+#: fewer than those of the other classes.
 _NEW_CLASS_MARGIN = 2.2
+#: Unless the earlier rows weigh this multiple of the new ones, a large update or a model of few
+#: rows forgets. An earlier row never weighs more than a new one, as in a new fit.
+_LEAST_HELD = 3.0
 #: The weight of the pooled vector beside each of the two blocks of n-grams.
 _VECTOR_WEIGHT = 4.0
 #: Only this many prototypes are held, the nearest to the new rows. The time grows with their cube.
@@ -45,11 +49,15 @@ def updated(
             model, linear=model.linear and model.linear.with_tfidf(tfidf, model.spec.head)
         )
     vectors = model.vectors(model.encode(rows.corpus))
-    margins = np.ones((len(rows), 1))
+    margins, sizes = np.ones((len(rows), 1)), _prototypes_to_hold(model).sizes
     if model.spec.head.task == "multiclass":
-        margins[~np.isin(rows.targets, model.task.codes_of(earlier.task))] = _NEW_CLASS_MARGIN
+        known = model.task.codes_of(earlier.task)
+        rarity = 1 - (np.bincount(rows.targets) * len(known) / sizes.sum()).clip(max=1) ** 2
+        rarity[known[known < len(rarity)]] = 0
+        margins += (_NEW_CLASS_MARGIN - 1) * rarity[rows.targets, None]
+    hold = np.clip(_LEAST_HELD * len(rows) / sizes.sum(), _PROTOTYPE_WEIGHT, _NEW_ROW_WEIGHT)
     for block in blocks(len(rows)):
-        model = _with_ridge_step(model, rows[block], vectors[block], margins[block])
+        model = _with_ridge_step(model, rows[block], vectors[block], margins[block], hold)
     if store:
         later = Prototypes.of(vectors, tfidf.transform(rows.corpus, with_unseen=True), rows.strata)
         model = replace(model, store=store.joined(tfidf, later, len(rows), has_had_fit=False))
@@ -61,7 +69,7 @@ def updated(
 
 
 def _with_ridge_step(
-    model: Supervised, rows: Labelled, vectors: np.ndarray, margins: np.ndarray
+    model: Supervised, rows: Labelled, vectors: np.ndarray, margins: np.ndarray, hold: float
 ) -> Supervised:
     """Return the model with a new head and a new linear part."""
     linear, n = model.linear, len(rows)
@@ -83,7 +91,7 @@ def _with_ridge_step(
         nearest = np.argsort(-np.abs(across).max(axis=0), kind="stable")[:_MAX_HELD]
         held, across = held[nearest], across[:, nearest]
     # The prototypes' outputs are to stay, so their amounts follow from those of the new rows.
-    penalties = 1 / (_PROTOTYPE_WEIGHT * held.sizes)
+    penalties = 1 / (hold * held.sizes)
     coupling = -ridge_solver(kernel(held.vectors, held.ngrams, held), penalties)(across.T)
     outputs = model.outputs_from(vectors, rows.corpus)
     dual_coef = ridge_step(
