@@ -27,6 +27,8 @@ from sklattn._text.inputs import read_documents
 
 NOISE = -1
 _TRIED_ROWS = 8
+#: A longer list is a vocabulary or the like, and holds no estimators.
+_MOST_INNER = 5_000
 
 
 def steps_of(model: Any) -> list[Any]:
@@ -47,11 +49,37 @@ def steps_of(model: Any) -> list[Any]:
 
 
 def all_steps(model: Any) -> Iterator[Any]:
-    """Yield the steps of `model`, and those in its unions and column transformers."""
+    """Yield the steps of `model`, and those inside them, as in a union or a calibrated model."""
     for step in steps_of(model):
         yield step
-        for _, branch, *_ in getattr(step, "transformers_", getattr(step, "transformer_list", ())):
-            yield from all_steps(branch)
+        for inner in _inner_models(step):
+            yield from all_steps(inner)
+
+
+def _inner_models(step: Any) -> Iterator[Any]:
+    """Yield the estimators that `step` holds in its attributes, or in lists and mappings there."""
+
+    def inside(value: Any) -> Iterator[Any]:
+        if hasattr(value, "predict_proba") or hasattr(value, "get_params"):
+            yield from () if isinstance(value, type) else [value]
+        elif isinstance(value, list | tuple | dict) and len(value) <= _MOST_INNER:
+            for own in value.values() if isinstance(value, dict) else value:
+                yield from inside(own)
+
+    return inside(getattr(step, "__dict__", {}))
+
+
+def fitted_steps(model: Any, X: Any) -> Iterator[TextStep]:
+    """Yield each of our fitted estimators in `model`, however it is wrapped, with its own X."""
+    steps = steps_of(model)
+    while any(hasattr(inner, "_fitted") for step in steps for inner in all_steps(step)):
+        step, *steps = steps
+        if hasattr(step, "_fitted"):
+            yield TextStep(step, X)
+        for inner, part in _branches(step, X) or [(own, X) for own in _inner_models(step)]:
+            yield from fitted_steps(inner, part)
+        if steps and hasattr(step, "transform"):
+            X = step.transform(X)
 
 
 @dataclass(frozen=True)
@@ -107,7 +135,7 @@ def text_steps(model: Any, X: Any) -> Iterator[TextStep]:
 def _branches(step: Any, X: Any) -> list[tuple[Any, Any]]:
     if isinstance(step, FeatureUnion):
         return [(branch, X) for _, branch in step.transformer_list]
-    if not isinstance(step, ColumnTransformer):
+    if not (isinstance(step, ColumnTransformer) and hasattr(step, "transformers_")):
         return []
     table = np.array(X, dtype=object) if isinstance(X, list) else X
     used = [(branch, columns) for _, branch, columns in step.transformers_ if np.size(columns)]

@@ -5,7 +5,7 @@ from typing import Any
 
 from sklearn.base import is_classifier, is_regressor
 from sklearn.utils import indexable
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import _num_samples, check_is_fitted
 
 from sklattn._estimators.generator import AttentionGenerator
 from sklattn._pipelines import steps_of
@@ -18,9 +18,6 @@ from sklattn._reports.evaluation.titles import title_report
 from sklattn._reports.suggestions import suggest
 
 __all__ = ["Report", "compare", "report", "suggest"]
-
-#: A smaller share of training texts among the checked ones may be chance repeats.
-_NOTABLE_OVERLAP = 0.1
 
 
 def report(model: Any, X: Any, y: Any) -> Report:
@@ -35,7 +32,8 @@ def report(model: Any, X: Any, y: Any) -> Report:
     model : fitted classifier, regressor or AttentionGenerator
         Also a pipeline, a search or a ``SelectiveClassifier``. Ours get their words shaded.
     X : text, or a table
-        Rows that the model was not trained on. The page names a row by the index of X.
+        Rows that the model was not trained on. Ours know those that they were, and leave them out.
+        The page names a row by the index of X.
     y : labels, a 0/1 matrix of tags, numbers or titles
         It may hold classes that the model does not have.
     """
@@ -47,10 +45,9 @@ def report(model: Any, X: Any, y: Any) -> Report:
         raise TypeError(
             f"report needs a classifier, a regressor or a generator, not {type(model).__name__}."
         )
-    found = make(examples := Examples(model, indexable(X)[0]), y)
+    found = make(*Examples.of_new_rows(model, *indexable(X, y)))
     summary, name = found.summary, type(steps_of(model)[-1]).__name__
-    if (share := examples.copies[1].mean()) > _NOTABLE_OVERLAP:
-        summary += (
-            f"\nThe model was trained on {share:.0%} of these texts, so expect less on new ones."
-        )
-    return replace(found, summary=summary, _about=about(model, name, None))
+    if n_trained := _num_samples(X) - len(found._rows.values):
+        summary += f"\n{n_trained:,} further rows do not count, as the model was trained on them."
+    suspects = found.suspects.assign(row=found._rows.values.index[found.suspects["row"]])
+    return replace(found, summary=summary, suspects=suspects, _about=about(model, name, None))

@@ -17,6 +17,7 @@ METRICS = {"label": "accuracy", "tags": "F1", "number": "R²", "title": "ROUGE-L
 
 def score(model: Any, held: HeldOut, kind: str, known: list[str] | None = None) -> float:
     """Return the metric for that `kind` of answer. A model of tags has the `known` ones."""
+    held = held.new()
     if kind == "label":  # any label may stand for the unknown ones
         return float(np.mean(model.predict(held.X).astype(object) == held.y.to_numpy()))
     if kind != "tags":
@@ -44,7 +45,7 @@ def record(
     found = (
         held
         and value is not None
-        and {"metric": METRICS[kind], "value": value, "rows": len(held.y)}
+        and {"metric": METRICS[kind], "value": value, "rows": len(held.new().y)}
     )
     return {
         "action": action,

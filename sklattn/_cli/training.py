@@ -154,6 +154,7 @@ def _lost_classes(
     student: Any, teacher: Any, rows: TrainingRows, held: HeldOut | None
 ) -> list[str]:
     """Without held-out rows, the teacher's answers stand for the truth."""
+    held = held and held.new()
     X = held.X if held else rows.X
     taught = teacher.predict(X)
     y = held.y.to_numpy() if held else taught
@@ -190,6 +191,6 @@ def _scores(
         f"{checking.score(own, held, kind, known):.3f} for {name}" for name, own in peers.items()
     )
     return (
-        f"On {len(held.y):,} {'checked' if args.checked else 'held-out'} rows, its "
+        f"{held.in_words('checked' if args.checked else 'held-out')}, its "
         f"{checking.METRICS[kind]} is {value:.3f}, beside {' and '.join(beside)}."
     )

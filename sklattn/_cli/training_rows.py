@@ -16,6 +16,7 @@ from sklattn._cli.descriptions import read_descriptions, require_listed
 from sklattn._cli.outputs import say
 from sklattn._data.near_copies import are_frequent, near_copies_in
 from sklattn._data.split import split_rows, split_traffic
+from sklattn._estimators.selective import new_rows
 from sklattn._tables.columns import key
 from sklattn._tables.reading import read_parts, read_table
 from sklattn._tables.source import Source
@@ -54,6 +55,19 @@ class HeldOut:
     y: pd.Series
     groups: np.ndarray
     is_trained: np.ndarray
+
+    def new(self) -> HeldOut:
+        """Return the rows that count for a score."""
+        rows = new_rows(self.is_trained)
+        return HeldOut(
+            self.X.iloc[rows], self.y.iloc[rows], self.groups[rows], self.is_trained[rows]
+        )
+
+    def in_words(self, kind: str) -> str:
+        """Return how a sentence on the score of that `kind` of rows starts."""
+        n_trained = int(self.is_trained.sum())
+        note = f" (the model was trained on {n_trained:,} more)" if n_trained else ""
+        return f"On {len(self.y) - n_trained:,} {kind} rows{note}"
 
 
 @dataclass(frozen=True)

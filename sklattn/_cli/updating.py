@@ -36,7 +36,7 @@ def update(args: Namespace) -> None:
         )
         value = checking.score(model, held, layout.kind, tags.names_of(model))
         lines.append(
-            f"On {len(held.y):,} checked rows, its {checking.METRICS[layout.kind]} is {value:.3f}."
+            f"{held.in_words('checked')}, its {checking.METRICS[layout.kind]} is {value:.3f}."
         )
         if promise:
             result, sentence = checking.with_promise(model, held, **promise)

@@ -21,7 +21,7 @@ from sklattn._estimators.classifier import AttentionClassifier
 from sklattn._estimators.regressor import AttentionRegressor
 from sklattn._estimators.supervised import SupervisedAttention
 from sklattn._limits import MIN_ROWS_TO_DISTILL
-from sklattn._pipelines import steps_of
+from sklattn._pipelines import all_steps, steps_of
 from sklattn._process import require_keras
 from sklattn._supervised.tasks.classification import Classification
 from sklattn._supervised.tasks.regression import Regression
@@ -109,18 +109,13 @@ def distill(
         model._train(replace(data, n_real=len(rows)) if lexicon else data, task, **options)
     agreement = _agreement(model._fitted, unseen, answers[held])
     model.teacher_agreement_ = float(agreement)
+    # The student owes its teacher's labels, so those rows are no evidence, nor worth suggesting.
+    learned = [own._fitted.learned for own in all_steps(teacher) if hasattr(own, "_fitted")]
+    learned = np.unique(np.concatenate([np.zeros(0, np.uint32), *learned]))
+    model._fitted = replace(model._fitted, learned=learned)
     if isinstance(model, SupervisedAttention):
-        _inherit(model, steps_of(asked.model)[-1])
+        model.target_column_ = getattr(steps_of(teacher)[-1], "target_column_", None)
     return model
-
-
-def _inherit(student: Any, teacher: Any) -> None:
-    """The student owes the teacher's labels too, so ``suggest`` must not ask for them again."""
-    student.target_column_ = getattr(teacher, "target_column_", None)
-    taught_by = getattr(teacher, "_fitted", None)
-    own, given = (getattr(fitted, "store", None) for fitted in (student._fitted, taught_by))
-    if own and given:
-        student._fitted = replace(student._fitted, store=replace(own, learned=given.learned))
 
 
 def _student_for(teacher: Teacher, student: Any, X: Any) -> Any:

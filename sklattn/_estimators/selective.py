@@ -22,9 +22,8 @@ from sklearn.utils.validation import (
 from sklattn._data.near_copies import near_copies_in
 from sklattn._data.split import split_traffic
 from sklattn._estimators.classifier import AttentionClassifier
-from sklattn._estimators.supervised import SupervisedAttention
 from sklattn._nn.numpy.ops import softmax
-from sklattn._pipelines import all_steps, as_logits, class_logits, steps_of, text_steps
+from sklattn._pipelines import as_logits, class_logits, fitted_steps, steps_of
 from sklattn._supervised import drift, novelty, selection
 from sklattn._supervised.drift import Judged
 from sklattn._supervised.tasks import calibration
@@ -306,10 +305,19 @@ def copies_and_trained(model: Any, X: Any) -> tuple[np.ndarray, np.ndarray]:
 
 
 def trained_rows(model: Any, X: Any) -> np.ndarray:
-    """Return which rows of X a model of ours in `model` has had labels for. Others cannot tell."""
+    """Return which rows of X a model of ours in `model` has had answers for. Others cannot tell."""
     found = np.zeros(_num_samples(X), dtype=bool)
-    if any(isinstance(step, SupervisedAttention) for step in all_steps(model)):
-        for own in text_steps(model, X):
-            if isinstance(own.step, SupervisedAttention) and (store := own.step._model.store):
-                found |= store.has_learned(own.step._read(own.X).corpus)
+    for own in fitted_steps(model, X):
+        if len(own.step._fitted.learned):
+            found |= own.step._fitted.has_learned(own.step._read(own.X).corpus)
     return found
+
+
+def new_rows(is_trained: np.ndarray) -> np.ndarray:
+    """Return the rows that may count for a score."""
+    if is_trained.all():
+        raise ValueError(
+            f"The model was trained on all {len(is_trained):,} of these texts, so they cannot "
+            "test it. Give it rows that it has not seen."
+        )
+    return np.flatnonzero(~is_trained)

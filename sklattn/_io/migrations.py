@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from sklattn._data.side_columns import with_categories
 from sklattn._generation.style import JOIN_COSTS
 
@@ -13,7 +15,7 @@ _PARENTS = {"forward": "rnn/", "backward": "rnn/", "projection": "embedding/"}
 
 def upgrade(state: State, version: int) -> State:
     """Return `state`, which is in format `version`, in the present format."""
-    for step in [_from_format_1, _from_format_2, _from_format_3][version - 1 :]:
+    for step in [_from_format_1, _from_format_2, _from_format_3, _from_format_4][version - 1 :]:
         state = step(state)
     return state
 
@@ -82,3 +84,11 @@ def _from_format_3(state: State) -> State:
     style["seldom_last"] = (task["style"].get("word_order") or {}).get("seldom_last", [])
     task = task | {"style": style | {"join_cost": JOIN_COSTS[1]}}
     return state | {"_fitted": state["_fitted"] | {"task": task}}
+
+
+def _from_format_4(state: State) -> State:
+    """Any model knows the rows that it has learned, which only the prototypes did."""
+    if "_fitted" not in state:
+        return state
+    learned = (state["_fitted"]["memory"] or {}).get("learned", np.zeros(0, np.uint32))
+    return state | {"_fitted": state["_fitted"] | {"learned": learned}}

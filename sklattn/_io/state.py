@@ -21,7 +21,7 @@ from sklattn._supervised.tasks.regression import Regression
 from sklattn._text.tokenizer import TextTokenizer
 
 #: Raise this, and add a step to `migrations`, whenever an old state would get another meaning.
-FORMAT = 4
+FORMAT = 5
 
 _TASKS = {task.kind: task for task in (Classification, Regression, Autoencoding, Titling)}
 
@@ -81,6 +81,7 @@ def _pack_model(model: Fitted) -> dict[str, Any]:
         "scorers": {"linear": linear.state()} if linear else {},
         "side": model.side and [model.side.categories, model.side.quantiles],
         "memory": store and store.state(),
+        "learned": model.learned,
     }
 
 
@@ -94,6 +95,7 @@ def _unpack_model(saved: dict[str, Any]) -> Fitted:
         Runner(spec, dict(saved["weights"])),
         _TASKS[task.pop("kind")](**task),
         saved["side"] and SideColumns(*saved["side"]),
+        saved["learned"],
     )
     if not isinstance(model.task, Calibrated):
         return model

@@ -1,13 +1,14 @@
 """A fitted model."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from typing import Generic, TypeVar
+from dataclasses import dataclass, field, replace
+from typing import Generic, Self, TypeVar
 
 import numpy as np
 import pandas as pd
 
 from sklattn._data.batches import LONG_ROW
+from sklattn._data.near_copies import fingerprints
 from sklattn._data.side_columns import SideColumns
 from sklattn._embeddings import Embedder
 from sklattn._model import coverage
@@ -22,6 +23,9 @@ from sklattn._text.documents import Documents
 from sklattn._text.tokenizer import TextTokenizer
 
 T = TypeVar("T", bound=Task)
+
+#: Past this many, a sample is kept. A new row then meets one by chance once in 1,000.
+_MAX_FINGERPRINTS = 2_000_000
 
 
 def tokenize(documents: Documents, max_length: int, with_source: bool) -> Corpus:
@@ -44,6 +48,8 @@ class Fitted(Generic[T]):
     runner: Runner
     task: T
     side: SideColumns | None = None
+    #: The `fingerprints` of the rows whose true answers it has been given.
+    learned: np.ndarray = field(default_factory=lambda: np.zeros(0, np.uint32))
 
     @property
     def spec(self) -> Spec:
@@ -66,6 +72,15 @@ class Fitted(Generic[T]):
         text = self.encode(corpus, documents.side)
         coverage.warn_if_unread(text, self.tokenizer)
         return text
+
+    def has_learned(self, corpus: Corpus) -> np.ndarray:
+        """Return whether each row is, but for its numbers, one that had a true answer."""
+        return np.isin(fingerprints(corpus), self.learned).sum(axis=1) > 0
+
+    def having_learned(self, corpus: Corpus) -> Self:
+        """Return a copy that knows those rows again."""
+        own = np.unique(fingerprints(corpus))[:_MAX_FINGERPRINTS]
+        return replace(self, learned=np.union1d(own, self.learned[: _MAX_FINGERPRINTS - len(own)]))
 
     def engine(self, text: Encoded) -> Engine:
         """Return what should run the network over `text`."""

@@ -48,14 +48,14 @@ def suggest(model: Any, X: Any, n: int = 50) -> np.ndarray:
         raise TypeError(f"suggest needs a classifier or our regressor, not {type(last).__name__}.")
     if ours:
         X = embed(model, X)
-        corpus, store = ours._read(X).corpus, ours._model.store
+        corpus = ours._read(X).corpus
     else:
-        corpus, store = Corpus.of(read_documents(X), MAX_WORDS), None
+        corpus = Corpus.of(read_documents(X), MAX_WORDS)
     rows = np.unique(corpus.duplicate_groups(), return_index=True)[1]
     if corpus.side is None:
         rows = rows[~corpus.empty[rows]]
-    if store:
-        rows = rows[~store.has_learned(corpus)[rows]]
+    if ours:
+        rows = rows[~ours._model.has_learned(corpus)[rows]]
     if not len(rows):
         return rows
     rows = np.sort(np.random.default_rng(0).permutation(rows)[:MAX_SUGGESTION_POOL])

@@ -1,14 +1,13 @@
 """What a model keeps of its training rows: the means of small groups of them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
 
-from sklattn._data.near_copies import fingerprints
 from sklattn._supervised.sparse_rows import from_arrays, strongest, to_arrays
 from sklattn._text.corpus import Corpus
 from sklattn._text.tfidf import Tfidf
@@ -19,8 +18,6 @@ _MAX_PROTOTYPES, _NGRAMS_KEPT = 1500, 200
 PROTOTYPES_PER_NGRAM = 16
 #: A mean of fewer rows would be close to a training text itself.
 _LEAST_ROWS = 3
-#: Past this many, a sample is kept. A new row then meets one by chance once in 1,000.
-_MAX_FINGERPRINTS = 2_000_000
 #: Of the standardised novelty features, as chosen for the AUC of the routing benchmark.
 _WEIGHTS = np.array([1, 1, 1, 0.5])
 
@@ -136,8 +133,6 @@ class PrototypeStore:
     reference: np.ndarray
     #: Whether a row is judged by its most familiar clause too. Before format 3 it was not.
     by_clause: bool = False
-    #: The `fingerprints` of rows that had true labels.
-    learned: np.ndarray = field(default_factory=lambda: np.zeros(0, np.uint32))
     #: An n-gram counts for only this many prototypes, its strongest. Before format 4, for all.
     per_ngram: int | None = None
 
@@ -169,15 +164,6 @@ class PrototypeStore:
         products = np.bincount(cells, values[entry] * terms, shape[0] * shape[1]).reshape(shape)
         return products.max(axis=1), np.bincount(rows, values * values, len(corpus))
 
-    def has_learned(self, corpus: Corpus) -> np.ndarray:
-        """Return whether each row is, but for its numbers, one that had a true label."""
-        return np.isin(fingerprints(corpus), self.learned).sum(axis=1) > 0
-
-    def having_learned(self, corpus: Corpus) -> Self:
-        """Return a copy that knows those rows again."""
-        own = np.unique(fingerprints(corpus))[:_MAX_FINGERPRINTS]
-        return replace(self, learned=np.union1d(own, self.learned[: _MAX_FINGERPRINTS - len(own)]))
-
     def state(self) -> dict[str, Any]:
         """Return plain data and arrays."""
         own = self.prototypes
@@ -189,7 +175,6 @@ class PrototypeStore:
             "settled": self.has_had_fit,
             "reference": self.reference,
             "by_clause": self.by_clause,
-            "learned": self.learned,
             "per_ngram": self.per_ngram,
         }
 
@@ -199,7 +184,7 @@ class PrototypeStore:
         tfidf, (vectors, parts, sizes, strata) = Tfidf(**state["tfidf"]), state["prototypes"]
         ngrams = from_arrays(parts, (len(sizes), len(tfidf)))
         prototypes = Prototypes(vectors, ngrams, sizes, strata)
-        later = {key: state[key] for key in ("by_clause", "learned", "per_ngram") if key in state}
+        later = {key: state[key] for key in ("by_clause", "per_ngram") if key in state}
         return cls(
             tfidf, prototypes, state["n_rows"], state["settled"], state["reference"], **later
         )

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, replace
 from typing import Any, Generic, TypeVar
 
+import numpy as np
+
 from sklattn._data.batches import rows_per_batch
 from sklattn._model import coverage
 from sklattn._model.fitted import Fitted, tokenize
@@ -51,6 +53,8 @@ def prepare(
         )
     corpus = _tokenize(objective, call, earlier, unlabelled)
     model, text = _encode(objective, corpus, call, earlier)
+    if (data := objective.data).targets is not None:
+        model = model.having_learned(text.corpus.take(np.arange(data.n_true or len(data.targets))))
     return Prepared(objective, model, text, call, earlier is None, objective.settings.draw_seed())
 
 

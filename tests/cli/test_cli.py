@@ -110,9 +110,7 @@ def test_tags_of_a_model_from_python_and_one_warning_for_many_parts(run, monkeyp
 
 
 def test_evaluate_and_export(run, router, tmp_path):
-    assert "100.0% of 150 rows" in run(
-        f"evaluate {router} tickets.csv --output reports/report.html"
-    )
+    assert "100.0% of 37 rows" in run(f"evaluate {router} tickets.csv --output reports/report.html")
     assert "How the model is doing" in (tmp_path / "reports/report.html").read_text("utf-8")
     run(f"export {router} --output router.onnx")
     outputs = onnxruntime.InferenceSession("router.onnx").get_outputs()
@@ -136,9 +134,8 @@ def test_numbers_with_decimal_commas(run):
     np.testing.assert_allclose(predicted.mean(axis=0), [2.5, 7.5], atol=0.7)
     # TF-IDF has length 1, so the keyword counts more in a text of 4 words than in one of 9.
     np.testing.assert_allclose(predicted, [[2.5, 7.5]] * 100, atol=2)
-    printed = run("evaluate m tickets.csv")
-    assert "On 150 rows" in printed
-    assert "trained on 100% of these" in printed
+    tickets(200, 200).to_csv("more.csv", sep=";")
+    assert re.search("On 50 rows.*150 further rows do not", run("evaluate m more.csv"), re.DOTALL)
 
 
 @pytest.mark.parametrize(
@@ -281,7 +278,7 @@ def test_titles(run, tmp_path):
     run("predict m pairs.csv --detail 1 -o out.csv")
     expected = sklattn.load("m").generate(table[["Body"]].set_axis(["body"], axis=1), detail=1)
     assert read("out.csv")["prediction"].tolist() == expected["title"].tolist()
-    assert "On 50 rows" in run("evaluate m pairs.csv -o report.html")
+    assert "On 20 rows" in run("evaluate m checked.csv -o report.html")
     assert "On violin" in (tmp_path / "report.html").read_text("utf-8")
 
 

@@ -16,7 +16,7 @@ from sklattn._cli import tags
 from sklattn._estimators.selective import trained_rows
 from sklattn._tables.source import Source
 from tests.cli.helpers import read, tickets
-from tests.helpers import TEXTS, WHICH, fit_tiny, targets, tiny
+from tests.helpers import TEXTS, WHICH, fit_tiny, planted, targets, tiny
 from tests.supervised.test_routing import INTENTS, _router, messages
 from tests.supervised.test_selective import gate
 
@@ -135,6 +135,8 @@ def test_tags_in_every_form_are_read_alike(run):
         r"its F1 is (1|0\.9)", run("train a.jsonl --text body --label tags --epochs 3 -q -o m")
     )
     assert sklattn.load("m").target_names_ == ["green", "music", "sea"]
+    rows["Body"] += " again"
+    rows.assign(Tags=lists).to_json("a.jsonl", orient="records", lines=True)
     expected = run("evaluate m a.jsonl")
     rows.assign(Tags=lists).to_parquet("a.parquet")
     assert run("evaluate m a.parquet") == expected
@@ -243,3 +245,29 @@ def test_a_model_of_whole_numbers_takes_a_new_one(run):
     assert sklattn.load("new").classes_.tolist() == [0, 1, 7]
     write("checked.csv", ["a violin", "a harbour", "a loan", "a fee"], [0, 1, 7, "other"])
     assert "It cannot be on 2" in run(f"evaluate m checked.csv {COLUMNS}")
+
+
+def test_training_rows_give_no_score(run):
+    sklattn.save(_router(), "m")
+    (X, y), new = messages(1400), messages(28, seed=8)
+    write("old.csv", X[:100], y[:100])
+    assert "trained on all 100" in run(f"update m --checked old.csv {COLUMNS} -o new", True)
+    write("both.csv", X[:100] + new[0], [*y[:100], *["loan"] * 28])
+    run(f"update m --checked both.csv {COLUMNS} -o new")
+    assert sklattn.load("new").record_[-1]["score"]["value"] == 0
+    assert "right on 0.0%" in run(f"evaluate m both.csv {COLUMNS}")
+
+
+def test_two_taggers_are_compared_tag_by_tag(run):
+    def tagged(X):
+        return pd.DataFrame({tag: [int(tag in text) for text in X] for tag in ("violin", "green")})
+
+    X, new = planted(300)[0], planted(100, seed=3)[0]
+    y = tagged(X)
+    sklattn.save(tiny("classifier", epochs=6).fit(X, y), "good")
+    sklattn.save(tiny("classifier", epochs=6).fit(X, y.assign(green=0).iloc[:, ::-1]), "bad")
+    write(
+        "new.csv", new, [json.dumps(list(row.index[row > 0])) for _, row in tagged(new).iterrows()]
+    )
+    printed = run(f"evaluate bad new.csv {COLUMNS} --beside good")
+    assert re.search(r"finds less of 'green' \(0% of \d+ rows, from 100%\)\.", printed)

@@ -16,6 +16,8 @@ from tests.helpers import TEXTS, WHICH, fit_tiny, planted, targets, tiny
 from tests.supervised.test_routing import INTENTS, _router, messages
 from tests.supervised.test_selective import gate
 
+#: As many rows as `TEXTS`, with the same answers.
+NEW = [f"{text} again" for text in TEXTS]
 SCRIPT = "<script>window.ran = 1</script>"
 
 
@@ -48,7 +50,7 @@ def test_tags_go_by_their_names_in_any_order():
     model = tiny("classifier", epochs=6).fit(TEXTS, y)
     pd.testing.assert_frame_equal(model.explain(TEXTS, "sea"), model.explain(TEXTS, 1))
     y.iloc[0] = [0, 1]
-    found = report(model, TEXTS, y[["sea", "music"]])
+    found = report(model, NEW, y[["sea", "music"]])
     assert found.confusions.to_numpy().tolist() == [["sea", "music", 1]]
     assert "tagged sea, but the model says not (it gives that tag" in found.to_html()
 
@@ -84,10 +86,9 @@ def test_the_table_of_promises_is_what_a_gate_accepts():
     assert "<td>99%</td><td>0%</td>" in page  # which takes 230 rows
 
 
-def test_a_class_without_rows_is_last_and_training_rows_are_pointed_out():
-    found = report(fit_tiny("classifier"), TEXTS, ["sea"] * len(TEXTS))
+def test_a_class_without_rows_is_last():
+    found = report(fit_tiny("classifier"), NEW, ["sea"] * len(TEXTS))
     assert found.scores["class"].tolist() == ["sea", "music"]
-    assert "trained on 100% of these" in found.to_html()
 
 
 @pytest.mark.parametrize(("low", "step", "tick"), [(2008, 9, "2010"), (61_000, 30_000, "70,000")])
@@ -99,7 +100,7 @@ def test_a_regressors_numbers_have_no_exponent(low, step, tick):
 
 
 def test_the_legend_says_what_orange_means_there():
-    numbers = report(fit_tiny("regressor"), TEXTS, targets("regressor")).to_html()
+    numbers = report(fit_tiny("regressor"), NEW, targets("regressor")).to_html()
     assert "Orange words raise the prediction" in numbers
     assert "darker" not in numbers
 
@@ -110,7 +111,9 @@ def test_in_a_browser_every_class_is_in_view_with_its_scores(browser, tmp_path, 
         [f"a_rather_long_name_of_a_class_as_systems_export_it_{n % 40}" for n in range(80)]
     )
     X = [f"{TEXTS[n % 48]} w{n % 40}" for n in range(80)]
-    report(tiny("classifier").fit(X, y), X, y[::-1]).save(tmp_path / "a.html")
+    report(tiny("classifier").fit(X, y), [f"{own} again" for own in X], y[::-1]).save(
+        tmp_path / "a.html"
+    )
     page = browser.new_page(offline=True, viewport={"width": width, "height": 700})
     page.goto((tmp_path / "a.html").as_uri())
     scrolls = (
@@ -128,7 +131,7 @@ def test_in_a_browser_every_class_is_in_view_with_its_scores(browser, tmp_path, 
 
 def test_a_model_without_a_mistake_and_a_single_row():
     model = fit_tiny("classifier")
-    found = report(model, TEXTS[:1], model.predict(TEXTS[:1]))
+    found = report(model, NEW[:1], model.predict(NEW[:1]))
     assert found.suspects.empty
     assert found.to_html().count("There are none.") == 2
 
@@ -137,6 +140,6 @@ def test_what_cannot_be_reported_is_named():
     with pytest.raises(TypeError, match="classifier, a regressor or a generator"):
         report(lsa(2).fit(TEXTS)[:-1], TEXTS, WHICH)
     with pytest.raises(ValueError, match="another type"):
-        report(fit_tiny("classifier"), TEXTS, WHICH)
+        report(fit_tiny("classifier"), NEW, WHICH)
     with pytest.raises(ValueError, match="inconsistent numbers"):
         report(fit_tiny("classifier"), TEXTS, targets("classifier")[:9])

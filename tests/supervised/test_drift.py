@@ -1,6 +1,7 @@
 """The tests of a promise in use keep their levels, and notice a real change."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from sklattn._reports.comparison.two_models import RowScores, comparison
@@ -64,7 +65,8 @@ def test_equal_models_are_seldom_told_apart_even_on_copies():
     def differs(random):
         groups = np.arange(400) // 4
         first, second = (
-            RowScores("accuracy", 1.0 * (random.random(100) < 0.8)[groups], groups) for _ in "ab"
+            RowScores("accuracy", pd.Series(1.0 * (random.random(100) < 0.8)[groups]), groups)
+            for _ in "ab"
         )
         return "no difference" not in comparison(first, second)
 

@@ -5,18 +5,26 @@ from functools import cache
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.ensemble import VotingClassifier
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.frozen import FrozenEstimator
+from sklearn.model_selection import FixedThresholdClassifier
+from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
 import sklattn
 from sklattn import SelectiveClassifier
 from sklattn._cli.main import main
-from tests.helpers import tiny
+from sklattn._estimators.selective import trained_rows
+from sklattn.inspection import report
+from tests.helpers import TEXTS, WHICH, fit_tiny, planted, targets, tiny
 from tests.traffic import LABELS, REWORDINGS, Traffic
 
-pytestmark = pytest.mark.filterwarnings("ignore:No row will be accepted|The number of unique")
+pytestmark = pytest.mark.filterwarnings(
+    "ignore:No row will be accepted|The number of unique|The model is no"
+)
 
 
 def canned(traffic, n):
@@ -136,3 +144,34 @@ def test_an_unreachable_precision_leaves_the_old_model(tmp_path, capsys):
     assert main(["train", str(tmp_path / "a.csv"), *flags.split()]) == 1
     assert "Nothing was saved, as precision=0.99 cannot" in capsys.readouterr().err
     assert {path: path.read_bytes() for path in folder.iterdir()} == before
+
+
+WRAPPERS = {
+    "threshold": lambda own: FixedThresholdClassifier(own, threshold=0.4),
+    "calibrated": lambda own: CalibratedClassifierCV(own, cv=2),
+    "voting": lambda own: VotingClassifier([("a", own)], voting="soft"),
+    "one against the rest": OneVsRestClassifier,
+    "after ids": lambda own: make_pipeline(
+        sklattn.TextTokenizer(), CalibratedClassifierCV(own, cv=2)
+    ),
+}
+
+
+@pytest.mark.parametrize("wrap", WRAPPERS)
+def test_a_wrapped_model_knows_its_training_rows(wrap):
+    (X, y), new = Traffic(0).rows(200), Traffic(1).rows(50)[0]
+    own = WRAPPERS[wrap](tiny("classifier", epochs=1)).fit(X, y == "fee")
+    assert trained_rows(own, X + new).tolist() == [True] * 200 + [False] * 50
+    assert SelectiveClassifier(FrozenEstimator(own), 0.6).fit(X, y == "fee").coverage_ == 0
+
+
+@pytest.mark.parametrize("kind", ["classifier", "regressor", "generator"])
+def test_a_report_leaves_out_what_the_model_has_learned(kind):
+    own, (X, which) = fit_tiny(kind), planted(20, seed=7)
+    plain = report(own, X, targets(kind, which))
+    mixed = report(own, TEXTS + X, targets(kind, np.append(1 - WHICH, which)))
+    pd.testing.assert_frame_equal(mixed.scores, plain.scores)
+    assert mixed.suspects["row"].tolist() == (plain.suspects["row"] + len(TEXTS)).tolist()
+    assert "48 further rows do not count" in mixed.summary
+    with pytest.raises(ValueError, match="trained on all 48"):
+        report(own, TEXTS, targets(kind))

@@ -8,7 +8,6 @@ from sklearn.metrics import f1_score, precision_recall_fscore_support
 from sklearn.utils.validation import check_consistent_length
 
 from sklattn._pipelines import steps_of
-from sklattn._reports.comparison.two_models import RowScores
 from sklattn._reports.evaluation import curves
 from sklattn._reports.evaluation.markup import Section, section, table, tag
 from sklattn._reports.evaluation.report import Examples, Report
@@ -57,15 +56,16 @@ def _of_classes(
     if not is_known.all():
         summary += f" It cannot be on {np.sum(~is_known):,}, whose classes it has not learned."
     scores, promise = _scores("class", names, true, predicted), None
-    groups, is_trained = examples.copies
+    # A promise also answers for texts that the model has learned, if they are frequent.
+    X, given, groups, is_trained = examples.given
+    given = read_labels(given)
     figures = {"of the rows are right": f"{right.mean():.1%}"}
     if hasattr(model, "route"):
-        chances = model._judge(examples.X).chances
-        checked, accepted = (
-            CheckedRows(chances, right, groups, is_trained),
-            chances >= model.threshold_,
-        )
+        judged = model._judge(X)
+        is_right = judged.codes == indices(given, model.classes_)
+        checked = CheckedRows(judged.chances, is_right, groups, is_trained)
         promise = checked.verdict(model.threshold_, model.precision, model.confidence)
+        accepted = judged.chances[examples.rows] >= model.threshold_
         summary += _routed(model, accepted, right, promise)
         share = f"{right[accepted].mean():.1%}" if accepted.any() else "none"
         figures |= {"of the rows are accepted": f"{accepted.mean():.1%}"}
@@ -80,17 +80,15 @@ def _of_classes(
         lead = own[wrong] - probabilities[wrong, true[wrong]]
         suspects = suspects.assign(probability=own[wrong]).iloc[np.argsort(-lead, kind="stable")]
         caption += " ({probability:.0%} sure)"
-        promises, shares = curves.promises(model, examples.X, y, groups, is_trained)
+        promises, shares = curves.promises(model, X, given, groups, is_trained)
         sections = [promises, curves.calibration(own, right)]
         figures["could be accepted under a promise of 95%"] = f"{shares[0.95]:.0%}"
     figures["is the F1 of the weakest class"] = f"{scores['f1'][0]:.1%}"
     pairs = pd.DataFrame({"row": np.arange(len(y)), "true": true, "predicted": predicted})[~right]
     captions = [caption.format(**row) for row in suspects[:_SUSPECTS].to_dict("records")]
     confusions, mistakes = _mistakes(examples, scores, pairs, names, suspects, captions)
-    main, by_row = (
-        dict(list(figures.items())[:3]),
-        RowScores("accuracy", right * 1.0, groups, names[true], right),
-    )
+    main = dict(list(figures.items())[:3])
+    by_row = examples.scored("accuracy", right * 1.0, np.arange(len(y)), names[true], right)
     suspects = suspects.reset_index(drop=True)
     return Report(summary, scores, suspects, confusions, main, mistakes + sections, by_row, promise)
 
@@ -133,8 +131,8 @@ def _of_tags(
     scores, sizes = _scores("tag", tags, y, predicted), y.sum(axis=1) + predicted.sum(axis=1)
     confusions, mistakes = _mistakes(examples, scores, pairs, tags, suspects, captions)
     f1 = np.where(sizes, 2 * (y & predicted).sum(axis=1) / np.maximum(sizes, 1), 1)
-    true = tags[np.nonzero(y)[1]]
-    by_row = RowScores("mean F1 of a row", f1, examples.copies[0], true, predicted[y])
+    rows, columns = np.nonzero(y)
+    by_row = examples.scored("mean F1 of a row", f1, rows, tags[columns], predicted[y])
     suspects = suspects.reset_index(drop=True)
     return Report(summary, scores, suspects, confusions, figures, mistakes + sections, by_row)
 

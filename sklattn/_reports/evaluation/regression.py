@@ -8,7 +8,6 @@ from sklearn.metrics import mean_absolute_error, r2_score
 from sklearn.utils.validation import check_consistent_length
 
 from sklattn._pipelines import steps_of
-from sklattn._reports.comparison.two_models import RowScores
 from sklattn._reports.evaluation.markup import line_chart, section, table
 from sklattn._reports.evaluation.report import Examples, Report
 from sklattn._reports.numbers import plain
@@ -91,7 +90,7 @@ def regression_report(examples: Examples, y: Any) -> Report:
     ]
     shares = 1 - np.mean(errors**2 / (true.var(axis=0) + 1e-300), axis=1)
     confusions = pd.DataFrame(columns=["true", "predicted", "rows"])
-    by_row = RowScores("R²", shares, examples.copies[0])
+    by_row = examples.scored("R²", shares)
     return Report(summary, scores, suspects, confusions, figures, sections, by_row)
 
 

@@ -3,19 +3,19 @@
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from sklearn.utils import _safe_indexing
 
-from sklattn._estimators.selective import copies_and_trained
+from sklattn._estimators.selective import copies_and_trained, new_rows
 from sklattn._pipelines import text_steps
 from sklattn._reports.comparison.two_models import RowScores, comparison
 from sklattn._reports.evaluation.markup import TITLE, Section, page
 from sklattn._reports.highlight import Highlight, has_exact_split, highlight, save_page
+from sklattn._supervised.tasks.labels import spelling
 from sklattn._text.inputs import as_array, as_text
 
 #: A longer text is shown by its start.
@@ -66,17 +66,47 @@ class Report:
         return f"{self.summary}\n{scores}"
 
 
+class Given(NamedTuple):
+    """All rows, their groups of near copies, and whether the model has learned one of a group."""
+
+    X: Any
+    y: Any
+    groups: np.ndarray
+    is_trained: np.ndarray
+
+
 @dataclass(frozen=True)
 class Examples:
     """Shows rows of X, with their words shaded if the `model` can explain itself."""
 
     model: Any
     X: Any
+    #: The place of each row among the `given` ones, which include any that the model has learned.
+    rows: np.ndarray
+    given: Given
 
-    @cached_property
-    def copies(self) -> tuple[np.ndarray, np.ndarray]:
-        """Each row's group of near copies, and whether the model has learned one of that group."""
-        return copies_and_trained(self.model, self.X)
+    @classmethod
+    def of_new_rows(cls, model: Any, X: Any, y: Any) -> tuple["Examples", Any]:
+        """Return the rows that can test `model`, and their y."""
+        given = Given(X, y, *copies_and_trained(model, X))
+        rows = new_rows(given.is_trained)
+        if len(rows) < len(given.groups):
+            X, y = _safe_indexing(X, rows), _safe_indexing(y, rows)
+        return cls(model, X, rows, given), y
+
+    @property
+    def names(self) -> np.ndarray:
+        """What the page calls each row."""
+        return self.X.index if isinstance(self.X, pd.Series | pd.DataFrame) else self.rows
+
+    def scored(self, metric: str, values: np.ndarray, *by_class: np.ndarray) -> RowScores:
+        """`by_class` holds the row and the name of each true class or tag, and if it was found."""
+        found = None
+        if by_class:
+            rows, names, is_found = by_class
+            index = pd.MultiIndex.from_arrays([self.rows[rows], list(map(spelling, names))])
+            found = pd.DataFrame({"name": names, "found": is_found}, index)
+        return RowScores(metric, pd.Series(values, self.rows), self.given.groups, found)
 
     def legend(self, orange: str, blue: str) -> str:
         """Return a sentence on what the shades mean, if there are any."""
@@ -105,8 +135,7 @@ class Examples:
             else:
                 cells = as_array(own.toarray() if hasattr(own, "toarray") else own, "X").ravel()
                 pieces = [(" | ".join(as_text(cell, "X") for cell in cells), 0.0)]
-            name = self.X.index[row] if isinstance(self.X, pd.Series | pd.DataFrame) else row
-            shown.append((f"Row {name}{captions[number]}", _shortened(pieces)))
+            shown.append((f"Row {self.names[row]}{captions[number]}", _shortened(pieces)))
         return Highlight(shown).to_html()
 
 

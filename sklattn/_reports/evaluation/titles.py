@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_consistent_length
 
-from sklattn._reports.comparison.two_models import RowScores
 from sklattn._reports.evaluation.markup import section, table
 from sklattn._reports.evaluation.report import Examples, Report
 from sklattn._text.inputs import read_documents
@@ -30,11 +29,11 @@ def title_report(examples: Examples, y: Any) -> Report:
     rows = pd.DataFrame({"row": range(len(true)), "true": true, "written": written})
     rows["overlap"] = [rouge_l([a], [b]) for a, b in zip(true, written, strict=True)]
     suspects = rows.nsmallest(_SHOWN, "overlap").reset_index(drop=True)
-    names = X.index if isinstance(X, pd.Series | pd.DataFrame) else np.arange(len(rows))
 
     def listed(some: pd.DataFrame) -> str:
         return table(
-            some.assign(row=list(map(str, names[some["row"]]))), {"overlap": "{:.0%}".format}
+            some.assign(row=list(map(str, examples.names[some["row"]]))),
+            {"overlap": "{:.0%}".format},
         )
 
     summary = f"On {len(true):,} rows, the titles have a ROUGE-L of {scores['ROUGE-L'][0]:.3f}."
@@ -52,7 +51,7 @@ def title_report(examples: Examples, y: Any) -> Report:
         ),
         section("The least overlap", "Either title may be the poor one.", listed(suspects)),
     ]
-    by_row = RowScores("ROUGE-L", rows["overlap"].to_numpy(), examples.copies[0])
+    by_row = examples.scored("ROUGE-L", rows["overlap"].to_numpy())
     confusions = pd.DataFrame(columns=["true", "predicted", "rows"])
     figures = {
         "is its ROUGE-L": f"{scores['ROUGE-L'][0]:.3f}",

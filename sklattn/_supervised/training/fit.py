@@ -59,11 +59,9 @@ def fit(
     if earlier and is_small_update(call, true_rows, model.spec.head, model.store):
         if settings.verbose:
             print(f"update: {len(true_rows):,} rows, no epoch")
-        result = FitResult(*updated(model, true_rows, earlier, call == "partial_fit"), text)
-    else:
-        prepared = replace(prepared, model=replace(model, task=objective.weighted(model.task)))
-        result = _stacked(Targets.of(prepared, objective), epochs_done, cross_fits)
-    return replace(result, model=_having_learned(result.model, true_rows))
+        return FitResult(*updated(model, true_rows, earlier, call == "partial_fit"), text)
+    prepared = replace(prepared, model=replace(model, task=objective.weighted(model.task)))
+    return _stacked(Targets.of(prepared, objective), epochs_done, cross_fits)
 
 
 def _stacked(targets: Targets, epochs_done: int, cross_fits: bool) -> FitResult:
@@ -137,10 +135,3 @@ def _calibrated(model: Supervised, unseen: Labelled | None) -> Supervised:
         return model
     outputs = model.outputs(model.encode(unseen.corpus))
     return replace(model, task=model.task.calibrated(outputs, unseen.wanted, unseen.weights))
-
-
-def _having_learned(model: Any, rows: Labelled) -> Supervised:
-    """Note which rows had true labels. A teacher's answers are none."""
-    if not model.store or rows.soft is not None:
-        return model
-    return replace(model, store=model.store.having_learned(rows.corpus))
