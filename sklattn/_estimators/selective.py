@@ -30,6 +30,8 @@ from sklattn._supervised.tasks import calibration
 from sklattn._supervised.tasks.labels import indices, known_codes, read_labels
 
 _SHARE = Interval(Real, 0, 1, closed="neither")
+#: The lead, as a logit, that the median row of a model without probabilities is given.
+_TYPICAL_MARGIN = 3.0
 
 
 def _estimator_has(name: str) -> Any:
@@ -65,8 +67,9 @@ class SelectiveClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
     classes_ : ndarray of shape (n_classes,)
         The labels.
     threshold_ : float
-        A row is accepted if its chance of being right is at least this. That chance is its
-        probability, lowered if ``score_samples`` finds it unfamiliar. Infinity accepts nothing.
+        A row is accepted if its chance of being right is at least this. That chance is the
+        estimator's own probability, lowered if ``score_samples`` finds the row unfamiliar.
+        Infinity accepts nothing.
     coverage_ : float
         The share of the calibration rows that it accepts.
     temperature_ : float
@@ -93,6 +96,8 @@ class SelectiveClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
     #: The counts of the calibration rows, which a gate of format 3 lacks.
     _traffic: np.ndarray | None = None
     _lows = (0.0, 0.0)
+    #: The divisor of the logits by which rows are accepted. Before format 5, ``temperature_``.
+    _order_temperature: float | None = None
 
     def __init__(
         self,
@@ -247,22 +252,29 @@ class SelectiveClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         is_known = counts & (true >= 0)
         rows = logits[is_known], true[is_known], np.ones(is_known.sum())
         self.temperature_ = calibration.temperature(*rows, widest=5.0) if is_known.any() else 1.0
-        unknown_share = np.mean(true[counts] < 0)
-        self._unknown_share = float(np.clip(unknown_share, selection.LEAST_UNKNOWN_SHARE, 0.9))
+        # Scores have no scale of their own, and the labels may not give them one for the order.
+        margin = np.median(np.diff(np.sort(logits)[:, -2:])) / _TYPICAL_MARGIN or 1.0
+        self._order_temperature = (
+            1.0 if hasattr(self.estimator_, "predict_proba") else float(margin)
+        )
+        self._unknown_share = selection.UNKNOWN_SHARE
         self._score_levels = None
         last = steps_of(self.estimator_)[-1]
         if hasattr(self.estimator_, "score_samples") and not isinstance(last, AttentionClassifier):
-            self._score_levels = np.sort(self.estimator_.score_samples(X)[is_known])
+            self._score_levels = np.sort(self.estimator_.score_samples(X)[counts])
         judged = self._judge(X)
         checked = selection.CheckedRows(judged.chances, judged.codes == true, groups, is_trained)
         return checked, judged.take(counts)
 
     def _judge(self, X: Any) -> Judged:
         codes, logits, scores = self._answers(X)
-        own = softmax(logits / self.temperature_)[np.arange(len(codes)), codes]
+        own, chances = (
+            softmax(logits / divisor)[np.arange(len(codes)), codes]
+            for divisor in (self.temperature_, self._order_temperature or self.temperature_)
+        )
         if scores is None:
-            return Judged(codes, own, own, np.ones(len(own)))
-        chances = own * selection.chance_of_known(scores, self._unknown_share)
+            return Judged(codes, own, chances, np.ones(len(own)))
+        chances *= selection.chance_of_known(scores, self._unknown_share)
         return Judged(codes, own, chances, scores)
 
     def _answers(self, X: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:

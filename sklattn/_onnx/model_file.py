@@ -86,11 +86,13 @@ def _outputs(model: Exportable, graph: Graph) -> dict[str, Tensor]:
     outputs = {"probabilities": own} | ({"score": score.astype(np.float32)} if score else {})
     if gate is None:
         return outputs
-    calibrated = ops.softmax(ops.log(ops.maximum(own, 1e-12)) / gate.temperature_)
+    logits = ops.log(ops.maximum(own, 1e-12))
+    calibrated = ops.softmax(logits / gate.temperature_)
+    ordered = ops.softmax(logits / (gate._order_temperature or gate.temperature_))
     chosen = (
         (own[:, 1] > task.threshold).astype(np.int64) if len(task.classes) == 2 else ops.argmax(own)
     )
-    chances = ops.pick_each(calibrated, chosen[:, None])[:, 0].astype(np.float64)
+    chances = ops.pick_each(ordered, chosen[:, None])[:, 0].astype(np.float64)
     if score:
         chances *= selection.chance_of_known(score, gate._unknown_share)
     return outputs | {"probabilities": calibrated, "accepted": chances >= gate.threshold_}

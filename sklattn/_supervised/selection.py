@@ -2,11 +2,13 @@
 
 The threshold falls for as long as a binomial test rejects "too many accepted rows are wrong", and
 stops at the first failure. Tests in a fixed sequence need no correction (Angelopoulos et al. 2021).
+So no label may have a say in the order of the rows, or in which thresholds are tested.
 """
 
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -16,10 +18,13 @@ from sklattn._data.near_copies import are_frequent
 
 #: Known rows' familiarity is even from 0 to 1. That of unknown kinds is about Beta(this, 1).
 UNKNOWN_SHAPE = 0.15
-#: Rows of unknown kinds are expected in at least this share, even if the calibration had none.
-LEAST_UNKNOWN_SHARE = 0.01
-#: The tests start within this share of the rows, as the chances that place them may be too high.
-_LATEST_START = 0.6
+#: The share of rows that is taken to be of unknown kinds. It hardly changes the order.
+UNKNOWN_SHARE = 0.05
+#: The tests start at this share of the rows. On several sets, no other start failed so seldom.
+_START = 0.3
+#: A weak model needs an earlier start. One is added if a test there would allow this many errors.
+_EARLIER_STARTS, _ERRORS_AT_START = (0.03, 0.1), 2
+_MOST_TESTS = 400
 #: A promise that holds is called broken at most this often.
 _FALSE_ALARMS = 0.025
 
@@ -63,11 +68,17 @@ class CheckedRows:
         chances, counts = self.chances[order], self._counts[:, order]
         sizes, errors = counts.cumsum(axis=1), (counts * ~self.right[order]).cumsum(axis=1)
         ends = np.flatnonzero(np.diff(chances, append=-1) < 0)  # equal rows go together
-        first = max(fewest_rows(precision, confidence), _best_size(chances, counts[-1], precision))
-        ends = ends[sizes[-1, ends].round(6) >= first]
-        passes = _shows(precision, confidence, sizes[:, ends], errors[:, ends]).all(axis=0)
-        passed = ends[np.logical_and.accumulate(passes)]
-        return float(chances[passed[-1]]) if len(passed) else math.inf
+        total, least = sizes[-1, -1], _least_size(precision, 1 - confidence, _ERRORS_AT_START)
+        starts = [own * total for own in _EARLIER_STARTS if own * total >= least] + [_START * total]
+        # The starts share the risk, and one whose tests all pass hands its share on (Wiens 2003).
+        found, risk, share = math.inf, 0.0, (1 - confidence) / len(starts)
+        for number, (start, stop) in enumerate(pairwise([*starts, math.inf]), 1):
+            tested = ends[_worth_testing(sizes[-1, ends], precision, number * share, start, stop)]
+            risk += share
+            passes = _shows(precision, 1 - risk, sizes[:, tested], errors[:, tested]).all(axis=0)
+            found = chances[tested[np.logical_and.accumulate(passes)]].min(initial=found)
+            risk *= passes.all()
+        return float(found)
 
     def verdict(self, threshold: float, precision: float, confidence: float) -> str:
         """Return whether by these rows a promise is "kept", "broken" or "undecided"."""
@@ -124,8 +135,20 @@ def _shows(precision: float, confidence: float, sizes: Any, errors: Any) -> np.n
     return special.betainc(right, errors + 1, precision) <= 1 - confidence
 
 
-def _best_size(chances: np.ndarray, counts: np.ndarray, precision: float) -> int:
-    """Return the number of rows that is likeliest to pass, as the chances alone foretell."""
-    sizes = counts.cumsum()
-    spare = np.cumsum(counts * (chances - precision)) / np.sqrt(np.maximum(sizes, 1))
-    return int(min(sizes[spare.argmax()], _LATEST_START * sizes[-1]) + 1e-6)
+def _least_size(precision: float, risk: float, errors: Any) -> Any:
+    """Return the fewest rows with which that many `errors` pass the test."""
+    return np.ceil(special.bdtrin(errors, risk, 1 - precision) - 1e-9)
+
+
+def _worth_testing(
+    sizes: np.ndarray, precision: float, risk: float, start: float, stop: float
+) -> np.ndarray:
+    """Return the places of the `sizes` at which one more error passes, and of the last size.
+
+    A test between two of those would fail more often than either, and so end the sequence early.
+    """
+    errors = np.unique(np.linspace(0, sizes[-1] * (1 - precision) + 1, _MOST_TESTS).round())
+    least = _least_size(precision, risk, errors)
+    least = least[max(least.searchsorted(start, "right") - 1, 0) :]
+    least = least[(least < stop) | (least == least[0])]
+    return np.unique(sizes.searchsorted(least - 1e-6).clip(max=len(sizes) - 1))

@@ -121,3 +121,36 @@ def test_a_fit_that_is_refused_leaves_it_as_it_was(y, message):
     with pytest.raises(ValueError, match=message):
         own.fit(TEXTS, y)
     assert vars(own) == vars(gate())
+
+
+@pytest.mark.parametrize("n_rows", [150, 600, 3000])
+def test_a_model_just_under_the_precision_is_seldom_promised(n_rows):
+    random, rows = np.random.default_rng(0), np.arange(n_rows)
+    samples = (
+        selection.CheckedRows(random.random(n_rows), random.random(n_rows) < 0.8499, rows, rows < 0)
+        for _ in range(1500)
+    )
+    # A tenth, and two standard errors of so many samples.
+    assert 0.03 < np.mean([own.threshold(0.85, 0.9) < np.inf for own in samples]) < 0.115
+
+
+def test_labels_have_no_say_in_the_order_of_the_rows():
+    X, y = messages(300, INTENTS, seed=5)
+    other = np.where(np.arange(300) % 9, y, "unknown")
+    for model in (_router(), tfidf_classifier().fit(*messages(100))):
+        one, two = (
+            SelectiveClassifier(FrozenEstimator(model), 0.6).fit(X, own) for own in (y, other)
+        )
+        assert one.temperature_ != two.temperature_
+        np.testing.assert_array_equal(one._judge(X).chances, two._judge(X).chances)
+
+
+def test_a_few_sure_errors_seldom_cost_all_rows():
+    """One row in a hundred is wrong however sure the model is, and the last third is poor."""
+    random, rows = np.random.default_rng(0), np.arange(600)
+    error_rates = np.interp(rows, [0, 250, 400, 600], [0.005, 0.01, 0.04, 0.5])
+    samples = (
+        selection.CheckedRows(1 - rows / 6e4, random.random(600) > error_rates, rows, rows < 0)
+        for _ in range(500)
+    )
+    assert np.mean([own.threshold(0.97, 0.9) == np.inf for own in samples]) < 0.17
