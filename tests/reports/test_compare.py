@@ -7,12 +7,16 @@ import pytest
 from scipy import stats
 from sklearn import model_selection as selection
 from sklearn.base import BaseEstimator
+from sklearn.compose import make_column_transformer
 from sklearn.dummy import DummyClassifier
 from sklearn.exceptions import NotFittedError
 from sklearn.experimental import enable_halving_search_cv  # noqa: F401
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, RandomizedSearchCV
 from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import FunctionTransformer
 
 from sklattn import AttentionClassifier, plot
 from sklattn._reports.comparison.candidates import candidates
@@ -160,7 +164,11 @@ def test_what_cannot_be_compared_is_refused():
         (GridSearchCV(Scripted(), {}), NotFittedError, "not fitted"),
         (halving, TypeError, "halving"),
         (searched({}, cv=selection.ShuffleSplit(1)), ValueError, "One split"),
-        (searched({}, cv=selection.ShuffleSplit(2, test_size=5)), ValueError, "fraction"),
+        (
+            searched({}, cv=selection.ShuffleSplit(2, test_size=5)),
+            ValueError,
+            "sizes of the splits",
+        ),
     ]:
         with pytest.raises(error, match=cause):
             compare(search)
@@ -175,3 +183,35 @@ def test_the_plot_shows_each_candidate_and_keeps_names_as_text(search):
     assert [(text.get_text(), text.get_position()[1]) for text in ax.texts] == [("failed", 3)]
     assert len(plot.compare(search, top=1).get_yticklabels()) == 2
     plt.close("all")
+
+
+def closure(n):
+    return FunctionTransformer(lambda X: X[:n])
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        [make_column_transformer((TfidfVectorizer(), name)) for name in ("subject", "body")],
+        [1, 1.0],
+        [0.1, 0.10000001],
+        [closure(1), closure(2)],
+        [{"a": [closure(1)]}, {"a": [closure(2)]}],
+        [FrozenEstimator(DummyClassifier().fit(ROWS, ROWS[:, 0] > n)) for n in (10, 90)],
+    ],
+)
+def test_only_seeds_are_merged(values):
+    cells = [{"a": value, "a__random_state": seed} for value in values for seed in (0, 1)]
+    names, positions = zip(*candidates(cells), strict=True)
+    assert positions == ([0, 1], [2, 3])
+    assert names[0] != names[1]
+
+
+@pytest.mark.parametrize(
+    "cv",
+    [selection.ShuffleSplit(20, test_size=0.5).split(ROWS), selection.TimeSeriesSplit(test_size=2)],
+)
+def test_splits_of_unknown_sizes_are_refused(cv):
+    search = searched({"draw": [0, 1]}, cv=cv)
+    with pytest.raises(ValueError, match=r"search.cv = list\("):
+        compare(search)

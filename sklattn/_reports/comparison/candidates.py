@@ -1,12 +1,16 @@
 """Which cells of a search are one candidate, and what to call each."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
+from numbers import Number
+from pathlib import PurePath
 from typing import Any
 
 import joblib
 import numpy as np
 from sklearn.pipeline import Pipeline
+
+from sklattn._text.written_words import numbered
 
 #: A longer value, such as a list of stop words, is cut short in a name.
 _MAX_VALUE_WIDTH = 48
@@ -15,10 +19,10 @@ _MAX_VALUE_WIDTH = 48
 def candidates(cells: Sequence[Mapping[str, Any]]) -> list[tuple[str, list[int]]]:
     """Return each candidate's name and its cells, which differ only in ``random_state``."""
     settings = list(map(_settings, cells))
-    members: dict[frozenset[Any], list[int]] = defaultdict(list)
+    members: dict[Hashable, list[int]] = defaultdict(list)
     values: dict[tuple[str, str | None], set[str]] = defaultdict(set)
     for position, own in enumerate(settings):
-        members[frozenset(own.items())].append(position)
+        members[_identity(cells[position])].append(position)
         for key, value in own.items():
             values[_with_owner(key, own)].add(value)
 
@@ -30,10 +34,24 @@ def candidates(cells: Sequence[Mapping[str, Any]]) -> list[tuple[str, list[int]]
 
     first = [positions[0] for positions in members.values()]
     shown = [{k: v for k, v in settings[i].items() if tells_apart(k, i)} for i in first]
-    return [
-        (_name(own, {key for other in shown for key in other}), positions)
-        for own, positions in zip(shown, members.values(), strict=True)
-    ]
+    names = numbered([_name(own, {key for other in shown for key in other}) for own in shown])
+    return list(zip(names, members.values(), strict=True))
+
+
+def _identity(value: Any) -> Hashable:
+    """Return what two values share only if they are known to be the same but for their seeds."""
+    if isinstance(value, dict):
+        kept = ((k, v) for k, v in value.items() if str(k).split("__")[-1] != "random_state")
+        return frozenset((key, _identity(own)) for key, own in kept)
+    if isinstance(value, list | tuple):
+        return type(value), *map(_identity, value)
+    if _is_estimator(value):
+        return type(value), _identity(vars(value))
+    if isinstance(value, np.ndarray | set | frozenset):
+        return joblib.hash(value)
+    value = value.item() if isinstance(value, np.generic) else value
+    is_plain = value is None or isinstance(value, str | bytes | Number | slice | range | PurePath)
+    return repr(value) if is_plain else id(value)
 
 
 def _settings(cell: Mapping[str, Any]) -> dict[str, str]:
@@ -44,6 +62,9 @@ def _settings(cell: Mapping[str, Any]) -> dict[str, str]:
         if _is_estimator(value):
             inner = value.get_params().items()
             found |= {f"{key}__{k}": v for k, v in inner if not _lists_estimators(v)}
+            for k, v in inner:  # but for the columns of a ColumnTransformer
+                if k.endswith("transformers"):
+                    found[f"{key}__{k}__columns"] = [own[-1] for own in v]
     return {k: _as_text(v) for k, v in found.items() if k.split("__")[-1] != "random_state"}
 
 
@@ -68,7 +89,7 @@ def _as_text(value: Any) -> str:
     if _is_estimator(value):
         return type(value).__name__
     if isinstance(value, float):
-        return f"{value:.6g}"
+        return repr(float(f"{value:.6g}"))
     if isinstance(value, np.ndarray):  # whose text leaves values out
         return f"array {joblib.hash(value)[:8]}"
     return getattr(value, "__name__", "<").partition("<")[0] or str(value)

@@ -1,11 +1,11 @@
 """An interval for the gap between a candidate and the best, from scores on the same splits."""
 
+from collections.abc import Collection
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 from scipy import integrate, optimize, stats
-from sklearn import model_selection
-from sklearn.model_selection._split import BaseShuffleSplit
 
 
 def half_widths(
@@ -44,30 +44,32 @@ def critical_value(n_candidates: int, degrees: int, confidence: float) -> float:
 
 def ratio_of_test_rows(cv: Any, n_splits: int) -> float:
     """Return the test rows of a split for each of its training rows."""
-    if isinstance(cv, model_selection.PredefinedSplit):
-        cv = list(cv.split())
-    if isinstance(cv, list | tuple):
-        rows = [
-            [own.sum() if own.dtype == bool else len(own) for own in map(np.asarray, split)]
-            for split in cv
-        ]
-        train, test = np.sum(rows, axis=0)
-        return test / train
-    if isinstance(cv, BaseShuffleSplit):
-        return _shuffled_ratio(cv)
-    if isinstance(cv, model_selection.TimeSeriesSplit):  # the training rows grow from 1 to n parts
-        return 2 / (n_splits + 1)
-    return 1 / max(n_splits // getattr(cv, "n_repeats", 1) - 1, 1)
+    kind = type(cv).__name__ if type(cv).__module__.startswith("sklearn.") else ""
+    if cv is None or isinstance(cv, Integral) or kind.endswith(("KFold", "OneOut", "OneGroupOut")):
+        return 1 / (n_splits // getattr(cv, "n_repeats", 1) - 1)  # each row is tested once
+    if kind == "TimeSeriesSplit" and not (cv.test_size or cv.max_train_size or cv.gap):
+        return 2 / (n_splits + 1)  # the training rows grow from 1 to n parts
+    if kind.endswith("ShuffleSplit") and (ratio := _shuffled_ratio(cv)):
+        return ratio
+    splits = list(cv.split()) if kind == "PredefinedSplit" else cv
+    if not (isinstance(splits, Collection) and len(splits) == n_splits):
+        raise ValueError(
+            f"The interval needs the sizes of the splits, which cv={cv!r} does not tell. Set "
+            "search.cv = list(splitter.split(X, y)) now, or search with that list."
+        )
+    rows = [
+        [own.sum() if own.dtype == bool else len(own) for own in map(np.asarray, split)]
+        for split in splits
+    ]
+    train, test = np.sum(rows, axis=0)
+    return test / train
 
 
-def _shuffled_ratio(cv: Any) -> float:
+def _shuffled_ratio(cv: Any) -> float | None:
     test, train = cv.test_size, cv.train_size
     if test is None and train is None:
         test = cv._default_test_size
     is_count = [isinstance(size, int | np.integer) for size in (test, train)]
     if any(is_count) and not all(is_count):
-        raise ValueError(
-            f"The interval needs the test rows' share, which {cv!r} does not tell. Give test_size "
-            "as a fraction, or both sizes as counts. It is enough to set that in search.cv now."
-        )
+        return None
     return (1 - train if test is None else test) / (1 - test if train is None else train)
