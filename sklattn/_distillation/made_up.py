@@ -11,7 +11,7 @@ from zlib import crc32
 import numpy as np
 
 from sklattn._text.documents import Documents
-from sklattn._text.words import split_words, word_spans
+from sklattn._text.words import split_words, without_overlaps, word_spans
 
 #: MiniLM reads this many running words in about two minutes of one core.
 _WORDS = 250_000
@@ -71,7 +71,9 @@ def _counts(documents: Documents, strata: np.ndarray) -> np.ndarray:
 
 def _words(text: str) -> list[_Word]:
     found, done = [], 0
-    for (start, end), folded in zip(word_spans(text), split_words(text), strict=True):
+    for (start, end), folded in zip(
+        without_overlaps(word_spans(text)), split_words(text), strict=True
+    ):
         found.append(_Word(text[done:start] if done else " ", text[start:end], folded))
         done = end
     return found

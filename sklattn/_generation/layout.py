@@ -27,7 +27,7 @@ def gaps(sources: Documents, rows: np.ndarray, limit: int, width: int) -> np.nda
 
 
 def _gap(text: str, end: int, start: int) -> int:
-    if start == end:
+    if start <= end:
         around = text[end - 1 : end + 1]
         return NOTHING if around.isascii() or not has_unspaced_script(around) else SPACE
     if text[end - 1] == "." and _is_initial(text, end, start):

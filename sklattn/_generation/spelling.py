@@ -9,7 +9,7 @@ import numpy as np
 
 from sklattn._generation.layout import ends_paragraph
 from sklattn._text.documents import Documents
-from sklattn._text.words import RULES, is_wordlike, needs_space
+from sklattn._text.words import RULES, is_wordlike, needs_space, without_overlaps
 
 #: Rows that are enough to see how the words of a vocabulary are spelled.
 _SAMPLE = 5000
@@ -31,13 +31,20 @@ def _places(
     for position, word in enumerate(words):
         if word not in wanted:
             continue
-        column, start, _, spelling = located[position]
+        column, start, stop, spelling = located[position]
+        neighbours = located[max(position - 1, 0) : position + 2]
+        if sum(own[0] == column and own[1] < stop and start < own[2] for own in neighbours) > 1:
+            spelling = word  # one of several that a character such as ½ becomes
         if position == 0 or located[position - 1][0] != column:
             yield position, word, _Place(spelling, True, " ")
             continue
         text, end = documents.cells[row, column], located[position - 1][2]
         opens = words[position - 1] in ".!?" or ends_paragraph(text, end, start)
-        gap = text[end:start]
+        gap = (
+            " "
+            if start < end and is_wordlike(words[position - 1]) and word.isalnum()
+            else text[end:start]
+        )
         yield position, word, _Place(spelling, opens, gap if set(gap) <= {"-"} else " ")
 
 
@@ -140,7 +147,7 @@ class Speller:
             gaps.append(" " if apart else "")
             gaps += written[position][1] if stretches else ()
         for index, text in typed:
-            spans = self._rules.spans(text)
+            spans = without_overlaps(self._rules.spans(text))
             spelled[index : index + len(spans)] = (text[a:b] for a, b in spans)
             gaps[index + 1 : index + len(spans)] = (text[a[1] : b[0]] for a, b in pairwise(spans))
             if index and len(spans) > 1 and not (gaps[index] or is_wordlike(spelled[index])):
@@ -151,7 +158,11 @@ class Speller:
             spelled[0] = spelled[0].capitalize()
         given = self._rules.spans(start, len(words))
         rest = zip(gaps[len(given) :], spelled[len(given) :], strict=True)
-        return (start[: given[-1][1]] if given else "") + "".join(map("".join, rest))
+        title = "".join(map("".join, rest))
+        for character in () if self._source.isascii() else sorted(set(self._source)):
+            if len(self._rules.split(character)) > 1:
+                title = title.replace(self._rules.fold(character), character)
+        return (start[: given[-1][1]] if given else "") + title
 
     def _opens_a_word(self, position: int, n: int) -> bool:
         """Return whether a stretch starts with a mark that is joined to the next word only."""

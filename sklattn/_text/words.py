@@ -154,6 +154,11 @@ NEWEST_RULES = max(RULES)
 fold, split_words, word_spans = RULES[2].fold, RULES[2].split, RULES[2].spans
 
 
+def without_overlaps(spans: list[tuple[int, int]]) -> list[tuple[int, int]]:
+    """Give a character that has become several words, such as ½, to the first of them alone."""
+    return [(max(start, done), end) for (_, done), (start, end) in pairwise([(0, 0), *spans])]
+
+
 def metric_words(text: str) -> list[str]:
     """Return the runs of letters and digits in `text`, which is what ROUGE compares."""
     return _METRIC_WORD.findall(fold(text))

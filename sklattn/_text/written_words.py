@@ -10,7 +10,7 @@ import regex
 
 from sklattn._pipelines import TextStep, text_steps
 from sklattn._text.documents import Documents
-from sklattn._text.words import fold, has_unspaced_script, word_spans
+from sklattn._text.words import fold, has_unspaced_script, without_overlaps, word_spans
 
 
 def read_texts(pipeline: Any, X: Any, between: str = " ", whole: bool = False) -> list[str]:
@@ -66,7 +66,7 @@ def written_spans(text: str) -> list[tuple[int, int]]:
 
     A model reads a script without spaces by characters. ICU's dictionaries join those into words.
     """
-    spans = word_spans(text)
+    spans = [(start, end) for start, end in without_overlaps(word_spans(text)) if start < end]
     if not has_unspaced_script(text):
         return spans
     starts, joined = _dictionary_starts(text), spans[:1]

@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 
 from sklattn import AttentionGenerator
+from sklattn._distillation import made_up
 from sklattn._generation.generator import pair_up
 from sklattn._generation.search.phrases import Phrases
-from sklattn._generation.spelling import Speller
+from sklattn._generation.spelling import Speller, learn_spellings
 from sklattn._text.inputs import read_documents
 from sklattn._text.words import split_words
 from tests.helpers import FILLER, TEXTS, fit_tiny, targets, tiny
@@ -145,3 +146,14 @@ def test_a_repeat_that_the_source_has_can_be_copied():
     model.fit([f"called {name} here" for name in names], names)
     wanted = "text-to-speech and image-to-video"
     assert model.predict([f"called {wanted} here"])[0] == wanted
+
+
+@pytest.mark.parametrize("text", ["½ inch", "a 1½ inch pipe", "⑴ wait…", "¾cup", "ﷺ is one sign"])
+def test_a_character_that_becomes_several_words_is_copied_once(text):
+    words = split_words(text)
+    speller = Speller(read_documents([text]), 0, 99, words, {}, ())
+    assert speller.write(words, capitalise=False) == text
+    assert speller.write(words, capitalise=False, typed=[(0, text)]) == text
+    assert "".join(own.gap + own.spelling for own in made_up._words(text)).strip() == text
+    documents = read_documents([text] * 3)
+    assert not learn_spellings(documents, documents, 99, words)
