@@ -36,6 +36,12 @@ def planted(n=48, seed=0):
 TEXTS, WHICH = planted()
 
 
+def two_tags(which=WHICH, names=("music", "sea")):
+    """The last row has neither, or they would be classes."""
+    table = pd.DataFrame(dict(zip(names, (1 - which, which), strict=True)))
+    return table.mul(table.index < len(table) - 1, axis=0)
+
+
 def targets(kind, which=WHICH):
     return {
         "classifier": np.array(["music", "sea"])[which],

@@ -73,7 +73,7 @@ def indicators(rows: pd.Series, known: Iterable[str] = ()) -> pd.DataFrame:
 
 def names_of(estimator: Any) -> list[str] | None:
     """Return the tags of a fitted model, or None if it has none."""
-    if getattr(estimator._model.task, "indicator_dtype", None) is None:
+    if not getattr(estimator._model.task, "has_columns", False):
         return None
     return estimator.target_names_ or list(map(str, estimator.classes_))
 

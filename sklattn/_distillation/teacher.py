@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -149,9 +149,9 @@ class Teacher:
         if threshold is None:
             threshold = _threshold(last, classes) if self.method == "predict_proba" else 0.5
         names = getattr(ours, "names", None)
-        return Classification(classes, dtype, threshold=threshold, names=names), answers.astype(
-            np.float32
-        )
+        task = Classification(classes, dtype, threshold=threshold, names=names)
+        task = replace(task, one_hot_dtype=getattr(ours, "one_hot_dtype", None))
+        return task, answers.astype(np.float32)
 
 
 def _has(model: Any, *methods: str) -> str | None:

@@ -18,7 +18,8 @@ from sklattn._supervised.tasks.classification import Classification
 class AttentionClassifier(ClassifierMixin, SupervisedAttention):
     """Classify raw text with an attention RNN: binary, multiclass or multi-label.
 
-    y is one label per row, or a 0/1 matrix with a column per label.
+    y is one label per row, or a 0/1 matrix with a column per label. A matrix with exactly one 1 in
+    each row is learned as classes, and so are its predictions one-hot.
 
     Parameters
     ----------

@@ -15,7 +15,7 @@ import pytest
 from fastapi.testclient import TestClient
 
 import sklattn
-from tests.helpers import ROOT, TEXTS, WHICH, fit_tiny, run_python, tiny
+from tests.helpers import ROOT, TEXTS, WHICH, fit_tiny, run_python, tiny, two_tags
 from tests.supervised.test_selective import gate
 
 
@@ -72,9 +72,7 @@ def test_the_example_service_answers_from_forked_workers(post):
 
 
 MODELS = {
-    "multi-label": lambda: tiny("classifier").fit(
-        TEXTS, pd.DataFrame({"a": WHICH, "b": 1 - WHICH})
-    ),
+    "multi-label": lambda: tiny("classifier").fit(TEXTS, two_tags(1 - WHICH, "ab")),
     "bytes": lambda: tiny("classifier").fit(TEXTS, np.array([b"a", b"\xff"])[WHICH]),
     "selective": gate,
     "no attention": lambda: fit_tiny("classifier", attention=False),

@@ -14,7 +14,7 @@ import pytest
 from playwright.sync_api import expect
 
 import sklattn
-from tests.helpers import ROOT, TEXTS, WHICH, run_python, tiny
+from tests.helpers import ROOT, TEXTS, WHICH, run_python, tiny, two_tags
 from tests.supervised.test_selective import gate
 
 EXAMPLE = ROOT / "examples" / "browser"
@@ -70,7 +70,7 @@ def test_the_page_classifies_as_python_does_while_the_user_types(visit):
 
 def test_the_page_follows_the_thresholds_of_tags_and_fits_a_long_name(visit):
     long = "a_very_long_name_" * 6
-    model = tiny("classifier").fit(TEXTS, pd.DataFrame({long: WHICH, "music": 1 - WHICH}))
+    model = tiny("classifier").fit(TEXTS, two_tags(1 - WHICH, [long, "music"]))
     model.threshold_ = [0, 1]
     page = visit(model)
     page.get_by_role("textbox").fill("violin")

@@ -33,7 +33,7 @@ from sklattn._text.words import split_words
 from sklattn.baselines import tfidf_classifier
 from sklattn.cluster import AutoKMeans
 from tests.encoders import encoder
-from tests.helpers import TEXTS, WHICH, fit_tiny, planted, run_python, targets, tiny
+from tests.helpers import TEXTS, WHICH, fit_tiny, planted, run_python, targets, tiny, two_tags
 from tests.released import RELEASED
 from tests.supervised.test_routing import INTENTS, messages
 from tests.supervised.test_selective import gate
@@ -222,7 +222,7 @@ def test_a_file_past_the_limit_is_refused(limit, monkeypatch, tmp_path):
 
 
 def test_tags_with_their_names_and_thresholds(export):
-    model = tiny("classifier").fit(TEXTS, pd.DataFrame({"a": WHICH, "b": 1 - WHICH}))
+    model = tiny("classifier").fit(TEXTS, two_tags(1 - WHICH, "ab"))
     model.threshold_ = [0.2, 0.7]
     run = export(model)
     np.testing.assert_allclose(

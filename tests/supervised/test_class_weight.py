@@ -2,18 +2,17 @@ import copy
 
 import numpy as np
 import onnxruntime
-import pandas as pd
 import pytest
 from scipy import special
 
 import sklattn
-from tests.helpers import TEXTS, WHICH, fit_tiny, planted, targets, tiny
+from tests.helpers import TEXTS, WHICH, fit_tiny, planted, targets, tiny, two_tags
 
 X, HAS_HARBOUR = planted(400)
 NEW_X, NEW_HAS_HARBOUR = planted(100, seed=1)
 #: Some of the rows with one keyword, and none of the others.
 RARE = np.random.default_rng(0).random(len(X)) < np.where(HAS_HARBOUR, 0.35, 0)
-TAGS = pd.DataFrame({"music": 1 - WHICH, "sea": WHICH})
+TAGS = two_tags()
 
 
 def logits(model):

@@ -20,7 +20,7 @@ from sklattn._supervised.training.stacker import Stacker
 from sklattn.baselines import lsa, tfidf_classifier
 from sklattn.inspection import suggest
 from tests.encoders import encoder
-from tests.helpers import TEXTS, WHICH, fit_tiny, planted, tiny
+from tests.helpers import TEXTS, WHICH, fit_tiny, planted, tiny, two_tags
 from tests.supervised.test_unlabelled import WORDS, topical
 
 NAMES = WORDS[:2].tolist()
@@ -126,7 +126,7 @@ UNSURE = [f"{a} {b} green" for a in ("stone", "river", "cloud") for b in ("paper
         lambda: make_pipeline(fit_tiny("classifier", encoder=encoder())),
         lambda: tfidf_classifier().fit(TEXTS, WHICH),
         lambda: tfidf_classifier(LogisticRegression()).fit(TEXTS, WHICH),
-        lambda: tiny("classifier").fit(TEXTS, np.eye(2, dtype=int)[WHICH]),
+        lambda: tiny("classifier").fit(TEXTS, two_tags()),
     ],
     ids=["ours", "encoder", "scores", "probabilities", "tags"],
 )

@@ -171,11 +171,13 @@ def test_many_updates_keep_the_memory_bounded(monkeypatch):
     assert model.score(*TEST) > 0.97
 
 
-def test_several_labels_get_a_new_column():
+@pytest.mark.parametrize("is_one_hot", [False, True])
+def test_several_labels_get_a_new_column(is_one_hot):
     def marks(labels, intents):
         return (labels[:, None] == intents).astype(int)
 
     (X, y), order = messages(700), np.append(KNOWN, "loan")
+    y[0] = y[0] if is_one_hot else "none"
     model = tiny("classifier", epochs=4).fit(X, marks(y, KNOWN))
     X, y = messages(40, ["loan"])
     for unnamed in (marks(y, INTENTS), pd.DataFrame(marks(y, INTENTS))):

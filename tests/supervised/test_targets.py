@@ -13,6 +13,7 @@ from sklearn.preprocessing import MultiLabelBinarizer
 
 import sklattn
 from tests.helpers import TEXTS, WHICH, fit_tiny, tiny
+from tests.traffic import Traffic
 
 LEARNS = {"epochs": 12, "dropout": 0.1, "early_stopping": False}
 Colour = enum.Enum("Colour", "RED GREEN")
@@ -165,3 +166,22 @@ def test_a_new_named_label_may_come_first():
     assert model.target_names_ == ["music", "sea", "river", "loan"]
     assert (model.predict(TEXTS)[:, :2] == TAGS[["music", "sea"]]).all(axis=None)
     assert model.predict(X)[:, 3].tolist() == [1] * 8 + [0] * 8
+
+
+@pytest.mark.parametrize("dtype", [bool, np.float32])
+def test_one_hot_classes_are_learned_as_classes(dtype, tmp_path):
+    (X, y), new = Traffic(0).rows(200), Traffic(1).rows(200)[0]
+    plain, table = (
+        tiny("classifier").fit(X, np.unique(y, return_inverse=True)[1]),
+        pd.get_dummies(y, dtype=dtype),
+    )
+    sklattn.save(tiny("classifier").fit(X, table), tmp_path)
+    model = sklattn.load(tmp_path)
+    np.testing.assert_allclose(model.predict_proba(new), plain.predict_proba(new), atol=1e-6)
+    student = sklattn.distill(model, new, student=tiny("classifier"))
+    for predicted in (model.predict(new), student.predict(new)):
+        assert predicted.dtype == dtype
+        assert (predicted.sum(axis=1) == 1).all()
+    assert model.score(X, table) == plain.score(X, table.to_numpy().argmax(axis=1))
+    with pytest.raises(ValueError, match="exactly one label"):
+        model.update(X[:1], table[:1] * 0)

@@ -15,7 +15,16 @@ from sklattn import TextTokenizer
 from sklattn._supervised.training import semi_supervised
 from sklattn._supervised.training.row_kernel import RowKernel
 from sklattn._supervised.training.stacker import Stacker
-from tests.helpers import TEXTS, WHICH, assert_same_output, fit_tiny, planted, targets, tiny
+from tests.helpers import (
+    TEXTS,
+    WHICH,
+    assert_same_output,
+    fit_tiny,
+    planted,
+    targets,
+    tiny,
+    two_tags,
+)
 
 LETTERS = list("abcdefghijklmnopqrstuvwxyz")
 WORDS = np.array(["".join(w) for w in np.random.default_rng(0).choice(LETTERS, (60, 5))])
@@ -77,10 +86,7 @@ def test_several_labels_are_learned_too(
     linear,
 ):
     X, topics = unmet()
-    assert (
-        fit(y=np.eye(2, dtype=int)[FEW[1]], linear=linear, epochs=6).score(X, np.eye(2)[topics])
-        > 0.9
-    )
+    assert fit(y=two_tags(FEW[1]), linear=linear, epochs=6).score(X, np.eye(2)[topics]) > 0.9
 
 
 def test_rows_past_the_pool_get_pseudo_labels_and_those_past_the_limit_none(

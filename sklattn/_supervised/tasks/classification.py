@@ -42,6 +42,8 @@ class Classification(Calibrated):
     names: list[str] | None = None
     #: What ``class_weight`` adds to each calibrated logit. Training and calibration go without it.
     shift: np.ndarray | None = None
+    #: The type of a y that gave one class for each row as a row of 0 and 1.
+    one_hot_dtype: str | None = None
 
     @classmethod
     def read(
@@ -59,13 +61,27 @@ class Classification(Calibrated):
         y, names = match_columns(y, read_labels(y), earlier._names_for(y) if earlier else None)
         weights = np.ones(len(y)) if weights is None else weights
         check_consistent_length(y, weights)
-        if earlier and (y.ndim == 2) != (earlier.indicator_dtype is not None):
-            fitted = "several labels" if y.ndim == 1 else "one label"
+        if earlier and (y.ndim == 2) != earlier.has_columns:
+            fitted = "a row of 0 and 1" if y.ndim == 1 else "one label"
             raise ValueError(f"This model was fitted with {fitted} for each row, unlike this y.")
         if y.ndim == 2:
-            return cls._read_indicators(y, names, earlier, not adds_classes), y.astype(np.float32)
+            is_one_hot = (y[weights > 0].sum(axis=1) == 1).all()
+            task = cls._read_indicators(y, names, earlier, not adds_classes)
+            if is_one_hot and not earlier:
+                task = replace(task, indicator_dtype=None, one_hot_dtype=task.indicator_dtype)
+            if task.one_hot_dtype and not is_one_hot:
+                raise ValueError(
+                    "This model has learned classes, as each of its rows had exactly one label, "
+                    "and this y has rows with none or several. Make a new fit that has such rows."
+                )
+            return task, y.argmax(axis=1).astype(np.int32) if task.one_hot_dtype else y.astype("f4")
         task = cls._read_classes(y[weights > 0], earlier, classes, not adds_classes)
         return task, indices(y, task.classes)
+
+    @property
+    def has_columns(self) -> bool:
+        """Whether y and the predictions have a column for each class or tag."""
+        return bool(self.indicator_dtype or self.one_hot_dtype)
 
     def _names_for(self, y: Any) -> list[str] | None:
         """Return the tags' names. If they have none, a y with new ones calls them by position."""
@@ -118,13 +134,16 @@ class Classification(Calibrated):
             )
         if not len(new):
             return task
-        if len(task.classes) == 2 and task.threshold != 0.5:
-            raise ValueError(
-                f"y holds a third class, {new.tolist()[0]!r}, but threshold_={task.threshold} can "
-                "only choose between two. Set it back to 0.5 first."
-            )
+        task._require_room_for(new.tolist()[0])
         grown = replace(task, classes=with_more(task.classes, distinct(new)))
         return grown._widened_from(task)
+
+    def _require_room_for(self, label: Any) -> None:
+        if len(self.classes) == 2 and self.indicator_dtype is None and self.threshold != 0.5:
+            raise ValueError(
+                f"y holds a third class, {label!r}, but threshold_={self.threshold} can only "
+                "choose between two. Set it back to 0.5 first."
+            )
 
     def _widened_from(self, earlier: Self) -> Self:
         """Give the classes that `earlier` lacks a count and a shift of 0."""
@@ -155,6 +174,7 @@ class Classification(Calibrated):
                 f"{problem} Without names, nothing tells which are new. Pass y as a DataFrame "
                 f"with the columns {(task.names or task._codes)[:50]}, and a name for each new one."
             )
+        task._require_room_for(names[-1])
         return replace(task, classes=classes, names=names)._widened_from(task)
 
     @property
@@ -255,6 +275,10 @@ class Classification(Calibrated):
         """Return one label per row, or a 0/1 matrix."""
         if self.indicator_dtype is not None:
             return (probabilities > self.threshold).astype(self.indicator_dtype)
+        if self.one_hot_dtype:
+            return np.eye(len(self.classes), dtype=self.one_hot_dtype)[
+                self.first_choice(probabilities)
+            ]
         return self.classes[self.first_choice(probabilities)]
 
     def first_choice(self, probabilities: np.ndarray) -> np.ndarray:
