@@ -35,6 +35,9 @@ _STUDENTS: dict[str, Any] = {
 }
 #: Made-up rows are too many to memorise, and too like each other to stop early on.
 _WITH_MADE_UP_ROWS = {"dropout": 0.1, "early_stopping": False}
+#: With fewer texts, those that measure the agreement are worth a second fit on all.
+_FEW_TEXTS = 2_000
+_CALIBRATION = "temperature", "slope", "offset"
 
 
 def distill(
@@ -63,9 +66,9 @@ def distill(
     Returns
     -------
     estimator
-        Its ``teacher_agreement_`` is measured on rows that it never trains on: for labels the
-        share of those rows on which the two agree, and for numbers and vectors R². Any further
-        training removes that attribute.
+        Its ``teacher_agreement_`` is measured on held-out rows: for labels the share of those
+        on which the two agree, and for numbers and vectors R². With under 2,000 different texts,
+        the student is then fitted again on all. Any further training removes that attribute.
 
     Examples
     --------
@@ -85,8 +88,40 @@ def distill(
         model.set_params(verbose=verbose)
     model._validate_params()
     documents = read_input(model, X, reset=True)
-    rows, held = _split(documents, model)
+    groups, seed = _groups(documents), model._settings().draw_seed()
     answers = asked.answers(X, len(documents), bool(model.verbose))
+    is_small = groups.max() < _FEW_TEXTS
+    # Of many texts, the held-out ones are a small share, and never all those of a class.
+    strata = asked.strata(answers) * (not is_small)
+    n_held = min(max((n := groups.max() + 1) / 10, 2), np.clip(n / 20, 100, 1000))
+    rows, held = split_rows(groups, strata, n_held / n, np.random.default_rng(seed))
+    unseen = _teach(model, asked, X, documents, answers, rows, held)
+    agreement, calibrated = _agreement(model._fitted, unseen, answers[held]), model._fitted.task
+    if is_small:
+        _teach(model, asked, X, documents, answers, np.arange(len(documents)), held)
+        if asked.encoder:  # its calibration came from the held-out rows, which it has now seen
+            kept = {k: v for k, v in vars(calibrated).items() if k in _CALIBRATION}
+            model._fitted = replace(model._fitted, task=replace(model._fitted.task, **kept))
+    model.teacher_agreement_ = float(agreement)
+    # The student owes its teacher's labels, so those rows are no evidence, nor worth suggesting.
+    learned = [own._fitted.learned for own in all_steps(teacher) if hasattr(own, "_fitted")]
+    learned = np.unique(np.concatenate([np.zeros(0, np.uint32), *learned]))
+    model._fitted = replace(model._fitted, learned=learned)
+    if isinstance(model, SupervisedAttention):
+        model.target_column_ = getattr(steps_of(teacher)[-1], "target_column_", None)
+    return model
+
+
+def _teach(
+    model: Any,
+    asked: Teacher,
+    X: Any,
+    documents: Documents,
+    answers: np.ndarray,
+    rows: np.ndarray,
+    held: np.ndarray,
+) -> Dataset:
+    """Fit `model` on the `answers` for those `rows`. Return the `held` ones, with their targets."""
     training, order, lexicon = documents[rows], np.append(held, rows), None
     if (encoder := asked.encoder) and documents.cells.size:
         strata, seed = asked.strata(answers)[rows], model._settings().draw_seed()
@@ -107,15 +142,7 @@ def distill(
     options = {"held": unseen} if lexicon and isinstance(model, SupervisedAttention) else {}
     with _starting_from(lexicon, model) if lexicon else nullcontext():
         model._train(replace(data, n_real=len(rows)) if lexicon else data, task, **options)
-    agreement = _agreement(model._fitted, unseen, answers[held])
-    model.teacher_agreement_ = float(agreement)
-    # The student owes its teacher's labels, so those rows are no evidence, nor worth suggesting.
-    learned = [own._fitted.learned for own in all_steps(teacher) if hasattr(own, "_fitted")]
-    learned = np.unique(np.concatenate([np.zeros(0, np.uint32), *learned]))
-    model._fitted = replace(model._fitted, learned=learned)
-    if isinstance(model, SupervisedAttention):
-        model.target_column_ = getattr(steps_of(teacher)[-1], "target_column_", None)
-    return model
+    return unseen
 
 
 def _student_for(teacher: Teacher, student: Any, X: Any) -> Any:
@@ -145,8 +172,8 @@ def _side_columns_of(teacher: Any, X: Any) -> list[Any]:
     return [name for name in found if name in getattr(X, "columns", ())]
 
 
-def _split(documents: Documents, model: Any) -> tuple[np.ndarray, np.ndarray]:
-    """Return the rows to train on, and those on which to compare. No text is among both."""
+def _groups(documents: Documents) -> np.ndarray:
+    """Return each row's group of near copies, and refuse too few."""
     side = documents.side
     groups = near_copies_in(documents.cells if side is None else np.c_[documents.cells, side])
     n = groups.max() + 1
@@ -155,9 +182,7 @@ def _split(documents: Documents, model: Any) -> tuple[np.ndarray, np.ndarray]:
             f"X has too few rows to distill on: {len(groups)}, with {n} different. Pass at least "
             f"{MIN_ROWS_TO_DISTILL}, and better thousands. They need no labels."
         )
-    n_held = min(max(n / 10, 2), np.clip(n / 20, 100, 1000))
-    seed = model._settings().draw_seed()
-    return split_rows(groups, np.zeros_like(groups), n_held / n, np.random.default_rng(seed))
+    return groups
 
 
 def _choices(task: Classification, probabilities: np.ndarray) -> np.ndarray:

@@ -25,7 +25,9 @@ import sklattn
 from sklattn import distill
 from sklattn._distillation import teacher as distillation
 from sklattn._supervised.tasks import calibration
+from sklattn.baselines import tfidf_classifier
 from tests.helpers import TEXTS, WHICH, assert_same_output, fit_tiny, planted, targets, tiny
+from tests.traffic import Traffic
 
 POOL, NEW = planted(300, 1), planted(100, 2)
 SEVERAL = np.column_stack([WHICH, ["green" in text for text in TEXTS]]).astype(int)
@@ -204,3 +206,11 @@ def test_calibration_finds_a_teachers_temperature(seed, temperature, multilabel)
     soft = np.exp(logits) / (1 + np.exp(logits) if multilabel else np.exp(logits).sum(1)[:, None])
     found = calibration.temperature(logits * temperature, soft, np.ones(400), multilabel)
     assert found == pytest.approx(temperature, rel=0.02)
+
+
+@pytest.mark.filterwarnings("ignore:The number of unique classes")
+def test_a_class_of_one_row_is_taught():
+    X, y = Traffic(0).rows(25, clear=0)[0], np.arange(25)
+    model = taught(tfidf_classifier().fit(X, y), X=X, epochs=20)
+    assert model.score(X, y) == 1
+    assert model.teacher_agreement_ < 1
