@@ -7,10 +7,12 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
+from sklearn import get_config
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils import _safe_indexing, get_tags, indexable
 from sklearn.utils._param_validation import HasMethods, Interval
+from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import (
     _check_method_params,
@@ -136,6 +138,8 @@ class SelectiveClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
                 "SelectiveClassifier needs one label for each row. For several, set the "
                 "classifier's threshold_, or fit one SelectiveClassifier for each label."
             )
+        if get_config()["enable_metadata_routing"]:
+            params = process_routing(self, "fit", **params)["estimator"]["fit"]
         X, y = indexable(X, y)
         draft = copy.copy(self)  # takes the changes until the fit has succeeded
         if isinstance(self.estimator, FrozenEstimator):
@@ -147,7 +151,8 @@ class SelectiveClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
             random = np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
             groups = near_copies_in(X)
             rows, held = split_traffic(groups, self.calibration_fraction, random)
-            params = _check_method_params(X, params, rows)
+            whole = {"X_unlabeled": params["X_unlabeled"]} if "X_unlabeled" in params else {}
+            params = _check_method_params(X, params, rows) | whole
             draft.estimator_ = clone(self.estimator).fit(_safe_indexing(X, rows), y[rows], **params)
             held = held if len(held) else rows[:1]  # one row calibrates nothing, and accepts none
             X, y, is_trained = _safe_indexing(X, held), y[held], np.isin(groups[held], groups[rows])
@@ -156,6 +161,12 @@ class SelectiveClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
             warnings.warn(f"No row will be accepted, as {problem}", stacklevel=2)
         self.__dict__ = draft.__dict__
         return self
+
+    def get_metadata_routing(self) -> MetadataRouter:
+        """Return the routing, by which ``fit`` passes on what the estimator requests."""
+        mapping = MethodMapping().add(caller="fit", callee="fit")
+        router = MetadataRouter(owner=type(self).__name__).add_self_request(self)
+        return router.add(estimator=self.estimator, method_mapping=mapping)
 
     def route(self, X: Any) -> pd.DataFrame:
         """Return each row's ``label``, its calibrated ``probability``, and if it is ``accepted``.

@@ -7,8 +7,10 @@ from functools import cache
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import sklattn
@@ -154,3 +156,11 @@ def test_a_few_sure_errors_seldom_cost_all_rows():
         for _ in range(500)
     )
     assert np.mean([own.threshold(0.97, 0.9) == np.inf for own in samples]) < 0.17
+
+
+def test_unlabelled_rows_are_routed():
+    (X, y), more = messages(280), [f"{text} zebra" for text in messages(280, seed=2)[0]]
+    with sklearn.config_context(enable_metadata_routing=True):
+        own = tiny("classifier").set_fit_request(X_unlabeled="pile")
+        pipeline = make_pipeline(SelectiveClassifier(own, 0.6)).fit(X, y, pile=more)
+    assert "zebra" in pipeline[-1].estimator_.tokenizer_.vocabulary_
