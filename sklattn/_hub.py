@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from sklattn._process import shows_bars
+
 PREFIX = "hf://"
 
 
@@ -74,7 +76,7 @@ def _download(address: str, name: str, verbose: bool) -> Path:
     repository, revision = repository.rstrip("/"), asked or None
     absent = FileNotFoundError(f"{address} has no {name}, or is not on the hub.")
     try:
-        bar = None if verbose else Silent
+        bar = None if verbose and shows_bars() else Silent
         return Path(hf_hub_download(repository, name, revision=revision, tqdm_class=bar))
     except errors.LocalEntryNotFoundError as error:
         # A mirror answers with a bare 404. Offline, the cache knows which files were absent.

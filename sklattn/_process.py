@@ -1,4 +1,4 @@
-"""Whether this process can use Keras: it may not be installed, or its threads may be gone."""
+"""What this process can do: Keras may be missing or have lost its threads, and stderr be a file."""
 
 import os
 import sys
@@ -57,3 +57,8 @@ def require_keras(purpose: str) -> None:
             "'forkserver' method, as joblib's default does, or fork before anything trains. "
             "Prediction works here."
         )
+
+
+def shows_bars() -> bool:
+    """Return whether a progress bar can be redrawn: in a terminal or a notebook, not in a log."""
+    return "ipykernel" in sys.modules or bool(sys.stderr and sys.stderr.isatty())

@@ -16,6 +16,7 @@ from sklearn.utils.validation import check_is_fitted
 from sklattn._embeddings.encoder.loading import Encoder
 from sklattn._limits import MAX_DISTILLED_WIDTH
 from sklattn._pipelines import steps_of
+from sklattn._process import shows_bars
 from sklattn._supervised.tasks.classification import Classification
 from sklattn._supervised.tasks.labels import distinct, indices, read_labels
 
@@ -77,7 +78,8 @@ class Teacher:
 
         ask: Callable[[Any], Any] = getattr(self.model, self.method)
         chunks = []
-        with tqdm(total=n_rows, desc="teacher", unit="row", disable=not verbose) as bar:
+        is_shown = verbose and shows_bars()
+        with tqdm(total=n_rows, desc="teacher", unit="row", disable=not is_shown) as bar:
             for start in range(0, n_rows, _CHUNK):
                 size = min(_CHUNK, n_rows - start)
                 chunks.append(self._checked(ask(_safe_indexing(X, slice(start, start + size)))))

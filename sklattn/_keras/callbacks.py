@@ -3,6 +3,7 @@
 import io
 import json
 import math
+import sys
 import zipfile
 from collections.abc import Callable
 from numbers import Real
@@ -14,6 +15,8 @@ import numpy as np
 from tqdm.auto import tqdm
 
 from sklattn._files import write_atomically
+from sklattn._keras.startup import has_gpu
+from sklattn._process import shows_bars
 
 #: A weight past this has diverged, even though it is still finite.
 _DIVERGED = 1e6
@@ -131,21 +134,21 @@ def _changing_state(model: keras.Model) -> list[keras.Variable]:
 
 
 class Progress(keras.callbacks.Callback):
-    """One bar for a whole phase, with the losses and the time left."""
+    """One bar for a whole phase, with the losses and the time left. A log gets a line an epoch."""
 
     def __init__(
         self, name: str, steps: int, epochs: range, report: Callable[[Any], str | None] | None
     ) -> None:
         super().__init__()
         layout = "{l_bar}{bar}| [{elapsed}<{remaining}{postfix}]"  # fits 80 columns
-        self.bar = tqdm(total=len(epochs) * steps, bar_format=layout)
+        self.bar = tqdm(total=len(epochs) * steps, bar_format=layout, disable=not shows_bars())
         self.name, self.report = name, report
         self._losses: dict[str, str] = {}
 
     def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
-        self.bar.set_description(
-            f"{self.name}, epoch {epoch + 1}/{self.params['epochs']}", refresh=False
-        )
+        device = "GPU" if has_gpu() else "CPU"
+        self._title = f"{self.name} on {device}, epoch {epoch + 1}/{self.params['epochs']}"
+        self.bar.set_description(self._title, refresh=False)
 
     def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
         self._show(logs or {})
@@ -153,6 +156,9 @@ class Progress(keras.callbacks.Callback):
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
         self._show(logs)
+        if self.bar.disable:
+            losses = ", ".join(f"{key}={value}" for key, value in self._losses.items())
+            print(f"{self._title}: {losses}", file=sys.stderr)
         if self.report and (text := self.report(self.model)):
             self.bar.write(text)
 

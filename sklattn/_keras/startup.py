@@ -1,19 +1,27 @@
 """Start Keras, and say what it runs on."""
 
 import os
+import shutil
 import sys
+import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from functools import cache
+from importlib import metadata
 
 
 @contextmanager
 def _quiet_start() -> Iterator[None]:
-    """Keep TensorFlow's start-up notes, which its C++ code writes, off the terminal."""
+    """Keep TensorFlow's start-up notes, which its C++ code writes, off the terminal.
+
+    It writes them at any log level, so only the level 0 is taken to ask for them.
+    """
     level = "TF_CPP_MIN_LOG_LEVEL"
     with ExitStack() as undo:
-        if "tensorflow" not in sys.modules and level not in os.environ:
-            os.environ[level] = "3"  # read once, on import
-            undo.callback(os.environ.pop, level, None)
+        if "tensorflow" not in sys.modules and os.environ.get(level) != "0":
+            if level not in os.environ:
+                os.environ[level] = "3"  # read once, on import
+                undo.callback(os.environ.pop, level, None)
             with suppress(OSError), open(os.devnull, "w") as null:
                 terminal = os.dup(2)
                 undo.callback(os.close, terminal)
@@ -72,6 +80,41 @@ def has_gpu() -> bool:
     """Return whether the back end will run on a GPU."""
     if IS_TENSORFLOW:
         return bool(tf.config.get_visible_devices("GPU"))
+    if not FEW_SHAPES:  # on another back end, we predict in NumPy
+        return False
     import jax
 
     return jax.default_backend() == "gpu"
+
+
+def trains_on_gpu() -> bool:
+    """Return the same for a fit. Refuse a back end that cannot, and tell of an idle GPU."""
+    if not (IS_TENSORFLOW or FEW_SHAPES):
+        raise RuntimeError(
+            f"sklattn trains on TensorFlow or JAX, but Keras runs on {keras.config.backend()} "
+            "here. Set KERAS_BACKEND=tensorflow before it starts. Prediction works as it is."
+        )
+    if not has_gpu():
+        _warn_of_an_unusable_gpu()
+    return has_gpu()
+
+
+@cache
+def _warn_of_an_unusable_gpu() -> None:
+    is_hidden = os.getenv("CUDA_VISIBLE_DEVICES") in ("", "-1") or (
+        tf.config.list_physical_devices("GPU") if IS_TENSORFLOW else os.getenv("JAX_PLATFORMS")
+    )
+    # Of the packages that the extra installs, this one does not come with PyTorch.
+    has_extra = any(metadata.distributions(name="nvidia-cuda-nvcc-cu12"))
+    if is_hidden or not (has_extra or shutil.which("nvidia-smi")):
+        return
+    cure = "Install JAX's CUDA build, as in pip install 'jax[cuda12]'"
+    if IS_TENSORFLOW:
+        cure = (
+            "It needs Linux and sklattn's extra 'gpu', and TF_CPP_MIN_LOG_LEVEL=0 shows the cause"
+        )
+    warnings.warn(
+        f"This machine has NVIDIA's driver or libraries, but Keras finds no GPU, so it trains on "
+        f"the CPU. {cure}. To choose the CPU, set CUDA_VISIBLE_DEVICES=-1.",
+        stacklevel=2,
+    )

@@ -87,6 +87,7 @@ def test_the_teacher_is_asked_once_a_row_in_chunks_and_quietly(monkeypatch, capf
     assert teacher.calls == [POOL[0][:128], POOL[0][128:256], POOL[0][256:]]
     assert (given.random_state, hasattr(given, "classes_")) == (5, False)
     assert capfd.readouterr() == ("", "")
+    monkeypatch.setattr("sys.stderr.isatty", lambda: True)
     distill(teacher, X, student=given, verbose=1)
     assert "300/300" in capfd.readouterr().err
 

@@ -142,9 +142,10 @@ def test_a_damaged_folder_is_named(encoded, tmp_path):
             model.set_params(encoder_cache=place).fit(TEXTS, WHICH)
 
 
-def test_encoding_shows_progress_only_when_asked(encoded, capfd):
+def test_encoding_shows_progress_only_when_asked(encoded, capfd, monkeypatch):
     tiny("classifier", encoder=encoder()).fit(TEXTS, WHICH)
     assert capfd.readouterr() == ("", "")
     cache._memory.clear()
+    monkeypatch.setattr("sys.stderr.isatty", lambda: True)
     tiny("classifier", encoder=encoder(), verbose=1).fit(TEXTS, WHICH)
     assert "encoding: 100%" in capfd.readouterr().err

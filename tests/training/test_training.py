@@ -147,7 +147,20 @@ def test_a_new_process_starts_lazily_quietly_and_within_its_threads():
     assert done.stdout + done.stderr == ""
 
 
-def test_progress_bar_shows_losses_and_time_left(capsys):
+def test_a_log_level_of_the_users_keeps_the_start_quiet():
+    done = run_python("-c", "import sklattn.layers", TF_CPP_MIN_LOG_LEVEL="3")
+    assert done.stdout + done.stderr == ""
+
+
+def test_a_log_gets_one_line_for_each_epoch(capsys):
+    model = tiny("classifier", verbose=1).fit(TEXTS, WHICH)
+    shown = capsys.readouterr().err
+    assert "\r" not in shown
+    assert shown.count("\n") == shown.count(" loss=") == model.n_iter_
+
+
+def test_progress_bar_shows_losses_and_time_left(capsys, monkeypatch):
+    monkeypatch.setattr("sys.stderr.isatty", lambda: True)
     tiny("classifier", verbose=1).fit(TEXTS, WHICH)
     shown = capsys.readouterr().err
     assert "val_loss=" in shown

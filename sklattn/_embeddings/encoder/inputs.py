@@ -14,6 +14,7 @@ from sklattn._embeddings.table import TableRows
 from sklattn._embeddings.vectors import VectorIndex
 from sklattn._nn.engine import Engine
 from sklattn._nn.spec import Spec
+from sklattn._process import shows_bars
 
 #: Rows whose sentence embeddings are fetched at once.
 _SENTENCE_ROWS = 2048
@@ -128,7 +129,10 @@ class StateRows(_EncoderRows):
         from tqdm.auto import tqdm  # a server has no need of it
 
         with tqdm(
-            total=len(self._row_of), desc="encoding", unit=" texts", disable=not verbose
+            total=len(self._row_of),
+            desc="encoding",
+            unit=" texts",
+            disable=not (verbose and shows_bars()),
         ) as bar:
             self._advance = bar.update
             if self._folder:
