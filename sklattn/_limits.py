@@ -4,6 +4,8 @@
 MAX_LENGTH = 20_000
 #: The words of one text that is read whole, as it is without a ``max_length``.
 MAX_WORDS = 100_000
+#: The steps that cuDNN takes.
+MAX_GPU_STEPS = 65_535
 MAX_OUTPUT_LENGTH = 1_000
 MAX_VOCABULARY = 10_000_000
 MAX_BEAM = 10_000

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from sklattn._data.windows import Windows
+from sklattn._limits import MAX_GPU_STEPS
 
 #: A batch of no rows would cost as much as this many rows.
 _BATCH_COST = 12
@@ -27,7 +28,7 @@ def round_up(value: int, steps_per_doubling: int = 1) -> int:
 
 def batch_width(lengths: np.ndarray, limit: int, few_shapes: bool) -> int:
     """Return the steps to pad a training batch to: as few as the back end allows."""
-    return min(round_up(max(lengths.max(), 8)), limit) if few_shapes else int(lengths.max())
+    return bucket_width(max(lengths.max(), 8), limit, 1) if few_shapes else int(lengths.max())
 
 
 def few_token_shapes(inputs: dict[str, Any]) -> dict[str, Any]:
@@ -110,7 +111,7 @@ class Batches:
 
 def bucket_width(length: int, max_length: int, n_buckets: int) -> int:
     """Return the steps that a row is padded to, whatever its neighbours."""
-    return min(round_up(max(length, 4), n_buckets), max_length)
+    return min(round_up(max(length, 4), n_buckets), max_length, max(length, MAX_GPU_STEPS))
 
 
 def bucketed_batches(

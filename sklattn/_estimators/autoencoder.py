@@ -101,7 +101,7 @@ class AttentionAutoencoder(BaseAttention):
         Epochs without a lower validation loss before stopping. "auto" is half of the epochs,
         and at least 2.
     mixed_precision : bool, default=False
-        Train the RNNs and the encoder in bfloat16, for a GPU.
+        Fine-tune the encoder in bfloat16, for a GPU. The RNNs stay in float32.
     checkpoint_dir : path, default=None
         Save the training's state here after each epoch; the same call resumes from it.
     warm_start : bool, default=False

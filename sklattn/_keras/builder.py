@@ -9,7 +9,6 @@ import numpy as np
 from keras import initializers
 
 from sklattn._keras import attention, ops
-from sklattn._keras.kernels import takes_bfloat16
 from sklattn._keras.rnn import FusedLSTM, Reader
 from sklattn._nn import attention as formulas
 from sklattn._nn.builder import Builder
@@ -85,7 +84,6 @@ class KerasBuilder(Builder):
     def rnn(self, name: str, n_in: int, units: int) -> Any:
         """Return an RNN that meets cuDNN's conditions and is never given a mask."""
         body = self.spec.body
-        mixed = body.mixed_precision and takes_bfloat16(body.rnn_type)
         layer = (FusedLSTM if body.rnn_type == "lstm" else keras.layers.GRU)(
             units,
             return_sequences=True,
@@ -93,7 +91,7 @@ class KerasBuilder(Builder):
             kernel_initializer=initializers.GlorotUniform(self._seed()),
             recurrent_initializer=initializers.Orthogonal(seed=self._seed()),
             seed=self._seed(),
-            dtype="mixed_bfloat16" if mixed else "float32",
+            dtype="float32",  # cuDNN's kernels would only cast bfloat16 back to it
             name=name,
         )
         return self._build(layer, n_in)

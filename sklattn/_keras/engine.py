@@ -16,7 +16,8 @@ class KerasEngine(Engine):
     """Runs a Keras network's methods, compiled."""
 
     few_shapes = startup.FEW_SHAPES
-    max_rows = 512
+    #: A GPU runs the rows of a batch side by side. These values take 1 GB.
+    max_rows, max_steps, max_values = 512, 262_144, 250_000_000
     n_buckets = 1 if few_shapes else 4
     max_tokens, token_buckets = 16_384, n_buckets
 

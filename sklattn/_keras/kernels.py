@@ -83,12 +83,7 @@ def fused_lstm(
     The kernel is faster than a loop of small operations and several times
     cheaper to trace. A GPU keeps Keras's path, which calls cuDNN.
     """
-    if (
-        not IS_TENSORFLOW
-        or startup.has_gpu()
-        or cell.recurrent_dropout
-        or cell.compute_dtype != "float32"
-    ):
+    if not IS_TENSORFLOW or startup.has_gpu() or cell.recurrent_dropout:
         return None
 
     def reorder(gates: Tensor) -> Tensor:
@@ -111,11 +106,6 @@ def fused_lstm(
         cell_clip=-1.0,
     )
     return result.h[-1], tf.transpose(result.h, [1, 0, 2]), [result.h[-1], result.cs[-1]]
-
-
-def takes_bfloat16(rnn_type: str) -> bool:
-    """Return whether such an RNN can run in bfloat16. JAX's cuDNN LSTM knows only float32."""
-    return IS_TENSORFLOW or rnn_type != "lstm" or not startup.has_gpu()
 
 
 def viewer(variable: keras.Variable) -> Callable[[], np.ndarray]:

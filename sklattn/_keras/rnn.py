@@ -37,10 +37,10 @@ class Reader(keras.layers.Layer):
     def call(self, embedded: Tensor, mask: Tensor, training: bool = False) -> tuple[Tensor, Tensor]:
         """Return the outputs at each step, and each direction's last real output."""
         reverse = mirror(mask)
-        outputs = [ops.cast(self.rnns[0](embedded, training=training), "float32")]
+        outputs = [self.rnns[0](embedded, training=training)]
         finals = [reverse(outputs[0])[:, 0]]
         if len(self.rnns) == 2:
             backward = self.rnns[1](reverse(embedded), training=training)
-            outputs.append(reverse(ops.cast(backward, "float32")))
+            outputs.append(reverse(backward))
             finals.append(outputs[1][:, 0])
         return ops.concatenate(outputs, axis=-1), ops.concatenate(finals, axis=-1)

@@ -199,6 +199,17 @@ def training(
             "several times slower. Use dropout instead.",
             stacklevel=2,
         )
+    spec = network.spec
+    if (
+        spec.body.mixed_precision
+        and startup.has_gpu()
+        and not vars(spec.embedder).get("encoder_pace")
+    ):
+        warnings.warn(
+            "mixed_precision=True has no effect here: it speeds up only an encoder that is "
+            "fine-tuned. The RNNs stay in float32, as cuDNN gains nothing from bfloat16.",
+            stacklevel=2,
+        )
     if keeps_optimizer:
         context = in_place(network, plain_optimizer(settings.optimizer))
     else:

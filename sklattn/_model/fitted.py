@@ -84,7 +84,7 @@ class Fitted(Generic[T]):
 
     def engine(self, text: Encoded) -> Engine:
         """Return what should run the network over `text`."""
-        return self.runner.engine(len(text.corpus), len(text.corpus.codes))
+        return self.runner.engine(text.corpus.lengths)
 
     def vectors(self, text: Encoded) -> np.ndarray:
         """Return one vector per row."""

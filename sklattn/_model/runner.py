@@ -11,7 +11,7 @@ import numpy as np
 
 from sklattn import _process
 from sklattn._embeddings import EMBEDDERS
-from sklattn._limits import FEW_ROWS
+from sklattn._limits import FEW_ROWS, MAX_GPU_STEPS
 from sklattn._nn.engine import Engine
 from sklattn._nn.numpy import ops, rowwise
 from sklattn._nn.numpy.builder import NumpyBuilder
@@ -73,11 +73,11 @@ class Runner:
                 self._weights, self._engines = views, {}
         return self._weights
 
-    def engine(self, n_rows: int, n_words: int) -> Engine:
-        """Return what should run the network over that much text."""
-        if _is_for_the_gpu(n_words):
+    def engine(self, lengths: np.ndarray) -> Engine:
+        """Return what should run the network over rows of those `lengths`."""
+        if _is_for_the_gpu(int(lengths.sum())) and lengths.max() <= MAX_GPU_STEPS:
             return self.keras_engine()
-        weights, chosen = self.weights(), rowwise if n_rows <= FEW_ROWS else ops
+        weights, chosen = self.weights(), rowwise if len(lengths) <= FEW_ROWS else ops
         engines = self._engines
         if chosen not in engines:
             layer = EMBEDDERS[self.spec.embedder.kind].layer

@@ -10,8 +10,6 @@ from sklattn._data.batches import bucket_width, bucketed_batches, round_up, sort
 from sklattn._nn.cost import BATCH_VALUES, refuse_past_limit, values_per_row
 from sklattn._nn.spec import Spec
 
-#: Rows times steps. More would spill from the processor's cache.
-_STEPS_PER_BATCH = 8192
 _FIRST_ROW = np.arange(1)
 
 #: Makes the inputs of some rows, padded to a width.
@@ -25,8 +23,9 @@ class Engine:
     """
 
     few_shapes = False
-    #: More rows at a time would spill from the processor's cache.
-    max_rows = 72
+    #: More rows, or rows times steps, would spill from the processor's cache.
+    max_rows, max_steps = 72, 8192
+    max_values = BATCH_VALUES
     #: Widths between one power of two and the next.
     n_buckets = 8
     #: The same two for an encoder, which counts tokens.
@@ -54,8 +53,8 @@ class Engine:
         """Yield the rows and the width of each batch. A row takes ``cost(width)`` values."""
 
         def most_rows(width: int) -> int:
-            by_steps = round_up(max(_STEPS_PER_BATCH // width, 8))
-            return max(1, min(max_rows, by_steps, BATCH_VALUES // cost(width)))
+            by_steps = round_up(max(self.max_steps // width, 8))
+            return max(1, min(max_rows, by_steps, self.max_values // cost(width)))
 
         if self.batch_invariant:
             return bucketed_batches(lengths, self.spec.max_length, most_rows, self.n_buckets)

@@ -15,6 +15,7 @@ from sklattn._keras.callbacks import BestWeights
 from sklattn._keras.models import NO_DROPOUT, Network, build_network
 from sklattn._keras.optimizer import plain_optimizer
 from sklattn._keras.trainer import Phase, Trainer, TrainerSettings, training
+from sklattn._limits import MAX_GPU_STEPS
 from sklattn._model.runner import Runner
 from sklattn._nn.spec import fields_of
 from sklattn._training.build import initial_weights
@@ -49,9 +50,17 @@ class TrainingRun(Generic[M]):
         self._plan, self._prepared, self._examples = plan, prepared, examples
         self._settings, self._model, self._seed = prepared.objective.settings, model, seed
         self._is_partial, self._drops = plan.mode == "partial_fit", True
+        lengths = text.corpus.lengths
+        if startup.has_gpu() and lengths.max() > MAX_GPU_STEPS:
+            if not examples.windows:
+                raise ValueError(
+                    f"A GPU trains on at most {MAX_GPU_STEPS:,} words of a row, and this model "
+                    "reads each whole. Set max_length, or CUDA_VISIBLE_DEVICES=-1 to use the CPU."
+                )
+            lengths = np.minimum(lengths, MAX_GPU_STEPS)  # which shortens only the validation
         self._all_rows = Batches(
             np.union1d(plan.training_rows, plan.validation_rows),
-            text.corpus.lengths,
+            lengths,
             model.spec.max_length,
             examples.make,
             plan.batch_size,

@@ -75,6 +75,7 @@ class Plan:
     learning_rate: float
     training_rows: np.ndarray
     validation_rows: np.ndarray
+    on_gpu: bool = False
     #: Epochs without a lower validation loss before stopping. None trains for all epochs.
     patience: int | None = None
     second_phase: SecondPhase | None = None
@@ -95,6 +96,7 @@ class Plan:
 
     def __str__(self) -> str:
         parts: dict[str, Any] = {
+            "device": "GPU" if self.on_gpu else "CPU",
             "rows": f"{len(self.training_rows):,}",
             "validation rows": f"{len(self.validation_rows):,}",
             "epochs": self.epochs,
@@ -119,9 +121,13 @@ def make_plan(
     rows = np.setdiff1d(np.arange(work.n_rows), held.rows)
     size = batch_size(settings, work.spec, work.n_rows, work.longest, work.on_gpu)
     if work.call == "partial_fit":
-        return Plan("partial_fit", 1, size, base_learning_rate(settings), rows, held.rows)
+        return Plan(
+            "partial_fit", 1, size, base_learning_rate(settings), rows, held.rows, work.on_gpu
+        )
     epochs, rate = _epochs_and_rate(settings, work, len(rows))
-    plan = Plan(work.call, epochs, size, rate, rows, held.rows, insists=settings.refit is True)
+    plan = Plan(
+        work.call, epochs, size, rate, rows, held.rows, work.on_gpu, insists=settings.refit is True
+    )
     if not held.n_groups:
         return plan
     if settings.refit is True:

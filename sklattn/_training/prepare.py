@@ -37,7 +37,8 @@ class Prepared(Generic[M]):
         from sklattn._keras import startup
 
         longest = self.objective.longest(self.model.spec, self.text.corpus)
-        return Workload(self.call, self.model.spec, n_rows, longest, self.is_new, startup.has_gpu())
+        spec, on_gpu = self.model.spec, startup.trains_on_gpu()
+        return Workload(self.call, spec, n_rows, longest, self.is_new, on_gpu)
 
 
 def prepare(

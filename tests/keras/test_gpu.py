@@ -1,11 +1,16 @@
 """What a GPU needs, checked on a CPU that reports one."""
 
+import sys
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
+from sklattn._data.batches import batch_width
 from sklattn._keras import kernels, startup, tracing
+from sklattn._keras.engine import KerasEngine
 from sklattn._keras.models import build_network
-from tests.helpers import TEXTS, WHICH, run_python, tiny
+from tests.helpers import TEXTS, WHICH, fit_tiny, run_python, tiny
 from tests.scripted import keras
 
 
@@ -67,22 +72,51 @@ def test_the_embedding_on_a_gpu_is_the_same_without_the_sparse_product(monkeypat
         np.testing.assert_allclose(a, b, atol=1e-4)
 
 
-JAX_WITH_A_GPU = """
-from sklattn._keras import startup
-from sklattn._keras.models import build_network
-from tests.helpers import *
-import pickle
-spec = pickle.load(open("tests/saved/format1/classifier.pickle", "rb"))._fitted.spec
-startup.has_gpu = lambda: True
-for rnn_type in ("lstm", "gru"):
-    network = build_network(spec.updated({"mixed_precision": True, "rnn_type": rnn_type}))
-    print(*{layer.compute_dtype for layer in network._flatten_layers() if hasattr(layer, "cell")})
-"""
+def test_mixed_precision_leaves_the_rnns_in_float32_and_says_so(monkeypatch):
+    monkeypatch.setattr(startup, "has_gpu", lambda: True)
+    with pytest.warns(UserWarning, match="RNNs stay in float32"):
+        model = tiny("classifier", mixed_precision=True, epochs=1).fit(TEXTS, WHICH).model_
+    assert {layer.compute_dtype for layer in model._flatten_layers()} == {"float32"}
 
 
-def test_jax_keeps_an_lstm_in_float32_on_a_gpu():
-    printed = run_python("-c", JAX_WITH_A_GPU, KERAS_BACKEND="jax").stdout
-    assert printed.split() == ["float32", "bfloat16"]
+@pytest.mark.parametrize("hidden", [False, True])
+def test_a_card_that_keras_cannot_use_is_named_once(monkeypatch, capsys, recwarn, hidden):
+    monkeypatch.setattr("shutil.which", lambda name: name)
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "-1" if hidden else "0")
+    monkeypatch.delenv("JAX_PLATFORMS", raising=False)
+    startup._warn_of_an_unusable_gpu.cache_clear()
+    for _ in range(2):
+        tiny("classifier", verbose=1).fit(TEXTS, WHICH)
+    assert sum("finds no GPU" in str(own.message) for own in recwarn) == (not hidden)
+    assert "device CPU" in capsys.readouterr().out
+
+
+def test_no_row_reaches_cudnn_with_more_steps_than_it_takes(monkeypatch):
+    model = fit_tiny("classifier", max_length=None)._fitted
+    monkeypatch.setattr(startup, "has_gpu", lambda: True)
+    engine = model.runner.engine(np.array([60_000]))
+    assert isinstance(engine, KerasEngine)
+    assert [width for _, width in engine.batches(np.array([60_000]), 9, int)] == [65_535]
+    assert batch_width(np.array([60_000]), 100_000, few_shapes=True) == 65_535
+    assert not isinstance(model.runner.engine(np.array([70_000])), KerasEngine)
+    with pytest.raises(ValueError, match="at most 65,535 words"):
+        options = {"max_length": None, "attention_position": "before"}
+        tiny("classifier", **options).fit(["a " * 70_000, "b"], [0, 1])
+
+
+def test_a_gpu_predicts_many_long_rows_at_once():
+    engine = KerasEngine(SimpleNamespace(spec=fit_tiny("classifier", max_length=None)._fitted.spec))
+    assert len(next(engine.batches(np.full(999, 1000), engine.max_rows, int))[0]) == 256
+
+
+def test_under_another_back_end_it_predicts_in_numpy_and_refuses_to_train(monkeypatch):
+    model = fit_tiny("classifier")
+    for name in ("IS_TENSORFLOW", "FEW_SHAPES"):
+        monkeypatch.setattr(startup, name, False)
+    monkeypatch.setitem(sys.modules, "jax", None)
+    assert model.predict(TEXTS * 100).tolist() == model.predict(TEXTS).tolist() * 100
+    with pytest.raises(RuntimeError, match="KERAS_BACKEND=tensorflow"):
+        tiny("classifier").fit(TEXTS, WHICH)
 
 
 @pytest.mark.parametrize("verbose", [0, 1])

@@ -181,7 +181,7 @@ def test_a_keras_model_that_is_only_held_rebuilds_nothing():
     model = copy.deepcopy(fit_tiny("classifier"))
     assert hasattr(model, "model_")
     runner, before = model._fitted.runner, model.predict_proba(TEXTS)
-    assert runner.engine(1, 1) is runner.engine(1, 1)
+    assert runner.engine(np.ones(1)) is runner.engine(np.ones(1))
     for step in (1, 2):
         model.model_.rnn.rnns[0].cell.bias.assign_add(np.full(32, step, "float32"))
         after = model.predict_proba(TEXTS)

@@ -67,7 +67,9 @@ def test_a_gpu_gets_larger_batches_with_more_epochs_and_a_higher_rate():
     assert cpu.epochs < gpu.epochs < 2 * cpu.epochs
     assert gpu.learning_rate > 2 * cpu.learning_rate
     for case in [{"n_rows": 300}, {"n_rows": 10_000, "batch_size": 32}]:
-        assert str(plan_for(on_gpu=True, **case | AUTOMATIC)) == str(plan_for(**case | AUTOMATIC))
+        assert str(plan_for(on_gpu=True, **case | AUTOMATIC)).replace("GPU", "CPU") == str(
+            plan_for(**case | AUTOMATIC)
+        )
 
 
 def test_a_fit_plans_for_the_device_that_it_finds(monkeypatch, capsys):
@@ -123,7 +125,7 @@ def test_verbose_prints_the_plan_that_is_followed(capsys):
     model = tiny("classifier", verbose=1).fit(TEXTS, WHICH).partial_fit(TEXTS[:3], WHICH[:3])
     first, second = capsys.readouterr().out.splitlines()
     assert re.fullmatch(
-        r"fit: rows 4\d, validation rows \d, epochs 2, batch size 16, learning rate 0\.02, "
+        r"fit: device CPU, rows 4\d, validation rows \d, epochs 2, batch size 16, learning rate 0\.02, "
         r"second phase top-up, prior linear share 0\.9, further folds 3",
         first,
     )
