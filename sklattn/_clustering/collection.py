@@ -9,8 +9,8 @@ import pandas as pd
 from sklattn._clustering.keywords import distinctive_words
 from sklattn._clustering.names import Namer
 from sklattn._clustering.phrases import BETWEEN_COLUMNS, without_markup
-from sklattn._clustering.stop_words import choose_stop_words, function_words
 from sklattn._pipelines import Clustering, with_vectors
+from sklattn._text.stop_words import choose_stop_words, function_words
 from sklattn._text.written_words import read_texts
 
 

@@ -34,11 +34,13 @@ def pile(shares=(0.5, 0.5)):
 
 
 # The test encoder has random weights, so its kernel is mostly noise: even with 240 labels, a probe
-# on it gets only 0.93. And past about 70 to 30, centring the kernel takes the larger topic out of
-# it, so that one word no longer finds that topic. The manual states this limit.
+# on it gets only 0.93.
 @pytest.mark.parametrize(
     ("options", "shares", "least"),
-    [({}, (0.5, 0.5), 0.95), ({}, (0.7, 0.3), 0.95), ({"encoder": encoder()}, (0.5, 0.5), 0.7)],
+    [
+        *(({}, (share, 1 - share), 0.95) for share in (0.5, 0.7, 0.85, 0.15)),
+        ({"encoder": encoder()}, (0.5, 0.5), 0.7),
+    ],
 )
 def test_names_and_a_pile_are_enough(options, shares, least):
     X, topics = pile(shares)
@@ -51,6 +53,12 @@ def test_even_labels_do_not_force_their_shares_on_the_pile():
     X, topics = pile((0.85, 0.15))
     model = tiny("classifier").fit(*topical(20, 0, n_words=6), X_unlabeled=X)
     assert model.predict(X).mean() == pytest.approx(topics.mean(), abs=0.03)
+
+
+def test_a_name_that_most_rows_hold_is_found():
+    X, topics = pile((0.85, 0.15))
+    X = [f"{text} {NAMES[topic]}" for text, topic in zip(X, topics, strict=True)]
+    assert tiny("classifier").fit(NAMES, [0, 1], X_unlabeled=X).score(X, topics) > 0.95
 
 
 @pytest.mark.parametrize("names", [["sport", NAMES[1]], [WORDS[58], WORDS[59]]])

@@ -125,7 +125,8 @@ def test_verbose_prints_the_plan_that_is_followed(capsys):
     model = tiny("classifier", verbose=1).fit(TEXTS, WHICH).partial_fit(TEXTS[:3], WHICH[:3])
     first, second = capsys.readouterr().out.splitlines()
     assert re.fullmatch(
-        r"fit: device CPU, rows 4\d, validation rows \d, epochs 2, batch size 16, learning rate 0\.02, "
+        r"fit: device CPU, rows 4\d, validation rows \d, "
+        r"epochs 2, batch size 16, learning rate 0\.02, "
         r"second phase top-up, prior linear share 0\.9, further folds 3",
         first,
     )

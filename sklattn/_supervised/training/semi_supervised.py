@@ -22,6 +22,8 @@ from sklattn._supervised.model import Supervised
 from sklattn._supervised.tasks import calibration
 from sklattn._supervised.training.row_kernel import RowKernel
 from sklattn._text.corpus import Corpus
+from sklattn._text.stop_words import function_words
+from sklattn._text.words import is_wordlike
 from sklattn._training.plan import by_size
 
 #: Self-training runs on this many rows, of which at least the second number are unlabelled. Its
@@ -43,9 +45,10 @@ _EVENING_POWER = -0.7
 #: The % of the errors of n-grams alone that pseudo-labels must avoid, by the number of labels. It
 #: grows, because with more labels the network avoids some of them too.
 _LEAST_GAIN = {300: 1, MAX_LABELS_FOR_SELF_TRAINING: 20}
-#: A word in a greater share of the unlabelled rows than the first is too common to find a class
-#: by. The names' other words must be in at least the second share.
-_COMMON_SHARE, _LEAST_COVERED = 0.5, 0.15
+#: The classes' centres are found in this many steps, on scores that this many hops have averaged.
+_CENTRING_STEPS, _CENTRING_HOPS = 10, 4
+#: The words of the classes' names must be in at least this share of the unlabelled rows.
+_LEAST_COVERED = 0.15
 
 
 class PseudoLabeler:
@@ -127,12 +130,15 @@ class PseudoLabeler:
         """Yield the centred scores of the pool's rows: at first, and then after each round."""
         first = self._ridge(self._to_labelled[:, known], known)
         evening = (len(known) / self.wanted.shape[1]) ** _EVENING_POWER
+        balance = np.ones(len(first))
         if self.is_multiclass:
-            first = _standardised(first - evening / 2 * first.mean(axis=0))
-            first = _standardised(first / first.std(axis=0).clip(1e-3) ** evening)
+            first, balance = self._recentred(first, evening)
+            mean = np.average(first, 0, balance)
+            spread = np.sqrt(np.average((first - mean) ** 2, 0, balance))
+            first = _standardised(first / spread.clip(1e-3) ** evening)
         yield (scores := first)
         for _ in range(_ROUNDS):
-            targets = self._targets(scores, known, evening)
+            targets = self._targets(scores, known, evening, balance)
             mean = targets.mean(axis=0)
             targets = (targets - mean).astype(np.float32)
             targets[known] = _TRUE_WEIGHT * (self.wanted[known] - mean)
@@ -143,10 +149,27 @@ class PseudoLabeler:
             else:
                 learned *= first.std(axis=0) / (learned.std(axis=0) + 1e-9)
             scores = _FIRST_SHARE * first + (1 - _FIRST_SHARE) * learned
-            scores = _standardised(scores) if self.is_multiclass else scores
+            if self.is_multiclass:
+                scores, balance = self._recentred(scores, evening)
             yield scores
 
-    def _targets(self, scores: np.ndarray, known: np.ndarray, evening: float) -> np.ndarray:
+    def _recentred(self, scores: np.ndarray, evening: float) -> tuple[np.ndarray, np.ndarray]:
+        """Return scores that are centred between the classes, and weights that balance those.
+
+        The mean of all rows would lie inside a large class, and so give half of it to the others.
+        """
+        smooth, centre = scores, np.zeros(scores.shape[1])
+        for _ in range(_CENTRING_HOPS):
+            smooth = self._graph @ smooth
+        for _ in range(_CENTRING_STEPS):  # as in k-means
+            classes = (smooth - centre).argmax(axis=1)
+            balance = 1 / (np.bincount(classes)[classes] + 2)
+            centre = evening * np.average(smooth, 0, balance)
+        return _standardised(scores - centre), balance
+
+    def _targets(
+        self, scores: np.ndarray, known: np.ndarray, evening: float, balance: np.ndarray
+    ) -> np.ndarray:
         """Return what a round learns: the rows' answers, averaged with their neighbours'."""
         if self.is_multiclass:
             own = special.softmax(self._sharpness * scores, axis=1)
@@ -159,7 +182,7 @@ class PseudoLabeler:
         if not self.is_multiclass:
             return smooth
         sharp = normalize(smooth**2, "l1")
-        return normalize(sharp / (sharp.mean(axis=0) + 1e-4) ** (evening / 2), "l1")
+        return normalize(sharp / (np.average(sharp, 0, balance) + 1e-4) ** (evening / 2), "l1")
 
     def _unseen_scores(self, held: np.ndarray) -> np.ndarray:
         """Return the scores of the `held` rows: by n-grams alone, and then at each stage."""
@@ -213,17 +236,18 @@ def _may_beat(errors: np.ndarray, others: np.ndarray, n_deviations: float) -> bo
     return bool(excess.mean() <= n_deviations * excess.std() / np.sqrt(len(excess)))
 
 
-def require_known_names(corpus: Corpus, targets: np.ndarray, classes: np.ndarray) -> None:
+def require_known_names(corpus: Corpus, data: Dataset, classes: np.ndarray) -> None:
     """Refuse one row a class, unless the unlabelled rows use those rows' words.
 
     Without pretraining, nothing else links a name to its texts.
     """
-    if len(targets) > len(classes):
+    if len(targets := data.targets) > len(classes):
         return
     holds = corpus.counts().sign()
     names, others = holds[: len(targets)], holds[len(targets) :]
-    frequency = others.getnnz(axis=0)
-    is_telling = (frequency > 0) & (frequency <= _COMMON_SHARE * others.shape[0])
+    is_empty = np.isin(corpus.words, list(function_words(data.documents.joined())))
+    is_empty |= ~np.array(list(map(is_wordlike, corpus.words)))
+    is_telling = (others.getnnz(axis=0) > 0) & ~is_empty
     unmet = classes[targets[names @ is_telling == 0]]
     covered = np.mean(others @ (is_telling & (names.getnnz(axis=0) == 1)) > 0)
     if len(unmet):

@@ -36,7 +36,7 @@ class Targets:
         n_true, labeler = len(data.targets), None
         knows_no_words = not text.reads_any_word and text.vectors is None
         if n_true < len(text.corpus) and model.spec.head.task == "multiclass" and knows_no_words:
-            require_known_names(text.corpus, data.targets, model.task.classes)
+            require_known_names(text.corpus, data, model.task.classes)
         strata, seed = objective.strata(data.targets), prepared.seed
         splits = make_splits(objective.settings, prepared.call, text.corpus, strata, seed)
         if tries_pseudo_labels(n_true, len(text.corpus)):

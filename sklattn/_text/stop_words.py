@@ -1,4 +1,4 @@
-"""The words that may not name a cluster."""
+"""The words that can name neither a cluster nor a class."""
 
 from collections import Counter
 from collections.abc import Sequence
