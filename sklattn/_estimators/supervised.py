@@ -42,8 +42,9 @@ class SupervisedAttention(BaseAttention):
         """Fit as ``fit`` does, and return vectors that have not seen their own rows' labels.
 
         A later step of a pipeline would trust the vectors of ``fit(X, y).transform(X)`` too much.
-        So from 100 rows on these are cross-fitted, as in ``TargetEncoder``: each comes from a
-        network that trained without its row. That takes up to three times as long as ``fit``.
+        So from 31 rows on these are cross-fitted, as in ``TargetEncoder``: each comes from a
+        network that trained without its row, and keeps only as many directions as the rows can
+        support. That takes up to three times as long as ``fit``.
         """
         result = self._run_fit(X, y, "fit", sample_weight, X_unlabeled, {"cross_fits": True})
         return cross_fitting.vectors(self._model, result.folds, self._read(X))

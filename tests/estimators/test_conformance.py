@@ -28,8 +28,8 @@ ESTIMATORS = [
 ]
 
 
-# Some checks draw y at random, and the model is right to say that it has learned nothing.
-@pytest.mark.filterwarnings("ignore:The model is no better than guessing")
+# Some checks draw y at random or have few rows, and the model is right to say so.
+@pytest.mark.filterwarnings("ignore:The model is no better than guessing|With under 31 rows")
 @estimator_checks.parametrize_with_checks(ESTIMATORS)
 def test_scikit_learn_check(estimator, check):
     check(estimator)

@@ -2,7 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.compose import ColumnTransformer
-from sklearn.linear_model import LinearRegression
+from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
 
 from tests.helpers import TEXTS, assert_same_output, planted, targets, tiny
@@ -42,8 +43,9 @@ def test_the_vectors_serve_for_new_rows_and_the_model_is_that_of_fit():
 
 
 def test_few_rows_get_their_plain_vectors_and_a_table_its_index():
-    model, X = tiny("classifier").set_output(transform="pandas"), pd.Series(TEXTS)[::-1]
-    vectors = model.fit_transform(X, targets("classifier")[::-1])
+    model, X = tiny("classifier").set_output(transform="pandas"), pd.Series(TEXTS)[29::-1]
+    with pytest.warns(UserWarning, match="seen their own labels"):
+        vectors = model.fit_transform(X, targets("classifier")[29::-1])
     pd.testing.assert_frame_equal(vectors, model.transform(X))
     assert vectors.index.equals(X.index)
 
@@ -51,6 +53,24 @@ def test_few_rows_get_their_plain_vectors_and_a_table_its_index():
 def test_rows_of_no_weight_and_unlabelled_ones_are_taken_as_by_fit():
     (X, y), weights = planted(150), np.arange(150) % 10 > 0
     model = tiny("classifier")
-    vectors = model.fit_transform(X, y, sample_weight=weights, X_unlabeled=planted(60, 2)[0])
-    is_plain = np.isclose(vectors, model.transform(X), atol=1e-6).all(axis=1)
-    assert is_plain.tolist() == (~weights).tolist()
+    options = {"sample_weight": weights, "X_unlabeled": planted(60, 2)[0]}
+    assert model.fit_transform(X, y, **options).shape == model.transform(X).shape
+    assert_same_output(model, tiny("classifier").fit(X, y, **options), X)
+
+
+@pytest.mark.parametrize("n_rows", [40, 99])
+def test_few_rows_with_random_labels_show_the_next_step_nothing(n_rows):
+    found = []
+    for seed in range(3):
+        X, y = noise(n_rows, seed)
+        vectors = tiny("classifier", **THOROUGH).fit_transform(X["text"], y)
+        found += list(cross_val_score(LogisticRegression(), vectors, y, scoring="roc_auc"))
+    assert np.mean(found) < 0.7
+
+
+def test_wide_vectors_of_few_rows_do_not_spoil_a_good_column():
+    (X, y), (new_X, new_y) = noise(200, 0), noise(1000, 1)
+    text = tiny("classifier", hidden_size=64, embed_size=64, epochs=4)
+    columns = ColumnTransformer([("text", text, "text")], remainder="passthrough")
+    alone = LinearRegression().fit(X[["number"]], y).score(new_X[["number"]], new_y)
+    assert make_pipeline(columns, LinearRegression()).fit(X, y).score(new_X, new_y) > alone - 0.1
