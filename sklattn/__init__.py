@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from sklattn._onnx.export import to_onnx
     from sklattn._text.tokenizer import TextTokenizer
 
-__version__ = "0.4.0"
+__version__ = "0.5.0"
 
 __all__ = [
     "AttentionAutoencoder",
