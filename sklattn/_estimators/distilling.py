@@ -105,8 +105,8 @@ def distill(
     model.teacher_agreement_ = float(agreement)
     # The student owes its teacher's labels, so those rows are no evidence, nor worth suggesting.
     learned = [own._fitted.learned for own in all_steps(teacher) if hasattr(own, "_fitted")]
-    learned = np.unique(np.concatenate([np.zeros(0, np.uint32), *learned]))
-    model._fitted = replace(model._fitted, learned=learned)
+    joined = np.unique(np.concatenate([np.zeros(0, np.uint32), *learned]))
+    model._fitted = replace(model._fitted, learned=joined)
     if isinstance(model, SupervisedAttention):
         model.target_column_ = getattr(steps_of(teacher)[-1], "target_column_", None)
     return model

@@ -37,6 +37,7 @@ def test_pipeline_column_transformer_and_union(kind, fitted):
     y, vectors = targets(kind), fitted.transform(TEXTS)
     pipeline = make_pipeline(tiny(kind), KMeans(2, random_state=0)).fit(TEXTS, y)
     np.testing.assert_array_equal(pipeline[:-1].transform(TEXTS), vectors)
+    vectors = tiny(kind).fit_transform(TEXTS, y)  # which a classifier cross-fits
     for column in ("text", ["text"]):
         columns = ColumnTransformer([("rnn", tiny(kind), column)], remainder="passthrough")
         table = columns.fit_transform(pd.DataFrame({"text": TEXTS, "n": WHICH}), y)

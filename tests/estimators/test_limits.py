@@ -71,7 +71,7 @@ def test_the_most_beams_are_refused_on_a_long_source():
 def test_prediction_takes_smaller_batches_of_long_rows(monkeypatch):
     model, X = fit_tiny("classifier", max_length=400), words(80, 400)
     usual = model.predict_proba(X)
-    monkeypatch.setattr("sklattn._nn.engine.BATCH_VALUES", 60_000)
+    monkeypatch.setattr("sklattn._nn.engine.Engine.max_values", 60_000)
     text = model._read(X)
     batches = model._fitted.engine(text).run("call", text.inputs, text.corpus.lengths)
     assert {len(rows) for rows, _ in batches} == {1}

@@ -46,7 +46,7 @@ def _identity(value: Any) -> Hashable:
     if isinstance(value, list | tuple):
         return type(value), *map(_identity, value)
     if _is_estimator(value):
-        return type(value), _identity(vars(value))
+        return id(type(value)), _identity(vars(value))
     if isinstance(value, np.ndarray | set | frozenset):
         return joblib.hash(value)
     value = value.item() if isinstance(value, np.generic) else value
