@@ -4,7 +4,7 @@ import numpy as np
 from sklearn.neighbors import NearestNeighbors
 
 from sklattn._text.corpus import Corpus
-from sklattn._text.topics import word_topics
+from sklattn._text.topics import sampled_rows, word_topics
 
 #: More rows would only slow a score down.
 _MOST_ROWS = 5_000
@@ -18,7 +18,7 @@ def judged_rows(n_rows: int) -> np.ndarray:
 
 def reference_vectors(corpus: Corpus) -> np.ndarray:
     """Return topic vectors from the words of these rows alone."""
-    return word_topics(corpus, _TOPICS, seed=0)
+    return word_topics(corpus, sampled_rows(len(corpus), 0), _TOPICS, seed=0)
 
 
 def reference_neighbours(corpus: Corpus) -> np.ndarray:

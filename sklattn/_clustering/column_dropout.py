@@ -44,7 +44,7 @@ class ColumnDropout:
         copies = documents[rows[kept]]
         copies.cells[np.arange(len(kept)), columns[kept]] = ""
         firsts = len(documents) + np.searchsorted(rows[kept], np.arange(len(documents) + 1))
-        return cls(model.encode(_followed_by(text.corpus, copies, model)), firsts, seed)
+        return cls(model.encode(followed_by(text.corpus, copies, model)), firsts, seed)
 
     def inputs(
         self, rows: np.ndarray, width: int, starts: np.ndarray | None
@@ -60,7 +60,8 @@ class ColumnDropout:
         return self.text.inputs(shown, width, starts)
 
 
-def _followed_by(corpus: Corpus, more: Documents, model: Fitted) -> Corpus:
+def followed_by(corpus: Corpus, more: Documents, model: Fitted) -> Corpus:
+    """Return `corpus`, and then the words that `model` reads of `more` rows."""
     added, source = Corpus.of(more, model.spec.max_length, known=corpus.words), corpus.source
     return Corpus(
         added.words,

@@ -22,4 +22,4 @@ def fit(
 ) -> FitResult:
     """Train a new model, or go on from an `earlier` one."""
     objective = AutoencodingObjective(data, task, settings)
-    return fit_network(prepare(objective, call, earlier, unlabelled), epochs_done)
+    return fit_network(prepare(objective, call, earlier, epochs_done, unlabelled))

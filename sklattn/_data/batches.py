@@ -18,6 +18,8 @@ from sklattn._limits import MAX_GPU_STEPS
 _BATCH_COST = 12
 #: Past this many steps, a batch has the fewer rows the longer they are, to bound its memory.
 LONG_ROW = 1000
+#: An input of this name turns a supervised network's dropout off for that batch.
+NO_DROPOUT = "no_dropout"
 
 
 def round_up(value: int, steps_per_doubling: int = 1) -> int:
@@ -64,6 +66,7 @@ class Batches:
     seed: int
     windows: Windows | None = None
     few_shapes: bool = False
+    drops: bool = True
 
     @cached_property
     def _steps(self) -> np.ndarray:
@@ -103,10 +106,12 @@ class Batches:
         random = np.random.default_rng([self.seed, epoch, 1])
         for rows in self.rows_of(epoch):
             if self.windows and self.lengths[rows].max() > self.windows.size:
-                yield self.make(rows, self.windows.size, self.windows.starts(rows, random))
+                width, starts = self.windows.size, self.windows.starts(rows, random)
             else:
                 width = batch_width(self.lengths[rows], self.max_length, self.few_shapes)
-                yield self.make(rows, width, None)
+                starts = None
+            inputs, *rest = self.make(rows, width, starts)
+            yield inputs if self.drops else inputs | {NO_DROPOUT: np.ones(len(rows), "f4")}, *rest
 
 
 def bucket_width(length: int, max_length: int, n_buckets: int) -> int:

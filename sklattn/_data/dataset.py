@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -22,11 +23,20 @@ class Dataset:
     weights: Any = None
     #: Where a model has given the labels, each class's probability. The targets are its choices.
     soft: Any = None
-    #: If a model has written the last titles, the number of the true ones before them.
+    #: If the last titles are stretches of untitled texts, the number of the true ones before them.
     n_true: int | None = None
     #: If the last rows were made up for a student, the number of the real ones before them.
     n_real: int | None = None
+    #: Each row's place in the user's X.
+    places: Any = None
+    #: The user's own validation rows.
+    validation: Dataset | None = None
+    #: Gives a model's score on those, or else on the rows at some places.
+    score: Callable[[Any, np.ndarray], float] | None = None
 
     def __getitem__(self, rows: np.ndarray) -> Dataset:
-        soft = None if self.soft is None else self.soft[rows]
-        return Dataset(self.documents[rows], self.targets[rows], self.weights[rows], soft)
+        own = {
+            name: getattr(self, name)
+            for name in ("documents", "targets", "weights", "soft", "places")
+        }
+        return replace(self, **{name: v[rows] for name, v in own.items() if v is not None})

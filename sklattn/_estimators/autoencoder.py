@@ -92,6 +92,8 @@ class AttentionAutoencoder(BaseAttention):
     early_stopping : bool or "auto", default="auto"
         Hold rows out, and keep the weights of the epoch with the lowest loss on them. "auto"
         also lets ``refit`` win those rows back.
+    scoring : str or callable, default=None
+        A scikit-learn scorer that chooses the epoch in place of the loss.
     refit : bool or "auto", default="auto"
         True trains again on all rows once the held-out ones have done their work, and False
         never trains on them. "auto" chooses by the size of the data.
@@ -166,6 +168,7 @@ class AttentionAutoencoder(BaseAttention):
         optimizer: Any = "adam",
         callbacks: Any = None,
         early_stopping: bool | str = "auto",
+        scoring: Any = None,
         refit: bool | str = "auto",
         validation_fraction: float = 0.1,
         patience: int | str = "auto",
@@ -201,6 +204,7 @@ class AttentionAutoencoder(BaseAttention):
         self.optimizer = optimizer
         self.callbacks = callbacks
         self.early_stopping = early_stopping
+        self.scoring = scoring
         self.refit = refit
         self.validation_fraction = validation_fraction
         self.patience = patience
@@ -210,9 +214,16 @@ class AttentionAutoencoder(BaseAttention):
         self.verbose = verbose
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Train on X, which is text, a table of text columns or token ids; y is ignored."""
-        return super().fit(X, None)
+    def fit(self, X: Any, y: Any = None, *, X_val: Any = None, y_val: Any = None) -> Self:
+        """Train on X, which is text, a table of text columns or token ids. Only `scoring` sees y.
+
+        `X_val` and `y_val` are validation rows of your own. They are never learned, and no others
+        are then held out.
+
+        A call that raises leaves the estimator as it was. After Ctrl-C in training, the
+        ``KeyboardInterrupt`` has an attribute ``estimator``, with the best weights so far.
+        """
+        return self._fit(X, y, "fit", validation=(X_val, y_val, None))
 
     def partial_fit(self, X: Any, y: Any = None) -> Self:
         """Train for one epoch on one chunk of a few thousand rows or more; y is ignored."""

@@ -15,6 +15,7 @@ from sklearn.utils.validation import check_consistent_length
 
 from sklattn._data.dataset import Dataset
 from sklattn._data.sample_weight import read_weights
+from sklattn._estimators.validation import with_validation
 from sklattn._io import state as saved_state
 from sklattn._model.coverage import pretrained_share
 from sklattn._model.fitted import Fitted
@@ -36,6 +37,7 @@ class BaseAttention(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
     _settings_type: ClassVar[type[Settings]]
     _fit_model: ClassVar[Callable[..., FitResult]]
     warm_start: bool
+    callbacks: Any
     history_: pd.DataFrame
     target_column_: str | None
     _fitted: Fitted
@@ -46,14 +48,6 @@ class BaseAttention(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
 
     def _check_continuation(self) -> None:
         """Refuse to go on training if the parameters would now read X in another way."""
-
-    def fit(self, X: Any, y: Any) -> Self:
-        """Train on X, which is text, a table of text columns or token ids.
-
-        A call that raises leaves the estimator as it was. After Ctrl-C in training, the
-        ``KeyboardInterrupt`` has an attribute ``estimator``, with the best weights so far.
-        """
-        return self._fit(X, y, "fit")
 
     def partial_fit(self, X: Any, y: Any) -> Self:
         """Train for one epoch on one chunk of rows.
@@ -74,10 +68,14 @@ class BaseAttention(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         call: Mode,
         sample_weight: Any = None,
         X_unlabeled: Any = None,
+        validation: tuple[Any, Any, Any] = (None, None, None),
         job_options: Mapping[str, Any] | None = None,
         **options: Any,
     ) -> FitResult:
-        """The `job_options` go to the job's function that fits, and the others to `_read_task`."""
+        """`validation` holds X_val, y_val and their weights.
+
+        The `job_options` go to the job's function that fits, and the others to `_read_task`.
+        """
         self._validate_params()
         continues = self.__sklearn_is_fitted__() and (call != "fit" or self.warm_start)
         if continues and call == "fit":
@@ -102,7 +100,8 @@ class BaseAttention(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         if not continues and self.__sklearn_tags__().target_tags.required:
             name = getattr(y, "name", None)
             draft.target_column_ = name if isinstance(name, str) else None
-        data = replace(data, targets=targets)
+        data = replace(data, targets=targets, places=np.arange(len(documents)))
+        data = with_validation(draft, data, task, (X, y, sample_weight), validation)
         result = draft._train(data, task, call, earlier, more, **job_options or {})
         self.__dict__ = draft.__dict__
         return result
@@ -123,7 +122,10 @@ class BaseAttention(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         self._fitted, self.embedding_coverage_ = result.model, pretrained_share(result.text)
         history += result.history
         self.history_ = pd.DataFrame(history or {"loss": [], "val_loss": [], "phase": []})
-        self.n_iter_ = len(history)
+        self.history_ = self.history_[
+            sorted(self.history_, key=lambda name: (name == "phase", "loss" not in name, name))
+        ]
+        self.n_iter_, self.callbacks_ = len(history), list(result.callbacks)
         for name in ("teacher_agreement_", "record_"):  # these are about other weights
             self.__dict__.pop(name, None)
         if result.interrupt:
@@ -195,6 +197,14 @@ class BaseAttention(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         """Leave ``model_`` out. A notebook reads all that is listed, which would start Keras."""
         return [name for name in object.__dir__(self) if name != "model_" and hasattr(self, name)]
 
+    def __sklearn_clone__(self) -> Self:
+        """Each fit copies the callbacks, so a clone shares them, even those that hold a stream."""
+        twin = object.__new__(type(self))
+        twin.__dict__ = self.__dict__ | {"callbacks": None}
+        twin = BaseEstimator.__sklearn_clone__(twin)
+        twin.callbacks = self.callbacks
+        return twin
+
     def __copy__(self) -> Self:
         """Unlike a saved model, a copy keeps the callbacks, the optimizer and the embeddings."""
         twin = object.__new__(type(self))
@@ -205,6 +215,8 @@ class BaseAttention(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         twin = memo[id(self)] = object.__new__(type(self))
+        for own in (self.callbacks, getattr(self, "callbacks_", None)):
+            memo[id(own)] = own
         twin.__dict__ = copy.deepcopy(self.__dict__, memo)
         return twin
 

@@ -113,6 +113,8 @@ class AttentionGenerator(BaseAttention):
     early_stopping : bool or "auto", default="auto"
         Hold rows out, and keep the weights of the epoch with the lowest loss on them. "auto"
         also lets ``refit`` win those rows back.
+    scoring : str or callable, default=None
+        A scikit-learn scorer that chooses the epoch in place of the loss.
     refit : bool or "auto", default="auto"
         True trains again on all rows once the held-out ones have done their work, and False
         never trains on them. "auto" chooses by the size of the data.
@@ -200,6 +202,7 @@ class AttentionGenerator(BaseAttention):
         optimizer: Any = "adam",
         callbacks: Any = None,
         early_stopping: bool | str = "auto",
+        scoring: Any = None,
         refit: bool | str = "auto",
         validation_fraction: float = 0.05,
         patience: int | str = "auto",
@@ -238,6 +241,7 @@ class AttentionGenerator(BaseAttention):
         self.optimizer = optimizer
         self.callbacks = callbacks
         self.early_stopping = early_stopping
+        self.scoring = scoring
         self.refit = refit
         self.validation_fraction = validation_fraction
         self.patience = patience
@@ -247,16 +251,21 @@ class AttentionGenerator(BaseAttention):
         self.verbose = verbose
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any, X_unlabeled: Any = None) -> Self:
+    def fit(
+        self, X: Any, y: Any, X_unlabeled: Any = None, *, X_val: Any = None, y_val: Any = None
+    ) -> Self:
         """Train on the texts X and their titles y.
 
-        `X_unlabeled` holds more texts like those of X, which have no titles. The model pretrains on
-        them, titles them, and learns from those titles too. That takes several times as long.
+        `X_unlabeled` holds more texts like those of X, which have no titles. The model first learns
+        to restore stretches of them, which takes several times as long.
+
+        `X_val` and `y_val` are validation rows of your own. They are never learned, and no others
+        are then held out.
 
         A call that raises leaves the estimator as it was. After Ctrl-C in training, the
         ``KeyboardInterrupt`` has an attribute ``estimator``, with the best weights so far.
         """
-        return self._fit(X, y, "fit", X_unlabeled=X_unlabeled)
+        return self._fit(X, y, "fit", None, X_unlabeled, (X_val, y_val, None))
 
     def predict(self, X: Any) -> np.ndarray:
         """Return the best title of each row, as an array of strings."""

@@ -36,6 +36,7 @@ SHARED: dict[str, list[Any]] = {
     "optimizer": [str, dict, HasMethods(["apply_gradients", "get_config"])],
     "callbacks": [None, list, tuple],
     "early_stopping": ["boolean", AUTO],
+    "scoring": [None, str, callable],
     "refit": ["boolean", AUTO],
     "validation_fraction": [Interval(Real, 0, 1, closed="neither")],
     "patience": [COUNT, AUTO],

@@ -90,6 +90,8 @@ class AttentionRegressor(RegressorMixin, SupervisedAttention):
     early_stopping : bool or "auto", default="auto"
         Hold rows out, and keep the weights of the epoch with the lowest loss on them. "auto"
         also lets ``refit`` win those rows back.
+    scoring : str or callable, default=None
+        A scikit-learn scorer that chooses the epoch in place of the loss.
     refit : bool or "auto", default="auto"
         True trains again on all rows once the held-out ones have done their work, and False
         never trains on them. "auto" chooses by the size of the data.
@@ -173,6 +175,7 @@ class AttentionRegressor(RegressorMixin, SupervisedAttention):
         optimizer: Any = "adam",
         callbacks: Any = None,
         early_stopping: bool | str = "auto",
+        scoring: Any = None,
         refit: bool | str = "auto",
         validation_fraction: float = 0.1,
         patience: int | str = "auto",
@@ -208,6 +211,7 @@ class AttentionRegressor(RegressorMixin, SupervisedAttention):
         self.optimizer = optimizer
         self.callbacks = callbacks
         self.early_stopping = early_stopping
+        self.scoring = scoring
         self.refit = refit
         self.validation_fraction = validation_fraction
         self.patience = patience

@@ -15,6 +15,7 @@ from sklattn._estimators.generator import AttentionGenerator
 from sklattn._estimators.regressor import AttentionRegressor
 from sklattn._estimators.selective import SelectiveClassifier
 from sklattn._io import folder
+from sklattn._io.state import Dispensable
 
 _ESTIMATORS: dict[str, Any] = {
     kind.__name__: kind
@@ -44,7 +45,7 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
             f"{type(model).__name__}. Save a pipeline, a search or a subclass with joblib.dump."
         )
     check_is_fitted(model)
-    state = model.__getstate__()
+    state = {k: None if isinstance(v, Dispensable) else v for k, v in model.__getstate__().items()}
     if gate:
         own = {k: v for k, v in vars(gate).items() if k not in ("estimator", "estimator_")}
         state["selective"] = own | {"is_frozen": isinstance(gate.estimator, FrozenEstimator)}

@@ -23,7 +23,17 @@ class SupervisedAttention(BaseAttention):
     #: The positions of the side columns in X.
     _side_places: Any = ()
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, X_unlabeled: Any = None) -> Self:
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        X_unlabeled: Any = None,
+        *,
+        X_val: Any = None,
+        y_val: Any = None,
+        sample_weight_val: Any = None,
+    ) -> Self:
         """Train on X, which is text, a table of text and side columns, token ids or real numbers.
 
         A `sample_weight` of 3 is the same as the row three times, and 0 as leaving it out.
@@ -31,13 +41,24 @@ class SupervisedAttention(BaseAttention):
         `X_unlabeled` holds more rows like those of X. The model learns its words from them too,
         and trains on pseudo-labels for them, unless the labelled rows show those to be useless.
 
+        `X_val` and `y_val` are validation rows of your own. They are never learned, and no others
+        are then held out.
+
         A call that raises leaves the estimator as it was. After Ctrl-C in training, the
         ``KeyboardInterrupt`` has an attribute ``estimator``, with the best weights so far.
         """
-        return self._fit(X, y, "fit", sample_weight, X_unlabeled)
+        return self._fit(X, y, "fit", sample_weight, X_unlabeled, (X_val, y_val, sample_weight_val))
 
     def fit_transform(
-        self, X: Any, y: Any = None, sample_weight: Any = None, X_unlabeled: Any = None
+        self,
+        X: Any,
+        y: Any = None,
+        sample_weight: Any = None,
+        X_unlabeled: Any = None,
+        *,
+        X_val: Any = None,
+        y_val: Any = None,
+        sample_weight_val: Any = None,
     ) -> np.ndarray:
         """Fit as ``fit`` does, and return vectors that have not seen their own rows' labels.
 
@@ -46,7 +67,8 @@ class SupervisedAttention(BaseAttention):
         network that trained without its row, and keeps only as many directions as the rows can
         support. That takes up to three times as long as ``fit``.
         """
-        result = self._run_fit(X, y, "fit", sample_weight, X_unlabeled, {"cross_fits": True})
+        given = X_val, y_val, sample_weight_val
+        result = self._run_fit(X, y, "fit", sample_weight, X_unlabeled, given, {"cross_fits": True})
         return cross_fitting.vectors(self._model, result.folds, self._read(X))
 
     def update(self, X: Any, y: Any, sample_weight: Any = None) -> Self:

@@ -47,6 +47,9 @@ class Titling(Task):
             raise ValueError("y must be text, or token ids, as it was in the first fit.")
         return earlier, titles
 
+    def targets_of(self, y: Any, documents: Documents) -> Documents:
+        return self.read(y, documents, self)[1]
+
 
 def read_titles(y: Any, sources: Documents, required: bool = True) -> Documents:
     """Read one title for each of `sources`. If they are `required`, none may be empty."""

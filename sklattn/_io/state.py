@@ -1,6 +1,9 @@
 """An estimator's attributes as built-in types and NumPy arrays, under a format version."""
 
 import os
+import pickle
+import sys
+from contextlib import suppress
 from typing import Any
 
 import pandas as pd
@@ -26,6 +29,26 @@ FORMAT = 5
 _TASKS = {task.kind: task for task in (Classification, Regression, Autoencoding, Titling)}
 
 
+class Dispensable:
+    """A user's object that comes out of a pickle as None, rather than cost the model."""
+
+    def __init__(self, value: Any) -> None:
+        self.value = value
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        try:
+            return _restored, (pickle.dumps(self.value),)
+        except Exception:  # which may be any, from the user's own classes
+            return type(None), ()
+
+
+def _restored(content: bytes) -> Any:
+    """Loading must not start Keras. Whoever still uses callbacks has done so already."""
+    with suppress(Exception):
+        return pickle.loads(content) if "keras" in sys.modules or b"keras" not in content else None
+    return None
+
+
 def pack(attributes: dict[str, Any]) -> dict[str, Any]:
     """Return the saved form of an estimator's attributes."""
     state: dict[str, Any] = attributes | {"format_version": FORMAT}
@@ -39,8 +62,10 @@ def pack(attributes: dict[str, Any]) -> dict[str, Any]:
         return state
     state["_fitted"] = _pack_model(state["_fitted"])
     state["history_"] = state["history_"].to_dict("list")
-    # A callback that cannot be pickled, or loaded later, must not cost the model.
-    state["callbacks"] = None
+    state.pop("callbacks_", None)
+    for name in ("callbacks", "scoring"):
+        if not isinstance(state.get(name), str | None):
+            state[name] = Dispensable(state[name])
     if not isinstance(state["embeddings"], str | os.PathLike | None):
         del state["embeddings"]  # the network holds the same vectors
     return state
@@ -48,7 +73,7 @@ def pack(attributes: dict[str, Any]) -> dict[str, Any]:
 
 def unpack(state: dict[str, Any]) -> dict[str, Any]:
     """Undo `pack`, for this format and every earlier one."""
-    state = dict(state)
+    state = {name: v.value if isinstance(v, Dispensable) else v for name, v in state.items()}
     version = state.pop("format_version")
     check_version(version)
     state = migrations.upgrade(state, version)
@@ -58,6 +83,7 @@ def unpack(state: dict[str, Any]) -> dict[str, Any]:
     if "embeddings" not in state and saved["reader"].get("words"):
         table = saved["weights"]["embedding/vector_table"]
         state["embeddings"] = dict(zip(saved["reader"]["words"], table[1:], strict=True))
+    state["callbacks_"] = []
     return state | {"_fitted": _unpack_model(saved), "history_": pd.DataFrame(state["history_"])}
 
 

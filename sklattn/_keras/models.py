@@ -7,6 +7,7 @@ import keras
 import numpy as np
 from keras import ops
 
+from sklattn._data.batches import NO_DROPOUT
 from sklattn._embeddings import EMBEDDERS, spec_from_plain, spec_to_plain
 from sklattn._keras import ops as keras_ops
 from sklattn._keras.attention import register
@@ -20,8 +21,6 @@ from sklattn._nn.spec import Spec
 #: The usual value. It slows memorising, and the temperature undoes its caution afterwards.
 _LABEL_SMOOTHING = 0.1
 _CONTRASTIVE_TEMPERATURE = 0.3
-#: An input of this name turns a supervised network's dropout off for that batch.
-NO_DROPOUT = "no_dropout"
 
 
 @register
@@ -94,6 +93,18 @@ class SupervisedNetwork(pooling.Supervised, Network):
         if training and spec.head.task == "multiclass" and vars(spec.embedder).get("encoder_pace"):
             return outputs, pooled[:, spec.attended_width :]
         return outputs
+
+    def compute_metrics(self, x: Any, y: Any, y_pred: Any, sample_weight: Any = None) -> Any:
+        """Add a classifier's accuracy on this batch. A row's tags must all be right."""
+        logs, task = super().compute_metrics(x, y, y_pred, sample_weight), self.spec.head.task
+        outputs = y_pred[0] if isinstance(y_pred, tuple) else y_pred
+        if task == "regression":
+            return logs
+        if task == "multilabel":
+            is_right = ops.all((outputs > 0) == (y > 0.5), axis=1)
+        else:
+            is_right = ops.argmax(outputs, 1) == (y if len(y.shape) == 1 else ops.argmax(y, 1))
+        return logs | {"accuracy": ops.mean(ops.cast(is_right, "float32"))}
 
     def row_loss(self, inputs: Inputs, targets: Tensor, outputs: Any) -> Tensor:
         if isinstance(outputs, tuple):

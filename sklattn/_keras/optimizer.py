@@ -75,5 +75,32 @@ def slow_down(optimizer: Any, variables: list[keras.Variable], share: float) -> 
 
 
 def plain_optimizer(optimizer: Any) -> Any:
-    """Return a Keras optimizer as its config, and a name or a config as it is."""
-    return keras.optimizers.serialize(optimizer) if hasattr(optimizer, "get_config") else optimizer
+    """Return a Keras optimizer as its config, which for a class has no rate. A name stays."""
+    if not isinstance(optimizer, type):
+        return (
+            keras.optimizers.serialize(optimizer) if hasattr(optimizer, "get_config") else optimizer
+        )
+    return keras.optimizers.serialize(optimizer(learning_rate=0.1)) | {"config": {}}
+
+
+def has_own_rate(optimizer: Any) -> bool:
+    """Return whether `optimizer` is an instance, or the config of one."""
+    plain = plain_optimizer(optimizer)
+    return isinstance(plain, dict) and "learning_rate" in plain.get("config", {})
+
+
+def new_optimizer(given: Any, rate: float | None) -> keras.optimizers.Optimizer:
+    """Return a new optimizer of the `given` kind. Without a `rate`, it keeps its own."""
+    if isinstance(given, str) and given.lower() == "adam":
+        return LazyAdam(rate, name="adam")
+    plain = {"class_name": given.lower()} if isinstance(given, str) else plain_optimizer(given)
+    config = plain.get("config", {}) | ({"learning_rate": float(rate)} if rate else {})
+    if not isinstance(given, str | dict):  # whose class Keras may not know by name
+        return (given if isinstance(given, type) else type(given)).from_config(config)
+    try:
+        return keras.optimizers.get(plain | {"config": config})
+    except (TypeError, ValueError):
+        raise ValueError(
+            f"optimizer={given!r} is unknown. Use the name of a Keras optimizer, such as 'adam' or "
+            "'rmsprop', its class, or an instance."
+        ) from None

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 import gc
 import threading
 from collections.abc import Iterator, Sequence
@@ -16,6 +15,7 @@ from cachetools import LRUCache
 from sklattn._keras.models import Network, build_network
 from sklattn._keras.optimizer import slow_down
 from sklattn._keras.tracing import traced_step
+from sklattn._keras.user_callbacks import copied
 from sklattn._nn.spec import Spec
 
 #: Traced networks kept for later fits of the same shape, and the most weights in all: enough
@@ -44,8 +44,7 @@ class TracedModel:
         self._trace_anew()
 
     def _trace_anew(self) -> None:
-        self.train_step = traced_step(self.model, training=True)
-        self.test_step = traced_step(self.model, training=False)
+        self.steps = {mode: traced_step(self.model, mode == "train") for mode in ("train", "test")}
         self._initial_values: list[np.ndarray | None] = []
 
     def renew(self, optimizer: Any) -> None:
@@ -55,8 +54,8 @@ class TracedModel:
 
     def copies_of(self, callbacks: Sequence[Any]) -> list[Any]:
         """Return a copy of each callback: the same one for as long as it stays in the list."""
-        known = {id(original): copied for original, copied in self._copies}
-        copies = copy.deepcopy(list(callbacks), known)
+        known = {id(original): own for original, own in self._copies}
+        copies = [copied(own, known) for own in callbacks]
         self._copies = list(zip(callbacks, copies, strict=True))
         return copies
 

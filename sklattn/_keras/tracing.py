@@ -8,6 +8,7 @@ from itertools import chain
 from typing import Any
 
 import keras
+import numpy as np
 from keras import ops
 
 from sklattn._data.batches import few_token_shapes
@@ -42,9 +43,14 @@ def on_device(batch: Any) -> Any:
     return as_tensors((inputs if IS_TENSORFLOW else few_token_shapes(inputs), *rest))
 
 
-def to_host(logs: dict[str, Tensor]) -> dict[str, float]:
-    """Return a step's losses as numbers. This waits until the device has finished that step."""
-    return {name: float(value) for name, value in logs.items()}
+def to_host(steps: list[tuple[dict[str, Tensor], int]]) -> dict[str, float]:
+    """Return the means of some steps' logs, given with their rows. This waits for the device."""
+    sizes, last = [size for _, size in steps], steps[-1][0]
+    # Keras's loss is a running mean already.
+    return {"loss": float(last["loss"])} | {
+        name: float(np.average([float(logs[name]) for logs, _ in steps], weights=sizes))
+        for name in last.keys() - {"loss"}
+    }
 
 
 def traced_step(model: keras.Model, training: bool) -> Callable[[Any], dict[str, Tensor]]:

@@ -15,5 +15,8 @@ class Task:
 
     kind: ClassVar[str]
 
+    def targets_of(self, y: Any, documents: Any) -> Any:
+        """Return the targets of further rows, which change nothing of the task."""
+
     def require_same_outputs(self, earlier: Self, targets: Any, weights: np.ndarray) -> None:
         """Refuse a warm start on `targets` that ask for other outputs than `earlier` has."""

@@ -30,19 +30,23 @@ _LSA_SIZE, _KEYWORD_SIZE, _KEYWORD_SHARE = 100, 150, 2.0
 _WHITENING = 0.3
 
 
-def sampled_rows(corpus: Corpus, seed: int) -> np.ndarray:
+def sampled_rows(n_rows: int, seed: int) -> np.ndarray:
     """Return the rows that the statistics come from."""
-    return np.random.default_rng(seed).permutation(len(corpus))[:_SAMPLE]
+    return np.random.default_rng(seed).permutation(n_rows)[:_SAMPLE]
 
 
 def word_topics(
-    corpus: Corpus, size: int, seed: int, pretrained: tuple[np.ndarray, np.ndarray] | None = None
+    corpus: Corpus,
+    sample: np.ndarray,
+    size: int,
+    seed: int,
+    pretrained: tuple[np.ndarray, np.ndarray] | None = None,
 ) -> np.ndarray:
-    """Return a vector of `size` values and unit length (or zero) for each row.
+    """Return a vector of `size` values and unit length (or zero) for each row, by a `sample`.
 
     `pretrained` is a table of vectors, and the rows of it that make up each word.
     """
-    counts, sample = corpus.counts(), sampled_rows(corpus, seed)
+    counts = corpus.counts()
     counts.data = 1 + np.log(counts.data)
     frequency = np.bincount(counts[sample].indices, minlength=counts.shape[1])
     # A word in one row links nothing, unless the corpus is so small that all are.

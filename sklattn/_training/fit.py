@@ -10,7 +10,7 @@ from sklattn._data.near_copies import near_copies
 from sklattn._model.fitted import Fitted
 from sklattn._nn.inputs import Encoded
 from sklattn._training.objective import Examples
-from sklattn._training.plan import Validation, held_out_fraction, make_plan
+from sklattn._training.plan import Validation, make_plan
 from sklattn._training.prepare import Prepared
 
 
@@ -26,37 +26,34 @@ class FitResult:
     interrupt: KeyboardInterrupt | None = None
     #: The job's further models that each lack some of the rows, if those were asked for.
     folds: Sequence[Any] = ()
+    #: The copies of the user's callbacks that ran.
+    callbacks: Sequence[Any] = ()
 
 
-def fit_network(
-    prepared: Prepared, epochs_done: int = 0, examples: Examples | None = None
-) -> FitResult:
-    """Train the network. A partial fit counts its epoch on from `epochs_done`."""
-    from sklattn._training.phases import TrainingRun  # starts Keras
+def fit_network(prepared: Prepared, examples: Examples | None = None) -> FitResult:
+    """Train the network on the objective's examples, or on other `examples`."""
+    from sklattn._training.run import TrainingRun  # starts Keras
 
     objective, text = prepared.objective, prepared.text
-    examples = examples or objective.examples(prepared.model, text, prepared.seed, prepared.is_new)
-    held, work = _validation(prepared, examples), prepared.workload(len(text.corpus))
-    plan = make_plan(objective.settings, work, held, None if held.is_few else "top-up")
+    work, examples = prepared.workload(len(text.corpus)), examples or objective.examples(prepared)
+    plan = make_plan(objective.settings, work, _held_out(prepared))
     if objective.settings.verbose:
         print(plan)
     run = TrainingRun(plan, prepared, examples)
     try:
         with run.training():
-            model = run.first_phase(epochs_done)
-            task = objective.validated(model, text.corpus, held.rows)
-            model = replace(run.second_phase() or model, task=task)
+            task = objective.validated(run.validate(), prepared, plan.validation_rows)
+            model = replace(run.finish(), task=task)
     except KeyboardInterrupt as interrupt:
-        if run.best is None:
+        if run.first is None:
             raise
-        return FitResult(run.best, run.history, text, interrupt)
-    return FitResult(run.finished(model), run.history, text)
+        return FitResult(run.first, run.history, text, interrupt, callbacks=run.callbacks)
+    return FitResult(run.kept(model), run.history, text, callbacks=run.callbacks)
 
 
-def _validation(prepared: Prepared, examples: Examples) -> Validation:
+def _held_out(prepared: Prepared) -> Validation:
     corpus = prepared.text.corpus
-    if not (fraction := held_out_fraction(prepared.objective.settings, prepared.call)):
+    if not (fraction := prepared.held_out_fraction):
         return Validation(np.arange(0), 0)
-    strata = np.zeros(len(corpus), int) if examples.strata is None else examples.strata
-    groups = near_copies(corpus.take(np.arange(len(strata))))
+    groups, strata = near_copies(corpus), np.zeros(len(corpus), int)
     return Validation.draw(groups, strata, fraction, np.random.default_rng(prepared.seed))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, ClassVar, Generic
+from typing import TYPE_CHECKING, Any, ClassVar, Generic
 
 import numpy as np
 
@@ -12,11 +12,13 @@ from sklattn._data.windows import Windows
 from sklattn._embeddings.embedder import EmbeddingOptions, Weights
 from sklattn._limits import MAX_WORDS
 from sklattn._model.fitted import Fitted
-from sklattn._nn.inputs import Encoded
 from sklattn._nn.spec import Spec
 from sklattn._text.corpus import Corpus
 from sklattn._text.tokenizer import TextTokenizer
 from sklattn._training.plan import Mode, S
+
+if TYPE_CHECKING:
+    from sklattn._training.prepare import Prepared
 
 #: A word of one row may be a secret, so it gets no id. That also teaches the network what an
 #: unknown word is worth.
@@ -30,13 +32,11 @@ class Examples:
     make: Callable[[np.ndarray, int, np.ndarray | None], Any]
     #: The bias that a new network's last layer starts from.
     bias: np.ndarray | None = None
-    #: Rows of each stratum are held out in proportion. Rows past the last never are.
-    strata: np.ndarray | None = None
     #: The stretches of long rows that an epoch trains on.
     windows: Windows | None = None
     #: Describes a model's work on some rows, after each epoch at ``verbose=2``.
     report: Callable[[Fitted, np.ndarray], str] | None = None
-    #: Replaces `make` for the validation rows, if those are shown in another way.
+    #: Replaces `make` for the validation rows, if those are the user's or are shown differently.
     make_to_validate: Callable[[np.ndarray, int, np.ndarray | None], Any] | None = None
 
 
@@ -118,8 +118,8 @@ class Objective(Generic[S]):
             return None
         return Windows.of(corpus, spec.max_length, strata)
 
-    def validated(self, model: Any, corpus: Corpus, held: np.ndarray) -> Any:
-        """Return the task of `model`, with whatever the `held` rows show while they are unseen."""
+    def validated(self, model: Any, prepared: "Prepared", held: np.ndarray) -> Any:
+        """Return the task of `model`, with whatever the validation rows show while unseen."""
         return model.task
 
     def head(self, n_words: int) -> dict[str, Any]:
@@ -130,6 +130,6 @@ class Objective(Generic[S]):
         """Return what the task asks of the embedder."""
         raise NotImplementedError
 
-    def examples(self, model: Any, text: Encoded, seed: int, is_new: bool) -> Examples:
-        """Return the examples for `model`, which is `new` or has learned before."""
+    def examples(self, prepared: "Prepared") -> Examples:
+        """Return the examples for the prepared model, and those of any validation rows."""
         raise NotImplementedError

@@ -17,9 +17,9 @@ S = TypeVar("S", bound=Settings)
 
 #: What the user has called. "update" trains no network.
 Mode = Literal["fit", "warm_start", "partial_fit", "update"]
-#: "refit" trains again on all rows. "top-up" adds two short passes over the held-out ones.
-SecondPhase = Literal["refit", "top-up"]
 
+#: The last part of a run, in which the held-out rows are learned too.
+JOINED_SHARE = 1 / 3
 #: A GPU takes as long for a large batch as for a small one. So its batches are larger by this
 #: factor, by the number of rows, and the epochs and the rate grow by these powers of that factor.
 _GPU_BATCH_FACTOR, _GPU_EPOCH_POWER, _GPU_RATE_POWER = {1_000: 1, 5_000: 4}, 0.35, 0.6
@@ -41,6 +41,8 @@ class Workload:
     longest: tuple[int, int] = (1, 0)
     is_new: bool = True
     on_gpu: bool = False
+    #: Whether the user has given validation rows of her own.
+    has_validation_rows: bool = False
 
 
 @dataclass(frozen=True)
@@ -67,7 +69,7 @@ class Validation:
 
 @dataclass(frozen=True)
 class Plan:
-    """The phases of one network's training."""
+    """One network's training."""
 
     mode: Mode
     epochs: int
@@ -76,23 +78,19 @@ class Plan:
     training_rows: np.ndarray
     validation_rows: np.ndarray
     on_gpu: bool = False
-    #: Epochs without a lower validation loss before stopping. None trains for all epochs.
+    #: Epochs without a better validation before stopping. None trains for all epochs.
     patience: int | None = None
-    second_phase: SecondPhase | None = None
-    #: Whether the second phase runs even after a callback has stopped the first.
-    insists: bool = False
-    #: The epochs of a second try without dropout, if the job finds that the first did not fit.
-    retry_epochs: int = 0
+    #: Whether the best epoch's weights are kept even if the training does not stop early.
+    keeps_best: bool = False
+    #: Whether the validation rows join the last epochs, or all rows are trained on again.
+    joins: bool = False
+    refits: bool = False
+    #: The most further epochs, without dropout, if the job finds that the network has not fitted.
+    extra_epochs: int = 0
 
-    def after_retry(self) -> "Plan":
-        """Return the plan for what follows a retry. Another start might not fit again."""
-        second_phase = self.second_phase if self.insists else self.second_phase and "top-up"
-        return replace(self, epochs=self.retry_epochs, patience=None, second_phase=second_phase)
-
-    def refit_epochs(self, best_epoch: int) -> int:
-        """Return the length of a refit, given the first phase's best epoch, counted from 1."""
-        # A run whose rate falls to 0 needs twice the epochs to get as far.
-        return self.epochs if self.patience is None else min(self.epochs, 2 * best_epoch)
+    @property
+    def validated_epochs(self) -> int:
+        return max(1, self.epochs - max(1, round(JOINED_SHARE * self.epochs)) * self.joins)
 
     def __str__(self) -> str:
         parts: dict[str, Any] = {
@@ -103,21 +101,14 @@ class Plan:
             "batch size": self.batch_size,
             "learning rate": float(f"{self.learning_rate:.2g}"),
             "patience": self.patience,
-            "second phase": self.second_phase,
+            "all rows after epoch": self.validated_epochs * self.joins,
+            "then": "refit" * self.refits,
         }
         return f"{self.mode}: " + ", ".join(f"{k} {v}" for k, v in parts.items() if v)
 
 
-def held_out_fraction(settings: Settings, call: Mode) -> float:
-    """Return the share of the rows that validate."""
-    validates = settings.early_stopping and call != "partial_fit"
-    return settings.validation_fraction if validates else 0.0
-
-
-def make_plan(
-    settings: Settings, work: Workload, held: Validation, automatic_phase: SecondPhase | None
-) -> Plan:
-    """Return the plan for `work`. The job says which second phase ``refit="auto"`` stands for."""
+def make_plan(settings: Settings, work: Workload, held: Validation) -> Plan:
+    """Return the plan for `work`."""
     rows = np.setdiff1d(np.arange(work.n_rows), held.rows)
     size = batch_size(settings, work.spec, work.n_rows, work.longest, work.on_gpu)
     if work.call == "partial_fit":
@@ -125,20 +116,21 @@ def make_plan(
             "partial_fit", 1, size, base_learning_rate(settings), rows, held.rows, work.on_gpu
         )
     epochs, rate = _epochs_and_rate(settings, work, len(rows))
-    plan = Plan(
-        work.call, epochs, size, rate, rows, held.rows, work.on_gpu, insists=settings.refit is True
-    )
-    if not held.n_groups:
+    plan = Plan(work.call, epochs, size, rate, rows, held.rows, work.on_gpu)
+    if not (settings.early_stopping and (held.n_groups or work.has_validation_rows)):
         return plan
-    if settings.refit is True:
-        plan = replace(plan, second_phase="refit")
-    elif settings.refit and settings.early_stopping == "auto":
-        plan = replace(plan, second_phase=automatic_phase)
+    is_automatic = settings.refit == settings.early_stopping == "auto"
+    # A callback that puts its best weights back would undo what the last epochs have learned.
+    restores = any(getattr(own, "restore_best_weights", False) for own in settings.callbacks or ())
+    if held.n_groups:
+        plan = replace(plan, joins=is_automatic and not restores, refits=settings.refit is True)
     if not isinstance(settings.patience, str):
-        return replace(plan, patience=settings.patience)
-    # So few rows would often choose a barely trained network, which a second phase then inherits.
-    is_noisy = plan.second_phase and held.is_few
-    return plan if is_noisy else replace(plan, patience=max(2, epochs // 2))
+        return replace(plan, patience=settings.patience, keeps_best=True)
+    # So few rows would often choose a barely trained network, which the rest then inherits.
+    if held.is_few and (plan.joins or plan.refits) and settings.scoring is None:
+        return plan
+    keeps_best = not plan.joins or settings.scoring is not None
+    return replace(plan, patience=max(2, epochs // 2), keeps_best=keeps_best)
 
 
 def batch_size(
@@ -196,5 +188,5 @@ def _epochs_and_rate(settings: Settings, work: Workload, n_rows: int) -> tuple[i
         )
         epochs *= (here / on_cpu) ** _GPU_EPOCH_POWER
         rate = by_size(n_rows, settings.automatic_rates) * (here / on_cpu) ** _GPU_RATE_POWER
-    epoch_share, rate_factor = settings.pace
+    epoch_share, rate_factor = settings.shortening
     return max(2, round(epochs * epoch_share)), min(rate * rate_factor, _MAX_RATE)

@@ -1,5 +1,6 @@
 """The start of every fit: from rows to a model with their vocabulary, and its inputs."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Generic, TypeVar
 
@@ -31,6 +32,23 @@ class Prepared(Generic[M]):
     call: Mode
     is_new: bool
     seed: int
+    #: The epochs of earlier calls, from which these count on.
+    epochs_done: int = 0
+    #: The user's own validation rows.
+    val_text: Encoded | None = None
+
+    @property
+    def held_out_fraction(self) -> float:
+        """The share of the rows that validate."""
+        settings = self.objective.settings
+        holds = settings.early_stopping and self.call != "partial_fit" and not self.val_text
+        return settings.validation_fraction if holds else 0.0
+
+    @property
+    def score(self) -> Callable[[M, np.ndarray], float] | None:
+        """What gives the user's score of a model, on her validation rows or on held-out ones."""
+        score, places = self.objective.data.score, self.objective.data.places
+        return score and (lambda model, rows: score(model, np.unique(places[rows])))
 
     def workload(self, n_rows: int) -> Workload:
         """Describe training on the first `n_rows`. This starts Keras, so it follows all checks."""
@@ -38,11 +56,15 @@ class Prepared(Generic[M]):
 
         longest = self.objective.longest(self.model.spec, self.text.corpus)
         spec, on_gpu = self.model.spec, startup.trains_on_gpu()
-        return Workload(self.call, spec, n_rows, longest, self.is_new, on_gpu)
+        return Workload(self.call, spec, n_rows, longest, self.is_new, on_gpu, bool(self.val_text))
 
 
 def prepare(
-    objective: Objective, call: Mode, earlier: Fitted | None, unlabelled: Documents | None = None
+    objective: Objective,
+    call: Mode,
+    earlier: Fitted | None,
+    epochs_done: int = 0,
+    unlabelled: Documents | None = None,
 ) -> Prepared[Any]:
     """Make a new model, or go on from an `earlier` one. The `unlabelled` rows come last."""
     if call != "update":
@@ -56,7 +78,9 @@ def prepare(
     model, text = _encode(objective, corpus, call, earlier)
     if (data := objective.data).targets is not None:
         model = model.having_learned(text.corpus.take(np.arange(data.n_true or len(data.targets))))
-    return Prepared(objective, model, text, call, earlier is None, objective.settings.draw_seed())
+    val_text = model.read(data.validation.documents) if data.validation else None
+    seed = objective.settings.draw_seed()
+    return Prepared(objective, model, text, call, earlier is None, seed, epochs_done, val_text)
 
 
 def _tokenize(

@@ -22,6 +22,8 @@ class Settings(EmbedderSettings):
     automatic_epochs: ClassVar[Mapping[int, float]]
     automatic_batch_sizes: ClassVar[Mapping[int, float]]
     automatic_rates: ClassVar[Mapping[int, float]]
+    #: What the automatic epochs and rate of a new network are multiplied by, if both are automatic.
+    shortening: ClassVar[tuple[float, float]] = 1.0, 1.0
 
     attention: bool | str
     attention_position: str = "after"
@@ -43,6 +45,7 @@ class Settings(EmbedderSettings):
     optimizer: Any
     callbacks: Any
     early_stopping: bool | Auto
+    scoring: Any
     refit: bool | Auto
     validation_fraction: float
     patience: int | Auto
@@ -54,11 +57,6 @@ class Settings(EmbedderSettings):
     def of(cls, parameters: Mapping[str, Any]) -> Self:
         """Return the settings for an estimator's parameters."""
         return cls(**fields_of(cls, plain_values(parameters)))
-
-    @property
-    def pace(self) -> tuple[float, float]:
-        """What the automatic epochs, and the automatic rate, of a new network are multiplied by."""
-        return 1.0, 1.0
 
     def draw_seed(self) -> int:
         """Return the number from which all of one fit's random choices follow."""

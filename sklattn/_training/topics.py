@@ -11,23 +11,25 @@ from sklattn._text.topics import main_axes, nearest_rows, neighbour_graph, sampl
 _SENTENCE_SIZE, _SENTENCE_SHARE, _SENTENCE_HOPS = 32, 1.4, 8
 
 
-def topics_of_words(text: Encoded, table: np.ndarray | None, size: int, seed: int) -> np.ndarray:
+def topics_of_words(
+    text: Encoded, sample: np.ndarray, table: np.ndarray | None, size: int, seed: int
+) -> np.ndarray:
     """Return `word_topics`, with the help of a `table` of pretrained vectors if there is one."""
     pretrained = None if table is None or text.vectors is None else (table, text.vectors)
-    return word_topics(text.corpus, size, seed, pretrained)
+    return word_topics(text.corpus, sample, size, seed, pretrained)
 
 
-def topic_vectors(text: Encoded, pretrained: np.ndarray | None, size: int, seed: int) -> np.ndarray:
+def topic_vectors(
+    text: Encoded, n_rows: int, table: np.ndarray | None, size: int, seed: int
+) -> np.ndarray:
     """Return a vector of `size` values and unit length (or zero) for each row.
 
-    `pretrained` is the table of pretrained vectors, if there is one.
+    Only the first `n_rows` shape them. `table` holds the pretrained vectors, if there are any.
     """
-    topics = topics_of_words(text, pretrained, size, seed)
+    topics = topics_of_words(text, sample := sampled_rows(n_rows, seed), table, size, seed)
     if (sentence_embeddings := text.sentence_embeddings()) is None:
         return topics
-    return _with_sentence_embeddings(
-        topics, sentence_embeddings, sampled_rows(text.corpus, seed), seed
-    )
+    return _with_sentence_embeddings(topics, sentence_embeddings, sample, seed)
 
 
 def _with_sentence_embeddings(

@@ -10,6 +10,7 @@ import numpy as np
 from sklattn._embeddings.embedder import EmbeddingOptions
 from sklattn._generation.detail import DetailScale
 from sklattn._generation.generator import Generator, pair_up
+from sklattn._generation.pairs import Pairs
 from sklattn._generation.search.decoding import Request
 from sklattn._generation.spelling import learn_spellings
 from sklattn._generation.style import learn_style
@@ -18,11 +19,11 @@ from sklattn._generation.training.join_cost import with_join_cost
 from sklattn._generation.training.settings import GeneratorSettings
 from sklattn._generation.training.true_controls import TrueControls
 from sklattn._model.fitted import Fitted
-from sklattn._nn.inputs import Encoded
 from sklattn._nn.spec import Spec
 from sklattn._text.corpus import Corpus
 from sklattn._text.tokenizer import TextTokenizer
 from sklattn._training.objective import MIN_ROWS_OF_A_WORD, Examples, Objective
+from sklattn._training.prepare import Prepared
 
 #: A pointer writes only the commonest words of titles, and copies the rest.
 _POINTER_OUTPUTS = 2048
@@ -30,8 +31,6 @@ _POINTER_OUTPUTS = 2048
 _UNKNOWN_WORDS = 10_000
 #: If more of the titles are too long to write, the limit does not suit the data.
 _LONG_SHARE = 0.1
-#: What a title that a model has written counts for, beside a true one.
-_PSEUDO_WEIGHT = 0.4
 
 
 class TitlingObjective(Objective[GeneratorSettings]):
@@ -96,33 +95,34 @@ class TitlingObjective(Objective[GeneratorSettings]):
             subwords="suffix", n_buckets=min(n_words, 2048), feature_dropout=0.1
         )
 
-    def examples(self, model: Fitted, text: Encoded, seed: int, is_new: bool) -> Examples:
+    def examples(self, prepared: Prepared) -> Examples:
         from sklattn._keras.startup import FEW_SHAPES  # starts Keras, as training is about to
 
-        pairs = pair_up(model, text.corpus, self.data.targets.words(), FEW_SHAPES)
+        model, corpus, given = prepared.model, prepared.text.corpus, self.data.validation
+        pairs = checked = pair_up(model, corpus, self.data.targets.words(), FEW_SHAPES)
+        if given and prepared.val_text:
+            checked = pair_up(model, prepared.val_text.corpus, given.targets.words(), FEW_SHAPES)
         per_step = np.float32(1 / pairs.n_steps.mean())  # makes an epoch's loss one per word
-        n_true = self.data.n_true or len(text.corpus)
-        weights = np.where(np.arange(len(text.corpus)) < n_true, 1, _PSEUDO_WEIGHT).astype(
-            np.float32
-        )
-        controls = pairs.controls and TrueControls(pairs, pairs.controls.weights, seed)
+        controls = pairs.controls and TrueControls(pairs, pairs.controls.weights, prepared.seed)
 
-        def make(rows: np.ndarray, width: int, starts: Any, told: bool = True) -> Any:
-            inputs = pairs.inputs(rows, width, controls.draw(rows) if controls and told else None)
-            steps = pairs.step_mask(rows, inputs["targets"].shape[1])
-            return inputs, steps * per_step, weights[rows]
+        def make(own: Pairs, told: Any, rows: np.ndarray, width: int, starts: Any) -> Any:
+            inputs = own.inputs(rows, width, told and told.draw(rows))
+            steps = own.step_mask(rows, inputs["targets"].shape[1])
+            return inputs, steps * per_step, np.ones(len(rows), np.float32)
 
         return Examples(
-            make,
-            make_to_validate=partial(make, told=False),
+            partial(make, pairs, controls),
+            # Told no controls, the validation loss measures the default titles.
+            make_to_validate=partial(make, checked, None),
             # A decoder that had to learn the words' frequencies would saturate doing so.
             bias=np.log(pairs.target_counts() + 0.1),
-            strata=np.zeros(n_true, int),
             report=self._report,
         )
 
-    def validated(self, model: Fitted, corpus: Corpus, held: np.ndarray) -> Titling:
-        return with_join_cost(model, self.data, corpus, held, self.settings.decoding)
+    def validated(self, model: Fitted, prepared: Prepared, held: np.ndarray) -> Titling:
+        data, text = self.data.validation or self.data, prepared.val_text or prepared.text
+        held = np.arange(len(text.corpus)) if prepared.val_text else held
+        return with_join_cost(model, data, text.corpus, held, self.settings.decoding)
 
     def _report(self, model: Fitted, rows: np.ndarray) -> str:
         decoding = self.settings.decoding

@@ -18,10 +18,6 @@ class Calibrated(Task):
         """Return a copy that best maps the `outputs` of held-out rows to their `targets`."""
         raise NotImplementedError
 
-    def recalibrated(self, before: np.ndarray, after: np.ndarray) -> Self:
-        """Return the calibration for new weights, which turn the outputs `before` into `after`."""
-        raise NotImplementedError
-
     def loss(self, outputs: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> float:
         """Return the rows' log loss, or their mean squared error."""
         raise NotImplementedError

@@ -223,12 +223,14 @@ class Classification(Calibrated):
         found = calibration.thresholds(probabilities, targets, weights, counts)
         return replace(task, threshold=found)
 
-    def recalibrated(self, before: np.ndarray, after: np.ndarray) -> Self:
-        if self.indicator_dtype is None:  # a softmax ignores what a row's logits share
-            before, after = (z - z.mean(axis=1, keepdims=True) for z in (before, after))
-        return replace(
-            self, temperature=self.temperature * float(calibration.growth(before, after))
-        )
+    def targets_of(self, y: Any, documents: Any) -> np.ndarray:
+        task, targets = self.read(y, self)
+        if len(task.classes) > len(self.classes):
+            new = np.delete(task.names or task.classes, task.codes_of(self))
+            raise ValueError(
+                f"y lacks its labels {new[:10].tolist()}. Drop the rows that have them."
+            )
+        return targets
 
     def loss(self, outputs: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> float:
         several = self.indicator_dtype is not None

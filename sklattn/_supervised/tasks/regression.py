@@ -48,9 +48,17 @@ class Regression(Calibrated):
         task = cls(y.ndim == 1, mean * size, scale * size, ones, np.zeros_like(mean), unit, names)
         if earlier:
             task = earlier._widened(task)
-        size = _magnitude(np.vstack([columns, task.mean]))
-        spread = np.where(task.scale > 0, task.scale / size, np.inf)
-        return task, ((columns / size - task.mean / size) / spread).astype(np.float32)
+        return task, task._standardised(columns)
+
+    def targets_of(self, y: Any, documents: Any) -> np.ndarray:
+        self.read(y, self)  # which refuses other columns
+        y, _ = match_columns(y, as_numbers(y, self.time_unit)[0], self.names)
+        return self._standardised(y.reshape(len(y), -1))
+
+    def _standardised(self, columns: np.ndarray) -> np.ndarray:
+        size = _magnitude(np.vstack([columns, self.mean]))
+        spread = np.where(self.scale > 0, self.scale / size, np.inf)
+        return ((columns / size - self.mean / size) / spread).astype(np.float32)
 
     def _widened(self, later: Self) -> Self:
         """Return this task, with a scale that takes in `later` targets too."""
@@ -78,12 +86,6 @@ class Regression(Calibrated):
 
     def calibrated(self, outputs: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> Self:
         slope, offset = calibration.line(outputs, targets, weights)
-        return replace(self, slope=slope, offset=offset)
-
-    def recalibrated(self, before: np.ndarray, after: np.ndarray) -> Self:
-        means = before.mean(axis=0), after.mean(axis=0)
-        slope = self.slope / calibration.growth(before - means[0], after - means[1], axis=0)
-        offset = self.offset + self.slope * means[0] - slope * means[1]
         return replace(self, slope=slope, offset=offset)
 
     def loss(self, outputs: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> float:

@@ -4,34 +4,39 @@ It pseudo-labels and splits the rows, scores each part on rows that it has not s
 calibrates the parts, fits them on all rows, and summarises those rows.
 """
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any
+from functools import partial
+from typing import Any, cast
 
 import numpy as np
 
 from sklattn._data.dataset import Dataset
+from sklattn._limits import ENOUGH_HELD_OUT
 from sklattn._supervised.cross_fitting import Fold, held_out_rows
 from sklattn._supervised.labelled import Labelled
 from sklattn._supervised.model import Supervised
 from sklattn._supervised.tasks.base import Calibrated
 from sklattn._supervised.training.objectives import ClassificationObjective, RegressionObjective
-from sklattn._supervised.training.parts import LinearPart, NetworkPart, Part, ProbePart, Split
-from sklattn._supervised.training.plan import StackingPlan, is_small_update, make_stacking_plan
+from sklattn._supervised.training.parts import NetworkPart, Part, linear_parts
+from sklattn._supervised.training.plan import is_small_update, make_stacking_plan
+from sklattn._supervised.training.probe import Probe
 from sklattn._supervised.training.settings import SupervisedSettings
-from sklattn._supervised.training.stacker import Stacker
+from sklattn._supervised.training.skill import r_squared
+from sklattn._supervised.training.stacker import Scores, Shares, best_shares, calibrated, mixed
 from sklattn._supervised.training.student import fit_student, for_student
 from sklattn._supervised.training.summary import with_prototypes
 from sklattn._supervised.training.targets import Targets
 from sklattn._supervised.training.update import updated
 from sklattn._text.documents import Documents
 from sklattn._training.fit import FitResult
-from sklattn._training.plan import Mode
+from sklattn._training.plan import Mode, by_size
 from sklattn._training.prepare import prepare
 
-#: The running words on which the first model and the final one are compared.
-_COMPARED_WORDS = 30_000
+#: A network that explains less of its own training rows has not fitted them. With many rows it has
+#: had many steps and cannot memorise, so there only one that has not begun to fit counts.
+_LEAST_FIT = {1_000: 0.6, 10_000: 0.05}
+#: The running words on which that is judged, in a twentieth of a second.
+_JUDGED_WORDS = 5_000
 
 
 def fit(
@@ -51,7 +56,9 @@ def fit(
     """
     kind = ClassificationObjective if task.kind == "classification" else RegressionObjective
     settings = settings if held is None else for_student(settings, len(data.documents))
-    prepared = prepare(objective := kind(data, task, settings), call, earlier, unlabelled)
+    prepared = prepare(
+        objective := kind(data, task, settings), call, earlier, epochs_done, unlabelled
+    )
     if held is not None:
         return fit_student(prepared, objective, held)
     model, text = prepared.model, prepared.text
@@ -61,38 +68,75 @@ def fit(
             print(f"update: {len(true_rows):,} rows, no epoch")
         return FitResult(*updated(model, true_rows, earlier, call == "partial_fit"), text)
     prepared = replace(prepared, model=replace(model, task=objective.weighted(model.task)))
-    return _stacked(Targets.of(prepared, objective), epochs_done, cross_fits)
+    return _stacked(Targets.of(prepared, objective), cross_fits)
 
 
-def _stacked(targets: Targets, epochs_done: int, cross_fits: bool) -> FitResult:
-    from sklattn._training.phases import TrainingRun  # starts Keras
+def _stacked(targets: Targets, cross_fits: bool) -> FitResult:
+    from sklattn._training.run import TrainingRun  # starts Keras
 
-    prepared, rows, plan = targets.prepared, targets.all_rows, _plan(targets)
-    text, seed, is_chunk = prepared.text, prepared.seed, prepared.call == "partial_fit"
-    if targets.objective.settings.verbose:
+    prepared, objective, rows = targets.prepared, targets.objective, targets.all_rows
+    model, text, seed = prepared.model, prepared.text, prepared.seed
+    work, is_chunk = prepared.workload(len(rows)), prepared.call == "partial_fit"
+    plan = make_stacking_plan(objective.settings, work, model, rows, targets.n_true, targets.splits)
+    if objective.settings.verbose:
         print(plan)
-    first, *folds = splits = targets.splits_for(plan)
-    run, best = TrainingRun(plan.network, prepared, targets.objective.examples_of(text, rows)), None
+    examples, splits = objective.examples_of(text, rows), targets.splits_for(plan)
+    if prepared.val_text and targets.given_rows:
+        given = objective.examples_of(prepared.val_text, targets.given_rows)
+        examples = replace(examples, make_to_validate=given.make)
+    (seen, unseen), run, best = splits[0], TrainingRun(plan.network, prepared, examples), None
+    # The other parts learn the rows of each split, and then all rows if the network does.
+    learns_all = plan.network.joins or plan.network.refits
+    sets = [own for own, _ in splits] + [rows] * learns_all
+    embeddings = text.sentence_embeddings() if "probe" in plan.shares else None
+
+    def other_parts(number: int, shares: Shares) -> dict[str, Part]:
+        parts: dict[str, Part] = {}
+        if shares.get("probe"):
+            parts["probe"] = Probe.fit(model, embeddings, sets[number])
+        return parts | ({"linear": linear[number]()} if shares.get("linear") else {})
+
     try:
-        with _parts(targets, plan, splits, run, epochs_done) as parts, run.training():
-            stacker = Stacker(prepared.model, parts, plan.parts)
-            model = stacker.fit(first, folds)
-            best = with_prototypes(model, first.seen, first.unseen, is_chunk, seed)
-            compared = rows[plan.network.training_rows].at_most(_COMPARED_WORDS, seed)
-            if final := stacker.fit_all(best, compared):
-                seen = targets.sampled(rows, plan)
-                best = with_prototypes(final, seen, None, is_chunk, seed, like=best.store)
-            history, further = list(run.history), _cross_fitted(targets, run) if cross_fits else []
+        with linear_parts(model, sets * ("linear" in plan.shares), seed) as linear, run.training():
+            blind = objective.examples_of(text, targets.first_rows) if targets.labeler else None
+            network = NetworkPart(run.validate(blind, partial(_has_fitted, seen)))
+            parts, shares = {"network": network} | other_parts(0, plan.shares), plan.shares
+            if unseen:
+                scores = [Scores.of([(parts, unseen)])]
+                folds = [(other_parts(n, shares), own) for n, (_, own) in enumerate(splits) if n]
+                scores += [Scores.of(cast(Any, folds))] if folds else []
+                kept = {"linear"} if objective.settings.linear is True or model.linear else set()
+                shares = best_shares(model.task, scores, shares, kept | {"network"})
+                model = replace(model, task=calibrated(model, scores, shares))
+            best, like = mixed(model, parts, shares), None
+            if learns_all:
+                # Only rows that a model has not seen can set the scale of its familiarity.
+                if (
+                    unseen
+                    and len(unseen) >= ENOUGH_HELD_OUT
+                    and model.task.kind == "classification"
+                ):
+                    like = with_prototypes(best, seen, unseen, is_chunk, seed).store
+                parts = {"network": NetworkPart(run.finish())} | other_parts(len(splits), shares)
+                best, seen, unseen = mixed(model, parts, shares), targets.sampled(rows, plan), None
+            best = with_prototypes(best, seen, unseen, is_chunk, seed, like)
+            further = _cross_fitted(targets, run) if cross_fits else []
     except KeyboardInterrupt as interrupt:
-        if run.best is None:
+        if run.first is None:
             raise
-        return FitResult(best or _calibrated(run.best, first.unseen), run.history, text, interrupt)
-    return FitResult(run.finished(best), history, text, folds=further)
+        best = best or _calibrated(run.first, unseen)
+        return FitResult(best, run.history, text, interrupt, callbacks=run.callbacks)
+    return FitResult(run.kept(best), run.history, text, None, further, run.callbacks)
+
+
+def _has_fitted(seen: Labelled, model: Supervised) -> bool:
+    rows, task = seen.at_most(_JUDGED_WORDS, seed=0), model.spec.head.task
+    explained = r_squared(NetworkPart(model).scores(rows), rows.wanted, rows.weights, task)
+    return explained >= by_size(len(seen), _LEAST_FIT)
 
 
 def _cross_fitted(targets: Targets, run: Any) -> list[Fold]:
     """Train the network again without each fold. The model and its history are done by now."""
-    run.end_callbacks()
     true_rows, folds = targets.all_rows[np.arange(targets.n_true)], []
     for held in held_out_rows(true_rows, targets.prepared.seed):
         rows = targets.blind_to(held)
@@ -100,33 +144,6 @@ def _cross_fitted(targets: Targets, run: Any) -> list[Fold]:
         model = run.fold(np.setdiff1d(rows.positions, held), examples)
         folds.append(Fold(model, rows[held].corpus.digests()))
     return folds
-
-
-def _plan(targets: Targets) -> StackingPlan:
-    settings, prepared, rows = targets.objective.settings, targets.prepared, targets.all_rows
-    work = prepared.workload(len(rows))
-    return make_stacking_plan(settings, work, prepared.model, rows, targets.n_true, targets.splits)
-
-
-@contextmanager
-def _parts(
-    targets: Targets, plan: StackingPlan, splits: list[Split], run: Any, epochs_done: int
-) -> Iterator[dict[str, Part]]:
-    """Yield the plan's parts. The linear one starts its fits at once, in a second thread."""
-    model, text, rows = targets.prepared.model, targets.prepared.text, targets.all_rows
-    blind = targets.objective.examples_of(text, targets.first_rows)
-    has_pseudo_labels = bool(plan.network.training_rows.max() >= targets.n_true)
-    parts: dict[str, Part] = {
-        "network": NetworkPart(run, blind, epochs_done, has_pseudo_labels, plan.least_fit)
-    }
-    if "probe" in plan.parts and (embeddings := text.sentence_embeddings()) is not None:
-        parts["probe"] = ProbePart(model, embeddings, rows)
-    if "linear" not in plan.parts:
-        yield parts
-        return
-    last = rows if plan.network.second_phase else None
-    with LinearPart.in_background(model, splits, last, targets.prepared.seed) as linear:
-        yield parts | {"linear": linear}
 
 
 def _calibrated(model: Supervised, unseen: Labelled | None) -> Supervised:

@@ -5,14 +5,13 @@ weights, and is no part of a fitted model by itself.
 """
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from scipy import optimize, special
 
 from sklattn._model.runner import Runner
 from sklattn._nn.pooling import SENTENCE_GAIN
-from sklattn._nn.spec import Head
 from sklattn._supervised.labelled import Labelled
 from sklattn._supervised.model import Supervised
 from sklattn._supervised.tasks import calibration
@@ -26,15 +25,15 @@ _C = {"multiclass": 2.0, "multilabel": 10.0, "regression": 0.5}
 class Probe:
     """The `weights` and the `bias` have a column per output."""
 
-    #: The sentence embedding of each row of the fit.
-    embeddings: np.ndarray
+    #: The model whose encoder gives the embeddings.
+    model: Supervised
     weights: np.ndarray
     bias: np.ndarray
 
     @classmethod
-    def fit(cls, embeddings: np.ndarray, rows: Labelled, head: Head) -> Self:
-        """Learn the `rows` from their embeddings. scikit-learn's solvers take no soft labels."""
-        own = embeddings[rows.positions]
+    def fit(cls, model: Supervised, embeddings: Any, rows: Labelled) -> Self:
+        """Learn the `rows` from the `embeddings` of all. scikit-learn takes no soft labels."""
+        own, head = embeddings[rows.positions], model.spec.head
         centre, length = own.mean(axis=0), np.sqrt(own.var(axis=0).sum()) + 1e-6
         X = np.c_[(own - centre) / length, np.ones(len(rows), np.float32)]
         wanted = rows.wanted if rows.wanted.ndim == 2 else np.eye(head.n_outputs)[rows.wanted]
@@ -54,11 +53,11 @@ class Probe:
         if head.task == "multiclass":  # the penalty leaves the logits far under the other parts'
             found /= calibration.temperature(X @ found, rows.wanted, rows.weights)
         weights = found[:-1] / length
-        return cls(embeddings, weights, found[-1] - centre @ weights)
+        return cls(model, weights, found[-1] - centre @ weights)
 
     def scores(self, rows: Labelled) -> np.ndarray:
         """Return the logits or standardised numbers."""
-        return self.embeddings[rows.positions] @ self.weights + self.bias
+        return self.model.encode(rows.corpus).sentence_embeddings() @ self.weights + self.bias
 
     def added_to(self, model: Supervised, share: float) -> Supervised:
         """Return `model` with a network whose outputs are this `share` of our scores."""

@@ -8,6 +8,7 @@ from sklattn._nn.inputs import Encoded
 from sklattn._supervised.linear import features, most_features
 from sklattn._supervised.model import Supervised
 from sklattn._text.tfidf import Tfidf
+from sklattn._text.topics import sampled_rows
 from sklattn._training.topics import topics_of_words
 
 _TOPICS = 64
@@ -28,7 +29,7 @@ class RowKernel:
         tfidf = Tfidf.empty(are_ids).extended(corpus, most_features(model.spec.head))
         self.ngrams = features(tfidf, corpus).astype(np.float32) * np.float32(0.5**0.5)
         table = model.runner.weights().get("embedding/vector_table")
-        topics = topics_of_words(text, table, _TOPICS, seed)
+        topics = topics_of_words(text, sampled_rows(len(text.corpus), seed), table, _TOPICS, seed)
         if (sentences := text.sentence_embeddings()) is None:
             words = word_vectors(text.corpus, text.ids, _TOPICS, seed)[text.ids]
             main, weights = topics, (0.2, 0.5)

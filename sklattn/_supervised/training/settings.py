@@ -6,20 +6,13 @@ from typing import Any, ClassVar, Literal
 
 from sklattn._training.settings import Auto, Settings
 
-#: Beside a linear part, a network trains for this share of its epochs, at this multiple of its
-#: rate. That network is worse alone, but the mix is as good.
-_PACE_BESIDE_LINEAR = 0.5, 2.5
-
 
 @dataclass(frozen=True, kw_only=True)
 class SupervisedSettings(Settings):
     automatic_epochs: ClassVar = {200: 25, 2_000: 14, 12_000: 10, 200_000: 2}
     automatic_batch_sizes: ClassVar = {200: 16, 8_000: 64, 200_000: 128}
     automatic_rates: ClassVar = {200: 0.002}
+    shortening: ClassVar = 0.5, 2.5
 
     linear: bool | Auto
     class_weight: Mapping[Any, float] | Literal["balanced"] | None = None
-
-    @property
-    def pace(self) -> tuple[float, float]:
-        return _PACE_BESIDE_LINEAR if self.linear else super().pace

@@ -23,40 +23,19 @@ class Splits:
     folds: list[np.ndarray]
     #: Each row's split. Near copies share one.
     numbers: np.ndarray
-    #: Whether the validation rows are just the first of some even folds.
-    are_even: bool
 
     @classmethod
-    def draw(
-        cls, corpus: Corpus, strata: np.ndarray, fraction: float, evens_few: bool, seed: int
-    ) -> Self:
-        """Hold that `fraction` out, or with `evens_few` a whole fold if that would be too few.
-
-        The rows past the last of `strata` have no true labels.
-        """
+    def draw(cls, corpus: Corpus, strata: np.ndarray, fraction: float, seed: int) -> Self:
+        """Hold that `fraction` out. The rows past the last of `strata` have no true labels."""
         groups, random, n_true = near_copies(corpus), np.random.default_rng(seed), len(strata)
-        padded = np.pad(strata, (0, len(corpus) - n_true), constant_values=-1)
-
-        def folds_of(numbers: np.ndarray, first: int) -> list[np.ndarray]:
-            rows = np.flatnonzero(numbers[:n_true] >= first)
-            found = [
-                rows[holdable(numbers[rows] == number, groups[rows], strata[rows])]
-                for number in range(first, first + _FOLDS)
-            ]
-            return found if all(map(len, found)) else []
-
         validation = Validation.draw(groups[:n_true], strata, fraction, random)
-        if evens_few and validation.is_few:
-            numbers = fold_numbers(groups, padded, _FOLDS, random)
-            if folds := folds_of(numbers, 0):
-                first = Validation(folds[0], len(np.unique(groups[folds[0]])))
-                return cls(first, folds[1:], numbers, are_even=True)
         rest = np.setdiff1d(np.arange(len(corpus)), validation.rows)
+        padded = np.pad(strata, (0, len(corpus) - n_true), constant_values=-1)
         numbers = np.zeros(len(corpus), int)
         numbers[rest] = 1 + fold_numbers(groups[rest], padded[rest], _FOLDS, random)
-        return cls(validation, folds_of(numbers, 1), numbers, are_even=False)
-
-    @property
-    def for_cross_validation(self) -> list[np.ndarray]:
-        """The rows of each split that is a whole fold."""
-        return [self.validation.rows, *self.folds] if self.are_even else self.folds
+        rows = rest[rest < n_true]
+        folds = [
+            rows[holdable(numbers[rows] == 1 + number, groups[rows], strata[rows])]
+            for number in range(_FOLDS)
+        ]
+        return cls(validation, folds if all(map(len, folds)) else [], numbers)

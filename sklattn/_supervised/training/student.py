@@ -37,7 +37,7 @@ def fit_student(
     text, seed = prepared.text, prepared.seed
     rows = objective.labelled(text.corpus, objective.data)
     examples = objective.examples_of(text, _softened(rows, prepared.model.spec.head.task))
-    result = fit_network(prepared, examples=examples)
+    result = fit_network(prepared, examples)
     model, real = result.model, rows[np.arange(objective.data.n_real or len(rows))]
     assert isinstance(model, Supervised)
     if objective.settings.linear is True:

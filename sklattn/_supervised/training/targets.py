@@ -5,11 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
+from sklattn._limits import MAX_LABELS_FOR_SELF_TRAINING, MAX_PSEUDO_LABELS
 from sklattn._supervised.labelled import Labelled
 from sklattn._supervised.model import Supervised
 from sklattn._supervised.training.objectives import SupervisedObjective
-from sklattn._supervised.training.parts import Split
-from sklattn._supervised.training.plan import StackingPlan, make_splits, tries_pseudo_labels
+from sklattn._supervised.training.plan import StackingPlan
 from sklattn._supervised.training.semi_supervised import PseudoLabeler, require_known_names
 from sklattn._supervised.training.splits import Splits
 from sklattn._training.prepare import Prepared
@@ -38,9 +38,11 @@ class Targets:
         if n_true < len(text.corpus) and model.spec.head.task == "multiclass" and knows_no_words:
             require_known_names(text.corpus, data, model.task.classes)
         strata, seed = objective.strata(data.targets), prepared.seed
-        splits = make_splits(objective.settings, prepared.call, text.corpus, strata, seed)
-        if tries_pseudo_labels(n_true, len(text.corpus)):
-            labeler = PseudoLabeler.if_useful(model, text, data, splits.for_cross_validation, seed)
+        has_pool = n_true < len(text.corpus) and n_true <= MAX_LABELS_FOR_SELF_TRAINING
+        rows = np.arange(len(text.corpus))[: n_true + MAX_PSEUDO_LABELS * has_pool]
+        splits = Splits.draw(text.corpus.take(rows), strata, prepared.held_out_fraction, seed)
+        if has_pool:
+            labeler = PseudoLabeler.if_useful(model, text, data, splits.folds, seed)
         return cls(prepared, objective, splits, labeler)
 
     @property
@@ -53,23 +55,29 @@ class Targets:
 
     @cached_property
     def first_rows(self) -> Labelled:
-        """All rows, as the network's first phase may see them."""
+        """All rows, as they may be seen while the validation rows are held out."""
         return self.blind_to(self.splits.validation.rows)
 
-    def splits_for(self, plan: StackingPlan) -> list[Split]:
-        """Return the split of the validation rows, and then that of each of the plan's folds."""
+    @cached_property
+    def given_rows(self) -> Labelled | None:
+        """The user's own validation rows."""
+        text, data = self.prepared.val_text, self.objective.data.validation
+        return self.objective.labelled(text.corpus, data) if text and data else None
+
+    def splits_for(self, plan: StackingPlan) -> list[tuple[Labelled, Labelled | None]]:
+        """Return the seen and the unseen rows of the validation, and of each further fold."""
         found = []
         for number, held in enumerate([self.splits.validation.rows, *plan.folds]):
-            rows, unseen = self.blind_to(held) if number else self.first_rows, None
-            if len(held):
-                unseen = rows[held].distinct().at_most(_UNSEEN_WORDS, self.prepared.seed)
+            rows, unseen = self.blind_to(held) if number else self.first_rows, self.given_rows
+            unseen = rows[held].distinct() if len(held) else unseen
             seen = rows[np.setdiff1d(np.arange(len(rows)), held)]
-            found.append(Split(number, self.sampled(seen, plan) if plan.folds else seen, unseen))
+            unseen = unseen and unseen.at_most(_UNSEEN_WORDS, self.prepared.seed)
+            found.append((self.sampled(seen, plan) if plan.folds else seen, unseen))
         return found
 
     def sampled(self, rows: Labelled, plan: StackingPlan) -> Labelled:
         """Return `rows`, but beside a probe with only some of the pseudo-labelled ones."""
-        if "probe" not in plan.parts:
+        if "probe" not in plan.shares:
             return rows
         return rows[np.arange(min(len(rows), self.n_true + _SAMPLED_UNLABELLED))]
 

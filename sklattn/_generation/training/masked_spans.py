@@ -1,30 +1,25 @@
-"""Pairs that are made from untitled texts: by masking a stretch, or by a model's titles."""
+"""Pairs that are made from untitled texts, by masking a stretch of each."""
 
-from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
 
 from sklattn._data.dataset import Dataset
-from sklattn._generation.generator import Generator
-from sklattn._generation.search.decoding import Decoding, Request
 from sklattn._generation.task import read_titles
 from sklattn._limits import MAX_PSEUDO_LABELS
-from sklattn._model.fitted import Fitted, tokenize
+from sklattn._model.fitted import tokenize
 from sklattn._text.documents import Documents
 from sklattn._training.unlabelled import with_unlabelled
 
-#: The share of the pseudo-titles that are kept, which are the most confident ones.
-_KEPT = 0.7
-#: A model of few pairs has little to teach, so it titles at most this many texts for each.
+#: At most this many texts are used for each true pair, which bounds the time.
 _TEXTS_PER_PAIR = 10
 _MASK = " ¤ "
 #: A word in a greater share of the texts does not make a stretch worth restoring.
 _COMMON_SHARE = 0.2
 
 
-def untitled_rows(data: Dataset, more: Documents, max_length: int) -> Documents:
-    """Return those of `more` rows that are worth titling: new ones, and not too many."""
+def _untitled_rows(data: Dataset, more: Documents, max_length: int) -> Documents:
+    """Return those of `more` rows that are worth learning from: new ones, and not too many."""
     if more.kind == "ids":
         raise ValueError("The generator learns from X_unlabeled only if X is text, not token ids.")
     corpus, n_pairs = tokenize(data.documents, max_length, with_source=False), len(data.documents)
@@ -32,11 +27,13 @@ def untitled_rows(data: Dataset, more: Documents, max_length: int) -> Documents:
     return both[n_pairs:][: min(_TEXTS_PER_PAIR * n_pairs, MAX_PSEUDO_LABELS)]
 
 
-def with_masked_spans(data: Dataset, untitled: Documents, max_length: int, seed: int) -> Dataset:
-    """Return `data`, followed by the `untitled` rows with a stretch of each cut out as its title.
+def with_masked_spans(data: Dataset, more: Documents, max_length: int, seed: int) -> Dataset:
+    """Return `data`, followed by `more` rows with a stretch of each cut out as its title.
 
     The stretch is the one whose rare words recur most, as a title's do, so it can be copied.
     """
+    if not len(untitled := _untitled_rows(data, more, max_length)):
+        return data
     random, corpus = np.random.default_rng(seed), tokenize(untitled, max_length, with_source=False)
     is_rare = corpus.document_frequency() <= _COMMON_SHARE * len(corpus)
     lengths = random.choice([len(words) for words in data.targets.words()], len(corpus))
@@ -52,19 +49,6 @@ def with_masked_spans(data: Dataset, untitled: Documents, max_length: int, seed:
         titles.append(cells[column][start:end])
         cells[column] = cells[column][:start] + _MASK + cells[column][end:]
         rows.append(cells)
-    return _followed_by(data, rows, titles)
-
-
-def with_pseudo_titles(
-    data: Dataset, untitled: Documents, teacher: Fitted, decoding: Decoding
-) -> Dataset:
-    """Return `data`, followed by those `untitled` rows of whose titles `teacher` is surest."""
-    found = Generator(teacher, untitled).ranked(Request(decoding))
-    found = found[found["title"] != ""].nlargest(round(_KEPT * len(found)), "confidence")
-    return _followed_by(data, untitled.cells[found["row"]], found["title"])
-
-
-def _followed_by(data: Dataset, rows: Iterable[np.ndarray], titles: Iterable[str]) -> Dataset:
     documents = replace(data.documents, cells=np.vstack([data.documents.cells, *rows]))
     targets = read_titles([*data.targets.joined(), *titles], documents)
     return Dataset(documents, targets, n_true=len(data.documents))

@@ -1,0 +1,270 @@
+"""One run of epochs. Some rows are held out for its first part, and then join the others."""
+
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from itertools import pairwise
+from pathlib import Path
+from typing import Any, Generic
+
+import joblib
+import numpy as np
+
+from sklattn._data.batches import Batches
+from sklattn._keras import startup
+from sklattn._keras.best_weights import BestWeights
+from sklattn._keras.models import Network, build_network
+from sklattn._keras.optimizer import has_own_rate, plain_optimizer
+from sklattn._keras.trainer import Span, Trainer, TrainerSettings, training
+from sklattn._limits import MAX_GPU_STEPS
+from sklattn._model.runner import Runner
+from sklattn._training.build import initial_weights
+from sklattn._training.objective import Examples
+from sklattn._training.plan import JOINED_SHARE, Plan
+from sklattn._training.prepare import M, Prepared
+
+#: A training loss under this share of the validation loss shows that a network memorises.
+_OVERFITTING = 0.75
+_ADVICE = "Lower learning_rate, or check the optimizer and callbacks."
+
+
+def _spans(n_epochs: int, start: float = 0.0) -> list[Span]:
+    """Share what is left of the schedule among that many epochs."""
+    ends = np.linspace(start, 1, n_epochs + 1).tolist()
+    return list(pairwise(ends))
+
+
+class TrainingRun(Generic[M]):
+    """Carries out a plan: `validate`, and then `finish`. Each gives the model as it then is."""
+
+    _network: Network
+    _trainer: Trainer
+    _best: BestWeights
+
+    def __init__(self, plan: Plan, prepared: Prepared[M], examples: Examples) -> None:
+        model, lengths = prepared.model, prepared.text.corpus.lengths
+        self._plan, self._prepared, self._examples = plan, prepared, examples
+        self._settings, self._model, self._seed = prepared.objective.settings, model, prepared.seed
+        if plan.on_gpu and lengths.max() > MAX_GPU_STEPS and not examples.windows:
+            raise ValueError(
+                f"A GPU trains on at most {MAX_GPU_STEPS:,} words of a row, and this model reads "
+                "each whole. Set max_length, or CUDA_VISIBLE_DEVICES=-1 to use the CPU."
+            )
+        rows, size = np.union1d(plan.training_rows, plan.validation_rows), plan.batch_size
+        self._all_rows = Batches(
+            rows, lengths, model.spec.max_length, examples.make, size, self._seed, examples.windows
+        )
+        self._all_rows = replace(self._all_rows, few_shapes=startup.FEW_SHAPES)
+        #: The number of the next epoch, and the share of the schedule that is done.
+        self._number, self._done = prepared.epochs_done, 0.0
+        self._has_diverged = self._is_stopped = False
+        self.history: list[dict[str, Any]] = []
+        self.callbacks: list[Any] = []
+        #: The result of `validate`, even if Ctrl-C has ended it.
+        self.first: M | None = None
+
+    @contextmanager
+    def training(self) -> Iterator[None]:
+        """Let the block train the network. If it raises, an earlier network is as it was."""
+        given, plan, network = self._settings, self._plan, self._first_network()
+        logged = ["loss", *(["accuracy"] if self._model.task.kind == "classification" else [])]
+        if self._validation() is not None:
+            logged += [f"val_{name}" for name in logged] + ["val_score"] * bool(
+                self._prepared.score
+            )
+        keeps_rate = given.learning_rate == "auto" and has_own_rate(given.optimizer)
+        rate = None if keeps_rate else plan.learning_rate
+        settings = TrainerSettings(
+            given.optimizer, rate, given.callbacks, given.verbose, plan.epochs, logged
+        )
+        with training(network, settings, keeps_optimizer=plan.mode == "partial_fit") as trainer:
+            self._network, self._trainer, self._best = network, trainer, BestWeights(trainer.model)
+            self.callbacks = trainer.callbacks.all
+            yield
+        if plan.mode == "partial_fit":  # the Keras model lives on, with its optimizer
+            self._model.runner.set_keras_model(network)
+        else:  # or they would keep the trained copy and its optimizer alive
+            for callback in self.callbacks:
+                callback.set_model(None)
+
+    def validate(
+        self, examples: Examples | None = None, has_fitted: Callable[[M], bool] | None = None
+    ) -> M:
+        """Train without the held-out rows, on any other `examples` of the others.
+
+        A network that has not fitted those by then stays at its rate for further epochs.
+        """
+        plan, path, first_number = self._plan, self._checkpoint(), self._number
+        make = (examples or self._examples).make
+        batches = replace(self._all_rows, rows=plan.training_rows, make=make)
+        resumed = self._trainer.begin(first_number, len(batches))
+        if path and path.exists():
+            vars(self).update(self._best.load(path))
+        self._number = max(self._number, resumed)
+        try:
+            spans = _spans(plan.epochs)
+            if plan.joins and plan.epochs == 1:
+                spans = [(0, len(plan.training_rows) / len(self._all_rows.rows))]
+            for span in spans[self._number - first_number : plan.validated_epochs]:
+                if self._is_over(plan.patience):
+                    break
+                self._epoch(batches, span, self._validation())
+                if path and not self._has_diverged:
+                    names = "history", "_number", "_done", "_is_stopped"
+                    self._best.save(path, {name: vars(self)[name] for name in names})
+            if has_fitted and plan.extra_epochs and not self._is_over(None):
+                self._extend(batches, has_fitted)
+        except KeyboardInterrupt:
+            self._best.restore()
+            self.first = self._snapshot()
+            raise
+        if plan.keeps_best or self._is_over(plan.patience):
+            self._best.restore()
+        if (
+            not (plan.joins or plan.refits)
+            or self._has_diverged
+            or (self._is_stopped and plan.joins)
+        ):
+            self._end()  # a callback may put its own best weights back
+        self.first = self._snapshot()
+        return self.first
+
+    def finish(self) -> M:
+        """Learn the held-out rows too, if that is planned and the training has not been ended."""
+        plan, trainer, best = self._plan, self._trainer, self._best
+        assert self.first
+        if self._has_diverged or not (plan.refits or (plan.joins and not self._is_stopped)):
+            return self.first
+        trainer.callbacks.end_validation(replays_rates=plan.refits)
+        if plan.refits:
+            spans = self._restart()
+        elif plan.epochs == 1:  # they are the last rows of that epoch
+            spans, held = [], replace(self._all_rows, rows=plan.validation_rows)
+            trainer.train(held, self._number, (self._done, 1))
+        elif self._is_over(plan.patience):
+            spans = _spans(
+                max(1, round(best.best_epoch * JOINED_SHARE / (1 - JOINED_SHARE))), self._done
+            )
+        else:
+            spans = _spans(plan.epochs - plan.validated_epochs, self._done)
+        for span in spans:
+            if not self._is_over(None):
+                self._epoch(self._all_rows, span, phase="refit" if plan.refits else "train")
+        self._end()
+        is_cut_short = self._has_diverged or (self._is_stopped and plan.refits)
+        return self.first if is_cut_short else self._snapshot()
+
+    def fold(self, rows: np.ndarray, examples: Examples) -> M:
+        """Train again on those of its rows that are among `rows`, apart from the history."""
+        if self._has_diverged and self.first:
+            return self.first
+        rows = np.intersect1d(self._all_rows.rows, rows)
+        batches = replace(self._all_rows, rows=rows, make=examples.make)
+        for number, span in enumerate(self._restart()):
+            self._trainer.epoch(number, batches, span)
+        return self._snapshot()
+
+    def kept(self, model: M) -> M:
+        """Return `model`. After a partial fit it has the runner that holds the Keras model."""
+        is_partial = self._plan.mode == "partial_fit"
+        return replace(model, runner=self._model.runner) if is_partial else model
+
+    def _extend(self, batches: Batches, has_fitted: Callable[[M], bool]) -> None:
+        """Dropout stops memorising, but also the finding of words that matter only together."""
+        last, best, planned = self.history[-1], self._best, self._best.n_epochs
+        if last["loss"] < _OVERFITTING * last["val_loss"] or has_fitted(self._snapshot()):
+            return
+        batches, span = replace(batches, drops=False), (self._done, self._done)
+        while best.n_epochs - planned < self._plan.extra_epochs and not self._is_over(None):
+            self._epoch(batches, span, self._validation())
+        best.restore()
+        self._all_rows = replace(self._all_rows, drops=best.best_epoch <= planned)
+        best.n_epochs = best.best_epoch
+
+    def _epoch(
+        self, batches: Batches, span: Span, validation: Batches | None = None, phase: str = "train"
+    ) -> None:
+        score, rows = self._prepared.score, self._plan.validation_rows
+        scorer = (lambda: score(self._snapshot(), rows)) if score else None
+        logs = self._trainer.epoch(self._number, batches, span, validation, scorer)
+        self._number, self._done = self._number + 1, span[1]
+        self._is_stopped = bool(self._trainer.model.stop_training)
+        self.history.append(logs | {"phase": phase})
+        if not self._best.note(logs):
+            if not self._best.n_epochs:
+                raise ValueError(f"The loss became NaN or diverged in the first epoch. {_ADVICE}")
+            self._has_diverged = True
+            problem = "The loss became NaN or diverged; keeping the best weights."
+            warnings.warn(f"{problem} {_ADVICE}", stacklevel=2)
+        elif self._examples.report and self._settings.verbose > 1:
+            rows = np.append(rows, self._plan.training_rows)
+            self._trainer.progress.bar.write(self._examples.report(self._snapshot(), rows))
+
+    def _is_over(self, patience: int | None) -> bool:
+        waited = self._best.n_epochs - self._best.best_epoch
+        return self._has_diverged or self._is_stopped or bool(patience and waited >= patience)
+
+    def _end(self) -> None:
+        self._trainer.callbacks.end(self.history[-1] if self.history else {})
+
+    def _restart(self) -> list[Span]:
+        """Go back to the first weights, and return a schedule that gets as far as this run has."""
+        plan, best_epoch = self._plan, self._best.best_epoch
+        self._trainer.restart(self._network.get_weights())
+        self._is_stopped = self._trainer.model.stop_training = False
+        # A run whose rate falls to 0 needs twice the epochs to get as far.
+        n_epochs = max(min(plan.epochs, 2 * best_epoch), best_epoch, 1)
+        return _spans(n_epochs if plan.patience else max(plan.epochs, best_epoch))
+
+    def _validation(self) -> Batches | None:
+        given, rows = self._prepared.val_text, self._plan.validation_rows
+        lengths = given.corpus.lengths if given else self._all_rows.lengths
+        if not len(rows := np.arange(len(lengths)) if given else rows):
+            return None
+        return replace(
+            self._all_rows,
+            rows=rows,
+            lengths=np.minimum(lengths, MAX_GPU_STEPS) if self._plan.on_gpu else lengths,
+            make=self._examples.make_to_validate or self._examples.make,
+            batch_size=2 * self._plan.batch_size,
+            windows=None,
+            drops=True,  # a test step has no dropout anyway, and needs no second trace
+        )
+
+    def _first_network(self) -> Network:
+        """Return the network to train, with the weights that it starts from."""
+        model, objective, is_new = self._model, self._prepared.objective, self._prepared.is_new
+        if self._plan.mode == "partial_fit" and not is_new:
+            return model.runner.network()
+        network = build_network(model.spec, self._seed)
+        network.assign(model.runner.weights())
+        if is_new:
+            random, text = network.named_weights(), self._prepared.text
+            network.assign(
+                initial_weights(objective, model, text, self._examples, random, self._seed)
+            )
+        return network
+
+    def _checkpoint(self) -> Path | None:
+        """Name a file by all that the result depends on, so that no other fit picks it up."""
+        settings = self._settings
+        if settings.checkpoint_dir is None or self._plan.mode == "partial_fit":
+            return None
+        ignored = ["verbose", "callbacks", "checkpoint_dir", "encoder_cache", "random_state"]
+        ignored += ["embeddings", "encoder"]  # the batches and the weights stand for these
+        parameters = {k: v for k, v in vars(settings).items() if k not in ignored}
+        parameters["optimizer"] = plain_optimizer(settings.optimizer)
+        parameters["scoring"] = getattr(settings.scoring, "__qualname__", repr(settings.scoring))
+        parameters["plan"] = str(self._plan)  # "auto" depends on the device
+        sets = filter(None, [replace(self._all_rows, windows=None), self._validation()])
+        data = [joblib.hash(batch) for batches in sets for batch in batches.epoch(0)]
+        network = self._model.spec.flat(), self._network.named_weights()
+        folder = Path(settings.checkpoint_dir).expanduser()
+        folder.mkdir(parents=True, exist_ok=True)
+        name = joblib.hash([parameters, network, self._plan.training_rows, self._seed, data])
+        return folder / f"{name}.npz"
+
+    def _snapshot(self) -> M:
+        weights = self._trainer.model.named_weights()
+        return replace(self._model, runner=Runner(self._model.spec, weights))
