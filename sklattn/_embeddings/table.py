@@ -1,12 +1,14 @@
 """A word's embedding as a sum of rows of a table: its own, hashed ones and pretrained ones."""
 
+from typing import Any
+
 import numpy as np
 
 from sklattn._embeddings.vectors import VectorIndex
 from sklattn._nn.builder import Block, Builder, Inputs
 from sklattn._nn.inputs import Encoded
 from sklattn._nn.ops import Tensor
-from sklattn._nn.spec import Spec
+from sklattn._nn.spec import EmbedderSpec, Spec
 from sklattn._text.corpus import PAD, RESERVED, Corpus
 from sklattn._text.hashes import joint_hashes, word_hashes
 
@@ -84,23 +86,32 @@ class WordEmbedding(Block):
     def call(self, inputs: Inputs, prefix: str = "", training: bool = False) -> Tensor:
         """Return vectors of shape (rows, steps, embed_size) for the inputs named with `prefix`."""
         ops, spec, words = self.ops, self.spec, inputs[f"{prefix}words"]
-        weights = ops.concatenate(
-            [ops.cast(words[..., :2] > 0, "float32"), self._even(words[..., 2:])], -1
-        )
-        if training and spec.feature_dropout:
-            weights = ops.dropout(weights, spec.feature_dropout, self.random)
-        embedded = ops.embedding_bag(self.table, words, weights * TABLE_GAIN)
+        embedded = self._sums(self.table, inputs, f"{prefix}words", training)
         if spec.vectors_shape:
-            rows = inputs[f"{prefix}vectors"]
-            summed = ops.embedding_bag(self.vectors, rows, self._even(rows) * spec.vectors_scale)
-            embedded = embedded + self.projection(summed)
+            embedded = embedded + self.projection(
+                self._sums(self.vectors, inputs, f"{prefix}vectors", False)
+            )
         if training and spec.word_dropout:
             draws = ops.uniform(ops.shape(words)[:2], seed=self.random)
             embedded = embedded * ops.cast(draws >= spec.word_dropout, "float32")[..., None]
         return embedded
 
-    def _even(self, rows: Tensor) -> Tensor:
-        """Weigh the used slots so that a long word's vector is no longer than a short one's."""
-        ops = self.ops
-        used = ops.cast(rows > 0, "float32")
+    def _sums(self, table: Tensor, inputs: Inputs, name: str, drops: bool) -> Tensor:
+        if f"{name}_cells" in inputs:  # the maker of the batch has done the rest
+            return self.ops.sparse_bag(table, inputs, name)
+        weights = slot_weights(self.ops, inputs[name], name, self.spec)
+        if drops and self.spec.feature_dropout:
+            weights = self.ops.dropout(weights, self.spec.feature_dropout, self.random)
+        return self.ops.embedding_bag(table, inputs[name], weights)
+
+
+def slot_weights(ops: Any, slots: Tensor, name: str, spec: EmbedderSpec) -> Tensor:
+    """Weigh the used slots so that a long word's vector is no longer than a short one's."""
+
+    def even(used: Tensor) -> Tensor:
         return used * ops.rsqrt(ops.maximum(ops.sum(used, axis=-1, keepdims=True), 1.0))
+
+    used = ops.cast(slots > 0, "float32")
+    if name.endswith("vectors"):
+        return even(used) * spec.vectors_scale
+    return ops.concatenate([used[..., :2], even(used[..., 2:])], -1) * TABLE_GAIN

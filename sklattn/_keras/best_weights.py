@@ -64,7 +64,7 @@ class BestWeights:
         except (EOFError, KeyError, NotImplementedError, OSError, ValueError, zipfile.BadZipFile):
             raise ValueError(
                 f"The checkpoint {path} is damaged or unreadable. Delete it to train from "
- "the start."
+                "the start."
             ) from None
         return progress
 

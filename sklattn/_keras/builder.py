@@ -9,7 +9,7 @@ import numpy as np
 from keras import initializers
 
 from sklattn._keras import attention, ops
-from sklattn._keras.rnn import FusedLSTM, Reader
+from sklattn._keras.rnn import GRU, FusedLSTM, Reader
 from sklattn._nn import attention as formulas
 from sklattn._nn.builder import Builder
 from sklattn._nn.ops import Tensor
@@ -84,7 +84,7 @@ class KerasBuilder(Builder):
     def rnn(self, name: str, n_in: int, units: int) -> Any:
         """Return an RNN that meets cuDNN's conditions and is never given a mask."""
         body = self.spec.body
-        layer = (FusedLSTM if body.rnn_type == "lstm" else keras.layers.GRU)(
+        layer = (FusedLSTM if body.rnn_type == "lstm" else GRU)(
             units,
             return_sequences=True,
             recurrent_dropout=body.recurrent_dropout,

@@ -17,7 +17,7 @@ class KerasEngine(Engine):
 
     few_shapes = startup.FEW_SHAPES
     #: A GPU runs the rows of a batch side by side. These values take 1 GB.
-    max_rows, max_steps, max_values = 512, 262_144, 250_000_000
+    max_rows, max_steps, max_values = 512, 131_072, 250_000_000
     n_buckets = 1 if few_shapes else 4
     max_tokens, token_buckets = 16_384, n_buckets
 

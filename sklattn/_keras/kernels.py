@@ -15,25 +15,23 @@ if IS_TENSORFLOW:
 
 
 def embedding_bag(table: keras.Variable, rows: Tensor, weights: Tensor) -> Tensor:
-    if not IS_TENSORFLOW:
-        return ops.einsum("bts,btsf->btf", weights, ops.take(table, rows, axis=0))
-    # Gather each distinct row once; the gradient then touches only those rows.
-    shape = tf.shape(rows, out_type=tf.int64)
-    weights = tf.reshape(weights, [-1, shape[2]])
-    used = tf.where(weights != 0)
-    distinct, position = tf.unique(tf.gather_nd(tf.reshape(rows, [-1, shape[2]]), used), tf.int64)
+    return ops.einsum("bts,btsf->btf", weights, ops.take(table, rows, axis=0))
+
+
+def sparse_bag(table: keras.Variable, inputs: dict[str, Tensor], name: str) -> Tensor:
+    """Return the same from what `bags.with_bags` has made of the input of that `name`."""
+    found = tf.gather(table.value, inputs[f"{table.name}_rows"])
+    cells, weights = tf.reshape(inputs[f"{name}_cells"], [-1, 2]), inputs[f"{name}_weights"]
+    n_rows, n_steps, _ = tf.unstack(tf.shape(inputs[name], tf.int64))
     if startup.has_gpu():  # where the sparse product below has no deterministic kernel
-        found = tf.gather(tf.gather(table.value, distinct), position)
-        scaled = found * tf.gather_nd(weights, used)[:, None]
-        sums = tf.math.unsorted_segment_sum(scaled, used[:, 0], shape[0] * shape[1])
-        return tf.reshape(sums, [shape[0], shape[1], table.shape[1]])
-    sums = tf.raw_ops.SparseTensorDenseMatMul(
-        a_indices=tf.stack([used[:, 0], position], axis=1),
-        a_values=tf.gather_nd(weights, used),
-        a_shape=[shape[0] * shape[1], tf.size(distinct, tf.int64)],
-        b=tf.gather(table.value, distinct),
-    )
-    return tf.reshape(sums, [shape[0], shape[1], table.shape[1]])
+        scaled = tf.gather(found, cells[:, 1]) * weights[:, None]
+        sums = tf.math.unsorted_segment_sum(scaled, cells[:, 0], n_rows * n_steps)
+    else:
+        shape = [n_rows * n_steps, tf.shape(found, tf.int64)[0]]
+        sums = tf.raw_ops.SparseTensorDenseMatMul(
+            a_indices=cells, a_values=weights, a_shape=shape, b=found
+        )
+    return tf.reshape(sums, [n_rows, n_steps, table.shape[1]])
 
 
 def mirror(mask: Tensor) -> Callable[[Tensor], Tensor]:
@@ -75,6 +73,11 @@ def dropout(values: Tensor, rate: float, seed: keras.random.SeedGenerator) -> Te
     return values * (tf.cast(draws >= level, values.dtype) * (256 / (256 - level)))
 
 
+def has_cpu_kernels(cell: keras.layers.Layer) -> bool:
+    """Return whether our own kernels suit that cell of an RNN."""
+    return IS_TENSORFLOW and not (startup.has_gpu() or cell.recurrent_dropout)
+
+
 def fused_lstm(
     cell: keras.layers.LSTMCell, inputs: Tensor, state: list[Tensor]
 ) -> tuple[Tensor, ...] | None:
@@ -83,7 +86,7 @@ def fused_lstm(
     The kernel is faster than a loop of small operations and several times
     cheaper to trace. A GPU keeps Keras's path, which calls cuDNN.
     """
-    if not IS_TENSORFLOW or startup.has_gpu() or cell.recurrent_dropout:
+    if not has_cpu_kernels(cell):
         return None
 
     def reorder(gates: Tensor) -> Tensor:

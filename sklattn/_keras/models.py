@@ -19,7 +19,7 @@ from sklattn._nn.ops import Tensor, TrainingOps
 from sklattn._nn.spec import Spec
 
 #: The usual value. It slows memorising, and the temperature undoes its caution afterwards.
-_LABEL_SMOOTHING = 0.1
+_LABEL_SMOOTHING = 0.03
 _CONTRASTIVE_TEMPERATURE = 0.3
 
 

@@ -1,5 +1,7 @@
 """The default optimizer."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import keras
@@ -43,9 +45,12 @@ class LazyAdam(keras.optimizers.Adam):
             size = rate * ops.sqrt(1 - powers[1]) / (1 - powers[0])
             return new_m, new_v, size * new_m / (ops.sqrt(new_v) + self.epsilon)
 
-        if IS_TENSORFLOW:
-            rows, position = tf.unique(gradient.indices)
-            summed = tf.math.unsorted_segment_sum(gradient.values, position, tf.size(rows))
+        name = self._trainable_variables[index].name
+        if (rows := vars(self).get("_inputs", {}).get(f"{name}_rows")) is not None:
+            # Each use of the table has given a gradient for the same rows.
+            n_uses = tf.shape(gradient.values)[0] // tf.maximum(tf.size(rows), 1)
+            shape = n_uses, tf.size(rows), variable.shape[1]
+            summed = tf.reduce_sum(tf.reshape(gradient.values, shape), axis=0)
             new_m, new_v, change = moments(
                 summed, tf.gather(m.value, rows), tf.gather(v.value, rows)
             )
@@ -54,13 +59,23 @@ class LazyAdam(keras.optimizers.Adam):
             # Reading and writing the rows is faster than TensorFlow's sparse subtraction.
             self.assign(variable, tf.IndexedSlices(tf.gather(variable, rows) - change, rows))
             return
+        gradient, used = tf.convert_to_tensor(gradient) if IS_TENSORFLOW else gradient, True
         new_m, new_v, change = moments(gradient, m.value, v.value)
-        used = True
-        if variable.name.endswith("_table"):
+        if name.endswith("_table"):
             used = ops.any(gradient != 0, axis=1, keepdims=True)
         self.assign(m, ops.where(used, new_m, m.value))
         self.assign(v, ops.where(used, new_v, v.value))
         self.assign_sub(variable, ops.where(used, change, 0))
+
+
+@contextmanager
+def knowing_rows(optimizer: Any, inputs: dict[str, Tensor]) -> Iterator[None]:
+    """Show `optimizer` the inputs of the step that is traced, which name the tables' used rows."""
+    vars(optimizer)["_inputs"] = inputs
+    try:
+        yield
+    finally:
+        del vars(optimizer)["_inputs"]
 
 
 def slow_down(optimizer: Any, variables: list[keras.Variable], share: float) -> None:

@@ -6,7 +6,7 @@ import keras
 from keras import ops
 
 from sklattn._keras.attention import register
-from sklattn._keras.kernels import fused_lstm, mirror
+from sklattn._keras.kernels import fused_lstm, has_cpu_kernels, mirror
 from sklattn._nn.ops import Tensor
 
 
@@ -19,6 +19,20 @@ class FusedLSTM(keras.layers.LSTM):
     ) -> Any:
         fused = fused_lstm(self.cell, sequences, initial_state)
         return fused or super().inner_loop(sequences, initial_state, mask, training)
+
+
+class GRU(keras.layers.GRU):
+    """Keras's GRU, which trains faster on a CPU. A ``.keras`` file needs this name."""
+
+    def inner_loop(
+        self, sequences: Tensor, initial_state: Any, mask: Any, training: bool = False
+    ) -> Any:
+        if not (training and has_cpu_kernels(self.cell)):
+            return super().inner_loop(sequences, initial_state, mask, training)
+        from sklattn._keras.recurrence import gru  # which needs TensorFlow
+
+        states = gru(self.cell, ops.transpose(sequences, (1, 0, 2)), initial_state[0])
+        return states[-1], ops.transpose(states, (1, 0, 2)), [states[-1]]
 
 
 class Reader(keras.layers.Layer):

@@ -29,6 +29,8 @@ def _size(traced: TracedModel) -> int:
 
 _idle: LRUCache[Spec, TracedModel] = LRUCache(_MAX_IDLE_WEIGHTS, getsizeof=_size)
 _idle_lock = threading.Lock()
+#: About how many weights of earlier models wait in reference cycles. Collecting those is slow.
+_dropped = [0]
 
 
 class TracedModel:
@@ -92,12 +94,14 @@ def on_a_copy(network: Network, reusable: bool) -> Iterator[TracedModel]:
     yield traced
     _assign(_state(network), _state(traced.model))
     with _idle_lock:
-        n_before = len(_idle)
+        n_before, _dropped[0] = len(_idle), _dropped[0] + _size(traced)
         if reusable and _size(traced) <= _idle.maxsize:
             _idle[network.spec] = traced
-        has_dropped_one = len(_idle) <= n_before
-    if has_dropped_one or network.count_params() > _MAX_IDLE_WEIGHTS // 8:
-        gc.collect()  # earlier models wait in reference cycles, with all their weights
+        _dropped[0] += 3 * _size(traced) * (len(_idle) <= n_before)  # with an optimizer
+        collects = _dropped[0] > 2 * _MAX_IDLE_WEIGHTS
+        _dropped[0] *= not collects
+    if collects:
+        gc.collect()
 
 
 @contextmanager

@@ -11,9 +11,12 @@ import keras
 import numpy as np
 from keras import ops
 
-from sklattn._data.batches import few_token_shapes
+from sklattn._data.batches import NO_DROPOUT, few_token_shapes
+from sklattn._keras.bags import with_bags
+from sklattn._keras.optimizer import knowing_rows
 from sklattn._keras.startup import IS_TENSORFLOW
 from sklattn._nn.ops import Tensor
+from sklattn._nn.spec import Spec
 
 if IS_TENSORFLOW:
     import tensorflow as tf
@@ -37,10 +40,13 @@ def _signature(values: Any) -> Any:
     return keras.tree.map_structure(describe, values)
 
 
-def on_device(batch: Any) -> Any:
-    """Return a batch as the tensors that a `traced_step` takes."""
+def on_device(batch: Any, spec: Spec, random: np.random.Generator | None) -> Any:
+    """Return a batch as the tensors that a `traced_step` takes. `random` is for training."""
     inputs, *rest = batch
-    return as_tensors((inputs if IS_TENSORFLOW else few_token_shapes(inputs), *rest))
+    if not IS_TENSORFLOW:
+        return as_tensors((few_token_shapes(inputs), *rest))
+    inputs = with_bags(inputs, spec, None if NO_DROPOUT in inputs else random)
+    return {name: tf.constant(own) for name, own in inputs.items()}, *map(tf.constant, rest)
 
 
 def to_host(steps: list[tuple[dict[str, Tensor], int]]) -> dict[str, float]:
@@ -62,7 +68,11 @@ def traced_step(model: keras.Model, training: bool) -> Callable[[Any], dict[str,
     """
     if not IS_TENSORFLOW:
         return _jax_step(model, training)
-    step = model.train_step if training else model.test_step
+
+    def step(batch: Any) -> dict[str, Tensor]:
+        with knowing_rows(model.optimizer, batch[0]):
+            return (model.train_step if training else model.test_step)(batch)
+
     traces: dict[tuple[int, int], Any] = {}
 
     def run(batch: Any) -> dict[str, Tensor]:

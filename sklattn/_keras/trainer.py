@@ -24,7 +24,7 @@ from sklattn._threads import has_spare_core, prefetched
 #: SciKeras wants arrays to check. This stands in for the batches.
 _PLACEHOLDER = np.zeros((1, 1))
 #: The share of a run in which the rate rises, and how often in a run it is set, which is not free.
-_WARM_UP, _RATE_CHANGES = 0.05, 200
+_WARM_UP, _DECAY, _RATE_CHANGES = 0.05, 0.5, 200
 
 #: The shares of the schedule at which some batches begin and end.
 Span = tuple[float, float]
@@ -123,7 +123,7 @@ class Trainer:
         logs |= self.train(batches, number, span)
         if validation:
             hooks("on_test_begin", {})
-            tested = self._run("test", validation.epoch(0), lambda _: None)
+            tested = self._run("test", validation.epoch(0), None, lambda _: None)
             hooks("on_test_end", tested)
             logs |= {f"val_{name}": value for name, value in tested.items()}
             logs |= {"val_score": float(score())} if score else {}
@@ -142,17 +142,20 @@ class Trainer:
         def before(batch: int) -> None:
             if self._is_scheduled and batch % every == 0:
                 done = start + (stop - start) * (batch + 0.5) / n
-                self.model.optimizer.learning_rate = peak * min(done / _WARM_UP, 1) * (1 - done)
+                self.model.optimizer.learning_rate = peak * min(
+                    done / _WARM_UP, 1, (1 - done) / _DECAY
+                )
             self.progress.advance((batch + 1) / n)
 
-        return self._run("train", batches.epoch(number), before)
+        random = np.random.default_rng([batches.seed, number, 2])
+        return self._run("train", batches.epoch(number), random, before)
 
     def _run(
-        self, mode: str, epoch: Iterator[Any], before: Callable[[int], None]
+        self, mode: str, epoch: Iterator[Any], random: Any, before: Callable[[int], None]
     ) -> dict[str, float]:
         step, hooks, found = self._traced.steps[mode], self.callbacks, []
         self.model.reset_metrics()
-        batches = map(tracing.on_device, epoch)
+        batches = (tracing.on_device(batch, self.model.spec, random) for batch in epoch)
         prefetches = has_spare_core() or startup.has_gpu()
         with closing(prefetched(batches)) if prefetches else nullcontext(batches) as ready:
             for number, batch in enumerate(ready):

@@ -74,4 +74,5 @@ class TrainingOps(Ops, Protocol):
     """What a pass may use besides while it is training, which only Keras does."""
 
     dropout: Op
+    sparse_bag: Op
     uniform: Op

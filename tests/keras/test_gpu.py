@@ -106,7 +106,7 @@ def test_no_row_reaches_cudnn_with_more_steps_than_it_takes(monkeypatch):
 
 def test_a_gpu_predicts_many_long_rows_at_once():
     engine = KerasEngine(SimpleNamespace(spec=fit_tiny("classifier", max_length=None)._fitted.spec))
-    assert len(next(engine.batches(np.full(999, 1000), engine.max_rows, int))[0]) == 256
+    assert len(next(engine.batches(np.full(999, 1000), engine.max_rows, int))[0]) == 128
 
 
 def test_under_another_back_end_it_predicts_in_numpy_and_refuses_to_train(monkeypatch):
