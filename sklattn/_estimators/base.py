@@ -15,6 +15,7 @@ from sklearn.utils.validation import check_consistent_length
 
 from sklattn._data.dataset import Dataset
 from sklattn._data.sample_weight import read_weights
+from sklattn._estimators.parameters import Parameters
 from sklattn._estimators.validation import with_validation
 from sklattn._io import state as saved_state
 from sklattn._model.coverage import pretrained_share
@@ -29,15 +30,13 @@ from sklattn._training.plan import Mode
 from sklattn._training.settings import Settings
 
 
-class BaseAttention(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+class BaseAttention(Parameters, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     """Holds the parameters and a `Fitted`. A subclass says what its task is."""
 
     _task_type: ClassVar[type[Task]]
     #: The job's parameters, and its function that fits a model.
     _settings_type: ClassVar[type[Settings]]
     _fit_model: ClassVar[Callable[..., FitResult]]
-    warm_start: bool
-    callbacks: Any
     history_: pd.DataFrame
     target_column_: str | None
     _fitted: Fitted

@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_consistent_length, check_random_state
 
 from sklattn._data.dataset import Dataset
 from sklattn._estimators.base import BaseAttention
-from sklattn._estimators.parameters import SHARED
+from sklattn._estimators.parameters import SHARED, estimator
 from sklattn._generation.arguments import read_constraints, read_detail
 from sklattn._generation.generator import Generator
 from sklattn._generation.search.decoding import Decoding, Request, Sampling
@@ -27,6 +27,7 @@ from sklattn._text.inputs import read_documents, read_input
 from sklattn.metrics import rouge_l
 
 
+@estimator
 class AttentionGenerator(BaseAttention):
     """Write a title for each text, with an encoder, a decoder and a pointer that copies.
 
@@ -34,20 +35,13 @@ class AttentionGenerator(BaseAttention):
 
     Parameters
     ----------
-    encoder : str or path, default=None
-        A pretrained transformer for the model to read, which makes it more accurate, larger and
-        slower. Start with ``"hf://sentence-transformers/all-MiniLM-L6-v2"``. It may also be
-        ``"hf://owner/model@revision"``, or a folder.
+    {encoder}
     max_output_length : int, default=24
         The most words and punctuation marks in a title that it writes. It can be lowered after
         ``fit``. Longer training titles are learned whole.
-    max_length : int, default=None
-        The most words that are read of a row. None reads a text whole, except that a network
-        which needs a fixed length, as feature-wise attention does, reads 200 words.
-    epochs : int or "auto", default="auto"
-        The most passes over the rows. "auto" takes fewer the more rows there are.
-    random_state : int or RandomState, default=None
-        Seeds the weights, the dropout, the batches and the validation split.
+    {max_length}
+    {epochs}
+    {random_state}
 
     Other Parameters
     ----------------
@@ -69,85 +63,17 @@ class AttentionGenerator(BaseAttention):
     no_repeat_ngram_size : int, default=2
         No run of this many words occurs twice in a title, except in a stretch that is copied
         from the source. 0 allows any.
-    rnn_type : {"lstm", "gru"}, default="lstm"
-        The recurrent cell. The two are about as accurate. A GRU has fewer weights, but the LSTM
-        is the faster one on a CPU.
-    bidirectional : bool, default=True
-        Read the text in both directions.
-    embed_size : int, default=96
-        Features per word. Pretrained vectors are projected to this size.
     hidden_size : int, default=64
         Units of the encoder, per direction. The decoder of "pointer" and "additive" has twice
         as many.
-    vocab_size : int, default=8000
-        The most words with an embedding of their own, counting two reserved ids.
-    embeddings : path, mapping or str, default=None
-        Pretrained vectors: a GloVe, word2vec or fastText file, a word-to-vector mapping, or
-        a model such as model2vec's, as a folder or ``"hf://owner/model"``.
-    freeze_embeddings : bool, default=True
-        Keep the pretrained vectors as they are.
-    freeze_encoder : bool, default=True
-        Keep the encoder as it is, and encode each text once. False fine-tunes it, best on a GPU.
-    encoder_learning_rate : float, default=0.0001
-        The peak of the encoder's rate in fine-tuning.
-    encoder_prefix : str, default=""
-        What the encoder reads before each text, such as E5's ``"query: "``.
-    encoder_cache : path, default=None
-        A folder for a frozen encoder's states: for more than memory holds, and to share them
-        between the processes of ``n_jobs`` or between runs.
-    dropout : float, default=0.2
-        Dropout on the embeddings and before the output layer.
-    recurrent_dropout : float, default=0.0
-        Dropout on the RNN's state. Above 0, it turns the fast kernels off.
-    l2 : float, default=0.0
-        Penalty on the attention and output kernels.
-    batch_size : int or "auto", default="auto"
-        Rows per step. "auto" grows with the number of rows.
-    learning_rate : float or "auto", default="auto"
-        The peak of a rate that warms up and then falls to 0. "auto" goes with the automatic
-        epochs and batch size, and is otherwise 0.004.
-    optimizer : str or Keras optimizer, default="adam"
-        An instance is copied for each fit, and keeps its own learning rate.
-    callbacks : list of Keras callbacks, default=None
-        Copied for each fit, and left out when a fitted model is pickled.
-    early_stopping : bool or "auto", default="auto"
-        Hold rows out, and keep the weights of the epoch with the lowest loss on them. "auto"
-        also lets ``refit`` win those rows back.
-    scoring : str or callable, default=None
-        A scikit-learn scorer that chooses the epoch in place of the loss.
-    refit : bool or "auto", default="auto"
-        True trains again on all rows once the held-out ones have done their work, and False
-        never trains on them. "auto" chooses by the size of the data.
-    validation_fraction : float, default=0.05
-        The share of rows held out.
-    patience : int or "auto", default="auto"
-        Epochs without a lower validation loss before stopping. "auto" is half of the epochs,
-        and at least 2.
-    mixed_precision : bool, default=False
-        Fine-tune the encoder in bfloat16, for a GPU. The RNNs stay in float32.
-    checkpoint_dir : path, default=None
-        Save the training's state here after each epoch; the same call resumes from it.
-    warm_start : bool, default=False
-        Let ``fit`` continue from the fitted weights.
     verbose : int, default=0
         1 prints the plan and shows a progress bar; 2 adds a few validation titles after each epoch.
+    {others}
 
     Attributes
     ----------
-    model_ : keras.Model
-        The network.
-    tokenizer_ : TextTokenizer
-        The vocabulary.
-    history_ : DataFrame
-        One row for every epoch that ran, with ``loss``, ``val_loss`` (NaN if no rows were held
-        out) and ``phase``: "train", then perhaps "refit" or "top-up". With ``X_unlabeled``, the
-        phases "pretrain" and "teacher" come first.
-    n_iter_ : int
-        Epochs run, in all phases.
-    target_column_ : str or None
-        The name of y, if that was a named Series. The command looks for true answers there.
-    embedding_coverage_ : float
-        The share of the training text's words that have a pretrained vector.
+    {attributes}
+    {with_targets}
 
     Examples
     --------
@@ -169,87 +95,16 @@ class AttentionGenerator(BaseAttention):
         "length_penalty": [Interval(Real, -10, 10, closed="both")],
         "no_repeat_ngram_size": [Interval(Integral, 0, None, closed="left")],
     }
-
-    def __init__(
-        self,
-        *,
-        attention: bool | str = True,
-        max_output_length: int = 24,
-        min_output_length: int = 1,
-        beam_size: int = 4,
-        consensus: bool = True,
-        length_penalty: float = 0.8,
-        no_repeat_ngram_size: int = 2,
-        rnn_type: str = "lstm",
-        bidirectional: bool = True,
-        embed_size: int = 96,
-        hidden_size: int = 64,
-        vocab_size: int = 8_000,
-        max_length: int | None = None,
-        embeddings: Any = None,
-        freeze_embeddings: bool = True,
-        encoder: Any = None,
-        freeze_encoder: bool = True,
-        encoder_learning_rate: float = 0.0001,
-        encoder_prefix: str = "",
-        encoder_cache: Any = None,
-        dropout: float = 0.2,
-        recurrent_dropout: float = 0.0,
-        l2: float = 0.0,
-        epochs: int | str = "auto",
-        batch_size: int | str = "auto",
-        learning_rate: float | str = "auto",
-        optimizer: Any = "adam",
-        callbacks: Any = None,
-        early_stopping: bool | str = "auto",
-        scoring: Any = None,
-        refit: bool | str = "auto",
-        validation_fraction: float = 0.05,
-        patience: int | str = "auto",
-        mixed_precision: bool = False,
-        checkpoint_dir: Any = None,
-        warm_start: bool = False,
-        verbose: int = 0,
-        random_state: Any = None,
-    ) -> None:
-        self.attention = attention
-        self.max_output_length = max_output_length
-        self.min_output_length = min_output_length
-        self.beam_size = beam_size
-        self.consensus = consensus
-        self.length_penalty = length_penalty
-        self.no_repeat_ngram_size = no_repeat_ngram_size
-        self.rnn_type = rnn_type
-        self.bidirectional = bidirectional
-        self.embed_size = embed_size
-        self.hidden_size = hidden_size
-        self.vocab_size = vocab_size
-        self.max_length = max_length
-        self.embeddings = embeddings
-        self.freeze_embeddings = freeze_embeddings
-        self.encoder = encoder
-        self.freeze_encoder = freeze_encoder
-        self.encoder_learning_rate = encoder_learning_rate
-        self.encoder_prefix = encoder_prefix
-        self.encoder_cache = encoder_cache
-        self.dropout = dropout
-        self.recurrent_dropout = recurrent_dropout
-        self.l2 = l2
-        self.epochs = epochs
-        self.batch_size = batch_size
-        self.learning_rate = learning_rate
-        self.optimizer = optimizer
-        self.callbacks = callbacks
-        self.early_stopping = early_stopping
-        self.scoring = scoring
-        self.refit = refit
-        self.validation_fraction = validation_fraction
-        self.patience = patience
-        self.mixed_precision = mixed_precision
-        self.checkpoint_dir = checkpoint_dir
-        self.warm_start = warm_start
-        self.verbose = verbose
-        self.random_state = random_state
+    max_output_length: int = 24
+    min_output_length: int = 1
+    beam_size: int = 4
+    consensus: bool = True
+    length_penalty: float = 0.8
+    no_repeat_ngram_size: int = 2
+    embed_size: int = 96
+    vocab_size: int = 8000
+    dropout: float = 0.2
+    validation_fraction: float = 0.05
 
     def fit(
         self, X: Any, y: Any, X_unlabeled: Any = None, *, X_val: Any = None, y_val: Any = None

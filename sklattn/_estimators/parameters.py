@@ -1,17 +1,83 @@
-"""Constraints on the shared parameters."""
+"""The shared parameters, with their defaults and their constraints."""
 
 import os
 from collections.abc import Mapping
+from dataclasses import make_dataclass
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, TypeVar, dataclass_transform, get_type_hints
 
 from sklearn.utils._param_validation import HasMethods, Interval, StrOptions
 
+from sklattn._estimators.docstrings import completed
 from sklattn._limits import MAX_LENGTH, MAX_VOCABULARY
 
 AUTO = StrOptions({"auto"})
 COUNT = Interval(Integral, 1, None, closed="left")
 _SHARE = Interval(Real, 0, 1, closed="left")
+
+T = TypeVar("T", bound=type)
+
+
+@dataclass_transform(kw_only_default=True, eq_default=False)
+def estimator(kind: T) -> T:
+    """Give `kind` an ``__init__`` and a docstring for those of its attributes that are parameters.
+
+    It is no dataclass itself, as Dask would know one by its fields and drop what it has learned.
+    """
+    names, types = getattr(kind, "_parameter_constraints", ()), get_type_hints(kind)
+    defaults = {name: getattr(kind, name) for name in types if name in names}
+    fields = [(name, types[name], default) for name, default in defaults.items()]
+    if fields:
+        made = make_dataclass(kind.__name__, fields, kw_only=True)
+        kind.__init__, kind.__doc__ = (
+            vars(made)["__init__"],
+            completed(kind.__doc__ or "", defaults),
+        )  # type: ignore[misc]
+    return kind
+
+
+@estimator
+class Parameters:
+    attention: bool | str = True
+    rnn_type: str = "lstm"
+    bidirectional: bool = True
+    embed_size: int = 64
+    hidden_size: int = 64
+    vocab_size: int = 30000
+    max_length: int | None = None
+    embeddings: Any = None
+    freeze_embeddings: bool = True
+    encoder: Any = None
+    freeze_encoder: bool = True
+    encoder_learning_rate: float = 0.0001
+    encoder_prefix: str = ""
+    encoder_cache: Any = None
+    dropout: float = 0.4
+    recurrent_dropout: float = 0.0
+    l2: float = 0.0
+    epochs: int | str = "auto"
+    batch_size: int | str = "auto"
+    learning_rate: float | str = "auto"
+    optimizer: Any = "adam"
+    callbacks: Any = None
+    early_stopping: bool | str = "auto"
+    scoring: Any = None
+    refit: bool | str = "auto"
+    validation_fraction: float = 0.1
+    patience: int | str = "auto"
+    mixed_precision: bool = False
+    checkpoint_dir: Any = None
+    warm_start: bool = False
+    verbose: int = 0
+    random_state: Any = None
+
+
+@estimator
+class SupervisedParameters:
+    attention_position: str = "after"
+    linear: bool | str = "auto"
+    side_columns: Any = None
+
 
 SHARED: dict[str, list[Any]] = {
     "rnn_type": [StrOptions({"lstm", "gru"})],

@@ -7,6 +7,7 @@ import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from sklattn._estimators.base import BaseAttention
+from sklattn._estimators.parameters import SupervisedParameters
 from sklattn._supervised import contributions, cross_fitting
 from sklattn._supervised.model import Supervised
 from sklattn._supervised.training.fit import fit as fit_supervised
@@ -14,12 +15,11 @@ from sklattn._supervised.training.settings import SupervisedSettings
 from sklattn._text.inputs import column_index, listed_columns, read_input
 
 
-class SupervisedAttention(BaseAttention):
+class SupervisedAttention(SupervisedParameters, BaseAttention):
     """Adds row weights, side columns, the linear part and signed explanations."""
 
     _settings_type, _fit_model = SupervisedSettings, fit_supervised
     _model: Supervised
-    side_columns: Any
     #: The positions of the side columns in X.
     _side_places: Any = ()
 
