@@ -1,7 +1,7 @@
 """Speed beside the peers, as ratios of one run. Each side does its own tokenising.
 
 The parts ``torch`` and ``minilm`` need torch and sentence-transformers. With ``--beside``, it
-instead times default fits beside those of another checkout, each in a process of its own.
+instead times fits beside those of another checkout, each in a process of its own.
 """
 
 from __future__ import annotations
@@ -185,7 +185,7 @@ def grid(data: Path) -> Rates:
 def run_on(checkout: Path, n_cores: int, *command: Any) -> str:
     """Run Python on the first `n_cores` of our cores, with the package of that `checkout`."""
     cores = sorted(os.sched_getaffinity(0))[:n_cores]
-    settings = {k: v for k, v in os.environ.items() if k != "OMP_NUM_THREADS"}
+    settings = {k: v for k, v in os.environ.items() if not k.endswith("_THREADS")}
     settings |= {"PYTHONPATH": str(checkout)} | ({"OMP_NUM_THREADS": "1"} if n_cores == 1 else {})
     return subprocess.check_output(
         [sys.executable, *map(str, command)],
@@ -196,14 +196,13 @@ def run_on(checkout: Path, n_cores: int, *command: Any) -> str:
 
 
 def beside(args: Any) -> Iterator[dict[str, Any]]:
-    """The quickstart is always timed on one core for the other checkout."""
     here = Path(__file__).resolve().parent
     for n_cores, name, seed in product(args.cores, args.fits, args.seeds):
         row = {"cores": n_cores, "fit": name, "seed": seed}
         for side, checkout in (("other ", args.beside), ("", here.parents[1])):
             if name == "quickstart":
                 script = checkout / "examples/quickstart.py"
-                found = {"seconds": seconds(run_on, checkout, 1 if side else n_cores, script)}
+                found = {"seconds": seconds(run_on, checkout, n_cores, script)}
             else:
                 command = here / "_fit.py", args.data, name, seed
                 found = json.loads(run_on(checkout, n_cores, *command))
@@ -218,7 +217,13 @@ PARTS = {part.__name__: part for part in (grid, generator, classifier, torch, mi
 FITS = [
     *(f"classify/{s}" for s in ("trec6", "banking77", "mr", "stackoverflow", "thucnews_zh")),
     *(f"cluster/{s}" for s in ("seattle", "gutenberg", "stackoverflow", "searchsnippets")),
+    *(
+        f"classify/{s}:alone{n}"
+        for n in (":1000", "", ":1000:gru")
+        for s in ("trec6", "banking77", "mr")
+    ),
     "titles/patent_claims",
+    "grid",
     "quickstart",
 ]
 

@@ -95,9 +95,8 @@ class Batches:
         random = np.random.default_rng([self.seed, epoch])
         rows, batches = self._short_rows, list(self._long_batches)
         if len(rows):
-            # The jitter changes a row's companions from one epoch to the next. It is a few
-            # words even for short texts, whose exact length often gives their class away.
-            key = (self._steps[rows] + 60) * np.exp(random.normal(0, 0.05, len(rows)))
+            # The jitter changes a row's companions from one epoch to the next. More only pads.
+            key = (self._steps[rows] + 8) * np.exp(random.normal(0, 0.05, len(rows)))
             batches += np.array_split(rows[np.argsort(key)], len(self) - len(batches))
         return [batches[i] for i in random.permutation(len(batches))]
 

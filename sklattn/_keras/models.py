@@ -18,7 +18,7 @@ from sklattn._nn.builder import Inputs
 from sklattn._nn.ops import Tensor, TrainingOps
 from sklattn._nn.spec import Spec
 
-#: The usual value. It slows memorising, and the temperature undoes its caution afterwards.
+#: It bounds the logits. The usual 0.1 would slow a short run among many classes.
 _LABEL_SMOOTHING = 0.03
 _CONTRASTIVE_TEMPERATURE = 0.3
 

@@ -23,7 +23,7 @@ from sklattn._threads import has_spare_core, prefetched
 
 #: SciKeras wants arrays to check. This stands in for the batches.
 _PLACEHOLDER = np.zeros((1, 1))
-#: The share of a run in which the rate rises, and how often in a run it is set, which is not free.
+#: The shares of a run in which the rate rises and falls, and how often it is set, which is not free.
 _WARM_UP, _DECAY, _RATE_CHANGES = 0.05, 0.5, 200
 
 #: The shares of the schedule at which some batches begin and end.
@@ -57,7 +57,7 @@ class _Wrapper(BaseWrapper):
 
 
 class Trainer:
-    """Takes `model` through epochs, at a rate that warms up and then falls in a line to 0."""
+    """Takes `model` through epochs, at a rate that warms up, holds, and falls to 0."""
 
     def __init__(
         self, traced: TracedModel, settings: TrainerSettings, keeps_optimizer: bool

@@ -26,8 +26,6 @@ _COMMON = 40
 _MAX_FEATURES, _MAX_WEIGHTS = 500_000, 16_000_000
 #: A fit samples its rows down to this many running words, and to this many times the outputs.
 _MAX_WORDS, _MAX_WORK = 3_000_000, 100_000_000
-#: Past this many words times outputs, the solvers learn a tenth of it, and `updated` the rest.
-_SVM_WORK = 12_000_000
 #: Past this many words in the mean, a text is more than one passage, and most of it may be noise.
 _LONG_TEXT = 200
 #: The running words on which magnifying is tried: some hundred long texts, in a few seconds.
@@ -65,26 +63,19 @@ class Linear:
     share: float = 0.0
 
     @classmethod
-    def fit(cls, rows: Labelled, head: Head, seed: int, start: Self | None = None) -> Self:
-        """Learn the outputs that `head` describes. A `start` from most of the rows saves time."""
+    def fit(cls, rows: Labelled, head: Head, seed: int) -> Self:
+        """Learn the outputs that `head` describes."""
         n_words = _MAX_WORDS if _is_sparse(head) else min(_MAX_WORDS, _MAX_WORK / head.n_outputs)
         sample = rows.sample(n_words, seed)
-        model = cls._fitted_on(rows[sample] if len(sample) < len(rows) else rows, head, seed, start)
+        own = rows[sample] if len(sample) < len(rows) else rows
+        model = cls._solved(
+            own, head, seed, _are_long(own) and cls._magnifying_helps(own, head, seed)
+        )
         if _are_long(rows):  # so many words are then few rows, and the others are needed too
             rest = np.random.default_rng(seed).permutation(np.setdiff1d(range(len(rows)), sample))
             for block in blocks(len(rest)) if len(rest) else ():
                 model = model.updated(rows[rest[block]], head)
         return model
-
-    @classmethod
-    def _fitted_on(cls, rows: Labelled, head: Head, seed: int, start: Self | None) -> Self:
-        magnify = _are_long(rows) and cls._magnifying_helps(rows, head, seed)
-        if magnify or _is_sparse(head) or len(rows.corpus.codes) * head.n_outputs <= _SVM_WORK:
-            return cls._solved(rows, head, seed, magnify, start)
-        # Each output's SVM reads every row many times, while `updated` serves all outputs at once.
-        order = np.random.default_rng(seed).permutation(len(rows))
-        first = max(1, len(rows) * _SVM_WORK // (10 * len(rows.corpus.codes) * head.n_outputs))
-        return cls._solved(rows[order[:first]], head, seed).updated(rows[order[first:]], head)
 
     @classmethod
     def _magnifying_helps(cls, rows: Labelled, head: Head, seed: int) -> bool:
@@ -109,49 +100,31 @@ class Linear:
         return bool(gains.mean() > 2 * gains.std() / np.sqrt(len(gains)))  # beyond chance
 
     @classmethod
-    def _solved(
-        cls, rows: Labelled, head: Head, seed: int, magnify: bool = False, start: Self | None = None
-    ) -> Self:
-        if _is_sparse(head):
-            return cls._solved_sparsely(rows, head, seed, magnify)
+    def _solved(cls, rows: Labelled, head: Head, seed: int, magnify: bool) -> Self:
         tfidf = Tfidf.empty(rows.are_ids).extended(rows.corpus, most_features(head))
-        X = features(tfidf, rows.corpus)
-        weights = np.zeros((X.shape[1] + 1, head.n_outputs), dtype=np.float32)
-        solver = svm.OneVsRest(X, rows.weights, len(tfidf), seed, magnify)
-        earlier = start.scores(rows.corpus) / MARGIN if start else None
-        for output, y in enumerate(_wanted(rows, head).T):
-            raise_if_cancelled()
-            if head.task == "multiclass" and (output, head.n_outputs) == (1, 2):
-                weights[:, 1] = -weights[:, 0]
-            elif not (X.nnz and rows.weights.any() and np.ptp(y[rows.weights > 0])):
-                weights[-1, output] = np.average(y, weights=rows.weights + 1e-12)
-            elif head.task == "regression":
-                weights[:, output] = svm.ridge(X, y, rows.weights, len(tfidf), magnify)
-            else:
-                scores = None if earlier is None else earlier[:, output]
-                weights[:, output] = MARGIN * solver.fit(y > 0, scores)
-        n = len(tfidf)
-        return cls(tfidf, weights[:n], weights[n:-1] * _SIDE_SCALE, weights[-1])
-
-    @classmethod
-    def _solved_sparsely(cls, rows: Labelled, head: Head, seed: int, magnify: bool) -> Self:
-        tfidf = Tfidf.empty(rows.are_ids).extended(rows.corpus, most_features(head))
-        X, n, n_rows = features(tfidf, rows.corpus), len(tfidf), len(rows)
-        if rows.targets.ndim == 2:
-            members = sparse.csr_matrix(rows.targets.T)
+        X, n, targets = features(tfidf, rows.corpus), len(tfidf), rows.targets
+        if head.task == "regression":
+            found = np.array([svm.ridge(X, y, rows.weights, n, magnify) for y in targets.T], "f4").T
+            return cls(tfidf, found[:n].copy(), found[n:-1] * _SIDE_SCALE, found[-1].copy())
+        is_binary = (head.task, head.n_outputs) == ("multiclass", 2)
+        if targets.ndim == 2:
+            members = sparse.csr_matrix(targets.T)
         else:
-            entries = np.ones(n_rows), (rows.targets, np.arange(n_rows))
-            members = sparse.csr_matrix(entries, (head.n_outputs, n_rows))
+            entries = np.ones(len(rows)), (targets, np.arange(len(rows)))
+            members = sparse.csr_matrix(entries, (head.n_outputs, len(rows)))[int(is_binary) :]
         by_class, bias = [], []
         for columns, found in svm.svms_on_near_rows(X, members, rows.weights, n, seed, magnify):
             raise_if_cancelled()
             own = (MARGIN * found[:-1], columns, [0, len(columns)])
             own = sparse.csr_matrix(own, (1, X.shape[1]), np.float32)
-            by_class.append(strongest(_pruned(own), _MAX_WEIGHTS // 2 // head.n_outputs))
+            most = _MAX_WEIGHTS // 2 // head.n_outputs
+            by_class.append(strongest(_pruned(own), most) if _is_sparse(head) else own)
             bias.append(MARGIN * found[-1])
+        if is_binary:
+            by_class, bias = [-by_class[0], by_class[0]], [-bias[0], bias[0]]
         weights = sparse.vstack(by_class).T.tocsr()
-        side_weights = weights[n:].toarray() * _SIDE_SCALE
-        return cls(tfidf, weights[:n], side_weights, np.array(bias, np.float32))
+        ngrams = weights[:n] if _is_sparse(head) else weights[:n].toarray()
+        return cls(tfidf, ngrams, weights[n:].toarray() * _SIDE_SCALE, np.array(bias, np.float32))
 
     def updated(self, rows: Labelled, head: Head) -> Self:
         """Return a copy that has learned from further `rows`."""

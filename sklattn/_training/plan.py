@@ -19,7 +19,7 @@ S = TypeVar("S", bound=Settings)
 Mode = Literal["fit", "warm_start", "partial_fit", "update"]
 
 #: The last part of a run, in which the held-out rows are learned too.
-JOINED_SHARE = 1 / 3
+JOINED_SHARE = 0.4
 #: A GPU takes as long for a large batch as for a small one. So its batches are larger by this
 #: factor, by the number of rows, and the epochs and the rate grow by these powers of that factor.
 _GPU_BATCH_FACTOR, _GPU_EPOCH_POWER, _GPU_RATE_POWER = {1_000: 1, 5_000: 4}, 0.35, 0.6
@@ -89,8 +89,9 @@ class Plan:
     extra_epochs: int = 0
 
     @property
-    def validated_epochs(self) -> int:
-        return max(1, self.epochs - max(1, round(JOINED_SHARE * self.epochs)) * self.joins)
+    def first_epochs(self) -> int:
+        """The epochs before the held-out rows would join."""
+        return max(1, round((1 - JOINED_SHARE) * self.epochs))
 
     def __str__(self) -> str:
         parts: dict[str, Any] = {
@@ -101,7 +102,7 @@ class Plan:
             "batch size": self.batch_size,
             "learning rate": float(f"{self.learning_rate:.2g}"),
             "patience": self.patience,
-            "all rows after epoch": self.validated_epochs * self.joins,
+            "all rows after epoch": self.first_epochs * self.joins,
             "then": "refit" * self.refits,
         }
         return f"{self.mode}: " + ", ".join(f"{k} {v}" for k, v in parts.items() if v)

@@ -21,11 +21,18 @@ from sklattn._limits import MAX_GPU_STEPS
 from sklattn._model.runner import Runner
 from sklattn._training.build import initial_weights
 from sklattn._training.objective import Examples
-from sklattn._training.plan import JOINED_SHARE, Plan
+from sklattn._training.plan import JOINED_SHARE, Plan, by_size
 from sklattn._training.prepare import M, Prepared
 
 #: A training loss under this share of the validation loss shows that a network memorises.
 _OVERFITTING = 0.75
+#: A network that explains less of its own training rows has not fitted them. With many rows it has
+#: had many steps and cannot memorise, so there only one that has not begun to fit counts.
+_LEAST_FIT = {1_000: 0.6, 10_000: 0.05}
+#: Further epochs end once it explains this share.
+_FITTED = 0.95
+#: An epoch that the held-out rows have joined shows them this often, as they have missed others.
+_SHOWINGS = 2
 _ADVICE = "Lower learning_rate, or check the optimizer and callbacks."
 
 
@@ -59,6 +66,7 @@ class TrainingRun(Generic[M]):
         #: The number of the next epoch, and the share of the schedule that is done.
         self._number, self._done = prepared.epochs_done, 0.0
         self._has_diverged = self._is_stopped = False
+        self._drops = True
         self.history: list[dict[str, Any]] = []
         self.callbacks: list[Any] = []
         #: The result of `validate`, even if Ctrl-C has ended it.
@@ -89,11 +97,11 @@ class TrainingRun(Generic[M]):
                 callback.set_model(None)
 
     def validate(
-        self, examples: Examples | None = None, has_fitted: Callable[[M], bool] | None = None
+        self, examples: Examples | None = None, fit_of: Callable[[M], float] | None = None
     ) -> M:
         """Train without the held-out rows, on any other `examples` of the others.
 
-        A network that has not fitted those by then stays at its rate for further epochs.
+        If `fit_of` then finds that it explains little of those, it goes on at the same rate.
         """
         plan, path, first_number = self._plan, self._checkpoint(), self._number
         make = (examples or self._examples).make
@@ -101,20 +109,21 @@ class TrainingRun(Generic[M]):
         resumed = self._trainer.begin(first_number, len(batches))
         if path and path.exists():
             vars(self).update(self._best.load(path))
-        self._number = max(self._number, resumed)
+        if resumed > self._number:
+            self._number, self._done = resumed, (resumed - first_number) / plan.epochs
+        spans = _spans(plan.epochs)[: plan.first_epochs if plan.joins else None]
+        if plan.joins and plan.epochs == 1:
+            spans = [(0, len(plan.training_rows) / len(self._all_rows.rows))]
         try:
-            spans = _spans(plan.epochs)
-            if plan.joins and plan.epochs == 1:
-                spans = [(0, len(plan.training_rows) / len(self._all_rows.rows))]
-            for span in spans[self._number - first_number : plan.validated_epochs]:
-                if self._is_over(plan.patience):
-                    break
+            for number, span in enumerate(spans, 1):
+                if span[1] <= self._done + 1e-9 or self._is_over(plan.patience):
+                    continue
                 self._epoch(batches, span, self._validation())
+                if fit_of and plan.extra_epochs and number == plan.first_epochs:
+                    self._extend(batches, fit_of)
                 if path and not self._has_diverged:
-                    names = "history", "_number", "_done", "_is_stopped"
+                    names = "history", "_number", "_done", "_is_stopped", "_drops"
                     self._best.save(path, {name: vars(self)[name] for name in names})
-            if has_fitted and plan.extra_epochs and not self._is_over(None):
-                self._extend(batches, has_fitted)
         except KeyboardInterrupt:
             self._best.restore()
             self.first = self._snapshot()
@@ -147,10 +156,12 @@ class TrainingRun(Generic[M]):
                 max(1, round(best.best_epoch * JOINED_SHARE / (1 - JOINED_SHARE))), self._done
             )
         else:
-            spans = _spans(plan.epochs - plan.validated_epochs, self._done)
+            spans = _spans(plan.epochs - plan.first_epochs, self._done)
+        again = np.tile(plan.validation_rows, (_SHOWINGS - 1) * plan.joins)
+        batches = replace(self._all_rows, rows=np.append(self._all_rows.rows, again))
         for span in spans:
             if not self._is_over(None):
-                self._epoch(self._all_rows, span, phase="refit" if plan.refits else "train")
+                self._epoch(batches, span, phase="refit" if plan.refits else "train")
         self._end()
         is_cut_short = self._has_diverged or (self._is_stopped and plan.refits)
         return self.first if is_cut_short else self._snapshot()
@@ -160,7 +171,7 @@ class TrainingRun(Generic[M]):
         if self._has_diverged and self.first:
             return self.first
         rows = np.intersect1d(self._all_rows.rows, rows)
-        batches = replace(self._all_rows, rows=rows, make=examples.make)
+        batches = replace(self._all_rows, rows=rows, make=examples.make, drops=self._drops)
         for number, span in enumerate(self._restart()):
             self._trainer.epoch(number, batches, span)
         return self._snapshot()
@@ -170,23 +181,27 @@ class TrainingRun(Generic[M]):
         is_partial = self._plan.mode == "partial_fit"
         return replace(model, runner=self._model.runner) if is_partial else model
 
-    def _extend(self, batches: Batches, has_fitted: Callable[[M], bool]) -> None:
+    def _extend(self, batches: Batches, fit_of: Callable[[M], float]) -> None:
         """Dropout stops memorising, but also the finding of words that matter only together."""
         last, best, planned = self.history[-1], self._best, self._best.n_epochs
-        if last["loss"] < _OVERFITTING * last["val_loss"] or has_fitted(self._snapshot()):
+        if self._is_over(None) or last["loss"] < _OVERFITTING * last["val_loss"]:
             return
-        batches, span = replace(batches, drops=False), (self._done, self._done)
-        while best.n_epochs - planned < self._plan.extra_epochs and not self._is_over(None):
-            self._epoch(batches, span, self._validation())
+        if fit_of(self._snapshot()) >= by_size(len(batches.rows), _LEAST_FIT):
+            return
+        self._drops = False
+        for _ in range(self._plan.extra_epochs):
+            self._epoch(batches, (self._done, self._done), self._validation())
+            if self._is_over(None) or fit_of(self._snapshot()) > _FITTED:
+                break
         best.restore()
-        self._all_rows = replace(self._all_rows, drops=best.best_epoch <= planned)
-        best.n_epochs = best.best_epoch
+        self._drops, best.n_epochs = best.best_epoch <= planned, best.best_epoch
 
     def _epoch(
         self, batches: Batches, span: Span, validation: Batches | None = None, phase: str = "train"
     ) -> None:
         score, rows = self._prepared.score, self._plan.validation_rows
         scorer = (lambda: score(self._snapshot(), rows)) if score else None
+        batches = replace(batches, drops=self._drops)
         logs = self._trainer.epoch(self._number, batches, span, validation, scorer)
         self._number, self._done = self._number + 1, span[1]
         self._is_stopped = bool(self._trainer.model.stop_training)
@@ -229,7 +244,6 @@ class TrainingRun(Generic[M]):
             make=self._examples.make_to_validate or self._examples.make,
             batch_size=2 * self._plan.batch_size,
             windows=None,
-            drops=True,  # a test step has no dropout anyway, and needs no second trace
         )
 
     def _first_network(self) -> Network:

@@ -97,10 +97,10 @@ def line(
     return slope, mean(y) - slope * mean(x)
 
 
-def growth(before: np.ndarray, after: np.ndarray, axis: int | None = None) -> np.ndarray:
+def growth(before: np.ndarray, after: np.ndarray) -> np.ndarray:
     """Return by what factor the size of some outputs has changed.
 
     It is bounded, as a model that has changed more is no guide to its successor.
     """
-    sizes = [np.sqrt(np.mean(outputs**2, axis=axis) + 1e-12) for outputs in (before, after)]
+    sizes = [np.sqrt(np.mean(outputs**2) + 1e-12) for outputs in (before, after)]
     return np.clip(sizes[1] / sizes[0], 0.5, 2.0)

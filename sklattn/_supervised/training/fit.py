@@ -15,6 +15,7 @@ from sklattn._limits import ENOUGH_HELD_OUT
 from sklattn._supervised.cross_fitting import Fold, held_out_rows
 from sklattn._supervised.labelled import Labelled
 from sklattn._supervised.model import Supervised
+from sklattn._supervised.tasks import calibration
 from sklattn._supervised.tasks.base import Calibrated
 from sklattn._supervised.training.objectives import ClassificationObjective, RegressionObjective
 from sklattn._supervised.training.parts import NetworkPart, Part, linear_parts
@@ -22,20 +23,17 @@ from sklattn._supervised.training.plan import is_small_update, make_stacking_pla
 from sklattn._supervised.training.probe import Probe
 from sklattn._supervised.training.settings import SupervisedSettings
 from sklattn._supervised.training.skill import r_squared
-from sklattn._supervised.training.stacker import Scores, Shares, best_shares, calibrated, mixed
+from sklattn._supervised.training.stacker import Scores, Shares, best_shares, mixed, unseen_mix
 from sklattn._supervised.training.student import fit_student, for_student
 from sklattn._supervised.training.summary import with_prototypes
 from sklattn._supervised.training.targets import Targets
 from sklattn._supervised.training.update import updated
 from sklattn._text.documents import Documents
 from sklattn._training.fit import FitResult
-from sklattn._training.plan import Mode, by_size
+from sklattn._training.plan import Mode
 from sklattn._training.prepare import prepare
 
-#: A network that explains less of its own training rows has not fitted them. With many rows it has
-#: had many steps and cannot memorise, so there only one that has not begun to fit counts.
-_LEAST_FIT = {1_000: 0.6, 10_000: 0.05}
-#: The running words on which that is judged, in a twentieth of a second.
+#: The running words on which a network's fit is judged, in a twentieth of a second.
 _JUDGED_WORDS = 5_000
 
 
@@ -99,7 +97,7 @@ def _stacked(targets: Targets, cross_fits: bool) -> FitResult:
     try:
         with linear_parts(model, sets * ("linear" in plan.shares), seed) as linear, run.training():
             blind = objective.examples_of(text, targets.first_rows) if targets.labeler else None
-            network = NetworkPart(run.validate(blind, partial(_has_fitted, seen)))
+            network = NetworkPart(run.validate(blind, partial(_fit_of, seen)))
             parts, shares = {"network": network} | other_parts(0, plan.shares), plan.shares
             if unseen:
                 scores = [Scores.of([(parts, unseen)])]
@@ -107,7 +105,8 @@ def _stacked(targets: Targets, cross_fits: bool) -> FitResult:
                 scores += [Scores.of(cast(Any, folds))] if folds else []
                 kept = {"linear"} if objective.settings.linear is True or model.linear else set()
                 shares = best_shares(model.task, scores, shares, kept | {"network"})
-                model = replace(model, task=calibrated(model, scores, shares))
+                outputs, *answers = unseen_mix(model.spec.head.task, scores, shares)
+                model = replace(model, task=model.task.calibrated(outputs, *answers))
             best, like = mixed(model, parts, shares), None
             if learns_all:
                 # Only rows that a model has not seen can set the scale of its familiarity.
@@ -118,7 +117,11 @@ def _stacked(targets: Targets, cross_fits: bool) -> FitResult:
                 ):
                     like = with_prototypes(best, seen, unseen, is_chunk, seed).store
                 parts = {"network": NetworkPart(run.finish())} | other_parts(len(splits), shares)
-                best, seen, unseen = mixed(model, parts, shares), targets.sampled(rows, plan), None
+                final = mixed(model, parts, shares)
+                if unseen:  # no row is left to calibrate on, but further training enlarges logits
+                    outputs = outputs * _growth(best, final, seen)
+                    final = replace(final, task=model.task.calibrated(outputs, *answers))
+                best, seen, unseen = final, targets.sampled(rows, plan), None
             best = with_prototypes(best, seen, unseen, is_chunk, seed, like)
             further = _cross_fitted(targets, run) if cross_fits else []
     except KeyboardInterrupt as interrupt:
@@ -129,10 +132,19 @@ def _stacked(targets: Targets, cross_fits: bool) -> FitResult:
     return FitResult(run.kept(best), run.history, text, None, further, run.callbacks)
 
 
-def _has_fitted(seen: Labelled, model: Supervised) -> bool:
+def _fit_of(seen: Labelled, model: Supervised) -> float:
     rows, task = seen.at_most(_JUDGED_WORDS, seed=0), model.spec.head.task
-    explained = r_squared(NetworkPart(model).scores(rows), rows.wanted, rows.weights, task)
-    return explained >= by_size(len(seen), _LEAST_FIT)
+    return r_squared(NetworkPart(model).scores(rows), rows.wanted, rows.weights, task)
+
+
+def _growth(first: Supervised, final: Supervised, seen: Labelled) -> np.ndarray:
+    """Return by what factor the outputs have grown, on rows that both models have learned."""
+    text = first.encode(seen.at_most(_JUDGED_WORDS, seed=0).corpus)
+    outputs = [own.outputs(text) for own in (first, final)]
+    before, after = (
+        own - own.mean(axis=int(first.task.centres_outputs), keepdims=True) for own in outputs
+    )
+    return calibration.growth(before, after)
 
 
 def _cross_fitted(targets: Targets, run: Any) -> list[Fold]:

@@ -23,6 +23,9 @@ from sklattn._text.tokenizer import TextTokenizer
 from sklattn._training.objective import Examples, Objective
 from sklattn._training.plan import Mode
 
+#: A short run cannot undo output weights of the usual random size, so they start at this share.
+_HEAD_SCALE = 0.3
+
 
 class SupervisedObjective(Objective[SupervisedSettings]):
     model_type = Supervised
@@ -48,7 +51,7 @@ class SupervisedObjective(Objective[SupervisedSettings]):
     def first_kernel(self, spec: Spec, random: Weights) -> Weights:
         """Few rows could not undo random weights on an encoder's many features, and a category
         that training never met should add nothing."""
-        kernel = random["head/kernel"].copy()
+        kernel = random["head/kernel"] * _HEAD_SCALE
         kernel[0 if spec.has_encoder else spec.pooled_width :] = 0
         return {"head/kernel": kernel}
 
@@ -73,7 +76,7 @@ class SupervisedObjective(Objective[SupervisedSettings]):
         return int(corpus.offsets[len(self.data.targets) if is_frozen else -1])
 
     def embedding_options(self, n_words: int) -> EmbeddingOptions:
-        return EmbeddingOptions(feature_dropout=0.6, word_dropout=0.1)
+        return EmbeddingOptions(feature_dropout=0.5, word_dropout=0.1)
 
     def labelled(self, corpus: Corpus, data: Dataset) -> Labelled:
         """Return the first rows of `corpus`, with the targets that `data` has for them."""

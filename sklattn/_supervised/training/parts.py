@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import partial
 from typing import Protocol
 
 import numpy as np
@@ -56,14 +56,12 @@ def linear_parts(
 ) -> Iterator[list[Callable[[], LinearPart]]]:
     """Yield what waits for the fit of each of the `seen` sets of rows, in a second thread."""
 
-    @cache
-    def fit(number: int) -> LinearPart:
+    def fit(rows: Labelled) -> LinearPart:
         if model.linear:
-            return LinearPart(model.linear.updated(seen[number], model.spec.head))
-        start = fit(0).linear if len(seen[number]) > len(seen[0]) else None
-        return LinearPart(Linear.fit(seen[number], model.spec.head, seed, start))
+            return LinearPart(model.linear.updated(rows, model.spec.head))
+        return LinearPart(Linear.fit(rows, model.spec.head, seed))
 
     # Warning filters are global, so the solver's own could outlive it if threads overlap.
     quiet = warnings.catch_warnings(action="ignore", category=ConvergenceWarning)
-    with quiet, in_background(*(partial(fit, number) for number in range(len(seen)))) as results:
+    with quiet, in_background(*(partial(fit, rows) for rows in seen)) as results:
         yield results

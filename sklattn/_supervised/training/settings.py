@@ -9,10 +9,10 @@ from sklattn._training.settings import Auto, Settings
 
 @dataclass(frozen=True, kw_only=True)
 class SupervisedSettings(Settings):
-    automatic_epochs: ClassVar = {200: 25, 2_000: 14, 12_000: 10, 200_000: 2}
+    automatic_epochs: ClassVar = {200: 26, 1_000: 17, 5_000: 9, 12_000: 8, 200_000: 2}
     automatic_batch_sizes: ClassVar = {200: 16, 8_000: 64, 200_000: 128}
     automatic_rates: ClassVar = {200: 0.002}
-    shortening: ClassVar = 0.5, 2.5
+    shortening: ClassVar = 0.5, 3.5
 
     linear: bool | Auto
     class_weight: Mapping[Any, float] | Literal["balanced"] | None = None

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
@@ -64,20 +64,28 @@ def best_shares(
     return min(candidates, key=cost) if len(candidates) > 1 else candidates[0]
 
 
-def calibrated(model: Supervised, scores: Sequence[Scores], shares: Shares) -> Calibrated:
-    """Calibrate on all scores whose parts make most of the mix. Warn if those are only guesses."""
-    used = [own.rows(shares) for own in scores if sum(map(shares.__getitem__, own.by_part)) >= 0.5]
+def unseen_mix(task: str, scores: Sequence[Scores], shares: Shares) -> list[np.ndarray]:
+    """Return outputs, answers and weights to calibrate on. Warn if they show only guesses.
+
+    Folds count if their parts make most of the mix, at the scale that those have in the whole.
+    """
+    first, *folds = scores
+    used = [first.rows(shares)]
+    for fold in (own for own in folds if sum(shares[name] for name in own.by_part) >= 0.5):
+        theirs = replace(first, by_part={n: first.by_part[n] for n in fold.by_part}).rows(shares)[0]
+        theirs, whole = (own - own.mean(axis=0) for own in (theirs, used[0][0]))
+        outputs, wanted, weights = fold.rows(shares)
+        scale = np.sum(theirs * whole) / (np.sum(theirs**2) + 1e-12)
+        used.append((outputs * scale.clip(0.5, 2), wanted, weights))
     outputs, wanted, weights = map(np.concatenate, zip(*used, strict=True))
-    if len(wanted) >= _ROWS_TO_JUDGE and not any(
-        beats_guessing(*rows, model.spec.head.task) for rows in used
-    ):
+    if len(wanted) >= _ROWS_TO_JUDGE and not any(beats_guessing(*rows, task) for rows in used):
         warnings.warn(
             f"The model is no better than guessing on its {len(wanted):,} held-out rows, as far as "
             "they can show. Check that X and y are in the same order, and that the texts tell "
             "the answer. If they do, it needs more rows, more epochs or an encoder.",
             stacklevel=2,
         )
-    return model.task.calibrated(outputs, wanted, weights)
+    return [outputs, wanted, weights]
 
 
 def mixed(model: Supervised, parts: Mapping[str, Part], shares: Shares) -> Supervised:
