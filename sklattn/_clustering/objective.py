@@ -41,12 +41,10 @@ class AutoencodingObjective(Objective[AutoencoderSettings]):
         return EmbeddingOptions(feature_dropout=0.2, word_dropout=0.1)
 
     def examples(self, prepared: Prepared) -> Examples:
-        model, text, val_text, seed = (
-            prepared.model,
-            prepared.text,
-            prepared.val_text,
-            prepared.seed,
-        )
+        model = prepared.model
+        text = prepared.text
+        val_text = prepared.val_text
+        seed = prepared.seed
         documents, n_rows, both = self.data.documents, len(text.corpus), text
         if self.data.validation:  # they are described in the terms of the training rows
             both = model.encode(followed_by(text.corpus, self.data.validation.documents, model))

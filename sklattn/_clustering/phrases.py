@@ -149,10 +149,8 @@ class Phrases:
         words = corpus.codes[chosen.repeat(corpus.lengths)].astype(np.int64)
         row_of = np.arange(len(rows)).repeat(corpus.lengths[rows])
         n_words, starts = len(corpus.words), np.flatnonzero(words != BREAK)
-        codes, numbers = (
-            np.pad(np.arange(n_words)[:, None], ((0, 0), (0, LONGEST - 1))),
-            words[starts],
-        )
+        codes = np.pad(np.arange(n_words)[:, None], ((0, 0), (0, LONGEST - 1)))
+        numbers = words[starts]
         uses = [(row_of[starts], numbers)]
         for step in range(1, LONGEST):
             following = words[starts + step]

@@ -48,11 +48,9 @@ class Index:
         self, texts: list[str], vectors: Any, n: int, own: np.ndarray | None = None
     ) -> pd.DataFrame:
         """Return the `n` best rows for each query that is not blank, but never its `own` row."""
-        words, vectors, n_rows = (
-            self._tfidf.transform(texts),
-            self._unit(vectors, texts),
-            self._vectors.shape[0],
-        )
+        words = self._tfidf.transform(texts)
+        vectors = self._unit(vectors, texts)
+        n_rows = self._vectors.shape[0]
         # The vector of a query that is far shorter than the rows says too little to overrule words.
         ratios = np.clip(np.diff(words.indptr), 1, self._usual_terms) / self._usual_terms
         shares = (_VECTOR_SHARE * ratios**3).astype(np.float32)[:, None]

@@ -1,12 +1,10 @@
 """The parameters of an autoencoder, as fitting sees them."""
 
-from dataclasses import dataclass
 from typing import ClassVar
 
 from sklattn._training.settings import Settings
 
 
-@dataclass(frozen=True, kw_only=True)
 class AutoencoderSettings(Settings):
     automatic_epochs: ClassVar = {200: 25, 2_000: 10, 10_000: 4, 200_000: 2}
     automatic_batch_sizes: ClassVar = {200: 16, 10_000: 128, 200_000: 256}

@@ -23,8 +23,6 @@ class Dataset:
     weights: Any = None
     #: Where a model has given the labels, each class's probability. The targets are its choices.
     soft: Any = None
-    #: If the last titles are stretches of untitled texts, the number of the true ones before them.
-    n_true: int | None = None
     #: If the last rows were made up for a student, the number of the real ones before them.
     n_real: int | None = None
     #: Each row's place in the user's X.

@@ -1,6 +1,5 @@
 """The default embedder, which needs no download, and the settings of any embedder."""
 
-import os
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass
 from typing import Any, ClassVar, Self
@@ -37,17 +36,23 @@ class EmbeddingOptions:
     word_dropout: float = 0.0
 
 
-@dataclass(frozen=True, kw_only=True)
 class EmbedderSettings:
     """The estimators' parameters that choose an embedder."""
 
     embeddings: Any
     freeze_embeddings: bool
-    encoder: str | os.PathLike[str] | None
+    encoder: Any
     freeze_encoder: bool
     encoder_prefix: str
-    encoder_cache: str | os.PathLike[str] | None
+    encoder_cache: Any
     verbose: int
+
+    def __init__(self, **values: Any) -> None:
+        """Take an estimator's parameters, with NumPy's scalars as Python's."""
+        self.__dict__ = {k: v.item() if isinstance(v, np.generic) else v for k, v in values.items()}
+
+    def replaced(self, **changes: Any) -> Self:
+        return type(self)(**vars(self) | changes)
 
     @property
     def has_encoder(self) -> bool:

@@ -1,18 +1,20 @@
 """Text to vectors, without labels."""
 
-from typing import Any, ClassVar, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 from sklearn.utils._param_validation import StrOptions
 
 from sklattn._clustering.cohesion import cohesion, judged_rows, reference_neighbours
-from sklattn._clustering.fit import fit as fit_autoencoder
 from sklattn._clustering.n_clusters import clusters_at_several_levels
+from sklattn._clustering.objective import AutoencodingObjective
 from sklattn._clustering.settings import AutoencoderSettings
 from sklattn._clustering.task import Autoencoding, word_probabilities
 from sklattn._data.dataset import Dataset
 from sklattn._estimators.base import BaseAttention
-from sklattn._estimators.parameters import COUNT, POOLING, estimator
+from sklattn._estimators.parameters import estimator
+from sklattn._training.fit import fit as fit_autoencoder
+from sklattn._training.parameters import COUNT, Position
 
 
 @estimator
@@ -50,15 +52,11 @@ class AttentionAutoencoder(BaseAttention):
     """
 
     _task_type, _settings_type, _fit_model = Autoencoding, AutoencoderSettings, fit_autoencoder
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = POOLING | {
-        "n_components": [COUNT],
-        "objective": [StrOptions({"topics", "bag_of_words"})],
-    }
-    n_components: int = 64
-    objective: str = "topics"
-    attention_position: str = "after"
-    vocab_size: int = 16000
-    dropout: float = 0.1
+    _objective_type = AutoencodingObjective
+    n_components: Annotated[int, COUNT] = 64
+    objective: Annotated[str, StrOptions({"topics", "bag_of_words"})] = "topics"
+    attention_position: Position = "after"
+    vocab_size, dropout = 16000, 0.1
 
     def fit(self, X: Any, y: Any = None, *, X_val: Any = None, y_val: Any = None) -> Self:
         """Train on X, which is text, a table of text columns or token ids. Only `scoring` sees y.
@@ -92,10 +90,8 @@ class AttentionAutoencoder(BaseAttention):
         text = self._read(X)
         rows = judged_rows(len(text.corpus))
         corpus = text.corpus.take(rows)
-        neighbours, vectors = (
-            reference_neighbours(corpus),
-            self._model.vectors(self._model.encode(corpus)),
-        )
+        neighbours = reference_neighbours(corpus)
+        vectors = self._model.vectors(self._model.encode(corpus))
         return float(
             np.mean([cohesion(own, neighbours) for own in clusters_at_several_levels(vectors)])
         )

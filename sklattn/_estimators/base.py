@@ -4,7 +4,6 @@ import copy
 import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -15,7 +14,6 @@ from sklearn.utils.validation import check_consistent_length
 
 from sklattn._data.dataset import Dataset
 from sklattn._data.sample_weight import read_weights
-from sklattn._estimators.parameters import Parameters
 from sklattn._estimators.validation import with_validation
 from sklattn._io import state as saved_state
 from sklattn._model.coverage import pretrained_share
@@ -26,7 +24,10 @@ from sklattn._text.documents import Documents, Tokenization
 from sklattn._text.inputs import declare_input_tags, read_input, read_more
 from sklattn._text.tokenizer import TextTokenizer
 from sklattn._training.fit import FitResult
+from sklattn._training.objective import Objective
+from sklattn._training.parameters import Parameters
 from sklattn._training.plan import Mode
+from sklattn._training.prepare import Start
 from sklattn._training.settings import Settings
 
 
@@ -34,8 +35,9 @@ class BaseAttention(Parameters, ClassNamePrefixFeaturesOutMixin, TransformerMixi
     """Holds the parameters and a `Fitted`. A subclass says what its task is."""
 
     _task_type: ClassVar[type[Task]]
-    #: The job's parameters, and its function that fits a model.
+    #: The job's parameters, its objective, and its function that fits a model.
     _settings_type: ClassVar[type[Settings]]
+    _objective_type: ClassVar[type[Objective]]
     _fit_model: ClassVar[Callable[..., FitResult]]
     history_: pd.DataFrame
     target_column_: str | None
@@ -116,8 +118,8 @@ class BaseAttention(Parameters, ClassNamePrefixFeaturesOutMixin, TransformerMixi
     ) -> FitResult:
         """Fit on rows that this estimator has read. No user holds it yet."""
         history = self.history_.to_dict("records") if earlier and call != "warm_start" else []
-        fit = partial(type(self)._fit_model, **job_options)
-        result = fit(data, task, self._settings(), call, earlier, len(history), unlabelled)
+        objective, fit = self._objective_type(data, task, self._settings()), type(self)._fit_model
+        result = fit(objective, Start(call, earlier, len(history), unlabelled), **job_options)
         self._fitted, self.embedding_coverage_ = result.model, pretrained_share(result.text)
         history += result.history
         self.history_ = pd.DataFrame(history or {"loss": [], "val_loss": [], "phase": []})
@@ -178,7 +180,7 @@ class BaseAttention(Parameters, ClassNamePrefixFeaturesOutMixin, TransformerMixi
         return {name: p.default for name, p in inspect.signature(ours).parameters.items()}
 
     def _settings(self) -> Settings:
-        return self._settings_type.of({name: getattr(self, name) for name in self._defaults()})
+        return self._settings_type(**{name: getattr(self, name) for name in self._defaults()})
 
     @property
     def _n_features_out(self) -> int:

@@ -2,17 +2,18 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any, ClassVar, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 from sklearn.base import ClassifierMixin
 from sklearn.utils._param_validation import StrOptions
 
 from sklattn._data.dataset import Dataset
-from sklattn._estimators.parameters import SUPERVISED, estimator
+from sklattn._estimators.parameters import estimator
 from sklattn._estimators.supervised import SupervisedAttention
 from sklattn._supervised import novelty
 from sklattn._supervised.tasks.classification import Classification
+from sklattn._supervised.training.objectives import ClassificationObjective
 
 
 @estimator
@@ -57,11 +58,8 @@ class AttentionClassifier(ClassifierMixin, SupervisedAttention):
     ['good']
     """
 
-    _task_type = Classification
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = SUPERVISED | {
-        "class_weight": [None, Mapping, StrOptions({"balanced"})]
-    }
-    class_weight: Any = None
+    _task_type, _objective_type = Classification, ClassificationObjective
+    class_weight: Annotated[Any, None, Mapping, StrOptions({"balanced"})] = None
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
         """Learn from one chunk of rows: for one epoch, or by a small update of a fitted model.

@@ -3,7 +3,7 @@
 import warnings
 from dataclasses import replace
 from numbers import Integral, Real
-from typing import Any, ClassVar, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 import pandas as pd
@@ -13,18 +13,21 @@ from sklearn.utils.validation import check_consistent_length, check_random_state
 
 from sklattn._data.dataset import Dataset
 from sklattn._estimators.base import BaseAttention
-from sklattn._estimators.parameters import SHARED, estimator
+from sklattn._estimators.parameters import estimator
 from sklattn._generation.arguments import read_constraints, read_detail
 from sklattn._generation.generator import Generator
 from sklattn._generation.search.decoding import Decoding, Request, Sampling
 from sklattn._generation.task import Titling, read_titles
 from sklattn._generation.training.fit import fit as fit_generator
+from sklattn._generation.training.objective import TitlingObjective
 from sklattn._generation.training.settings import GeneratorSettings
 from sklattn._limits import MAX_BEAM, MAX_OUTPUT_LENGTH
 from sklattn._nn.spec import fields_of
 from sklattn._text.documents import Documents
 from sklattn._text.inputs import read_documents, read_input
 from sklattn.metrics import rouge_l
+
+_ATTENTIONS = StrOptions({"pointer", "additive", "featurewise"})
 
 
 @estimator
@@ -86,25 +89,15 @@ class AttentionGenerator(BaseAttention):
     """
 
     _task_type, _settings_type, _fit_model = Titling, GeneratorSettings, fit_generator
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = SHARED | {
-        "attention": ["boolean", StrOptions({"pointer", "additive", "featurewise"})],
-        "max_output_length": [Interval(Integral, 1, MAX_OUTPUT_LENGTH, closed="both")],
-        "min_output_length": [Interval(Integral, 0, None, closed="left")],
-        "beam_size": [Interval(Integral, 1, MAX_BEAM, closed="both")],
-        "consensus": ["boolean"],
-        "length_penalty": [Interval(Real, -10, 10, closed="both")],
-        "no_repeat_ngram_size": [Interval(Integral, 0, None, closed="left")],
-    }
-    max_output_length: int = 24
-    min_output_length: int = 1
-    beam_size: int = 4
-    consensus: bool = True
-    length_penalty: float = 0.8
-    no_repeat_ngram_size: int = 2
-    embed_size: int = 96
-    vocab_size: int = 8000
-    dropout: float = 0.2
-    validation_fraction: float = 0.05
+    _objective_type = TitlingObjective
+    attention: Annotated[bool | str, "boolean", _ATTENTIONS] = True
+    max_output_length: Annotated[int, Interval(Integral, 1, MAX_OUTPUT_LENGTH, closed="both")] = 24
+    min_output_length: Annotated[int, Interval(Integral, 0, None, closed="left")] = 1
+    beam_size: Annotated[int, Interval(Integral, 1, MAX_BEAM, closed="both")] = 4
+    consensus: Annotated[bool, "boolean"] = True
+    length_penalty: Annotated[float, Interval(Real, -10, 10, closed="both")] = 0.8
+    no_repeat_ngram_size: Annotated[int, Interval(Integral, 0, None, closed="left")] = 2
+    embed_size, vocab_size, dropout, validation_fraction = 96, 8000, 0.2, 0.05
 
     def fit(
         self, X: Any, y: Any, X_unlabeled: Any = None, *, X_val: Any = None, y_val: Any = None

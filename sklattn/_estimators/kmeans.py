@@ -16,7 +16,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from sklattn._clustering.n_clusters import best_partition
 from sklattn._data.sample_weight import read_weights
-from sklattn._estimators.parameters import COUNT
+from sklattn._training.parameters import COUNT
 
 _NUMBERS: dict[str, Any] = {"accept_sparse": "csr", "dtype": [np.float64, np.float32]}
 

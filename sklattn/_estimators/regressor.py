@@ -1,14 +1,15 @@
 """Text to numbers."""
 
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 from sklearn.base import RegressorMixin
 
 from sklattn._data.dataset import Dataset
-from sklattn._estimators.parameters import SUPERVISED, estimator
+from sklattn._estimators.parameters import estimator
 from sklattn._estimators.supervised import SupervisedAttention
 from sklattn._supervised.tasks.regression import Regression
+from sklattn._supervised.training.objectives import RegressionObjective
 
 
 @estimator
@@ -44,9 +45,8 @@ class AttentionRegressor(RegressorMixin, SupervisedAttention):
     True
     """
 
-    _task_type = Regression
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = SUPERVISED
-    dropout: float = 0.5
+    _task_type, _objective_type = Regression, RegressionObjective
+    dropout = 0.5
 
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn from one chunk of rows: for one epoch, or by a small update of a fitted model.

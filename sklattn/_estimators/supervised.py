@@ -7,11 +7,10 @@ import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from sklattn._estimators.base import BaseAttention
-from sklattn._estimators.parameters import SupervisedParameters
 from sklattn._supervised import contributions, cross_fitting
 from sklattn._supervised.model import Supervised
 from sklattn._supervised.training.fit import fit as fit_supervised
-from sklattn._supervised.training.settings import SupervisedSettings
+from sklattn._supervised.training.settings import SupervisedParameters, SupervisedSettings
 from sklattn._text.inputs import column_index, listed_columns, read_input
 
 

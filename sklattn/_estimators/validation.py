@@ -37,13 +37,8 @@ def with_validation(estimator: Any, data: Dataset, task: Task, own: Given, given
     scorer = check_scoring(estimator, estimator.scoring)
 
     def score(model: Any, places: np.ndarray) -> float:
-        X, y, weights = (
-            given
-            if data.validation
-            else (
-                None if part is None else _safe_indexing(part, places) for part in indexable(*own)
-            )
-        )
+        held = (None if part is None else _safe_indexing(part, places) for part in indexable(*own))
+        X, y, weights = given if data.validation else held
         (scored := copy.copy(estimator))._fitted = model
         return scorer(scored, X, y, **{} if weights is None else {"sample_weight": weights})
 

@@ -64,10 +64,8 @@ def _texts(given: Any, name: str) -> list[str]:
 def _by_row(given: Any, n_rows: int, name: str) -> list[list[str]]:
     """Return a list of texts for each row, or one list that is for all."""
     if _is_many(given) and not isinstance(given, Mapping | Set | pd.DataFrame):
-        is_column, given = (
-            hasattr(given, "to_numpy") and not isinstance(given, pd.Index),
-            list(given),
-        )
+        is_column = hasattr(given, "to_numpy") and not isinstance(given, pd.Index)
+        given = list(given)
         if is_column or any(_is_many(entry) or pd.isna(entry) for entry in given):
             if len(given) != n_rows:
                 raise ValueError(

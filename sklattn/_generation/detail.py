@@ -44,17 +44,9 @@ class DetailScale:
 
     @classmethod
     def learn(
-        cls,
-        sources: Corpus,
-        titles: Corpus,
-        ids: np.ndarray,
-        earlier: DetailScale | None,
-        n_true: int | None = None,
+        cls, sources: Corpus, titles: Corpus, ids: np.ndarray, earlier: DetailScale | None
     ) -> DetailScale:
-        """Add `titles`, whose codes have those `ids` and extend the codes of `sources`.
-
-        Only the first `n_true` set the levels, as a model's titles vary less than people's.
-        """
+        """Add `titles`, whose codes have those `ids` and extend the codes of `sources`."""
         earlier = earlier or cls.empty()
         size = max(len(earlier.frequencies), ids.max() + 1)
         frequencies = np.bincount(ids, titles.document_frequency(), size).astype(np.int32)
@@ -62,7 +54,7 @@ class DetailScale:
         frequencies[: UNKNOWN + 1] = 0
         scale = cls(earlier.n_titles + len(titles), frequencies, earlier.levels)
         found = specificity(sources, titles, scale.weights(titles.words, ids))
-        own = np.quantile(found[:n_true], _QUANTILES)
+        own = np.quantile(found, _QUANTILES)
         # Titles of another field soon count for as much as all the earlier ones.
         shares = [min(earlier.n_titles, 1000), len(titles)]
         return cls(scale.n_titles, frequencies, np.average([earlier.levels, own], 0, shares))

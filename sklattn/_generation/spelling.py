@@ -100,10 +100,8 @@ class Speller:
         vocabulary: Container[str],
     ) -> None:
         self._usual, self._vocabulary = usual, vocabulary
-        self._rules, self._source = (
-            RULES[sources.tokenization.word_rules],
-            " ".join(sources.cells[row]),
-        )
+        self._rules = RULES[sources.tokenization.word_rules]
+        self._source = " ".join(sources.cells[row])
         self._at: dict[int, _Place] = {}
         self._positions: dict[str, list[int]] = defaultdict(list)
         for position, word, index in _places(sources, row, limit, words):

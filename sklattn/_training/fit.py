@@ -9,9 +9,9 @@ import numpy as np
 from sklattn._data.near_copies import near_copies
 from sklattn._model.fitted import Fitted
 from sklattn._nn.inputs import Encoded
-from sklattn._training.objective import Examples
+from sklattn._training.objective import Examples, Objective
 from sklattn._training.plan import Validation, make_plan
-from sklattn._training.prepare import Prepared
+from sklattn._training.prepare import Prepared, Start, prepare
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,11 @@ class FitResult:
     folds: Sequence[Any] = ()
     #: The copies of the user's callbacks that ran.
     callbacks: Sequence[Any] = ()
+
+
+def fit(objective: Objective, start: Start) -> FitResult:
+    """Train a new model, or go on from an earlier one."""
+    return fit_network(prepare(objective, start))
 
 
 def fit_network(prepared: Prepared, examples: Examples | None = None) -> FitResult:

@@ -156,14 +156,11 @@ def base_learning_rate(settings: Settings) -> float:
     return next(iter(settings.automatic_rates.values()))
 
 
-def shortened(settings: S, n_rows: int, share: float) -> S:
-    """Return `settings` with that `share` of the automatic epochs, if they are automatic."""
-    if settings.epochs != "auto":
-        return settings
-    epochs = by_size(
-        n_rows, _FINE_TUNING_EPOCHS if settings.fine_tunes else settings.automatic_epochs
-    )
-    return replace(settings, epochs=max(1, round(share * epochs)))
+def fixed_run(settings: S, n_rows: int, share: float, rate: float) -> S:
+    """Return `settings` with that `share` of the epochs, and that `rate`, in place of "auto"."""
+    table = _FINE_TUNING_EPOCHS if settings.fine_tunes else settings.automatic_epochs
+    own = {"epochs": max(1, round(share * by_size(n_rows, table))), "learning_rate": rate}
+    return settings.replaced(**{k: v for k, v in own.items() if getattr(settings, k) == "auto"})
 
 
 def by_size(n_rows: float, table: Mapping[int, float]) -> float:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -22,6 +22,16 @@ from sklattn._training.unlabelled import with_unlabelled
 M = TypeVar("M", bound=Fitted)
 
 
+class Start(NamedTuple):
+    """What the user has called, any fitted model to go on from, and any rows without targets."""
+
+    call: Mode = "fit"
+    earlier: Any = None
+    #: The epochs of earlier calls, from which these count on.
+    epochs_done: int = 0
+    unlabelled: Documents | None = None
+
+
 @dataclass(frozen=True)
 class Prepared(Generic[M]):
     """The `objective` holds the rows to train on, and `text` is those as the `model`'s inputs."""
@@ -32,7 +42,6 @@ class Prepared(Generic[M]):
     call: Mode
     is_new: bool
     seed: int
-    #: The epochs of earlier calls, from which these count on.
     epochs_done: int = 0
     #: The user's own validation rows.
     val_text: Encoded | None = None
@@ -59,14 +68,9 @@ class Prepared(Generic[M]):
         return Workload(self.call, spec, n_rows, longest, self.is_new, on_gpu, bool(self.val_text))
 
 
-def prepare(
-    objective: Objective,
-    call: Mode,
-    earlier: Fitted | None,
-    epochs_done: int = 0,
-    unlabelled: Documents | None = None,
-) -> Prepared[Any]:
-    """Make a new model, or go on from an `earlier` one. The `unlabelled` rows come last."""
+def prepare(objective: Objective, start: Start) -> Prepared[Any]:
+    """Make a new model, or go on from an earlier one. The unlabelled rows come last."""
+    call, earlier, epochs_done, unlabelled = start
     if call != "update":
         require_keras("Training")
     if unlabelled is not None and earlier:
@@ -77,7 +81,7 @@ def prepare(
     corpus = _tokenize(objective, call, earlier, unlabelled)
     model, text = _encode(objective, corpus, call, earlier)
     if (data := objective.data).targets is not None:
-        model = model.having_learned(text.corpus.take(np.arange(data.n_true or len(data.targets))))
+        model = model.having_learned(text.corpus.take(np.arange(len(data.targets))))
     val_text = model.read(data.validation.documents) if data.validation else None
     seed = objective.settings.draw_seed()
     return Prepared(objective, model, text, call, earlier is None, seed, epochs_done, val_text)

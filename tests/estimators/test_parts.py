@@ -15,8 +15,10 @@ from sklattn._nn.ops import Ops, TrainingOps
 from sklattn._supervised.tasks.classification import Classification
 from sklattn._supervised.tasks.regression import Regression
 from sklattn._supervised.training.fit import fit
+from sklattn._supervised.training.objectives import ClassificationObjective
 from sklattn._supervised.training.settings import SupervisedSettings
 from sklattn._text.inputs import read_documents
+from sklattn._training.prepare import Start
 from tests.helpers import ROOT, TEXTS, assert_same_output, fit_tiny, targets, tiny
 
 
@@ -30,8 +32,8 @@ def test_tasks_turn_targets_back_into_answers():
 def test_fitting_needs_no_estimator():
     task, codes = Classification.read(targets("classifier"), None)
     documents = read_documents(TEXTS)
-    settings = SupervisedSettings.of(tiny("classifier").get_params())
-    model = fit(Dataset(documents, codes), task, settings).model
+    settings = SupervisedSettings(**tiny("classifier").get_params())
+    model = fit(ClassificationObjective(Dataset(documents, codes), task, settings), Start()).model
     probabilities = model.task.probabilities(model.outputs(model.read(documents)))
     np.testing.assert_array_equal(probabilities, fit_tiny("classifier").predict_proba(TEXTS))
 

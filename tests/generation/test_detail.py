@@ -15,9 +15,10 @@ from sklattn._generation.controls import Controls
 from sklattn._generation.detail import specificity
 from sklattn._generation.generator import pair_up
 from sklattn._generation.search.phrases import Phrases
-from sklattn._generation.training.pseudo_titles import with_masked_spans
+from sklattn._generation.training.masked_spans import with_masked_spans
 from sklattn._text.corpus import END, Corpus
 from sklattn._text.inputs import read_documents
+from sklattn._training.run import TrainingRun
 from tests.helpers import ROOT, TEXTS, fit_tiny, planted, targets, tiny
 
 
@@ -134,26 +135,24 @@ def test_a_high_detail_makes_common_words_less_likely(monkeypatch):
     assert np.exp(penalised - free) == pytest.approx(0.6**2, rel=1e-3)  # "Device" and "system"
 
 
-def test_untitled_texts_get_titles_and_teach_their_words():
+def test_untitled_texts_teach_their_words():
     pile = [f"{text} zebra" for text in TEXTS]
     model = tiny("generator", epochs=4).fit(TEXTS, targets("generator"), X_unlabeled=pile)
-    assert (
-        model.history_["phase"].tolist() == np.repeat(["pretrain", "teacher", "train"], 4).tolist()
-    )
+    assert model.history_["phase"].tolist() == np.repeat(["pretrain", "train"], 4).tolist()
     assert "zebra" in model.tokenizer_.vocabulary_
-    assert len(TEXTS) < model._model.task.detail_scale.n_titles < 2 * len(TEXTS)
+    assert model._model.task.detail_scale.n_titles == len(TEXTS)
     assert model.score(pile, targets("generator")) > 0.9
 
 
 def test_a_masked_stretch_is_the_one_whose_words_recur():
     rows = [["a note", f"so one Red{n} pump{n} works, as a red{n} pump{n} does"] for n in range(9)]
     untitled = read_documents([*rows, ["too", "short"]])
-    data = Dataset(untitled[[0]], read_documents(["two words"]))
+    data = Dataset(read_documents([["with", "a title"]]), read_documents(["two words"]))
     masked = with_masked_spans(data, untitled, 50, seed=0)
     titles, sources = masked.targets.joined()[1:], masked.documents.joined()[1:]
-    assert [title.lower() for title in titles] == [f"red{n} pump{n}" for n in range(9)]
+    assert sorted(title.lower() for title in titles) == [f"red{n} pump{n}" for n in range(9)]
     restored = [source.replace(" ¤ ", title) for source, title in zip(sources, titles, strict=True)]
-    assert restored == untitled.joined()[:9]
+    assert sorted(restored) == untitled.joined()[:9]
 
 
 def test_untitled_copies_and_empty_rows_change_nothing():
@@ -164,18 +163,20 @@ def test_untitled_copies_and_empty_rows_change_nothing():
 
 
 @pytest.mark.parametrize(
-    ("target", "phase"),
-    [
-        ("sklattn._keras.callbacks.Schedule.on_epoch_end", "pretrain"),
-        ("sklattn._generation.training.pseudo_titles.with_pseudo_titles", "teacher"),
-    ],
+    ("target", "n_calls", "phase"),
+    [("_epoch", 1, "pretrain"), ("_first_network", 1, "pretrain"), ("_epoch", 3, "train")],
 )
-def test_ctrl_c_in_any_stage_carries_a_generator(target, phase, monkeypatch):
-    def stop(*arguments):
-        raise KeyboardInterrupt
+def test_ctrl_c_in_any_stage_carries_a_generator(target, n_calls, phase, monkeypatch):
+    method, calls = getattr(TrainingRun, target), iter(range(n_calls))
 
-    monkeypatch.setattr(target, stop)
+    def stop(*arguments, **options):
+        if next(calls, None) is None:
+            raise KeyboardInterrupt
+        return method(*arguments, **options)
+
+    monkeypatch.setattr(TrainingRun, target, stop)
+    model = tiny("generator", epochs=2)
     with pytest.raises(KeyboardInterrupt) as caught:
-        tiny("generator").fit(TEXTS, targets("generator"), X_unlabeled=planted(40, seed=1)[0])
+        model.fit(TEXTS, targets("generator"), X_unlabeled=planted(40, seed=1)[0])
     assert caught.value.estimator.history_["phase"].iloc[-1] == phase
     assert len(caught.value.estimator.predict(TEXTS[:2])) == 2

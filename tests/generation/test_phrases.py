@@ -177,8 +177,8 @@ def test_a_model_that_cannot_tell_which_phrases_belong_together_seldom_joins_the
     def sources(rows):
         return [f"a tool for {a} , with {b} , with {c}" for a, b, c in rows]
 
-    rows, new = names(300, 0), names(60, 1)
-    endings = np.random.default_rng(0).choice(["", " with {1}", " with {2}", " and more"], 300)
+    rows, new = names(600, 0), names(60, 1)  # it would learn the endings of fewer by heart
+    endings = np.random.default_rng(0).choice(["", " with {1}", " with {2}", " and more"], 600)
     model = fitted(
         sources(rows), [f"tool for {{0}}{e}".format(*r) for r, e in zip(rows, endings, strict=True)]
     )

@@ -185,7 +185,7 @@ class EncoderEmbedder(Embedder):
             "encoder": asked is not None and Path(asked) == Path(self.origin),
             "encoder_prefix": settings.encoder_prefix == self.prefix,
         }
-        others = super().changed(replace(settings, encoder=None))
+        others = super().changed(settings.replaced(encoder=None))
         return others + [name for name in same if not same[name]]
 
     def in_training(self, settings: EmbedderSettings) -> Self:

@@ -198,10 +198,8 @@ def _top(values: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
         order = np.argsort(-largest, axis=1)
         return np.take_along_axis(indices, order, 1), np.take_along_axis(largest, order, 1)
     rows = np.arange(len(values))
-    indices, largest = (
-        np.empty((len(values), k), np.int64),
-        np.empty((len(values), k), values.dtype),
-    )
+    indices = np.empty((len(values), k), np.int64)
+    largest = np.empty((len(values), k), values.dtype)
     for i in range(k):
         indices[:, i] = values.argmax(axis=1)
         largest[:, i] = values[rows, indices[:, i]]

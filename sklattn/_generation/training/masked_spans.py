@@ -50,5 +50,4 @@ def with_masked_spans(data: Dataset, more: Documents, max_length: int, seed: int
         cells[column] = cells[column][:start] + _MASK + cells[column][end:]
         rows.append(cells)
     documents = replace(data.documents, cells=np.vstack([data.documents.cells, *rows]))
-    targets = read_titles([*data.targets.joined(), *titles], documents)
-    return Dataset(documents, targets, n_true=len(data.documents))
+    return Dataset(documents, read_titles([*data.targets.joined(), *titles], documents))

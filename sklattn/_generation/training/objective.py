@@ -58,8 +58,7 @@ class TitlingObjective(Objective[GeneratorSettings]):
         tokenizer._learn(coded.words, counts, size)
         task = self.task
         if self.attention == "pointer" and (task.detail or is_new):
-            ids, n_true = tokenizer._ids(coded.words), self.data.n_true
-            scale = DetailScale.learn(corpus, coded, ids, task.detail_scale, n_true)
+            scale = DetailScale.learn(corpus, coded, tokenizer._ids(coded.words), task.detail_scale)
             task = replace(task, detail=vars(scale))
         if sources.kind == "ids":
             return task

@@ -16,53 +16,40 @@ from sklattn._supervised.cross_fitting import Fold, held_out_rows
 from sklattn._supervised.labelled import Labelled
 from sklattn._supervised.model import Supervised
 from sklattn._supervised.tasks import calibration
-from sklattn._supervised.tasks.base import Calibrated
-from sklattn._supervised.training.objectives import ClassificationObjective, RegressionObjective
+from sklattn._supervised.training.objectives import SupervisedObjective
 from sklattn._supervised.training.parts import NetworkPart, Part, linear_parts
 from sklattn._supervised.training.plan import is_small_update, make_stacking_plan
 from sklattn._supervised.training.probe import Probe
-from sklattn._supervised.training.settings import SupervisedSettings
 from sklattn._supervised.training.skill import r_squared
 from sklattn._supervised.training.stacker import Scores, Shares, best_shares, mixed, unseen_mix
-from sklattn._supervised.training.student import fit_student, for_student
+from sklattn._supervised.training.student import fit_student
 from sklattn._supervised.training.summary import with_prototypes
 from sklattn._supervised.training.targets import Targets
 from sklattn._supervised.training.update import updated
-from sklattn._text.documents import Documents
 from sklattn._training.fit import FitResult
-from sklattn._training.plan import Mode
-from sklattn._training.prepare import prepare
+from sklattn._training.prepare import Start, prepare
 
 #: The running words on which a network's fit is judged, in a twentieth of a second.
 _JUDGED_WORDS = 5_000
 
 
 def fit(
-    data: Dataset,
-    task: Calibrated,
-    settings: SupervisedSettings,
-    call: Mode = "fit",
-    earlier: Supervised | None = None,
-    epochs_done: int = 0,
-    unlabelled: Documents | None = None,
+    objective: SupervisedObjective,
+    start: Start,
     cross_fits: bool = False,
     held: Dataset | None = None,
 ) -> FitResult:
-    """Train a new model, or go on from an `earlier` one. With `cross_fits`, add folds of it.
+    """Train a new model, or go on from an earlier one. With `cross_fits`, add folds of it.
 
     A student of made-up rows cannot validate on its own, so it gets `held` ones that are real.
     """
-    kind = ClassificationObjective if task.kind == "classification" else RegressionObjective
-    settings = settings if held is None else for_student(settings, len(data.documents))
-    prepared = prepare(
-        objective := kind(data, task, settings), call, earlier, epochs_done, unlabelled
-    )
     if held is not None:
-        return fit_student(prepared, objective, held)
+        return fit_student(objective, held)
+    prepared, (call, earlier, *_) = prepare(objective, start), start
     model, text = prepared.model, prepared.text
     true_rows = objective.labelled(text.corpus, objective.data)
     if earlier and is_small_update(call, true_rows, model.spec.head, model.store):
-        if settings.verbose:
+        if objective.settings.verbose:
             print(f"update: {len(true_rows):,} rows, no epoch")
         return FitResult(*updated(model, true_rows, earlier, call == "partial_fit"), text)
     prepared = replace(prepared, model=replace(model, task=objective.weighted(model.task)))
@@ -110,11 +97,7 @@ def _stacked(targets: Targets, cross_fits: bool) -> FitResult:
             best, like = mixed(model, parts, shares), None
             if learns_all:
                 # Only rows that a model has not seen can set the scale of its familiarity.
-                if (
-                    unseen
-                    and len(unseen) >= ENOUGH_HELD_OUT
-                    and model.task.kind == "classification"
-                ):
+                if len(unseen or ()) >= ENOUGH_HELD_OUT and model.task.kind == "classification":
                     like = with_prototypes(best, seen, unseen, is_chunk, seed).store
                 parts = {"network": NetworkPart(run.finish())} | other_parts(len(splits), shares)
                 final = mixed(model, parts, shares)

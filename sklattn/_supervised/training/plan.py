@@ -11,6 +11,7 @@ from sklattn._supervised.model import Supervised
 from sklattn._supervised.prototypes import PrototypeStore
 from sklattn._supervised.training.settings import SupervisedSettings
 from sklattn._supervised.training.splits import Splits
+from sklattn._supervised.training.stacker import Shares
 from sklattn._training.plan import Mode, Plan, Workload, by_size, make_plan
 
 #: Up to this many running words, a part is quick enough to be fitted several times.
@@ -32,7 +33,7 @@ class StackingPlan:
     """The network's plan, and each part's share of the outputs before any row has had a say."""
 
     network: Plan
-    shares: dict[str, float]
+    shares: Shares
     #: Rows that the other parts hold out in turn, if the validation rows are too few.
     folds: list[np.ndarray]
 

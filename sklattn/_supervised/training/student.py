@@ -10,11 +10,10 @@ from sklattn._supervised.labelled import Labelled
 from sklattn._supervised.linear import Linear
 from sklattn._supervised.model import Supervised
 from sklattn._supervised.training.objectives import SupervisedObjective
-from sklattn._supervised.training.settings import SupervisedSettings
 from sklattn._supervised.training.summary import with_prototypes
 from sklattn._training.fit import FitResult, fit_network
-from sklattn._training.plan import shortened
-from sklattn._training.prepare import Prepared
+from sklattn._training.plan import fixed_run
+from sklattn._training.prepare import Start, prepare
 
 #: The teacher's logits are divided by this, so that its second and third choices teach too (Hinton
 #: et al. 2015). The calibration undoes it.
@@ -24,16 +23,11 @@ _LINEAR_SHARE = 0.1
 _RATE = 0.005
 
 
-def for_student(settings: SupervisedSettings, n_rows: int) -> SupervisedSettings:
-    """No linear part makes up for a short training, so the network takes all its epochs."""
-    rate = _RATE if settings.learning_rate == "auto" else settings.learning_rate
-    return shortened(replace(settings, learning_rate=rate), n_rows, 1.0)
-
-
-def fit_student(
-    prepared: Prepared[Supervised], objective: SupervisedObjective, held: Dataset
-) -> FitResult:
+def fit_student(objective: SupervisedObjective, held: Dataset) -> FitResult:
     """The network learns all rows. All else comes from the real ones, and from the `held` ones."""
+    # No linear part makes up for a short training, so the network takes all its epochs.
+    objective.settings = fixed_run(objective.settings, len(objective.data.documents), 1.0, _RATE)
+    prepared = prepare(objective, Start())
     text, seed = prepared.text, prepared.seed
     rows = objective.labelled(text.corpus, objective.data)
     examples = objective.examples_of(text, _softened(rows, prepared.model.spec.head.task))
