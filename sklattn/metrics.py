@@ -157,10 +157,8 @@ def matched_accuracy(y_true: Any, clusters: Any) -> float:
 
 def _judged(pipeline: Any, X: Any) -> tuple[Clustering, Corpus | None]:
     """Return the clusters of a fixed sample of X, and its words if the pipeline reads any."""
-    found, texts = (
-        Clustering.of(pipeline, X),
-        [s.documents().joined() for s in text_steps(pipeline, X)],
-    )
+    found = Clustering.of(pipeline, X)
+    texts = [s.documents().joined() for s in text_steps(pipeline, X)]
     rows = judged_rows(len(found.clusters))
     words = (split_words(" ".join(own[row] for own in texts)) for row in rows)
     sample = Clustering(found.vectors[rows], found.clusters[rows], found.clusterer)

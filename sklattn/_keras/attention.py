@@ -33,10 +33,8 @@ class _Attention(keras.layers.Layer):
                 weight = self.add_weight(shape, "zeros", name=name)
             else:
                 seed = None if self.seed is None else self.seed + len(self.weights)
-                initializer, penalty = (
-                    keras.initializers.GlorotUniform(seed),
-                    self.kernel_regularizer,
-                )
+                initializer = keras.initializers.GlorotUniform(seed)
+                penalty = self.kernel_regularizer
                 weight = self.add_weight(shape, initializer, regularizer=penalty, name=name)
             setattr(self, name, weight)
 

@@ -18,10 +18,8 @@ def with_bags(
     for table, ending in (("word_table", "words"), ("vector_table", "vectors")):
         used = {}
         for name in [name for name in inputs if name.endswith(ending)]:
-            slots, weights = (
-                inputs[name],
-                slot_weights(ops, inputs[name], name, spec.embedder).ravel(),
-            )
+            slots = inputs[name]
+            weights = slot_weights(ops, inputs[name], name, spec.embedder).ravel()
             places = np.flatnonzero(weights > 0)
             if random and rate and ending == "words":
                 places = places[random.random(len(places), np.float32) >= rate]

@@ -61,7 +61,7 @@ class LazyAdam(keras.optimizers.Adam):
             return
         gradient, used = tf.convert_to_tensor(gradient) if IS_TENSORFLOW else gradient, True
         new_m, new_v, change = moments(gradient, m.value, v.value)
-        if name.endswith("_table"):
+        if IS_TENSORFLOW or name.endswith("_table"):  # whose gradient was sparse
             used = ops.any(gradient != 0, axis=1, keepdims=True)
         self.assign(m, ops.where(used, new_m, m.value))
         self.assign(v, ops.where(used, new_v, v.value))
@@ -108,10 +108,11 @@ def new_optimizer(given: Any, rate: float | None) -> keras.optimizers.Optimizer:
     """Return a new optimizer of the `given` kind. Without a `rate`, it keeps its own."""
     if isinstance(given, str) and given.lower() == "adam":
         return LazyAdam(rate, name="adam")
-    plain = {"class_name": given.lower()} if isinstance(given, str) else plain_optimizer(given)
+    plain: Any = {"class_name": given.lower()} if isinstance(given, str) else plain_optimizer(given)
+    kind: Any = given if isinstance(given, type) else type(given)
     config = plain.get("config", {}) | ({"learning_rate": float(rate)} if rate else {})
     if not isinstance(given, str | dict):  # whose class Keras may not know by name
-        return (given if isinstance(given, type) else type(given)).from_config(config)
+        return kind.from_config(config)
     try:
         return keras.optimizers.get(plain | {"config": config})
     except (TypeError, ValueError):

@@ -23,7 +23,7 @@ from sklattn._threads import has_spare_core, prefetched
 
 #: SciKeras wants arrays to check. This stands in for the batches.
 _PLACEHOLDER = np.zeros((1, 1))
-#: The shares of a run in which the rate rises and falls, and how often it is set, which is not free.
+#: The shares of a run in which the rate rises and falls, and how often it is set, which takes time.
 _WARM_UP, _DECAY, _RATE_CHANGES = 0.05, 0.5, 200
 
 #: The shares of the schedule at which some batches begin and end.
@@ -64,14 +64,10 @@ class Trainer:
     ) -> None:
         self.model, self._traced, self._settings = traced.model, traced, settings
         rate, model = settings.learning_rate, traced.model
+        optimizer = model.optimizer if model.compiled else new_optimizer(settings.optimizer, rate)
+        own = traced.copies_of(settings.callbacks or ())
         wrapper = _Wrapper(
-            model,
-            optimizer=model.optimizer
-            if model.compiled
-            else new_optimizer(settings.optimizer, rate),
-            loss=reported_loss,
-            callbacks=traced.copies_of(settings.callbacks or ()),
-            warm_start=True,
+            model, optimizer=optimizer, loss=reported_loss, callbacks=own, warm_start=True
         )
         wrapper.initialize(_PLACEHOLDER, _PLACEHOLDER)._ensure_compiled_model()
         self.callbacks = UserCallbacks(wrapper._fit_callbacks, settings.logged)

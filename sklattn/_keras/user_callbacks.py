@@ -9,6 +9,7 @@ import keras
 from keras.callbacks import Callback
 
 _RATE_SETTERS = keras.callbacks.LearningRateScheduler, keras.callbacks.ReduceLROnPlateau
+_RISING = "accuracy", "val_accuracy", "val_score"
 
 
 def copied(callback: Any, memo: dict[int, Any]) -> Any:
@@ -53,6 +54,9 @@ class UserCallbacks:
         #: Without such a callback, the losses stay on the device and no step waits for them.
         hooks = "on_batch_end", "on_train_batch_end", "on_test_batch_end"
         self.read_batches = any(_has_own(own, *hooks) for own in callbacks)
+        for own in callbacks:  # Keras knows which way is up only for a compiled metric
+            if _monitor(own) in _RISING and getattr(own, "mode", None) == "auto":
+                own.mode = "max"
         for own in callbacks:
             if _monitor(own) not in ("", "learning_rate", *logged):
                 raise ValueError(

@@ -57,10 +57,8 @@ def last_links(
     `earlier` is the result for the titles without their last words, or all false.
     """
     last = titles[..., -1]
-    same, stemmed = (
-        _matches(source, last),
-        _matches(stems[source], np.where(last > 0, stems[last], 0)),
-    )
+    same = _matches(source, last)
+    stemmed = _matches(stems[source], np.where(last > 0, stems[last], 0))
     return _stack(same, earlier[..., 0], same | earlier[..., 4], stemmed | earlier[..., 5])
 
 

@@ -32,10 +32,8 @@ class Norm(Block):
     """Layer normalisation."""
 
     def add_layers(self, builder: Builder) -> None:
-        self.epsilon, shape = (
-            _transformer_spec(builder).epsilon,
-            (_transformer_spec(builder).state_width,),
-        )
+        self.epsilon = _transformer_spec(builder).epsilon
+        shape = (_transformer_spec(builder).state_width,)
         self.kernel = builder.weight(self, "kernel", shape)
         self.bias = builder.weight(self, "bias", shape)
 
@@ -96,11 +94,9 @@ class Transformer(Block):
             distances = ops.clip(indices[None] - indices[:, None], -_FAR, _FAR) + _FAR
             by_distance = ops.take(self.distances, _distance_rows(), axis=0)
             bias = bias + ops.transpose(ops.take(by_distance, distances, axis=0), (2, 0, 1))
-        states, upper, n_upper = (
-            self.norm(inputs["window_tokens"]),
-            0.0,
-            self.transformer.word_layers,
-        )
+        states = self.norm(inputs["window_tokens"])
+        upper = 0.0
+        n_upper = self.transformer.word_layers
         for number, layer in enumerate(self.stages):
             states = layer(states, bias, training=training)
             if number >= len(self.stages) - n_upper:

@@ -89,10 +89,15 @@ def _in_few_directions(vectors: np.ndarray, final: np.ndarray, head: np.ndarray)
 
     n_main = min(len(vectors) // _ROWS_PER_DIRECTION, len(mean) - axes.shape[1])
     main = linalg.eigh(beside_axes(centred).T @ beside_axes(centred))[1][:, ::-1]
+    is_main = np.arange(axes.shape[1] + n_main) >= axes.shape[1]
     axes = np.c_[axes, main[:, :n_main]]
     noise = normalize(random.normal(size=(_NOISE_DIRECTIONS, len(mean))), axis=0)
     noise = beside_axes(noise * beside_axes(final - mean).std(axis=0))
-    places = np.c_[centred @ axes, random.normal(size=(len(vectors), len(noise)))]
+    directions = linalg.orth(noise.T, 1e-4).T[: len(mean) - axes.shape[1]]  # none may be faint
+    noise = directions * np.linalg.norm(noise) / np.sqrt(max(len(directions), 1))
+    places = centred @ axes  # a mapping shrinks them, and a later step would then weigh them more
+    places *= np.maximum((final @ axes).std(axis=0) / (places.std(axis=0) + 1e-9), 1) ** is_main
+    places = np.c_[places, random.normal(size=(len(vectors), len(noise)))]
     # On these grids float32 is exact, so least squares finds no further direction in its rounding.
     return _rounded(mean, 16) + _rounded(places, 6) @ _rounded(np.vstack([axes.T, noise]), 10)
 

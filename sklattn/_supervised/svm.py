@@ -9,7 +9,6 @@ from scipy import sparse
 from sklearn import config_context
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import euclidean_distances
-from sklearn.preprocessing import normalize
 
 from sklattn._supervised.sparse_rows import strongest
 
@@ -115,7 +114,7 @@ def svms_on_near_rows(
     clearly tell it from the others are magnified.
     """
     random, by_column = np.random.default_rng(seed), X[:, :n_ngrams].T.tocsr()
-    centroids = normalize(strongest(members @ X[:, :n_ngrams], _CENTROID_NGRAMS))
+    centroids = strongest(members @ X[:, :n_ngrams], _CENTROID_NGRAMS)
     for code in range(members.shape[0]):
         own = members[code].indices
         is_own = np.zeros(len(weights), dtype=bool)

@@ -78,9 +78,7 @@ class TrainingRun(Generic[M]):
         given, plan, network = self._settings, self._plan, self._first_network()
         logged = ["loss", *(["accuracy"] if self._model.task.kind == "classification" else [])]
         if self._validation() is not None:
-            logged += [f"val_{name}" for name in logged] + ["val_score"] * bool(
-                self._prepared.score
-            )
+            logged += [f"val_{name}" for name in logged + ["score"] * bool(self._prepared.score)]
         keeps_rate = given.learning_rate == "auto" and has_own_rate(given.optimizer)
         rate = None if keeps_rate else plan.learning_rate
         settings = TrainerSettings(
@@ -130,11 +128,7 @@ class TrainingRun(Generic[M]):
             raise
         if plan.keeps_best or self._is_over(plan.patience):
             self._best.restore()
-        if (
-            not (plan.joins or plan.refits)
-            or self._has_diverged
-            or (self._is_stopped and plan.joins)
-        ):
+        if not self._goes_on():
             self._end()  # a callback may put its own best weights back
         self.first = self._snapshot()
         return self.first
@@ -143,7 +137,7 @@ class TrainingRun(Generic[M]):
         """Learn the held-out rows too, if that is planned and the training has not been ended."""
         plan, trainer, best = self._plan, self._trainer, self._best
         assert self.first
-        if self._has_diverged or not (plan.refits or (plan.joins and not self._is_stopped)):
+        if not self._goes_on():
             return self.first
         trainer.callbacks.end_validation(replays_rates=plan.refits)
         if plan.refits:
@@ -219,6 +213,10 @@ class TrainingRun(Generic[M]):
     def _is_over(self, patience: int | None) -> bool:
         waited = self._best.n_epochs - self._best.best_epoch
         return self._has_diverged or self._is_stopped or bool(patience and waited >= patience)
+
+    def _goes_on(self) -> bool:
+        plan = self._plan
+        return not self._has_diverged and (plan.refits or (plan.joins and not self._is_stopped))
 
     def _end(self) -> None:
         self._trainer.callbacks.end(self.history[-1] if self.history else {})

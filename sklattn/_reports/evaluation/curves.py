@@ -73,10 +73,8 @@ def _curve(
     """Coverage is the share of rows that get an answer, or of `n_tags` that are found."""
     hits = np.cumsum(right[np.argsort(-chances, kind="stable")])
     sizes, kept = np.arange(1, len(right) + 1), slice(min(_LEAST_ANSWERS, len(right)) - 1, None)
-    precision, coverage = (
-        (hits / sizes)[kept],
-        (hits / n_tags if n_tags else sizes / len(right))[kept],
-    )
+    precision = (hits / sizes)[kept]
+    coverage = (hits / n_tags if n_tags else sizes / len(right))[kept]
     drawn = np.unique(np.searchsorted(coverage, np.linspace(0, coverage[-1], 200)))
     titles = f"Share of the {'true tags found' if n_tags else 'rows answered'}", "Precision"
     return line_chart(coverage[drawn], precision[drawn], titles, True, False), precision, coverage

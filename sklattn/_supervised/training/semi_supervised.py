@@ -113,11 +113,9 @@ class PseudoLabeler:
 
     def _ridge(self, columns: np.ndarray, known: np.ndarray) -> np.ndarray:
         """Return the scores of the rows that have those kernel `columns` with the `known` ones."""
-        wanted, weights, ridge = (
-            self.wanted[known],
-            self.data.weights[known].clip(1e-6, 100),
-            _RIDGE,
-        )
+        wanted = self.wanted[known]
+        weights = self.data.weights[known].clip(1e-6, 100)
+        ridge = _RIDGE
         centre = self._mean(known)
         if self.is_multiclass:  # half way to balanced classes
             counts, centre = wanted.sum(axis=0), 1 / wanted.shape[1]

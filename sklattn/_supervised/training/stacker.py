@@ -75,7 +75,7 @@ def unseen_mix(task: str, scores: Sequence[Scores], shares: Shares) -> list[np.n
         theirs = replace(first, by_part={n: first.by_part[n] for n in fold.by_part}).rows(shares)[0]
         theirs, whole = (own - own.mean(axis=0) for own in (theirs, used[0][0]))
         outputs, wanted, weights = fold.rows(shares)
-        scale = np.sum(theirs * whole) / (np.sum(theirs**2) + 1e-12)
+        scale = (np.sum(theirs * whole) + 0.1) / (np.sum(theirs**2) + 0.1)  # 1 if no row tells
         used.append((outputs * scale.clip(0.5, 2), wanted, weights))
     outputs, wanted, weights = map(np.concatenate, zip(*used, strict=True))
     if len(wanted) >= _ROWS_TO_JUDGE and not any(beats_guessing(*rows, task) for rows in used):

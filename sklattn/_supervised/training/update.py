@@ -81,11 +81,8 @@ def _with_ridge_step(
         return products + (linear.moves(own) @ others.ngrams.T).toarray() if linear else products
 
     new = Prototypes(vectors, ngrams, rows.weights, rows.strata)
-    held = (
-        _prototypes_to_hold(model).widened(ngrams.shape[1])
-        if linear
-        else _prototypes_to_hold(model)
-    )
+    held = _prototypes_to_hold(model)
+    held = held.widened(ngrams.shape[1]) if linear else held
     across = kernel(vectors, ngrams, held)
     if len(held.sizes) > _MAX_HELD:
         nearest = np.argsort(-np.abs(across).max(axis=0), kind="stable")[:_MAX_HELD]
