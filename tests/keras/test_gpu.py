@@ -7,10 +7,11 @@ import numpy as np
 import pytest
 
 from sklattn._data.batches import batch_width
-from sklattn._keras import kernels, startup, tracing
+from sklattn._keras import startup, tracing
+from sklattn._keras.bags import with_bags
 from sklattn._keras.engine import KerasEngine
 from sklattn._keras.models import build_network
-from tests.helpers import TEXTS, WHICH, fit_tiny, run_python, tiny
+from tests.helpers import TEXTS, WHICH, fit_tiny, run_python, targets, tiny
 from tests.scripted import keras
 
 
@@ -46,30 +47,28 @@ def test_recurrent_dropout_warns_on_a_gpu(monkeypatch):
 
 
 @pytest.mark.skipif(not startup.IS_TENSORFLOW, reason="JAX has one form for all devices")
-def test_the_embedding_on_a_gpu_is_the_same_without_the_sparse_product(monkeypatch):
+@pytest.mark.parametrize("on_gpu", [False, True])
+def test_a_step_searches_nothing_and_its_sparse_sums_are_the_dense_ones(kind, on_gpu, monkeypatch):
     import tensorflow as tf
 
-    random = np.random.default_rng(0)
-    table = keras.Variable(random.normal(size=(9, 4)).astype("float32"))
-    rows = random.integers(0, 9, (3, 5, 6)).astype("int32")
-    weights = (random.random(rows.shape) * (rows > 2)).astype("float32")
+    graphs, trace = [], tf.function
 
-    def trace():
-        @tf.function
-        def step():
-            with tf.GradientTape() as tape:
-                sums = kernels.embedding_bag(table, tf.constant(rows), tf.constant(weights))
-                loss = tf.reduce_sum(sums**2)
-            return sums, tf.convert_to_tensor(tape.gradient(loss, table.value))
+    def noting(*arguments, **options):
+        graphs.append(trace(*arguments, **options))
+        return graphs[-1]
 
-        return step(), {op.type for op in step.get_concrete_function().graph.get_operations()}
-
-    on_cpu, cpu_operations = trace()
-    monkeypatch.setattr(startup, "has_gpu", lambda: True)
-    on_gpu, gpu_operations = trace()
-    assert "SparseTensorDenseMatMul" in cpu_operations - gpu_operations
-    for a, b in zip(on_cpu, on_gpu, strict=True):
-        np.testing.assert_allclose(a, b, atol=1e-4)
+    monkeypatch.setattr(startup, "has_gpu", lambda: on_gpu)
+    monkeypatch.setattr(tf, "function", noting)
+    vectors = {"embeddings": {"violin": [1, 2], "a": [2, 0]}, "freeze_embeddings": False}
+    model = tiny(kind, epochs=1, callbacks=[keras.callbacks.Callback()], **vectors).fit(
+        TEXTS, targets(kind)
+    )
+    found = {op.type for own in graphs for op in own.get_concrete_function().graph.get_operations()}
+    assert not found & {"Where", "Unique", "UniqueV2"}
+    assert ("SparseTensorDenseMatMul" in found) != on_gpu
+    inputs, embedding = model._read(TEXTS).inputs(np.arange(9), 12), model.model_.embedding
+    sparse = embedding.call(tracing.as_tensors(with_bags(inputs, model.model_.spec, None)))
+    np.testing.assert_allclose(sparse, embedding.call(tracing.as_tensors(inputs)), atol=1e-5)
 
 
 def test_mixed_precision_leaves_the_rnns_in_float32_and_says_so(monkeypatch):

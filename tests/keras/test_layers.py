@@ -11,7 +11,7 @@ import keras
 
 from sklattn._keras import startup
 from sklattn._keras.optimizer import LazyAdam
-from sklattn._keras.rnn import FusedLSTM
+from sklattn._keras.rnn import GRU, FusedLSTM
 
 RANDOM = np.random.default_rng(0)
 VALUES = RANDOM.normal(size=(3, 5, 4)).astype("float32")
@@ -116,6 +116,21 @@ def test_fused_lstm_equals_the_stock_one_in_values_and_in_gradients():
             steps, initial_state=[steps[:, 0], steps[:, 1]]
         )
         model = keras.Model(inputs, outputs + cell[:, None])
+        weights = weights or model.get_weights()
+        model.set_weights(weights)
+        model.compile(keras.optimizers.SGD(1.0), "mse")
+        results.append([model.train_on_batch(VALUES, VALUES[..., :3]), *model.get_weights()])
+    for a, b in zip(*results, strict=True):
+        np.testing.assert_allclose(a, b, atol=1e-5)
+
+
+def test_the_quick_gru_equals_the_stock_one_in_values_and_in_gradients():
+    results, weights = [], None
+    for cls in (GRU, keras.layers.GRU):
+        inputs = keras.Input((5, 4))
+        steps = keras.layers.Dense(3)(inputs)
+        layer = cls(3, return_sequences=True, bias_initializer="random_normal")
+        model = keras.Model(inputs, layer(steps, initial_state=steps[:, 0]))
         weights = weights or model.get_weights()
         model.set_weights(weights)
         model.compile(keras.optimizers.SGD(1.0), "mse")

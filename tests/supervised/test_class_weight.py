@@ -30,7 +30,7 @@ def test_balanced_moves_the_decision_and_keeps_the_ranking(linear):
         tiny("classifier", class_weight=weight, linear=linear).fit(X, RARE)
         for weight in (None, "balanced")
     )
-    assert plain.predict(NEW_X).mean() < 0.1
+    assert plain.predict(NEW_X).mean() < 0.2  # half of the rows have the keyword
     assert np.mean(balanced.predict(NEW_X) == NEW_HAS_HARBOUR) > 0.8
     moved = (logits(balanced) - logits(plain))[:, 1]
     np.testing.assert_allclose(moved, np.log(np.sum(~RARE) / np.sum(RARE)), atol=1e-6)

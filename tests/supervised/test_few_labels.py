@@ -14,9 +14,8 @@ import sklattn
 from sklattn._data.split import fold_numbers, holdable
 from sklattn._keras.models import _contrastive
 from sklattn._supervised.tasks import calibration
-from sklattn._supervised.training import parts
+from sklattn._supervised.training import fit, parts
 from sklattn._supervised.training.probe import Probe
-from sklattn._supervised.training.stacker import Stacker
 from sklattn.baselines import lsa, tfidf_classifier
 from sklattn.inspection import suggest
 from tests.encoders import encoder
@@ -83,25 +82,23 @@ def test_every_label_has_a_say_in_the_shares_and_the_calibration(monkeypatch):
     monkeypatch.setattr(
         calibration, "temperature", lambda *a, **k: sizes.append(len(a[0])) or temperature(*a, **k)
     )
-    model = tiny("classifier", encoder=encoder()).fit(TEXTS, WHICH)
-    assert model.history_["phase"].tolist() == ["train"] * 2 + ["fold"] * 4 + ["refit"] * 2
-    assert sizes.count(48) > 30
-    sizes.clear()
-    tiny("classifier").fit(TEXTS, WHICH)
-    assert sizes[-1] == 48
+    for options in ({}, {"encoder": encoder()}):
+        sizes.clear()
+        tiny("classifier", **options).fit(TEXTS, WHICH)
+        assert sizes[-1] == 48
 
 
 def test_the_part_that_does_best_gets_the_trust(monkeypatch):
     def noise(self, rows):
         return np.random.default_rng(0).normal(0, 9, (len(rows), 2))
 
-    stackers, stack = [], Stacker.fit
-    monkeypatch.setattr(Stacker, "fit", lambda *a: stackers.append(a[0]) or stack(*a))
-    monkeypatch.setattr(parts.FittedNetwork, "scores", noise)
-    monkeypatch.setattr(parts.FittedLinear, "scores", noise)
+    shares, mixed = [], fit.mixed
+    monkeypatch.setattr(fit, "mixed", lambda *a: shares.append(a[2]) or mixed(*a))
+    monkeypatch.setattr(parts.NetworkPart, "scores", noise)
+    monkeypatch.setattr(parts.LinearPart, "scores", noise)
     monkeypatch.setattr(Probe, "scores", lambda _, rows: 3 * np.eye(2)[rows.targets])
     model = tiny("classifier", encoder=encoder()).fit(*planted(200))
-    assert (model.linear_share_, stackers[0].shares["probe"]) == (0, 0.9)
+    assert (model.linear_share_, shares[0]["probe"]) == (0, 0.9)
 
 
 @settings(max_examples=50)

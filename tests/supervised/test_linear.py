@@ -106,11 +106,10 @@ def test_many_rows_and_features_are_cut_to_the_limits(monkeypatch):
     assert model.score(NEW_X, NEW_K) > 0.95
 
 
-def test_past_the_solvers_limit_every_row_is_still_learned(monkeypatch):
-    monkeypatch.setattr(linear, "_SVM_WORK", 100)
-    model = tiny("classifier", **IDLE).fit(*planted(600))
-    assert model._fitted.linear.tfidf.n_rows == 600
-    assert model.score(NEW_X, NEW_K) > 0.95
+def test_a_class_learns_the_other_rows_that_its_first_solution_gets_wrong(monkeypatch):
+    monkeypatch.setattr("sklattn._supervised.svm._NEGATIVES", 3)
+    monkeypatch.setattr("sklattn._supervised.svm._NEGATIVES_PER_POSITIVE", 0)
+    assert tiny("classifier", **IDLE).fit(*planted(600)).score(NEW_X, NEW_K) > 0.95
 
 
 def test_it_is_saved(tmp_path):

@@ -37,8 +37,8 @@ def test_the_linear_part_keeps_to_a_workers_threads(n_threads, two_cores, monkey
 
 
 def test_ctrl_c_stops_the_linear_part(two_cores, monkeypatch):
-    calls, solve, before = [], svm.OneVsRest.fit, threading.active_count()
-    monkeypatch.setattr(svm.OneVsRest, "fit", lambda *a: calls.append(time.sleep(3)) or solve(*a))
+    calls, solve, before = [], svm._svms, threading.active_count()
+    monkeypatch.setattr(svm, "_svms", lambda *a: calls.append(time.sleep(3)) or solve(*a))
     model = tiny("classifier", batch_size=8, callbacks=script(fault=interrupt, at=0)[0])
     with pytest.raises(KeyboardInterrupt):
         model.fit(TEXTS, range(48))
@@ -47,7 +47,7 @@ def test_ctrl_c_stops_the_linear_part(two_cores, monkeypatch):
 
 
 def test_an_error_in_the_background_reaches_the_caller(two_cores, monkeypatch):
-    monkeypatch.setattr(svm.OneVsRest, "fit", lambda *_: 1 / 0)
+    monkeypatch.setattr(svm, "_svms", lambda *_: 1 / 0)
     model = tiny("classifier")
     with pytest.raises(ZeroDivisionError):
         model.fit(TEXTS, WHICH)

@@ -14,7 +14,7 @@ from sklearn.semi_supervised import SelfTrainingClassifier
 from sklattn import TextTokenizer
 from sklattn._supervised.training import semi_supervised
 from sklattn._supervised.training.row_kernel import RowKernel
-from sklattn._supervised.training.stacker import Stacker
+from sklattn._supervised.training.targets import Targets
 from tests.helpers import (
     TEXTS,
     WHICH,
@@ -114,8 +114,8 @@ def test_no_further_rows_is_the_plain_fit(more):
 def test_only_true_labels_validate_and_they_have_no_say_in_the_pseudo_labels(
     monkeypatch, pseudo_labels
 ):
-    seen, stack = [], Stacker.fit
-    monkeypatch.setattr(Stacker, "fit", lambda *a: seen.append(a) or stack(*a))
+    seen, split = [], Targets.splits_for
+    monkeypatch.setattr(Targets, "splits_for", lambda *a: seen.append(split(*a)) or seen[-1])
     completed, labelers = semi_supervised.PseudoLabeler.completed, []
     monkeypatch.setattr(
         semi_supervised.PseudoLabeler,
@@ -123,14 +123,14 @@ def test_only_true_labels_validate_and_they_have_no_say_in_the_pseudo_labels(
         lambda g, held: labelers.append(g) or completed(g, held),
     )
     fit()
-    first = seen[0][1]
-    rows, held = first.seen.positions, first.unseen.positions
+    first, unseen = seen[0][0]
+    rows, held = first.positions, unseen.positions
     assert 0 < len(held) < 10
     assert held.max() < len(FEW[0]) < rows.max()
     labelers[0].wanted[held] = labelers[0].wanted[held, ::-1]
     labelers[0].data.targets[held] ^= 1
     pseudo = labelers[0].completed(held).soft[30:]
-    np.testing.assert_array_equal(pseudo, first.seen.soft[-len(pseudo) :])
+    np.testing.assert_array_equal(pseudo, first.soft[-len(pseudo) :])
 
 
 def test_pseudo_labels_that_topics_mislead_are_not_used(monkeypatch, pseudo_labels):

@@ -22,16 +22,27 @@ def negated(n, seed):
     return texts, is_negated ^ is_good
 
 
-def test_a_network_that_has_not_fitted_gets_a_second_try_and_the_whole_share():
+def test_a_network_that_has_not_fitted_gets_further_epochs_and_the_whole_share():
     model = AttentionClassifier(**SMALL).fit(*negated(600, 0))
-    assert model.history_["phase"].unique().tolist() == ["train", "retry", "top-up"]
     assert model.score(*negated(200, 1)) > 0.95
     assert model.linear_share_ <= 0.2
 
 
-def test_an_ordinary_fit_pays_for_no_second_try():
-    model = AttentionClassifier(**SMALL).fit(*planted(600))
-    assert "retry" not in model.history_["phase"].tolist()
+def test_it_does_so_on_texts_that_are_too_few_to_hold_any_out():
+    texts, labels = zip(
+        *(
+            (f"i do {a}think it was {b}", bool(a) ^ (b == "good"))
+            for a in ("", "not ")
+            for b in ("good", "bad")
+        ),
+        strict=True,
+    )
+    assert AttentionClassifier(**SMALL).fit(texts * 200, labels * 200).score(texts, labels) == 1
+
+
+def test_an_ordinary_fit_pays_for_no_further_epoch(capsys):
+    model = AttentionClassifier(verbose=1, **SMALL).fit(*planted(600))
+    assert f"epochs {model.n_iter_}," in capsys.readouterr().out
 
 
 def test_a_text_that_fills_a_quarter_of_the_rows_is_trained_on():
