@@ -21,7 +21,7 @@ import pandas as pd
 from _common import MINILM, argument_parser, read_split, report, seconds
 from scikeras.wrappers import KerasClassifier
 from sklearn.model_selection import GridSearchCV, KFold
-from titles import REFERENCE
+from titles import EXPERIMENT
 
 from sklattn import AttentionClassifier, AttentionGenerator, TextTokenizer
 from sklattn._data.batches import Batches
@@ -60,7 +60,7 @@ def generator(data: Path) -> Rates:
         3000 / second_epoch(model, train["text"][:3000], train["title"][:3000]),
         peer,
     )
-    featurewise = AttentionGenerator(attention="featurewise", batch_size=32, **REFERENCE)
+    featurewise = AttentionGenerator(attention="featurewise", batch_size=32, **EXPERIMENT["SIZES"])
     yield (
         "pairs, featurewise",
         1500 / second_epoch(featurewise, train["text"][:1500], train["title"][:1500]),
