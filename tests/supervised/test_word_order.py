@@ -37,7 +37,9 @@ def test_it_does_so_on_texts_that_are_too_few_to_hold_any_out():
         ),
         strict=True,
     )
-    assert AttentionClassifier(**SMALL).fit(texts * 200, labels * 200).score(texts, labels) == 1
+    model = AttentionClassifier(**SMALL).fit(texts * 200, labels * 200)
+    assert model.score(texts, labels) == 1
+    assert model.linear_share_ <= 0.2
 
 
 def test_an_ordinary_fit_pays_for_no_further_epoch(capsys):

@@ -21,7 +21,14 @@ from sklattn._supervised.training.parts import NetworkPart, Part, linear_parts
 from sklattn._supervised.training.plan import is_small_update, make_stacking_plan
 from sklattn._supervised.training.probe import Probe
 from sklattn._supervised.training.skill import r_squared
-from sklattn._supervised.training.stacker import Scores, Shares, best_shares, mixed, unseen_mix
+from sklattn._supervised.training.stacker import (
+    Scores,
+    Shares,
+    best_shares,
+    is_beyond_linear,
+    mixed,
+    unseen_mix,
+)
 from sklattn._supervised.training.student import fit_student
 from sklattn._supervised.training.summary import with_prototypes
 from sklattn._supervised.training.targets import Targets
@@ -73,6 +80,8 @@ def _stacked(targets: Targets, cross_fits: bool) -> FitResult:
     # The other parts learn the rows of each split, and then all rows if the network does.
     learns_all = plan.network.joins or plan.network.refits
     sets = [own for own, _ in splits] + [rows] * learns_all
+    keeps_linear = objective.settings.linear is True or model.linear
+    kept = {"network", "linear"} if keeps_linear else {"network"}
     embeddings = text.sentence_embeddings() if "probe" in plan.shares else None
 
     def other_parts(number: int, shares: Shares) -> dict[str, Part]:
@@ -90,10 +99,13 @@ def _stacked(targets: Targets, cross_fits: bool) -> FitResult:
                 scores = [Scores.of([(parts, unseen)])]
                 folds = [(other_parts(n, shares), own) for n, (_, own) in enumerate(splits) if n]
                 scores += [Scores.of(cast(Any, folds))] if folds else []
-                kept = {"linear"} if objective.settings.linear is True or model.linear else set()
-                shares = best_shares(model.task, scores, shares, kept | {"network"})
+                shares = best_shares(model.task, scores, shares, kept)
                 outputs, *answers = unseen_mix(model.spec.head.task, scores, shares)
                 model = replace(model, task=model.task.calibrated(outputs, *answers))
+            elif "linear" in parts and prepared.call == "fit":
+                own = Scores.of([(parts, seen.at_most(_JUDGED_WORDS, seed))])
+                if is_beyond_linear(own, model.spec.head.task):  # so its own rows can judge it
+                    shares = best_shares(model.task, [own], shares, kept)
             best, like = mixed(model, parts, shares), None
             if learns_all:
                 # Only rows that a model has not seen can set the scale of its familiarity.

@@ -11,7 +11,7 @@ from sklattn._supervised.labelled import Labelled
 from sklattn._supervised.model import Supervised
 from sklattn._supervised.tasks.base import Calibrated
 from sklattn._supervised.training.parts import Part
-from sklattn._supervised.training.skill import beats_guessing
+from sklattn._supervised.training.skill import beats_guessing, r_squared
 
 #: What a share that is 1 off the prior one costs, in the held-out rows' log likelihood. At this
 #: value a few dozen rows move the share by a tenth or two, and a thousand decide it.
@@ -62,6 +62,12 @@ def best_shares(
     tenths = (own for own in product(*(range(n in kept, 11) for n in prior)) if sum(own) == 10)
     candidates = [dict(zip(prior, (n / 10 for n in own), strict=True)) for own in tenths]
     return min(candidates, key=cost) if len(candidates) > 1 else candidates[0]
+
+
+def is_beyond_linear(seen: Scores, task: str) -> bool:
+    """Return whether the linear part cannot even fit its own rows, although the network does."""
+    fit = {n: r_squared(own, seen.wanted, seen.weights, task) for n, own in seen.by_part.items()}
+    return fit["linear"] < 0.5 * fit["network"]
 
 
 def unseen_mix(task: str, scores: Sequence[Scores], shares: Shares) -> list[np.ndarray]:
