@@ -178,6 +178,5 @@ _NETWORKS = SupervisedNetwork, TopicNetwork, BagOfWordsNetwork, SummaryNetwork, 
 
 def build_network(spec: Spec, seed: int = 0) -> Network:
     """Return a built network whose random choices all follow from `seed`."""
-    return next(kind for kind in _NETWORKS if issubclass(kind, choose_architecture(spec)))(
-        spec, seed
-    )
+    architecture = choose_architecture(spec)
+    return next(kind for kind in _NETWORKS if issubclass(kind, architecture))(spec, seed)

@@ -43,16 +43,11 @@ class TracedModel:
         #: The copies of callbacks whose training has begun.
         self.begun: list[Any] = []
         self._copies: list[tuple[Any, Any]] = []
-        self._trace_anew()
+        self.trace_anew()
 
-    def _trace_anew(self) -> None:
+    def trace_anew(self) -> None:
         self.steps = {mode: traced_step(self.model, mode == "train") for mode in ("train", "test")}
         self._initial_values: list[np.ndarray | None] = []
-
-    def renew(self, optimizer: Any) -> None:
-        """Drop the optimizer, so that the next training compiles one from `optimizer`."""
-        self.optimizer, self.rate, self.model.compiled = optimizer, 0.0, False
-        self._trace_anew()
 
     def copies_of(self, callbacks: Sequence[Any]) -> list[Any]:
         """Return a copy of each callback: the same one for as long as it stays in the list."""
@@ -109,8 +104,9 @@ def in_place(network: Network, optimizer: Any) -> Iterator[TracedModel]:
     """Yield `network` itself, which keeps its trace while `optimizer` stays. Undo a failure."""
     before = [variable.numpy() for variable in network.trainable_weights]
     network.traced = network.traced or TracedModel(network, optimizer)
-    if network.traced.optimizer != optimizer:
-        network.traced.renew(optimizer)
+    if network.traced.optimizer != optimizer:  # the next training compiles a new one
+        network.traced.optimizer, network.traced.rate, network.compiled = optimizer, 0.0, False
+        network.traced.trace_anew()
     try:
         yield network.traced
     except BaseException:

@@ -41,7 +41,11 @@ def fit_network(prepared: Prepared, examples: Examples | None = None) -> FitResu
 
     objective, text = prepared.objective, prepared.text
     work, examples = prepared.workload(len(text.corpus)), examples or objective.examples(prepared)
-    plan = make_plan(objective.settings, work, _held_out(prepared))
+    held = Validation(np.arange(0), 0)
+    if fraction := prepared.held_out_fraction:
+        groups, random = near_copies(text.corpus), np.random.default_rng(prepared.seed)
+        held = Validation.draw(groups, np.zeros_like(groups), fraction, random)
+    plan = make_plan(objective.settings, work, held)
     if objective.settings.verbose:
         print(plan)
     run = TrainingRun(plan, prepared, examples)
@@ -54,11 +58,3 @@ def fit_network(prepared: Prepared, examples: Examples | None = None) -> FitResu
             raise
         return FitResult(run.first, run.history, text, interrupt, callbacks=run.callbacks)
     return FitResult(run.kept(model), run.history, text, callbacks=run.callbacks)
-
-
-def _held_out(prepared: Prepared) -> Validation:
-    corpus = prepared.text.corpus
-    if not (fraction := prepared.held_out_fraction):
-        return Validation(np.arange(0), 0)
-    groups, strata = near_copies(corpus), np.zeros(len(corpus), int)
-    return Validation.draw(groups, strata, fraction, np.random.default_rng(prepared.seed))

@@ -186,5 +186,5 @@ def _epochs_and_rate(settings: Settings, work: Workload, n_rows: int) -> tuple[i
         )
         epochs *= (here / on_cpu) ** _GPU_EPOCH_POWER
         rate = by_size(n_rows, settings.automatic_rates) * (here / on_cpu) ** _GPU_RATE_POWER
-    epoch_share, rate_factor = settings.shortening
+    epoch_share, rate_factor = settings.shortening(n_rows)
     return max(2, round(epochs * epoch_share)), min(rate * rate_factor, _MAX_RATE)

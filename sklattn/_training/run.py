@@ -28,7 +28,7 @@ from sklattn._training.prepare import M, Prepared
 _OVERFITTING = 0.75
 #: A network that explains less of its own training rows has not fitted them. With many rows it has
 #: had many steps and cannot memorise, so there only one that has not begun to fit counts.
-_LEAST_FIT = {1_000: 0.6, 10_000: 0.05}
+_LEAST_FIT = {400: 0.8, 1_000: 0.6, 10_000: 0.05}
 #: Further epochs end once it explains this share.
 _FITTED = 0.95
 #: An epoch that the held-out rows have joined shows them this often, as they have missed others.

@@ -18,8 +18,7 @@ class Settings(EmbedderSettings, Parameters):
     automatic_batch_sizes: ClassVar[Mapping[int, float]]
     automatic_rates: ClassVar[Mapping[int, float]]
 
-    @property
-    def shortening(self) -> tuple[float, float]:
+    def shortening(self, n_rows: int) -> tuple[float, float]:
         """What the automatic epochs and rate of a new network are multiplied by, if both are so."""
         return 0.6, 1.3
 

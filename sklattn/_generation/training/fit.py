@@ -12,6 +12,8 @@ from sklattn._training.prepare import Start
 
 #: Pretraining has many rows, so it takes this share of the automatic epochs, at this rate.
 _PRETRAINING_SHARE, _PRETRAINING_RATE = 0.4, 0.008
+#: The same for the true pairs, which it has already met and would soon learn by heart.
+_LATER_SHARE, _LATER_RATE = 0.4, 0.004
 
 
 def fit(objective: TitlingObjective, start: Start) -> FitResult:
@@ -30,6 +32,7 @@ def fit(objective: TitlingObjective, start: Start) -> FitResult:
         return first
     if first.model.spec.head.controlled:  # the titles' detail is learned anew, as is their style
         objective.task = replace(task, detail=vars(DetailScale.empty()))
+    objective.settings = fixed_run(settings, len(data.documents), _LATER_SHARE, _LATER_RATE)
     try:
         result = fit_once(objective, Start("warm_start", first.model))
     except KeyboardInterrupt as interrupt:  # before its first epoch

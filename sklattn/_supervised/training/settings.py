@@ -4,6 +4,7 @@ from numbers import Integral
 from typing import Annotated, Any, ClassVar
 
 from sklattn._training.parameters import AUTO, Position, parameters
+from sklattn._training.plan import by_size
 from sklattn._training.settings import Settings
 
 
@@ -15,13 +16,14 @@ class SupervisedParameters:
 
 
 class SupervisedSettings(Settings, SupervisedParameters):
-    automatic_epochs: ClassVar = {200: 26, 1_000: 17, 5_000: 9, 12_000: 8, 200_000: 2}
+    automatic_epochs: ClassVar = {200: 26, 1_000: 17, 5_000: 9.5, 12_000: 9.5, 200_000: 2}
     automatic_batch_sizes: ClassVar = {200: 16, 8_000: 64, 200_000: 128}
     automatic_rates: ClassVar = {200: 0.002}
 
     class_weight: Any = None
 
-    @property
-    def shortening(self) -> tuple[float, float]:
-        """A linear part knows the single words, so a network beside it may stop sooner."""
-        return 0.36 if self.linear and not self.has_encoder else 0.5, 3.5
+    def shortening(self, n_rows: int) -> tuple[float, float]:
+        """A linear part knows the single words, so on many rows a network may stop sooner."""
+        if self.has_encoder:
+            return 0.7, by_size(n_rows, {300: 3.5, 3_000: 1.5})
+        return by_size(n_rows, {2_000: 0.5, 4_500: 0.36}) if self.linear else 0.5, 3.5
