@@ -265,17 +265,17 @@ class SelectiveClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         self.temperature_ = calibration.temperature(*rows, widest=5.0) if is_known.any() else 1.0
         # Scores have no scale of their own, and the labels may not give them one for the order.
         margin = np.median(np.diff(np.sort(logits)[:, -2:])) / _TYPICAL_MARGIN or 1.0
-        self._order_temperature = (
-            1.0 if hasattr(self.estimator_, "predict_proba") else float(margin)
-        )
+        has_scale = hasattr(self.estimator_, "predict_proba")
+        self._order_temperature = 1.0 if has_scale else float(margin)
         self._unknown_share = selection.UNKNOWN_SHARE
         self._score_levels = None
         last = steps_of(self.estimator_)[-1]
         if hasattr(self.estimator_, "score_samples") and not isinstance(last, AttentionClassifier):
             self._score_levels = np.sort(self.estimator_.score_samples(X)[counts])
         judged = self._judge(X)
-        checked = selection.CheckedRows(judged.chances, judged.codes == true, groups, is_trained)
-        return checked, judged.take(counts)
+        are_known = bool(np.mean(judged.familiarity[counts] < 0.02) < 0.03)  # 0.02 is usual
+        own = judged.chances, judged.codes == true, groups, is_trained, are_known
+        return selection.CheckedRows(*own), judged.take(counts)
 
     def _judge(self, X: Any) -> Judged:
         codes, logits, scores = self._answers(X)

@@ -64,7 +64,7 @@ class SupervisedAttention(SupervisedParameters, BaseAttention):
         A later step of a pipeline would trust the vectors of ``fit(X, y).transform(X)`` too much.
         So from 31 rows on these are cross-fitted, as in ``TargetEncoder``: each comes from a
         network that trained without its row, and keeps only as many directions as the rows can
-        support. That takes up to three times as long as ``fit``.
+        support. That takes three to four times as long as ``fit``.
         """
         given = X_val, y_val, sample_weight_val
         result = self._run_fit(X, y, "fit", sample_weight, X_unlabeled, given, {"cross_fits": True})

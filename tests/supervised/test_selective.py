@@ -158,6 +158,17 @@ def test_a_few_sure_errors_seldom_cost_all_rows():
     assert np.mean([own.threshold(0.97, 0.9) == np.inf for own in samples]) < 0.17
 
 
+def test_a_sure_model_starts_later_on_known_rows_and_so_seldom_accepts_nothing():
+    rows, chances = np.arange(400), np.linspace(0.995, 0.985, 400)
+    right = np.random.default_rng(0).random((300, 400)) < chances
+
+    def n_empty(are_known):
+        checked = (selection.CheckedRows(chances, own, rows, rows < 0, are_known) for own in right)
+        return sum(own.threshold(0.97, 0.9) == np.inf for own in checked)
+
+    assert n_empty(True) < 0.7 * n_empty(False)
+
+
 def test_unlabelled_rows_are_routed():
     (X, y), more = messages(280), [f"{text} zebra" for text in messages(280, seed=2)[0]]
     with sklearn.config_context(enable_metadata_routing=True):
