@@ -20,9 +20,9 @@ from sklattn._data.near_copies import are_frequent
 UNKNOWN_SHAPE = 0.15
 #: The share of rows that is taken to be of unknown kinds. It hardly changes the order.
 UNKNOWN_SHARE = 0.05
-#: The tests start between these shares of the rows, where the chances expect this much of the
-#: allowed errors. A later start has more power, but the chances hide rows of unknown kinds.
-_START, _LATEST_START, _ERRORS_EXPECTED = 0.35, 0.6, 0.7
+#: The tests start at this share of the rows. On known rows they also start at the second, which
+#: has more power, if the chances expect the promise to hold there.
+_START, _LATEST_START = 0.35, 0.6
 #: A weak model needs an earlier start. One is added if a test there would allow this many errors.
 _EARLIER_STARTS, _ERRORS_AT_START = (0.03, 0.1), 2
 _MOST_TESTS = 400
@@ -72,9 +72,9 @@ class CheckedRows:
         sizes, errors = counts.cumsum(axis=1), (counts * ~self.right[order]).cumsum(axis=1)
         ends = np.flatnonzero(np.diff(chances, append=-1) < 0)  # equal rows go together
         total, least = sizes[-1, -1], _least_size(precision, 1 - confidence, _ERRORS_AT_START)
-        is_safe = np.cumsum(1 - chances - _ERRORS_EXPECTED * (1 - precision)) <= 0
-        last = np.clip(is_safe.mean() * self.are_known, _START, _LATEST_START)
-        starts = [own * total for own in _EARLIER_STARTS if own * total >= least] + [last * total]
+        holds = chances[: 1 + int(_LATEST_START * len(order))].mean() > precision
+        others = [*_EARLIER_STARTS, *[_LATEST_START] * bool(self.are_known and holds)]
+        starts = sorted([own * total for own in others if own * total >= least] + [_START * total])
         # The starts share the risk, and one whose tests all pass hands its share on (Wiens 2003).
         found, risk, share = math.inf, 0.0, (1 - confidence) / len(starts)
         for number, (start, stop) in enumerate(pairwise([*starts, math.inf]), 1):
