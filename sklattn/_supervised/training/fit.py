@@ -80,8 +80,7 @@ def _stacked(targets: Targets, cross_fits: bool) -> FitResult:
     # The other parts learn the rows of each split, and then all rows if the network does.
     learns_all = plan.network.joins or plan.network.refits
     sets = [own for own, _ in splits] + [rows] * learns_all
-    keeps_linear = objective.settings.linear is True or model.linear
-    kept = {"network", "linear"} if keeps_linear else {"network"}
+    kept = {"network", *(["linear"] if objective.settings.linear is True or model.linear else [])}
     embeddings = text.sentence_embeddings() if "probe" in plan.shares else None
 
     def other_parts(number: int, shares: Shares) -> dict[str, Part]:
@@ -100,7 +99,8 @@ def _stacked(targets: Targets, cross_fits: bool) -> FitResult:
                 folds = [(other_parts(n, shares), own) for n, (_, own) in enumerate(splits) if n]
                 scores += [Scores.of(cast(Any, folds))] if folds else []
                 shares = best_shares(model.task, scores, shares, kept)
-                outputs, *answers = unseen_mix(model.spec.head.task, scores, shares)
+                warns = not targets.labeler  # rows that were picked from a pile are its hardest
+                outputs, *answers = unseen_mix(model.spec.head.task, scores, shares, warns)
                 model = replace(model, task=model.task.calibrated(outputs, *answers))
             elif "linear" in parts and prepared.call == "fit":
                 own = Scores.of([(parts, seen.at_most(_JUDGED_WORDS, seed))])

@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
+from typing import Any
 
 import numpy as np
 
@@ -70,8 +71,8 @@ def is_beyond_linear(seen: Scores, task: str) -> bool:
     return fit["linear"] < 0.5 * fit["network"]
 
 
-def unseen_mix(task: str, scores: Sequence[Scores], shares: Shares) -> list[np.ndarray]:
-    """Return outputs, answers and weights to calibrate on. Warn if they show only guesses.
+def unseen_mix(task: str, scores: Sequence[Scores], shares: Shares, warns: bool) -> list[Any]:
+    """Return outputs, answers and weights to calibrate on. It `warns` if they show only guesses.
 
     Folds count if their parts make most of the mix, at the scale that those have in the whole.
     """
@@ -84,7 +85,8 @@ def unseen_mix(task: str, scores: Sequence[Scores], shares: Shares) -> list[np.n
         scale = (np.sum(theirs * whole) + 0.1) / (np.sum(theirs**2) + 0.1)  # 1 if no row tells
         used.append((outputs * scale.clip(0.5, 2), wanted, weights))
     outputs, wanted, weights = map(np.concatenate, zip(*used, strict=True))
-    if len(wanted) >= _ROWS_TO_JUDGE and not any(beats_guessing(*rows, task) for rows in used):
+    warns &= len(wanted) >= _ROWS_TO_JUDGE
+    if warns and not any(beats_guessing(*rows, task) for rows in used):
         warnings.warn(
             f"The model is no better than guessing on its {len(wanted):,} held-out rows, as far as "
             "they can show. Check that X and y are in the same order, and that the texts tell "
