@@ -92,9 +92,8 @@ class AttentionAutoencoder(BaseAttention):
         corpus = text.corpus.take(rows)
         neighbours = reference_neighbours(corpus)
         vectors = self._model.vectors(self._model.encode(corpus))
-        return float(
-            np.mean([cohesion(own, neighbours) for own in clusters_at_several_levels(vectors)])
-        )
+        scores = [cohesion(own, neighbours) for own in clusters_at_several_levels(vectors)]
+        return float(np.mean(scores))
 
     def _read_task(self, y: Any, data: Dataset, earlier: Any) -> tuple[Autoencoding, None]:
         return earlier or Autoencoding(), None

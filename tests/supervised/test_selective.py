@@ -158,15 +158,11 @@ def test_a_few_sure_errors_seldom_cost_all_rows():
     assert np.mean([own.threshold(0.97, 0.9) == np.inf for own in samples]) < 0.17
 
 
-def test_a_sure_model_starts_later_on_known_rows_and_so_seldom_accepts_nothing():
-    rows, chances = np.arange(400), np.linspace(0.995, 0.985, 400)
-    right = np.random.default_rng(0).random((300, 400)) < chances
-
-    def n_empty(are_known):
-        checked = (selection.CheckedRows(chances, own, rows, rows < 0, are_known) for own in right)
-        return sum(own.threshold(0.97, 0.9) == np.inf for own in checked)
-
-    assert n_empty(True) < 0.7 * n_empty(False)
+def test_on_known_rows_two_early_errors_do_not_cost_all_rows():
+    rows = np.arange(400)
+    own = np.linspace(0.995, 0.985, 400), ~np.isin(rows, [10, 20]), rows, rows < 0
+    assert selection.CheckedRows(*own, are_known=True).threshold(0.97, 0.9) == 0.985
+    assert selection.CheckedRows(*own, are_known=False).threshold(0.97, 0.9) == np.inf
 
 
 def test_unlabelled_rows_are_routed():

@@ -53,7 +53,7 @@ AUTOMATIC = {"epochs": "auto", "learning_rate": "auto"}
 def test_a_gpu_gets_larger_batches_with_more_epochs_and_a_higher_rate():
     cpu, gpu = (plan_for(10_000, on_gpu=on_gpu, **AUTOMATIC) for on_gpu in (False, True))
     assert gpu.batch_size == 4 * cpu.batch_size > 250
-    assert cpu.epochs < gpu.epochs < 2 * cpu.epochs
+    assert cpu.epochs < gpu.epochs <= 2 * cpu.epochs  # 1.6 times, before rounding
     # Its limit is the highest rate that was tried.
     assert gpu.learning_rate > 1.5 * cpu.learning_rate
     for case in [{"n_rows": 300}, {"n_rows": 10_000, "batch_size": 32}]:

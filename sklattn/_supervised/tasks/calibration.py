@@ -42,9 +42,8 @@ def temperature(
     def loss(log_temperature: float) -> float:
         return log_loss(logits / np.exp(log_temperature), targets, weights, multilabel)
 
-    return float(
-        np.exp(optimize.minimize_scalar(loss, bounds=(-widest, widest), method="bounded").x)
-    )
+    found = optimize.minimize_scalar(loss, bounds=(-widest, widest), method="bounded")
+    return float(np.exp(found.x))
 
 
 def thresholds(
