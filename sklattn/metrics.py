@@ -1,6 +1,6 @@
-"""Metrics for titles and for clusters.
+"""Metrics for generated texts and for clusters.
 
-Each title metric takes ``(y_true, y_pred)`` and gives a value from 0 to 1. Each
+Each metric of texts takes ``(y_true, y_pred)``, and gives a share. Each
 name that ends in ``_scorer`` can be passed as ``scoring=``.
 """
 
@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 import regex
-from rapidfuzz.distance import LCSseq
+from rapidfuzz.distance import LCSseq, Levenshtein
 from scipy.optimize import linear_sum_assignment
 from sklearn.metrics import make_scorer, normalized_mutual_info_score, silhouette_score
 from sklearn.metrics.cluster import contingency_matrix
@@ -31,9 +31,13 @@ from sklattn._text.words import fold, metric_words, space_out, split_words
 __all__ = [
     "bleu",
     "bleu_scorer",
+    "cer",
+    "cer_scorer",
     "chrf",
     "chrf_scorer",
     "cohesion_scorer",
+    "exact_match",
+    "exact_match_scorer",
     "matched_accuracy",
     "matched_accuracy_scorer",
     "nmi_scorer",
@@ -145,6 +149,23 @@ def chrf(y_true: Any, y_pred: Any) -> float:
     return CHRF().corpus_score(predicted, [true]).score / 100
 
 
+def exact_match(y_true: Any, y_pred: Any) -> float:
+    """Return the share of rows whose text is right in every character, case and spaces too."""
+    return float(np.mean(list(map(str.__eq__, *_texts(y_true, y_pred)))))
+
+
+def cer(y_true: Any, y_pred: Any) -> float:
+    """Return the character error rate: all edits, divided by all true characters.
+
+    Lower is better, so ``cer_scorer`` gives its negative. It passes 1 for overlong answers.
+
+    >>> cer(["1999-05-03"], ["1999-05-13"])
+    0.1
+    """
+    true, predicted = _texts(y_true, y_pred)
+    return sum(map(Levenshtein.distance, true, predicted)) / max(sum(map(len, true)), 1)
+
+
 def matched_accuracy(y_true: Any, clusters: Any) -> float:
     """Return the accuracy under the best one-to-one match of clusters to labels.
 
@@ -224,3 +245,5 @@ rouge_2_scorer = make_scorer(rouge_2)
 rouge_l_scorer = make_scorer(rouge_l)
 bleu_scorer = make_scorer(bleu)
 chrf_scorer = make_scorer(chrf)
+exact_match_scorer = make_scorer(exact_match)
+cer_scorer = make_scorer(cer, greater_is_better=False)

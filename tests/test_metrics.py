@@ -131,3 +131,11 @@ def test_a_smaller_space_does_not_win_by_being_small(scorer):
     small, large = (make_pipeline(lsa(20), own, KMeans(4, random_state=0)).fit(X) for own in spaces)
     assert metrics.nmi_scorer(small, X, X["Subjects"]) < metrics.nmi_scorer(large, X, X["Subjects"])
     assert scorer(small, X) < scorer(large, X)
+
+
+def test_exact_match_and_cer_count_every_character():
+    true, written = ["Ab c", "é", "1999"], ["ab c", "é", "19 "]
+    assert metrics.exact_match(true, written) == pytest.approx(1 / 3)
+    assert metrics.cer(true, written) == pytest.approx(3 / 9)
+    assert metrics.cer_scorer(baselines.LeadK(1), ["abc d"], ["abd"]) == pytest.approx(-1 / 3)
+    assert metrics.exact_match_scorer(baselines.LeadK(1), ["abc d", "x"], ["abc", "X"]) == 0.5
