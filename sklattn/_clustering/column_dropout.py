@@ -68,4 +68,5 @@ def followed_by(corpus: Corpus, more: Documents, model: Fitted) -> Corpus:
         np.append(corpus.codes, added.codes),
         np.append(corpus.offsets, corpus.offsets[-1] + added.offsets[1:]),
         source=source and replace(source, cells=np.vstack([source.cells, more.cells])),
+        are_characters=corpus.are_characters,
     )

@@ -35,6 +35,8 @@ _FREQUENT_FACTOR, _FREQUENT_SHARE = 3, 0.1
 def near_copies(corpus: Corpus) -> np.ndarray:
     """Return a number for each row, which its near copies share."""
     exact, plain = corpus.duplicate_groups(), _without_numbers(corpus)
+    if corpus.are_characters:  # in a name or a code, each of them counts
+        return exact
     same = pd.factorize(np.where(corpus.empty, exact.astype(np.uint64), plain.digests()))[0]
     first = np.unique(same, return_index=True)[1]
     near = _similar(_words_and_pairs(plain.take(first)))[same]
@@ -67,7 +69,7 @@ def fingerprints(corpus: Corpus) -> np.ndarray:
     if corpus.side is not None:
         exact = words + pd.util.hash_array(rows_as_bytes(corpus.side))
     plain = _without_numbers(corpus).digests()
-    if _are_templates(plain, exact):
+    if corpus.are_characters or _are_templates(plain, exact):
         return exact[:, None].astype(np.uint32)
     found = np.where(corpus.empty[:, None], exact[:, None], np.c_[exact, words, plain])
     return found.astype(np.uint32)

@@ -78,7 +78,7 @@ class Embedder:
     ) -> tuple[Self, dict[str, Any], Weights]:
         """Return a new embedder, the fields of its spec and the pretrained weights of its layer.
 
-        `kind` is "text" or "ids". `n_tokens` counts the training text's running words,
+        `kind` is "text", "char" or "ids". `n_tokens` counts the training text's running words,
         and is None if more text may follow.
         """
         fields = asdict(options)
@@ -90,6 +90,8 @@ class Embedder:
             # Its few rows cannot stand in for each other as a word's many do, so none is dropped.
             fields["feature_dropout"] = 0.0
             fields["subwords"] = "place" if options.subwords == "ngrams" else None
+        elif kind == "char":
+            fields["subwords"] = "letter" if options.subwords else None
         if settings.embeddings is None:
             return cls(), fields, {}
         vectors = load_vectors(settings.embeddings)
@@ -116,7 +118,7 @@ class Embedder:
         """Return those of a new layer's `weights` that the training text can improve."""
         spec = text.spec.embedder
         # The reference models, which have no buckets, start from random values.
-        if self.index is not None or not spec.n_buckets:
+        if self.index is not None or not spec.n_buckets or text.corpus.are_characters:
             return {}
         vectors = word_vectors(text.corpus, text.ids, spec.embed_size, seed)
         table = weights["word_table"].copy()

@@ -9,6 +9,7 @@ from sklattn._nn.builder import Block, Builder, Inputs
 from sklattn._nn.inputs import Encoded
 from sklattn._nn.ops import Tensor
 from sklattn._nn.spec import EmbedderSpec, Spec
+from sklattn._text.characters import base_letter
 from sklattn._text.corpus import PAD, RESERVED, Corpus
 from sklattn._text.hashes import joint_hashes, word_hashes
 
@@ -30,6 +31,8 @@ class TableRows(Encoded):
         hashes = corpus.hash_table[:, 1 : None if self._table.subwords == "ngrams" else 1]
         if self._table.subwords == "suffix":
             hashes = word_hashes(words, slice(-3, None))[:, None]
+        elif self._table.subwords == "letter":
+            hashes = word_hashes(list(map(base_letter, words)))[:, None]
         self._subwords = np.where(hashes > 0, self._buckets(hashes), PAD)
         self._subwords[: len(RESERVED)] = PAD
 
@@ -71,7 +74,7 @@ class WordEmbedding(Block):
             table[:n_words] = random.uniform(-1, 1, (n_words, shape[1])) * spread / TABLE_GAIN
             return table
 
-        self.random = builder.random()
+        self.random, self.n_outputs = builder.random(), builder.spec.head.n_outputs
         self.table = builder.weight(self, "word_table", shape, initializer)
         if spec.vectors_shape:
             self.vectors = builder.weight(
@@ -95,6 +98,13 @@ class WordEmbedding(Block):
             draws = ops.uniform(ops.shape(words)[:2], seed=self.random)
             embedded = embedded * ops.cast(draws >= spec.word_dropout, "float32")[..., None]
         return embedded
+
+    def output_rows(self, inputs: Inputs) -> Tensor:
+        """Return the vectors that a tied head scores. A batch lists those rows first."""
+        table = (
+            self.ops.used_rows(self.table, inputs) if "word_table_rows" in inputs else self.table
+        )
+        return table[: self.n_outputs] * TABLE_GAIN
 
     def _sums(self, table: Tensor, inputs: Inputs, name: str, drops: bool) -> Tensor:
         if f"{name}_cells" in inputs:  # the maker of the batch has done the rest

@@ -50,6 +50,10 @@ class BaseAttention(Parameters, ClassNamePrefixFeaturesOutMixin, TransformerMixi
     def _check_continuation(self) -> None:
         """Refuse to go on training if the parameters would now read X in another way."""
 
+    def _analyzed(self, documents: Documents, y: Any = None) -> Documents:
+        """Return the rows of a first fit, with the analyzer that reads them."""
+        return documents.analyzed(self.analyzer)
+
     def partial_fit(self, X: Any, y: Any) -> Self:
         """Train for one epoch on one chunk of rows.
 
@@ -87,6 +91,8 @@ class BaseAttention(Parameters, ClassNamePrefixFeaturesOutMixin, TransformerMixi
         documents, more = read_input(draft, X, reset=not continues), None
         if continues:
             self._check_continuation()
+        else:
+            documents = draft._analyzed(documents, y)
         if X_unlabeled is not None:
             more = read_more(draft, X_unlabeled, documents, "X_unlabeled")
         if y is None and self.__sklearn_tags__().target_tags.required:

@@ -87,7 +87,7 @@ def distill(
     if verbose:
         model.set_params(verbose=verbose)
     model._validate_params()
-    documents = read_input(model, X, reset=True)
+    documents = model._analyzed(read_input(model, X, reset=True))
     groups, seed = _groups(documents), model._settings().draw_seed()
     answers = asked.answers(X, len(documents), bool(model.verbose))
     is_small = groups.max() < _FEW_TEXTS

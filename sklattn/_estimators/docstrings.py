@@ -31,6 +31,8 @@ linear : bool or "auto"
     "auto" leaves it out if the held-out rows give it no share.
 rnn_type : {"lstm", "gru"}
     The recurrent cell. The two are about as accurate and as quick, and a GRU has fewer weights.
+analyzer : {"word", "char"}
+    Read words, or characters with their case, spaces and marks, as names, codes and URLs need.
 bidirectional : bool
     Read the text in both directions.
 embed_size : int

@@ -14,17 +14,19 @@ from sklearn.utils.validation import check_consistent_length, check_random_state
 from sklattn._data.dataset import Dataset
 from sklattn._estimators.base import BaseAttention
 from sklattn._estimators.parameters import estimator
+from sklattn._generation.analyzers import choose_analyzers
 from sklattn._generation.arguments import read_constraints, read_detail
 from sklattn._generation.generator import Generator
-from sklattn._generation.search.decoding import Decoding, Request, Sampling
+from sklattn._generation.search.decoding import Request, Sampling
 from sklattn._generation.task import Titling, read_titles
 from sklattn._generation.training.fit import fit as fit_generator
 from sklattn._generation.training.objective import TitlingObjective
 from sklattn._generation.training.settings import GeneratorSettings
 from sklattn._limits import MAX_BEAM, MAX_OUTPUT_LENGTH
-from sklattn._nn.spec import fields_of
+from sklattn._text.characters import join_characters
 from sklattn._text.documents import Documents
 from sklattn._text.inputs import read_documents, read_input
+from sklattn._training.parameters import AUTO
 from sklattn.metrics import rouge_l
 
 _ATTENTIONS = StrOptions({"pointer", "additive", "featurewise"})
@@ -32,17 +34,20 @@ _ATTENTIONS = StrOptions({"pointer", "additive", "featurewise"})
 
 @estimator
 class AttentionGenerator(BaseAttention):
-    """Write a title for each text, with an encoder, a decoder and a pointer that copies.
+    """Learn any short text from another, such as a title, a clean date or a pronunciation.
 
-    y is one string per row. If X is token ids, y may be ids too, and so is the prediction.
+    It is an encoder and a decoder, with a pointer that copies. y is one string per row. If X is
+    token ids, y may be ids too, and so is the prediction.
 
     Parameters
     ----------
+    analyzer : {"auto", "word", "char"} or a pair, default="auto"
+        Read and write words, or characters with their case, spaces and marks. A pair is for the
+        source and the target. "auto" takes words for prose and for a small, closed vocabulary.
     {encoder}
-    max_output_length : int, default=24
-        The most words and punctuation marks in a title that it writes. It can be lowered after
-        ``fit``. Longer training titles are learned whole.
-    {max_length}
+    max_output_length : int or "auto", default="auto"
+        The most tokens that it writes. "auto" follows the targets' lengths. It can be lowered
+        after ``fit``. Longer targets are learned whole.
     {epochs}
     {random_state}
 
@@ -57,15 +62,15 @@ class AttentionGenerator(BaseAttention):
         The fewest words and marks in a title. It can change after ``fit``, as can the next four.
     beam_size : int, default=4
         Titles kept at each step of the search; 1 is greedy.
-    consensus : bool, default=True
+    consensus : bool or "auto", default="auto"
         Of the titles that the search finds, choose the one that is most like the model's own
-        samples, rather than the likeliest.
-    length_penalty : float, default=0.8
+        samples, rather than the likeliest. For this and the next two, "auto" is off unless the
+        targets are prose, or if it spoils the held-out rows.
+    length_penalty : float or "auto", default="auto"
         A title's log-probability is divided by its length to this power, so higher favours
-        longer titles.
-    no_repeat_ngram_size : int, default=2
-        No run of this many words occurs twice in a title, except in a stretch that is copied
-        from the source. 0 allows any.
+        longer titles. For prose it is 0.8.
+    no_repeat_ngram_size : int or "auto", default="auto"
+        No run of this many tokens occurs twice in a title. 0 allows any, and for prose it is 2.
     hidden_size : int, default=64
         Units of the encoder, per direction. The decoder of "pointer" and "additive" has twice
         as many.
@@ -75,6 +80,8 @@ class AttentionGenerator(BaseAttention):
 
     Attributes
     ----------
+    analyzer_ : tuple of two str
+        How the source and the target are read.
     {attributes}
     {with_targets}
 
@@ -91,21 +98,26 @@ class AttentionGenerator(BaseAttention):
     _task_type, _settings_type, _fit_model = Titling, GeneratorSettings, fit_generator
     _objective_type = TitlingObjective
     attention: Annotated[bool | str, "boolean", _ATTENTIONS] = True
-    max_output_length: Annotated[int, Interval(Integral, 1, MAX_OUTPUT_LENGTH, closed="both")] = 24
+    analyzer: Annotated[Any, StrOptions({"auto", "word", "char"}), tuple, list] = "auto"
+    max_output_length: Annotated[
+        int | str, Interval(Integral, 1, MAX_OUTPUT_LENGTH, closed="both"), AUTO
+    ] = "auto"
     min_output_length: Annotated[int, Interval(Integral, 0, None, closed="left")] = 1
     beam_size: Annotated[int, Interval(Integral, 1, MAX_BEAM, closed="both")] = 4
-    consensus: Annotated[bool, "boolean"] = True
-    length_penalty: Annotated[float, Interval(Real, -10, 10, closed="both")] = 0.8
-    no_repeat_ngram_size: Annotated[int, Interval(Integral, 0, None, closed="left")] = 2
-    embed_size, vocab_size, dropout, validation_fraction = 96, 8000, 0.2, 0.05
+    consensus: Annotated[bool | str, "boolean", AUTO] = "auto"
+    length_penalty: Annotated[float | str, Interval(Real, -10, 10, closed="both"), AUTO] = "auto"
+    no_repeat_ngram_size: Annotated[int | str, Interval(Integral, 0, None, closed="left"), AUTO] = (
+        "auto"
+    )
+    embed_size, vocab_size, dropout, validation_fraction = 96, 16000, 0.2, 0.05
 
     def fit(
         self, X: Any, y: Any, X_unlabeled: Any = None, *, X_val: Any = None, y_val: Any = None
     ) -> Self:
         """Train on the texts X and their titles y.
 
-        `X_unlabeled` holds more texts like those of X, which have no titles. The model first learns
-        to restore stretches of them, which takes several times as long.
+        `X_unlabeled` holds more texts like those of X, which have no titles. A model of prose first
+        learns to restore stretches of them, which takes several times as long.
 
         `X_val` and `y_val` are validation rows of your own. They are never learned, and no others
         are then held out.
@@ -117,7 +129,7 @@ class AttentionGenerator(BaseAttention):
 
     def predict(self, X: Any) -> np.ndarray:
         """Return the best title of each row, as an array of strings."""
-        return self._generator(X).best(self._decoding())
+        return self._generator(X).best()
 
     def generate(
         self,
@@ -164,24 +176,24 @@ class AttentionGenerator(BaseAttention):
         DataFrame
             ``row``, ``rank`` (from 1), ``title``, ``score`` and ``confidence``. The score is the
             log-probability under the search's rules, divided by the number of steps to the power
-            of ``length_penalty``. The confidence, from 0 to 1, is the title's mean ROUGE-L with
-            the model's samples, and compares titles of different rows.
+            of ``length_penalty``. The confidence, from 0 to 1, compares answers of different rows.
+            It is the answer's probability, or for prose its mean ROUGE-L with the model's samples.
         """
         check_scalar(n_best, "n_best", Integral, min_val=1, max_val=MAX_BEAM)
         if np.isnan(check_scalar(diversity, "diversity", Real, min_val=0, max_val=1)):
             raise ValueError("diversity is NaN, but must be from 0 to 1.")
-        generator, decoding, starts = self._generator(X), self._decoding(), None
-        n_rows = len(generator.sources)
+        generator, starts = self._generator(X), None
+        sources, n_rows = generator.sources, len(generator.sources)
         if prefix is not None:
             given = [prefix] * n_rows if isinstance(prefix, str) else prefix
-            starts = read_documents(given, kind="text", name="prefix").tokenized_like(
-                generator.sources
-            )
-            check_consistent_length(generator.sources.cells, starts.cells)
-        constraints = read_constraints(include, exclude, generator.sources)
-        request = Request(
-            decoding, n_best, starts, constraints, diversity, self._detail(detail, n_rows)
+            starts = read_documents(given, kind="text", name="prefix")
+            starts = starts.with_tokenization(generator.tokenization)
+            check_consistent_length(sources.cells, starts.cells)
+        constraints = read_constraints(
+            include, exclude, sources, generator.tokenization.rules.split
         )
+        detail = self._detail(detail, n_rows)
+        request = Request(generator.decoding, n_best, starts, constraints, diversity, detail)
         if temperature is None and top_p is None:
             return generator.ranked(request)
         heat, share = (1.0 if value is None else value for value in (temperature, top_p))
@@ -194,8 +206,8 @@ class AttentionGenerator(BaseAttention):
     def score(self, X: Any, y: Any) -> float:
         """Return the mean ROUGE-L F1 of the predicted titles, from 0 to 1."""
         generator = self._generator(X)
-        best = list(map(" ".join, generator.best_words(self._decoding())))
-        return rouge_l(read_titles(y, generator.sources).joined(), best)
+        join = join_characters if self.analyzer_[1] == "char" else " ".join
+        return rouge_l(generator.titles(y).joined(), list(map(join, generator.best_words())))
 
     def perplexity(self, X: Any, y: Any) -> float:
         """Return the perplexity of the titles y, per word and end of title.
@@ -203,7 +215,7 @@ class AttentionGenerator(BaseAttention):
         A word that the model can neither write nor copy counts as one of 10,000 unknown words.
         """
         generator = self._generator(X)
-        return generator.perplexity(read_titles(y, generator.sources))
+        return generator.perplexity(generator.titles(y))
 
     def explain(self, X: Any, y: Any = None) -> pd.DataFrame:
         """Return the attention on each word of X, for each word of its title.
@@ -215,19 +227,32 @@ class AttentionGenerator(BaseAttention):
         """
         self._model.require_attention()
         generator = self._generator(X)
-        titles = generator.best(self._decoding()) if y is None else y
-        return generator.alignment(read_titles(titles, generator.sources, required=False))
+        titles = generator.best() if y is None else y
+        return generator.alignment(generator.titles(titles, required=False))
+
+    @property
+    def analyzer_(self) -> tuple[str, str]:
+        """How the source and the target are read."""
+        return self._tokenization.analyzer, self._model.task.analyzer
 
     def _generator(self, X: Any) -> Generator:
-        return Generator(self._model, read_input(self, X, reset=False))
+        self._validate_params()  # those of the search may have changed since fit
+        fitted = self._model.spec.head.max_output_length
+        if not isinstance(self.max_output_length, str) and self.max_output_length > fitted:
+            warnings.warn(
+                f"The model was fitted with max_output_length={fitted}, and writes no longer "
+                f"titles. Fit it again to get up to {self.max_output_length} words.",
+                stacklevel=3,
+            )
+        return Generator(self._model, read_input(self, X, reset=False), vars(self))
 
     def _detail(self, detail: Any, n_rows: int) -> np.ndarray | None:
         if detail is None:
             return None
-        if not self._model.spec.body.points:
+        if not self._model.spec.body.points or "char" in self.analyzer_:
             raise ValueError(
-                "detail asks for more or fewer of the source's own terms, which only "
-                'attention="pointer" can copy. Fit with that.'
+                "detail asks for more or fewer of the source's own words, which takes "
+                'attention="pointer" and analyzer="word". Fit with those.'
             )
         if not self._model.spec.head.controlled:
             raise ValueError(
@@ -236,18 +261,22 @@ class AttentionGenerator(BaseAttention):
             )
         return read_detail(detail, n_rows)
 
-    def _decoding(self) -> Decoding:
-        self._validate_params()  # these parameters may have changed since fit
-        if self.max_output_length > (fitted := self._model.spec.head.max_output_length):
-            warnings.warn(
-                f"The model was fitted with max_output_length={fitted}, and writes no longer "
-                f"titles. Fit it again to get up to {self.max_output_length} words.",
-                stacklevel=3,
-            )
-        return Decoding(**fields_of(Decoding, vars(self)))
+    def _analyzers(self, sources: Documents, y: Any) -> tuple[str, str]:
+        if self.analyzer != "auto":
+            pair = (self.analyzer,) * 2 if isinstance(self.analyzer, str) else tuple(self.analyzer)
+            if len(pair) != 2 or not set(pair) <= {"word", "char"}:
+                raise ValueError(f'analyzer={self.analyzer!r} is no pair of "word" and "char".')
+            return pair
+        if y is None:
+            return "word", "word"
+        source, target = choose_analyzers(sources, read_titles(y, sources, "word", required=False))
+        return source if self.encoder is None and self.embeddings is None else "word", target
+
+    def _analyzed(self, documents: Documents, y: Any = None) -> Documents:
+        return documents.analyzed(self._analyzers(documents, y)[0])
 
     def _read_task(self, y: Any, data: Dataset, earlier: Any) -> tuple[Titling, Documents]:
-        return Titling.read(y, data.documents, earlier)
+        return Titling.read(y, data.documents, earlier, self._analyzers(data.documents, y)[1])
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

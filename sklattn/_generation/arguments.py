@@ -1,6 +1,6 @@
 """Read what a user demands of the titles: their detail, and phrases to hold or to leave out."""
 
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Callable, Iterable, Mapping, Set
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,6 @@ import pandas as pd
 from sklattn._generation.search.constraints import Constraints, Phrase
 from sklattn._text.documents import Documents
 from sklattn._text.inputs import as_text
-from sklattn._text.words import RULES
 
 
 def read_detail(detail: Any, n_rows: int) -> np.ndarray:
@@ -26,11 +25,12 @@ def read_detail(detail: Any, n_rows: int) -> np.ndarray:
     return numbers.to_numpy()
 
 
-def read_constraints(include: Any, exclude: Any, sources: Documents) -> list[Constraints] | None:
+def read_constraints(
+    include: Any, exclude: Any, sources: Documents, split: Callable[[str], list[str]]
+) -> list[Constraints] | None:
     """Return each row's constraints, if there are any."""
     if include is None and exclude is None:
         return None
-    split = RULES[sources.tokenization.word_rules].split
 
     def phrases(given: Any, name: str) -> list[dict[Phrase, str]]:
         rows = [

@@ -16,9 +16,11 @@ from sklattn._generation.search.constraints import Constraints
 from sklattn._generation.search.decoding import Decoding, Request, Title, find_titles
 from sklattn._generation.spelling import Speller
 from sklattn._generation.style import CLOSERS
-from sklattn._generation.task import Titling
+from sklattn._generation.task import Titling, read_titles
 from sklattn._model.fitted import Fitted
 from sklattn._nn.inputs import Encoded
+from sklattn._nn.spec import fields_of
+from sklattn._text.characters import join_characters
 from sklattn._text.corpus import RESERVED, UNKNOWN, Corpus
 from sklattn._text.documents import Documents
 
@@ -43,14 +45,29 @@ def pair_up(
 
 
 class Generator:
-    """A generator at work on `sources`, which may have been read as `text` already."""
+    """A generator at work on `sources`, which may have been read as `text` already.
+
+    Of its estimator's `parameters`, those that are "auto" get the fit's choice.
+    """
 
     def __init__(
-        self, model: Fitted[Titling], sources: Documents, text: Encoded | None = None
+        self,
+        model: Fitted[Titling],
+        sources: Documents,
+        parameters: dict[str, Any],
+        text: Encoded | None = None,
     ) -> None:
         self.model, self.sources = model, sources
         text = text or model.read(sources)
         self.corpus, self.engine = text.corpus, model.engine(text)
+        chosen = model.task.search | {"max_output_length": model.spec.head.max_output_length}
+        given = {k: v for k, v in fields_of(Decoding, parameters).items() if v != "auto"}
+        self.decoding = Decoding(**chosen | given)
+        self.tokenization = replace(sources.tokenization, analyzer=model.task.analyzer)
+
+    def titles(self, y: Any, required: bool = True) -> Documents:
+        """Read a title for each source."""
+        return read_titles(y, self.sources, self.model.task.analyzer, required)
 
     def search(self, request: Request) -> list[list[Title]]:
         """Return each row's titles, best first. An empty source has one, which is empty."""
@@ -72,7 +89,7 @@ class Generator:
         for row, constraints in enumerate(request.constraints or ()):
             if constraints and found.get(row) == []:
                 raise ValueError(
-                    f"No title of at most {limit} words meets {constraints} in row {row}."
+                    f"No title of at most {limit} tokens meets {constraints} in row {row}."
                 )
         return [found.get(row) or [Title([], 0.0, 0.0)] for row in range(len(self.corpus))]
 
@@ -100,17 +117,16 @@ class Generator:
                 raise ValueError(f"The demands on row {row} cannot be met: {conflict}.")
             yield [*chain(*constraints.include), *closers]
 
-    def best_words(self, decoding: Decoding) -> list[list[str]]:
+    def best_words(self) -> list[list[str]]:
         """Return the words of each row's best title."""
-        return [titles[0].words for titles in self.search(Request(decoding, with_confidence=False))]
+        return [titles[0].words for titles in self.search(Request(self.decoding))]
 
-    def best(self, decoding: Decoding) -> np.ndarray:
+    def best(self) -> np.ndarray:
         """Return each row's best title: a string, or token ids if the model learned those."""
-        best, id_shape = self.best_words(decoding), self.model.task.id_shape
+        best, id_shape = self.best_words(), self.model.task.id_shape
         if id_shape is None:
-            written = [
-                next(self._spell(row, [words], Request(decoding))) for row, words in enumerate(best)
-            ]
+            request = Request(self.decoding)
+            written = [next(self._spell(row, [words], request)) for row, words in enumerate(best)]
             return np.array(written, dtype=object)
         ids = np.zeros((len(best), int(np.prod(id_shape))), dtype=np.int64)
         for row, words in zip(ids, best, strict=True):
@@ -119,7 +135,7 @@ class Generator:
 
     def ranked(self, request: Request) -> pd.DataFrame:
         """Return distinct titles for each row, with their scores and confidences."""
-        records = []
+        records, request = [], replace(request, with_likeness=bool(self.model.task.style))
         for row, found in enumerate(self.search(request)):
             titles: dict[str, Title] = {}
             written = self._spell(row, [title.words for title in found], request)
@@ -170,10 +186,14 @@ class Generator:
         return self.engine.run(method, pairs.inputs, self.corpus.lengths, int(pairs.n_steps.max()))
 
     def _spell(self, row: int, titles: list[list[str]], request: Request) -> Iterator[str]:
+        if self.model.task.analyzer == "char":
+            return map(join_characters, titles)
         if self.sources.kind == "ids":
             return map(" ".join, titles)
         task, limit, starts = self.model.task, self.model.spec.max_length, request.starts
         used, vocabulary = set().union(*titles), self.model.tokenizer.vocabulary_
+        if not task.copies:  # a word that the titles know is spelled as they spell it
+            used = set() if self.sources.are_characters else used - task.spellings.keys()
         speller = Speller(self.sources, row, limit, used, task.spellings, vocabulary)
         start = "" if starts is None else starts[[row]].joined()[0].strip()
         phrases = request.constraints[row].include if request.constraints else {}

@@ -3,6 +3,7 @@
 from itertools import pairwise
 
 import numpy as np
+import regex
 
 from sklattn._text.documents import Documents
 from sklattn._text.words import has_unspaced_script
@@ -11,6 +12,8 @@ from sklattn._text.words import has_unspaced_script
 NOTHING, SPACE, BREAK = range(3)
 #: A line of this many characters may have been wrapped in the middle of a sentence.
 _FULL_LINE = 50
+#: The full stop of "E. coli" or "U.S. Patent" ends no sentence, unless a short word opens the next.
+_INITIAL, _OPENER = regex.compile(r"(?<![\w°])\p{Lu}\.$"), regex.compile(r"\p{Lu}\p{Ll}{0,3}\s")
 
 
 def gaps(sources: Documents, rows: np.ndarray, limit: int, width: int) -> np.ndarray:
@@ -30,15 +33,9 @@ def _gap(text: str, end: int, start: int) -> int:
     if start <= end:
         around = text[end - 1 : end + 1]
         return NOTHING if around.isascii() or not has_unspaced_script(around) else SPACE
-    if text[end - 1] == "." and _is_initial(text, end, start):
+    if _INITIAL.search(text, max(end - 3, 0), end) and not _OPENER.match(text, start):
         return NOTHING
     return BREAK if "\n" in text[end:start] and ends_paragraph(text, end, start) else SPACE
-
-
-def _is_initial(text: str, end: int, start: int) -> bool:
-    """Return whether the gap after a full stop is in a name like "E. coli"."""
-    before = text[max(end - 3, 0) : end].lstrip(" (")
-    return len(before) == 2 and before[0].isupper() and text[start].islower()
 
 
 def ends_paragraph(text: str, end: int, start: int) -> bool:

@@ -82,3 +82,17 @@ class Pairs:
     def step_mask(self, rows: np.ndarray, steps: int) -> np.ndarray:
         """Return which of `steps` steps belong to each title."""
         return np.arange(steps) < self.n_steps[rows, None]
+
+
+def hide_copies(inputs: dict[str, np.ndarray], share: float, random: np.random.Generator) -> None:
+    """In that `share` of a batch's rows, make unknown a token that both sides hold, in place.
+
+    A small alphabet has no rare tokens, from which a pointer would learn to copy unseen ones.
+    """
+    found = inputs["sources"][..., 0]
+    for row in np.flatnonzero((random.random(len(found)) < share) & found.any(axis=(1, 2))):
+        places = found[row, random.choice(np.flatnonzero(found[row].any(axis=1)))]
+        steps = found[row, :, places.argmax()]
+        inputs["targets"][row, steps] = -1
+        unknown = UNKNOWN * (np.arange(inputs["words"].shape[2]) == 0)
+        inputs["words"][row, places] = inputs["title_words"][row, 1:][steps[:-1]] = unknown

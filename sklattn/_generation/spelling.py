@@ -1,5 +1,7 @@
 """Write generated words as text, in the spelling of their source."""
 
+import re
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Callable, Container, Iterable, Iterator
 from itertools import pairwise
@@ -13,6 +15,8 @@ from sklattn._text.words import RULES, is_wordlike, needs_space, without_overlap
 
 #: Rows that are enough to see how the words of a vocabulary are spelled.
 _SAMPLE = 5000
+#: An abbreviation such as "U.S", without its last full stop.
+_ABBREVIATION = re.compile(r"\b([^\W\d]\.)+[^\W\d]$")
 
 
 class _Place(NamedTuple):
@@ -27,6 +31,8 @@ def _places(
     documents: Documents, row: int, limit: int, wanted: Container[str]
 ) -> Iterator[tuple[int, str, _Place]]:
     """Yield the position, the word and the place of each `wanted` word in a row."""
+    if not wanted:
+        return
     words, located = next(documents[[row]].words(limit)), documents.locate(row, limit)
     for position, word in enumerate(words):
         if word not in wanted:
@@ -52,25 +58,37 @@ def _lower(word: str) -> str:
     return word.replace("İ", "i").lower()
 
 
-def learn_spellings(
-    sources: Documents, titles: Documents, limit: int, vocabulary: Container[str]
-) -> dict[str, str]:
-    """Return the usual spelling of each word of `vocabulary` that is not its normalised form.
+def _is_symbol(text: str) -> bool:
+    """Return whether the first letter is of another script than the next, as in "µm-scale"."""
+    letters = [own for own in text[:8] if own.isalpha()][:2]
+    scripts = {unicodedata.name(letter, "").partition(" ")[0] for letter in letters}
+    return len(scripts) > 1 and not letters[0].isascii()
 
-    Titles are often capitalised as a matter of style, so they count only for a
-    word that no source holds, and not at all if they are all capitals.
+
+def learn_spellings(
+    sources: Documents, titles: Documents, limit: int, vocabulary: Container[str], copies: bool
+) -> dict[str, str]:
+    """Return the usual spelling of the words of `vocabulary`.
+
+    If titles are `copies`, only those that differ from the normalised form. Such titles are often
+    capitalised as a matter of style, so they count only for a word that no source holds, and not
+    at all if they are all capitals. Otherwise the titles alone count.
     """
     seen: dict[str, Counter[str]] = defaultdict(Counter)
     rows_of: dict[str, set[int]] = defaultdict(set)
-    for documents in (sources, titles):
+    for documents in (sources, titles) if copies else (titles,):
         settled = set(seen)
-        for row in range(0, len(documents), 1 + len(documents) // _SAMPLE):
-            if documents.cells[row, 0][:1000].isupper():
+        for row in range(
+            0, len(documents), 1 + len(documents) // (_SAMPLE * (1 if copies else 10))
+        ):
+            if copies and documents.cells[row, 0][:1000].isupper():
                 continue
             for _, word, (spelling, opens, _) in _places(documents, row, limit, vocabulary):
                 if word not in settled:
-                    styled = (opens or documents is titles) and spelling.istitle()
-                    seen[word][_lower(spelling) if styled else spelling] += 1
+                    styled = copies and (opens or documents is titles) and spelling.istitle()
+                    # A capital that opens a title counts only if the word stands nowhere else.
+                    weight = 1 if opens and not copies else 1000
+                    seen[word][_lower(spelling) if styled else spelling] += weight
                     rows_of[spelling].add(row)
     usual = {word: counts.most_common(1)[0][0] for word, counts in seen.items()}
 
@@ -82,9 +100,7 @@ def learn_spellings(
             or len(rows_of[spelling]) > 1
         )
 
-    return {
-        w: spelling for w, spelling in usual.items() if spelling != w and may_be_kept(w, spelling)
-    }
+    return {w: own for w, own in usual.items() if (own != w or not copies) and may_be_kept(w, own)}
 
 
 class Speller:
@@ -152,7 +168,7 @@ class Speller:
                 joined = self._rules.fold(spelled[index - 1] + text)
                 if joined not in self._rules.fold(self._source):  # unlike "ASP.NET"
                     gaps[index] = " " if needs_space(spelled[index - 1], spelled[index + 1]) else ""
-        if capitalise and spelled and spelled[0].islower():
+        if capitalise and spelled and spelled[0].islower() and not _is_symbol("".join(spelled)):
             spelled[0] = spelled[0].capitalize()
         given = self._rules.spans(start, len(words))
         rest = zip(gaps[len(given) :], spelled[len(given) :], strict=True)
@@ -160,6 +176,8 @@ class Speller:
         for character in () if self._source.isascii() else sorted(set(self._source)):
             if len(self._rules.split(character)) > 1:
                 title = title.replace(self._rules.fold(character), character)
+        if (short := _ABBREVIATION.search(title)) and f"{short[0]}." in self._source:
+            title += "."
         return (start[: given[-1][1]] if given else "") + title
 
     def _opens_a_word(self, position: int, n: int) -> bool:

@@ -13,13 +13,11 @@ from sklattn._text.words import is_wordlike
 
 #: Each opening mark's closing one. Folding has made curly quotes straight.
 CLOSERS = dict(zip("([{\"'«‹„「『【《〈〔", ')]}"\'»›"」』】》〉〕', strict=True))  # noqa: RUF001
-#: What a join may cost, from the most to nothing. `search.phrases` gives these their meaning.
-JOIN_COSTS = 7.0, 2.0, 0.5, 0.0
+#: What a join may cost, which `search.phrases` explains. With None, titles are written freely.
+JOIN_COSTS = 7.0, 2.0, None
 
-#: If the sources hold less of the titles' words, titles are written freely.
+#: If the sources hold less of the titles' words, titles are no copies.
 _COPIED_SHARE = 0.25
-#: Further training on fewer rows keeps the cost that a model has.
-_ROWS_FOR_JOIN_COST = 200
 #: A rule needs this many uses of a word, and tolerates this share of typos and cut titles.
 _ENOUGH_USES, _ALMOST_NEVER = 12, 0.015
 #: Titles shun a word if they use it at most this often, as a share of how often sources do.
@@ -49,8 +47,7 @@ def learn_style(
     ``dangling`` lists the words that titles do not end on, and ``closing`` the marks that they do
     end on. ``seldom_last`` lists the words and the endings that seldom end a clause of the
     sources. What is known from `earlier` titles stays, unless these contradict it.
-    ``join_cost`` is a first guess, or None if titles are no copies. Only a word that `is_shared`
-    among several rows is listed.
+    Only a word that `is_shared` among several rows is listed.
     """
     words, size = np.array(titles.words, dtype=object), len(titles.words)
     uses = np.bincount(titles.codes, minlength=size)
@@ -74,15 +71,16 @@ def learn_style(
         style["dangling"] |= set(earlier["dangling"]) - set(words[~seldom & (ends > 1)])
         style["seldom_last"] |= set(earlier["seldom_last"]) - set(words[ends > 1])
         style["closing"] |= set(earlier["closing"])
+    return {name: sorted(found) for name, found in style.items()}
+
+
+def are_copies(sources: Corpus, titles: Corpus) -> bool:
+    """Return whether `titles`, whose codes extend those of `sources`, take many words from them."""
     in_titles, in_sources = titles.counts(), sources.counts().sign()
     in_sources.resize(in_titles.shape)
-    copied, written = (
-        np.sum(own @ wordlike) for own in (in_titles.multiply(in_sources), in_titles)
-    )
-    join_cost = JOIN_COSTS[0] if copied >= _COPIED_SHARE * written else None
-    if earlier and len(titles) < _ROWS_FOR_JOIN_COST:
-        join_cost = earlier["join_cost"]
-    return {name: sorted(found) for name, found in style.items()} | {"join_cost": join_cost}
+    wordlike = np.array(list(map(is_wordlike, titles.words)))
+    copied = np.sum(in_titles.multiply(in_sources) @ wordlike)
+    return bool(copied >= _COPIED_SHARE * np.sum(in_titles @ wordlike))
 
 
 def _closes_clause(sources: Corpus) -> np.ndarray:

@@ -28,7 +28,8 @@ def with_bags(
             inputs |= {name: slots[..., :1], f"{name}_weights": weights[places]}
         if not used:
             continue
-        rows = np.concatenate([own for _, own in used.values()])
+        n_tied = spec.head.n_outputs * (spec.head.tied and ending == "words")
+        rows = np.concatenate([own for _, own in used.values()] + [np.arange(n_tied)])
         position = np.zeros(rows.max(initial=0) + 1, np.int32)
         position[rows] = 1
         distinct = inputs[f"{table}_rows"] = np.flatnonzero(position > 0)

@@ -18,9 +18,13 @@ def embedding_bag(table: keras.Variable, rows: Tensor, weights: Tensor) -> Tenso
     return ops.einsum("bts,btsf->btf", weights, ops.take(table, rows, axis=0))
 
 
+def used_rows(table: keras.Variable, inputs: dict[str, Tensor]) -> Tensor:
+    return tf.gather(table.value, inputs[f"{table.name}_rows"])
+
+
 def sparse_bag(table: keras.Variable, inputs: dict[str, Tensor], name: str) -> Tensor:
     """Return the same from what `bags.with_bags` has made of the input of that `name`."""
-    found = tf.gather(table.value, inputs[f"{table.name}_rows"])
+    found = used_rows(table, inputs)
     cells, weights = tf.reshape(inputs[f"{name}_cells"], [-1, 2]), inputs[f"{name}_weights"]
     n_rows, n_steps, _ = tf.unstack(tf.shape(inputs[name], tf.int64))
     if startup.has_gpu():  # where the sparse product below has no deterministic kernel

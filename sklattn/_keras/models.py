@@ -16,7 +16,8 @@ from sklattn._keras.kernels import log_softmax_at, viewer
 from sklattn._nn import autoencoder, choose_architecture, pooling, seq2seq
 from sklattn._nn.builder import Inputs
 from sklattn._nn.ops import Tensor, TrainingOps
-from sklattn._nn.spec import Spec
+from sklattn._nn.spec import N_UNKNOWN_WORDS, Spec
+from sklattn._text.corpus import UNKNOWN
 
 #: It bounds the logits. The usual 0.1 would slow a short run among many classes.
 _LABEL_SMOOTHING = 0.03
@@ -159,8 +160,12 @@ class BagOfWordsNetwork(autoencoder.BagOfWords, Network):
 
 class _TitleNetwork(Network):
     def row_loss(self, inputs: Inputs, targets: Tensor, outputs: Tensor) -> Tensor:
-        """`targets` weighs each step, and is 0 on padding."""
-        return -ops.sum(outputs * targets, axis=1)
+        """`targets` weighs each step, and is 0 on padding.
+
+        An unknown word is not a right one.
+        """
+        is_unknown = ops.cast(inputs["targets"] == UNKNOWN, "float32")
+        return ops.sum((is_unknown * np.log(N_UNKNOWN_WORDS) - outputs) * targets, axis=1)
 
 
 @register

@@ -39,7 +39,7 @@ from keras.ops import (
 )
 from keras.random import uniform
 
-from sklattn._keras.kernels import dropout, embedding_bag, pick, sparse_bag
+from sklattn._keras.kernels import dropout, embedding_bag, pick, sparse_bag, used_rows
 from sklattn._nn.ops import Tensor
 
 

@@ -24,7 +24,7 @@ from sklattn._threads import has_spare_core, prefetched
 #: SciKeras wants arrays to check. This stands in for the batches.
 _PLACEHOLDER = np.zeros((1, 1))
 #: The shares of a run in which the rate rises and falls, and how often it is set, which takes time.
-_WARM_UP, _DECAY, _RATE_CHANGES = 0.05, 0.5, 200
+_WARM_UP, DECAY, _RATE_CHANGES = 0.05, 0.5, 200
 
 #: The shares of the schedule at which some batches begin and end.
 Span = tuple[float, float]
@@ -139,7 +139,7 @@ class Trainer:
             if self._is_scheduled and batch % every == 0:
                 done = start + (stop - start) * (batch + 0.5) / n
                 self.model.optimizer.learning_rate = peak * min(
-                    done / _WARM_UP, 1, (1 - done) / _DECAY
+                    done / _WARM_UP, 1, (1 - done) / DECAY
                 )
             self.progress.advance((batch + 1) / n)
 

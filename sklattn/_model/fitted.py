@@ -35,6 +35,8 @@ def tokenize(documents: Documents, max_length: int, with_source: bool) -> Corpus
             "An encoder reads text, but X holds no text: it is token ids or numbers. Pass the raw "
             "text, or set encoder=None."
         )
+    if with_source and documents.are_characters:
+        raise ValueError('An encoder reads words. Set analyzer="word", or encoder=None.')
     corpus = Corpus.of(documents, max_length)
     return replace(corpus, source=replace(documents, side=None)) if with_source else corpus
 

@@ -76,3 +76,4 @@ class TrainingOps(Ops, Protocol):
     dropout: Op
     sparse_bag: Op
     uniform: Op
+    used_rows: Op

@@ -7,7 +7,7 @@ Id 0 starts a title as an input and ends it as an output. The axis called
 from typing import Any
 
 from sklattn._nn.attention import Featurewise, Query
-from sklattn._nn.builder import Architecture, Builder, Inputs
+from sklattn._nn.builder import Architecture, Block, Builder, Inputs
 from sklattn._nn.ops import Ops, Tensor
 from sklattn._nn.spec import N_CONTROLS, N_LINKS, N_SOURCE_MARKS, N_SOURCE_STATISTICS
 
@@ -184,6 +184,16 @@ class SummaryTitles(Titles):
         return emitted
 
 
+class TiedHead(Block):
+    """An output layer that scores each word by its own embedding (Press and Wolf 2017)."""
+
+    def add_layers(self, builder: Builder) -> None:
+        self.bias = builder.weight(self, "bias", (builder.spec.head.n_outputs,))
+
+    def call(self, values: Tensor, table: Tensor) -> Tensor:
+        return self.ops.matmul(values, self.ops.transpose(table)) + self.bias
+
+
 class QueryTitles(Titles):
     """The decoder attends to the source at each step; a pointer can also copy from it.
 
@@ -203,20 +213,22 @@ class QueryTitles(Titles):
         self.attention = builder.attention(
             Query, "attention", units, width, score=score, units=spec.body.hidden_size
         )
-        self.mixer = builder.dense("mixer", units + width, units)
-        self.head = builder.dense("head", units, spec.head.n_outputs, penalised=True)
+        tied, size = spec.head.tied, spec.embedder.embed_size
+        mixed = size if tied else units
+        self.mixer = builder.dense("mixer", units + width, mixed, penalised=tied)
+        if tied:
+            self.head = builder.block(TiedHead, "head")
+        else:
+            self.head = builder.dense("head", units, spec.head.n_outputs, penalised=True)
         if self.points:
-            self.statistics = builder.dense(
-                "statistics", N_SOURCE_STATISTICS, spec.embedder.embed_size
-            )
+            self.statistics = builder.dense("statistics", N_SOURCE_STATISTICS, size)
             self.link_weights = builder.dense("link_weights", units, N_LINKS - 1)
-            self.gate = builder.dense("gate", units, 1)
+            self.gate = builder.dense("gate", mixed, 1)
         if spec.head.controlled:
-            size = spec.embedder.embed_size
             self.controls = builder.dense("controls", N_CONTROLS + size, size)
-            self.late_controls = builder.dense("late_controls", N_CONTROLS, units)
+            self.late_controls = builder.dense("late_controls", N_CONTROLS, mixed)
             self.mark_weights = builder.dense("mark_weights", units, N_SOURCE_MARKS)
-            self.phrase_gate = builder.dense("phrase_gate", units, 1)
+            self.phrase_gate = builder.dense("phrase_gate", mixed, 1)
 
     def encode(self, inputs: Inputs, training: bool = False) -> Inputs:
         ops = self.ops
@@ -260,7 +272,8 @@ class QueryTitles(Titles):
         if self.spec.head.controlled:
             mixed = mixed + self.late_controls(inputs["controls"])
         mixed = self.drop(ops.tanh(mixed), training)
-        words = ops.softmax(self.head(mixed))
+        table = [self.embedding.output_rows(inputs)] if self.spec.head.tied else []
+        words = ops.softmax(self.head(mixed, *table))
         if not self.points:
             return {"words": words, "weights": weights}
         gate = ops.sigmoid(self.gate(mixed))

@@ -17,6 +17,8 @@ N_SOURCE_STATISTICS = 4
 N_LINKS = 6
 #: Per source word, and per title step: see `sklattn._generation.controls`.
 N_SOURCE_MARKS, N_CONTROLS = 4, 8
+#: About as many rare words as a field has. One of them is no likelier than its share of them all.
+N_UNKNOWN_WORDS = 10_000
 
 
 @dataclass(frozen=True)
@@ -25,7 +27,7 @@ class EmbedderSpec:
 
     kind: ClassVar[str] = "table"
     embed_size: int
-    subwords: str | None = None  # hashed into the buckets: "ngrams", "suffix" or "place"
+    subwords: str | None = None  # hashed into the buckets: "ngrams", "suffix", "letter" or "place"
     n_buckets: int = 0
     vectors_shape: tuple[int, int] | None = None
     vectors_scale: float = 1.0
@@ -120,6 +122,7 @@ class Head:
     n_side: int = 0  # features of the side columns, which it reads after the pooled vector
     unit_length: bool = True  # of the bottleneck of "topics"
     controlled: bool = False  # whether a decoder is told a title's detail and phrases
+    tied: bool = False  # whether a decoder's output layer is the word table
 
 
 @dataclass(frozen=True)

@@ -114,6 +114,8 @@ def _refuse_what_no_graph_holds(estimator: Any) -> None:
         )
     if estimator._input_kind == "ids":
         raise ValueError("This model reads token ids, and the file takes text. Fit it on raw text.")
+    if estimator._tokenization.analyzer == "char":
+        raise ValueError('A model with analyzer="char" cannot be exported. Use sklattn-lite.')
     if index and index.tokenizer:
         raise ValueError(
             f"Vectors from a hub cannot be exported, as they have their own tokenizer. {_DISTILL}"

@@ -20,7 +20,8 @@ def clauses(corpus: Corpus, max_length: int) -> tuple[Corpus, np.ndarray] | None
     kept = np.flatnonzero(np.bincount(rows)[rows] > 1)
     if not len(kept):
         return None
-    cut = Corpus(corpus.words, corpus.codes, np.append(starts, len(is_start))).take(kept)
+    cut = Corpus(corpus.words, corpus.codes, np.append(starts, len(is_start)))
+    cut = replace(cut, are_characters=corpus.are_characters).take(kept)
     rows, steps = rows[kept], corpus.steps[starts[kept]]
     if corpus.side is not None:
         cut = replace(cut, side=corpus.side[rows])

@@ -6,7 +6,7 @@ from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
 from itertools import count
 
 import numpy as np
@@ -16,7 +16,7 @@ from scipy import sparse
 from sklattn._errors import RowError
 from sklattn._limits import MAX_WORDS
 from sklattn._text.documents import Documents
-from sklattn._text.hashes import hash_table
+from sklattn._text.hashes import hash_table, joint_hashes, word_hashes
 
 #: Codes and ids share their first two values.
 PAD, UNKNOWN = 0, 1
@@ -44,6 +44,7 @@ class Corpus:
     side: sparse.csr_matrix | None = None
     #: The rows as they were written, for an embedder that needs them.
     source: Documents | None = None
+    are_characters: bool = False
 
     @classmethod
     def build(cls, rows: Iterable[list[str]], known: Sequence[str] = RESERVED) -> Corpus:
@@ -73,7 +74,9 @@ class Corpus:
                 yield words
 
         corpus = cls.build(rows(), known)
-        return replace(corpus, n_truncated=n_truncated) if n_truncated else corpus
+        if n_truncated or documents.are_characters:
+            return replace(corpus, n_truncated=n_truncated, are_characters=documents.are_characters)
+        return corpus
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
@@ -103,6 +106,12 @@ class Corpus:
         """A hash of each code's word."""
         return self.hash_table[:, 0].astype(np.int64)
 
+    def character_ngrams(self, n: int) -> np.ndarray:
+        """Return a hash of the `n` characters that end at each token, in small letters."""
+        hashes = word_hashes([word.lower() for word in self.words])[self.codes]
+        earlier = (np.where(self.steps >= k, np.roll(hashes, k), 1) for k in range(n))
+        return reduce(joint_hashes, earlier)
+
     @property
     def empty(self) -> np.ndarray:
         """Whether each row had no word."""
@@ -129,6 +138,7 @@ class Corpus:
             -(-self.n_truncated * len(rows) // len(self)),
             None if self.side is None else self.side[rows],
             None if self.source is None else self.source[rows],
+            self.are_characters,
         )
 
     def parts(self, n_words: int = _WORDS_PER_PART) -> Iterator[tuple[np.ndarray, Corpus]]:

@@ -9,7 +9,8 @@ from typing import Any, Literal, TypeVar
 import numpy as np
 import pandas as pd
 
-from sklattn._text.words import MAX_WORD, NEWEST_RULES, RULES
+from sklattn._text.characters import NEXT_COLUMN, CharacterRules
+from sklattn._text.words import MAX_WORD, NEWEST_RULES, RULES, WordRules
 
 Kind = Literal["text", "ids"]
 T = TypeVar("T")
@@ -25,6 +26,12 @@ class Tokenization:
     #: Whether the columns of a long row share ``max_length``. Before format 3 the first columns
     #: took all of it, and only ``MAX_WORD`` characters were looked at for each word.
     shares_length: bool = True
+    #: With "char", each character is what the code calls a word.
+    analyzer: str = "word"
+
+    @property
+    def rules(self) -> WordRules | CharacterRules:
+        return CharacterRules() if self.analyzer == "char" else RULES[self.word_rules]
 
 
 @dataclass(frozen=True)
@@ -48,39 +55,49 @@ class Documents:
         side = None if self.side is None else self.side.iloc[rows]
         return replace(self, cells=self.cells[rows], side=side)
 
+    @property
+    def are_characters(self) -> bool:
+        return self.tokenization.analyzer == "char"
+
     def words(self, limit: int | None = None) -> Iterator[list[str]]:
         """Yield up to `limit` words of each row, the columns one after another."""
         return (words for words, _ in self.cut_words(limit))
 
     def cut_words(self, limit: int | None) -> Iterator[tuple[list[str], bool]]:
         """Yield the same, and whether the row has more."""
-        split = RULES[self.tokenization.word_rules].split
+        split = self.tokenization.rules.split
         for row in self.cells:
             if self.kind == "ids":
                 ids = row[self._indices(row)]
                 yield list(map(str, ids[:limit].tolist())), len(ids[:limit]) < len(ids)
             else:
-                columns, is_cut = self._by_column(row, limit, split)
+                columns, is_cut = self._by_column(row, limit, split, lambda _: NEXT_COLUMN)
                 yield [word for column in columns for word in column], is_cut
 
     def _by_column(
-        self, row: Sequence[str], limit: int | None, find: Callable[[str, int | None], list[T]]
+        self,
+        row: Sequence[str],
+        limit: int | None,
+        find: Callable[[str, int | None], list[T]],
+        end: Callable[[str], Any] = lambda cell: (len(cell), len(cell)),
     ) -> tuple[list[list[T]], bool]:
-        """Return what `find` gives for the words that are read of each cell, and if any is cut."""
-        if limit is None:
-            return [find(cell, None) for cell in row], False
+        """Return what `find` gives for the words that are read of each cell, and if any is cut.
+
+        Of characters, each cell but the last gets a token for its `end`.
+        """
         is_cut = False
-        if not self.tokenization.shares_length:
+        if limit and not self.tokenization.shares_length:
             n_characters = (limit + 1) * MAX_WORD
             is_cut = any(len(cell) > n_characters for cell in row)
             row = [cell[:n_characters] for cell in row]
-        columns = [find(cell, limit + 1) for cell in row]
-        if sum(map(len, columns)) <= limit:
+        columns = [find(cell, limit and limit + 1) for cell in row]
+        if self.are_characters and any(columns):
+            for column, cell in zip(columns[:-1], row, strict=False):
+                column.append(end(cell))
+        if limit is None or sum(map(len, columns)) <= limit:
             return columns, is_cut
         order = list(range(len(columns)))
-        if (
-            self.tokenization.shares_length
-        ):  # the shortest first, so that the others get what it leaves
+        if self.tokenization.shares_length:  # the shortest first: the others get what it leaves
             order.sort(key=lambda column: len(columns[column]))
         for done, column in enumerate(order):
             share = limit // (len(order) - done) if self.tokenization.shares_length else limit
@@ -96,7 +113,7 @@ class Documents:
         cells = self.cells[row]
         if self.kind == "ids":
             return [(0, i, i + 1, str(cells[i])) for i in self._indices(cells)[:limit]]
-        columns, _ = self._by_column(cells, limit, RULES[self.tokenization.word_rules].spans)
+        columns, _ = self._by_column(cells, limit, self.tokenization.rules.spans)
         return [
             (column, start, end, cells[column][start:end])
             for column, spans in enumerate(columns)
@@ -105,7 +122,7 @@ class Documents:
 
     def read_parts(self, row: int, limit: int) -> list[tuple[str, list[tuple[int, int]]]]:
         """Return the part of each of a row's cells that is read, and the offsets of its words."""
-        cells, find = self.cells[row], RULES[self.tokenization.word_rules].spans
+        cells, find = self.cells[row], self.tokenization.rules.spans
         columns, is_cut = self._by_column(cells, limit, find)
         parts = []
         for cell, spans in zip(cells, columns, strict=True):
@@ -142,9 +159,10 @@ class Documents:
         """Return these rows, to be cut into words in that way."""
         return Documents(self.cells, self.kind, self.names, tokenization, self.side)
 
-    def tokenized_like(self, other: Documents) -> Documents:
-        """Return these rows, to be cut into words by the rules of `other`."""
-        return self.with_tokenization(Tokenization(other.tokenization.word_rules))
+    def analyzed(self, analyzer: str) -> Documents:
+        """Return these rows, to be read by that analyzer. Token ids have no characters."""
+        own = replace(self.tokenization, analyzer=analyzer)
+        return self.with_tokenization(own) if self.kind == "text" else self
 
     def joined(self) -> list[str]:
         """Return one string per row."""

@@ -30,6 +30,8 @@ def token_keys(corpus: Corpus, are_ids: bool) -> np.ndarray:
     hashes = corpus.hashes[codes]
     # An id's digits mean nothing, but its column may.
     parts = joint_hashes(hashes, steps)[:, None] if are_ids else corpus.hash_table[codes, 1:]
+    if corpus.are_characters:
+        parts = np.column_stack([corpus.character_ngrams(n) for n in (3, 4, 5)])
     keys = np.zeros((len(codes), 3 + parts.shape[1]), dtype=np.uint32)
     before = np.empty_like(hashes)
     before[1:] = hashes[:-1]
@@ -139,7 +141,7 @@ class Tfidf:
 
     def times(self, corpus: Corpus, matrix: Matrix) -> np.ndarray:
         """Return ``transform(corpus) @ matrix``, and read only the rows of it that are needed."""
-        if len(corpus) <= FEW_ROWS and len(self) and not self.are_ids:
+        if len(corpus) <= FEW_ROWS and len(self) and not (self.are_ids or corpus.are_characters):
             codes, ends = corpus.codes, pairwise(corpus.offsets.tolist())
             rows_keys = (_row_keys(corpus.hash_table, codes[start:end]) for start, end in ends)
             return np.array([self._one_times(keys, matrix) for keys in rows_keys], np.float64)

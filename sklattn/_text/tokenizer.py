@@ -10,10 +10,11 @@ from sklearn.utils._param_validation import Interval
 from sklearn.utils.validation import check_array, check_is_fitted
 
 from sklattn._limits import MAX_LENGTH, MAX_VOCABULARY
+from sklattn._text.characters import join_characters
 from sklattn._text.corpus import PAD, RESERVED, UNKNOWN, Corpus
 from sklattn._text.documents import Documents, Tokenization
 from sklattn._text.inputs import declare_input_tags, read_documents, read_input
-from sklattn._text.words import RULES, join_words
+from sklattn._text.words import join_words
 
 
 def describe_cut(corpus: Corpus, max_length: int) -> str:
@@ -90,13 +91,14 @@ class TextTokenizer(TransformerMixin, BaseEstimator):
         check_is_fitted(self, "vocabulary_")
         ids = read_documents(check_array(X), kind="ids").cells
         words = list(self.vocabulary_)
+        join = join_characters if self._tokenization.analyzer == "char" else join_words
         if ids.max() >= len(words):
             raise ValueError(f"X holds the id {ids.max()}, but the ids end at {len(words) - 1}.")
-        return np.array([join_words([words[i] for i in row if i]) for row in ids], dtype=object)
+        return np.array([join([words[i] for i in row if i]) for row in ids], dtype=object)
 
     def tokenize(self, text: str) -> list[tuple[str, int, int]]:
         """Return ``(word, start, end)`` for each token; ``text[start:end]`` spells it."""
-        rules = RULES[self._tokenization.word_rules]
+        rules = self._tokenization.rules
         words, spans = rules.split(text), rules.spans(text)
         return [(word, *span) for word, span in zip(words, spans, strict=True)]
 
@@ -109,10 +111,7 @@ class TextTokenizer(TransformerMixin, BaseEstimator):
     def _tokenization(self) -> Tokenization:
         if not hasattr(self, "vocabulary_"):
             return Tokenization()
-        of_format_1: dict[str, Any] = {
-            "word_rules": 1,
-            "shares_length": False,
-        }  # for the fields that are newer
+        of_format_1: dict[str, Any] = {"word_rules": 1, "shares_length": False}
         return Tokenization(**of_format_1 | getattr(self, "_fitted_cutting", {}))
 
     def _start(self, documents: Documents) -> Self:

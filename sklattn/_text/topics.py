@@ -46,6 +46,9 @@ def word_topics(
 
     `pretrained` is a table of vectors, and the rows of it that make up each word.
     """
+    if corpus.are_characters:  # one says nothing of a topic
+        ngrams = np.split(corpus.character_ngrams(3).astype(str), corpus.offsets[1:-1])
+        corpus, pretrained = Corpus.build(own.tolist() for own in ngrams), None
     counts = corpus.counts()
     counts.data = 1 + np.log(counts.data)
     frequency = np.bincount(counts[sample].indices, minlength=counts.shape[1])

@@ -33,10 +33,11 @@ def new_model(objective: Objective, corpus: Corpus, will_grow: bool) -> Fitted:
     n_words = settings.vocab_size
     if not will_grow:  # round sizes let the folds of a search share one trace
         n_words = min(n_words, round_up(max(len(tokenizer.vocabulary_), objective.least_words)))
+    kind = "char" if documents.are_characters else documents.kind
     options, n_tokens = objective.embedding_options(n_words), objective.n_trained_words(corpus)
     embedder, own_fields, pretrained = EMBEDDERS[
         "encoder" if settings.has_encoder else "table"
-    ].start(settings, options, documents.kind, None if will_grow else n_tokens)
+    ].start(settings, options, kind, None if will_grow else n_tokens)
     n_real = objective.data.n_real
     side = None if documents.side is None else SideColumns.of(documents.side[:n_real])
     sizes = {"n_words": n_words, "n_side": len(side.owners) if side else 0}
@@ -68,19 +69,21 @@ def initial_weights(
 def continued_model(objective: Objective, corpus: Corpus, earlier: Fitted) -> Fitted:
     """Return `earlier` with the new words and the new parameters, if its weights still suit."""
     settings, spec, tokenizer = objective.settings, earlier.spec, copy.copy(earlier.tokenizer)
+    tokenizer.vocabulary_ = dict(tokenizer.vocabulary_)
+    task = objective.learn_words(tokenizer, corpus, spec.n_words)
     old, asked = spec.flat(), _asked_fields(objective) | {"task": objective.head(1)["task"]}
     changed = [name for name in asked if name in old and asked[name] != old[name]]
     refused = [name for name in changed if name not in _FREE] + earlier.embedder.changed(settings)
     if settings.vocab_size != tokenizer.vocab_size:
         refused.append("vocab_size")
+    if objective.data.documents.kind == "text" and not objective.keeps_analyzer():
+        refused.append("analyzer")
     refused += objective.refused_changes(earlier)
     if refused:
         raise ValueError(
             f"The network was fitted with another {', '.join(refused)}, so its training "
             "cannot continue. Change that back, or fit with warm_start=False."
         )
-    tokenizer.vocabulary_ = dict(tokenizer.vocabulary_)
-    task = objective.learn_words(tokenizer, corpus, spec.n_words)
     model = replace(objective.converted(earlier), tokenizer=tokenizer, task=task)
     if not changed:
         return model

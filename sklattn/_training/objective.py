@@ -88,6 +88,10 @@ class Objective(Generic[S]):
         """Return the counts by which the words of `corpus` earn a place in the vocabulary."""
         return corpus.document_frequency()
 
+    def keeps_analyzer(self) -> bool:
+        """Return whether ``analyzer`` still allows the way in which the rows are read."""
+        return self.settings.analyzer == self.data.documents.tokenization.analyzer
+
     def refused_changes(self, earlier: Any) -> list[str]:
         """Return the job's own parameters that have changed, and that `earlier` cannot follow."""
         return []
@@ -103,6 +107,10 @@ class Objective(Generic[S]):
     def longest(self, spec: Spec, corpus: Corpus) -> tuple[int, int]:
         """Return the most steps that a row trains on, and the most of a title."""
         return int(corpus.lengths.max()), 0
+
+    def training_length(self, corpus: Corpus) -> dict[str, Any]:
+        """Return the `Workload`'s fields for a job that trains until it has learned."""
+        return {}
 
     def n_trained_words(self, corpus: Corpus) -> int:
         """Return about how many running words the network will train on."""

@@ -33,6 +33,7 @@ def parameters(kind: T) -> T:
 class Parameters:
     attention: Annotated[bool | str, "boolean", _POOLINGS] = True
     rnn_type: Annotated[str, StrOptions({"lstm", "gru"})] = "lstm"
+    analyzer: Annotated[Any, StrOptions({"word", "char"})] = "word"
     bidirectional: _Flag = True
     embed_size: Annotated[int, COUNT] = 64
     hidden_size: Annotated[int, COUNT] = 64

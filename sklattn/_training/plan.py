@@ -1,5 +1,6 @@
 """How one network trains. `make_plan` decides all of it, and changes nothing."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Literal, TypeVar
@@ -23,6 +24,10 @@ JOINED_SHARE = 0.4
 #: A GPU takes as long for a large batch as for a small one. So its batches are larger by this
 #: factor, by the number of rows, and the epochs and the rate grow by these powers of that factor.
 _GPU_BATCH_FACTOR, _GPU_EPOCH_POWER, _GPU_RATE_POWER = {1_000: 1, 5_000: 4}, 0.35, 0.6
+#: A job that overfits soon waits for about this many steps without a better validation.
+_PATIENT_STEPS = 50
+#: Any other trains for long, and would then jump about at the full rate.
+_LONG_RUN_RATE = 0.4
 #: No automatic rate is above the highest that was tried.
 _MAX_RATE = 0.012
 #: An encoder trains for few epochs, by the number of rows, so it needs small batches to take
@@ -43,6 +48,10 @@ class Workload:
     on_gpu: bool = False
     #: Whether the user has given validation rows of her own.
     has_validation_rows: bool = False
+    #: The cap on the automatic epochs of a job that trains until it has learned, and whether its
+    #: answers then soon get worse.
+    most_epochs: int = 0
+    overfits: bool = False
 
 
 @dataclass(frozen=True)
@@ -87,6 +96,8 @@ class Plan:
     refits: bool = False
     #: The most further epochs, without dropout, if the job finds that the network has not fitted.
     extra_epochs: int = 0
+    #: Whether `epochs` is only a cap, and the rate begins its fall once the network has learned.
+    until_learned: bool = False
 
     @property
     def first_epochs(self) -> int:
@@ -116,9 +127,12 @@ def make_plan(settings: Settings, work: Workload, held: Validation) -> Plan:
         return Plan(
             "partial_fit", 1, size, base_learning_rate(settings), rows, held.rows, work.on_gpu
         )
+    validates = settings.early_stopping and (held.n_groups or work.has_validation_rows)
+    if settings.epochs != "auto" or settings.fine_tunes or (work.overfits and not validates):
+        work = replace(work, most_epochs=0)
     epochs, rate = _epochs_and_rate(settings, work, len(rows))
     plan = Plan(work.call, epochs, size, rate, rows, held.rows, work.on_gpu)
-    if not (settings.early_stopping and (held.n_groups or work.has_validation_rows)):
+    if not validates:
         return plan
     is_automatic = settings.refit == settings.early_stopping == "auto"
     # A callback that puts its best weights back would undo what the last epochs have learned.
@@ -127,6 +141,9 @@ def make_plan(settings: Settings, work: Workload, held: Validation) -> Plan:
         plan = replace(plan, joins=is_automatic and not restores, refits=settings.refit is True)
     if not isinstance(settings.patience, str):
         return replace(plan, patience=settings.patience, keeps_best=True)
+    if work.most_epochs and settings.scoring is None:
+        patience = math.ceil(_PATIENT_STEPS * size / len(rows)) if work.overfits else epochs
+        return replace(plan, patience=patience, keeps_best=not plan.joins, until_learned=True)
     # So few rows would often choose a barely trained network, which the rest then inherits.
     if held.is_few and (plan.joins or plan.refits) and settings.scoring is None:
         return plan
@@ -175,7 +192,7 @@ def _epochs_and_rate(settings: Settings, work: Workload, n_rows: int) -> tuple[i
         return settings.epochs, rate
     if settings.fine_tunes:
         return round(by_size(n_rows, _FINE_TUNING_EPOCHS)), rate
-    epochs = by_size(n_rows, settings.automatic_epochs)
+    epochs = work.most_epochs or by_size(n_rows, settings.automatic_epochs)
     # A model that has learned before would lose much of that at a higher rate.
     if not work.is_new or settings.learning_rate != "auto":
         return round(epochs), rate
@@ -186,5 +203,7 @@ def _epochs_and_rate(settings: Settings, work: Workload, n_rows: int) -> tuple[i
         )
         epochs *= (here / on_cpu) ** _GPU_EPOCH_POWER
         rate = by_size(n_rows, settings.automatic_rates) * (here / on_cpu) ** _GPU_RATE_POWER
+    if work.most_epochs:
+        return round(epochs), min(rate * (1 if work.overfits else _LONG_RUN_RATE), _MAX_RATE)
     epoch_share, rate_factor = settings.shortening(n_rows)
     return max(2, round(epochs * epoch_share)), min(rate * rate_factor, _MAX_RATE)

@@ -65,7 +65,8 @@ class Prepared(Generic[M]):
 
         longest = self.objective.longest(self.model.spec, self.text.corpus)
         spec, on_gpu = self.model.spec, startup.trains_on_gpu()
-        return Workload(self.call, spec, n_rows, longest, self.is_new, on_gpu, bool(self.val_text))
+        work = Workload(self.call, spec, n_rows, longest, self.is_new, on_gpu, bool(self.val_text))
+        return replace(work, **self.objective.training_length(self.text.corpus))
 
 
 def prepare(objective: Objective, start: Start) -> Prepared[Any]:

@@ -16,7 +16,7 @@ from sklattn._keras import startup
 from sklattn._keras.best_weights import BestWeights
 from sklattn._keras.models import Network, build_network
 from sklattn._keras.optimizer import has_own_rate, plain_optimizer
-from sklattn._keras.trainer import Span, Trainer, TrainerSettings, training
+from sklattn._keras.trainer import DECAY, Span, Trainer, TrainerSettings, training
 from sklattn._limits import MAX_GPU_STEPS
 from sklattn._model.runner import Runner
 from sklattn._training.build import initial_weights
@@ -31,6 +31,8 @@ _OVERFITTING = 0.75
 _LEAST_FIT = {400: 0.8, 1_000: 0.6, 10_000: 0.05}
 #: Further epochs end once it explains this share.
 _FITTED = 0.95
+#: A network has learned once its validation loss is under the first, or falls by no such factor.
+_LEARNED, _LEAST_GAIN = 0.003, 0.975
 #: An epoch that the held-out rows have joined shows them this often, as they have missed others.
 _SHOWINGS = 2
 _ADVICE = "Lower learning_rate, or check the optimizer and callbacks."
@@ -122,6 +124,11 @@ class TrainingRun(Generic[M]):
                 if path and not self._has_diverged:
                     names = "history", "_number", "_done", "_is_stopped", "_drops"
                     self._best.save(path, {name: vars(self)[name] for name in names})
+            if plan.until_learned and not plan.joins and self._done < 1:
+                self._best.restore()
+                for span in self._last_spans():
+                    if not self._is_over(None):
+                        self._epoch(batches, span, self._validation())
         except KeyboardInterrupt:
             self._best.restore()
             self.first = self._snapshot()
@@ -135,7 +142,7 @@ class TrainingRun(Generic[M]):
 
     def finish(self) -> M:
         """Learn the held-out rows too, if that is planned and the training has not been ended."""
-        plan, trainer, best = self._plan, self._trainer, self._best
+        plan, trainer = self._plan, self._trainer
         assert self.first
         if not self._goes_on():
             return self.first
@@ -146,9 +153,7 @@ class TrainingRun(Generic[M]):
             spans, held = [], replace(self._all_rows, rows=plan.validation_rows)
             trainer.train(held, self._number, (self._done, 1))
         elif self._is_over(plan.patience):
-            spans = _spans(
-                max(1, round(best.best_epoch * JOINED_SHARE / (1 - JOINED_SHARE))), self._done
-            )
+            spans = self._last_spans()
         else:
             spans = _spans(plan.epochs - plan.first_epochs, self._done)
         again = np.tile(plan.validation_rows, (_SHOWINGS - 1) * plan.joins)
@@ -211,8 +216,21 @@ class TrainingRun(Generic[M]):
             self._trainer.progress.bar.write(self._examples.report(self._snapshot(), rows))
 
     def _is_over(self, patience: int | None) -> bool:
-        waited = self._best.n_epochs - self._best.best_epoch
-        return self._has_diverged or self._is_stopped or bool(patience and waited >= patience)
+        is_over = bool(patience and self._best.n_epochs - self._best.best_epoch >= patience)
+        if patience and self._plan.until_learned and self.history:
+            last, earlier = self.history[-1], self.history[:-patience]
+            best = min((epoch["val_loss"] for epoch in earlier), default=np.inf)
+            # A network that is no better on its own rows has not begun to learn.
+            stalls = last["val_loss"] > max(_LEAST_GAIN * best, last["loss"])
+            is_over = (stalls or last["val_loss"] < _LEARNED) and self._done < 1 - DECAY
+        return self._has_diverged or self._is_stopped or is_over
+
+    def _last_spans(self) -> list[Span]:
+        """Return the rest of the schedule, for a run that has stopped early."""
+        if self._plan.until_learned:  # the rate falls at once, or the network would overfit
+            return _spans(max(1, self._best.best_epoch // 2), max(self._done, 1 - DECAY))
+        n_epochs = round(self._best.best_epoch * JOINED_SHARE / (1 - JOINED_SHARE))
+        return _spans(max(1, n_epochs), self._done)
 
     def _goes_on(self) -> bool:
         plan = self._plan

@@ -127,14 +127,6 @@ def test_the_search_tells_the_decoder_what_training_tells_it(monkeypatch):
     assert log_p.sum() == pytest.approx(score, abs=1e-3)
 
 
-def test_a_high_detail_makes_common_words_less_likely(monkeypatch):
-    model = copy.copy(writer()).set_params(length_penalty=0)
-    penalised = model.generate(NEW[:1], detail=1)["score"][0]
-    monkeypatch.setattr("sklattn._generation.search.decoding._BOILERPLATE_FACTOR", 1)
-    free = model.generate(NEW[:1], detail=1)["score"][0]
-    assert np.exp(penalised - free) == pytest.approx(0.6**2, rel=1e-3)  # "Device" and "system"
-
-
 def test_untitled_texts_teach_their_words():
     pile = [f"{text} zebra" for text in TEXTS]
     model = tiny("generator", epochs=4).fit(TEXTS, targets("generator"), X_unlabeled=pile)

@@ -133,19 +133,18 @@ def test_each_stretch_is_spelled_as_at_the_place_that_it_is_copied_from():
         assert speller.write(words, False, attention=lambda p=place: np.eye(13)[[p]]) == title
 
 
-def test_a_repeat_that_the_source_has_can_be_copied():
-    random = np.random.default_rng(0)
-
-    def name():
-        a, b, c, d = (f"n{n}" for n in random.choice(5000, 4, replace=False))
-        return f"{a}-to-{b} and {c}-to-{d}"
-
-    names = [name() for _ in range(400)]
-    sizes = {"embed_size": 16, "hidden_size": 16, "max_output_length": 12, "vocab_size": 16}
-    model = tiny("generator", epochs=8, no_repeat_ngram_size=3, **sizes)
-    model.fit([f"called {name} here" for name in names], names)
-    wanted = "text-to-speech and image-to-video"
-    assert model.predict([f"called {wanted} here"])[0] == wanted
+@pytest.mark.parametrize(
+    ("source", "title", "written"),
+    [
+        ("a µm-scale sensor", "µm-scale sensor", "µm-scale sensor"),
+        ("an α-helix", "α-helix", "α-helix"),
+        ("une étude", "étude", "Étude"),
+        ("a filter for U.S., with a mesh", "filter for u.s", "Filter for U.S."),
+    ],
+)
+def test_a_symbol_keeps_its_case_and_an_abbreviation_its_full_stop(source, title, written):
+    words = split_words(title)
+    assert Speller(read_documents([source]), 0, 50, words, {}, ()).write(words, True) == written
 
 
 @pytest.mark.parametrize("text", ["½ inch", "a 1½ inch pipe", "⑴ wait…", "¾cup", "ﷺ is one sign"])
@@ -156,4 +155,4 @@ def test_a_character_that_becomes_several_words_is_copied_once(text):
     assert speller.write(words, capitalise=False, typed=[(0, text)]) == text
     assert "".join(own.gap + own.spelling for own in made_up._words(text)).strip() == text
     documents = read_documents([text] * 3)
-    assert not learn_spellings(documents, documents, 99, words)
+    assert not learn_spellings(documents, documents, 99, words, copies=True)

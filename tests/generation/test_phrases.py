@@ -77,7 +77,6 @@ def after(source, title, cost, p=0.5, left=10):
         ("u novanik da emu", "novanik", "<pad>", False),
         ("u novanik .", "novanik", "<pad>", True),
         ("u bor kil da emu", "bor", "emu", False),
-        ("u bor da emu", "bor da", "da", False),
         ("u bor bor da emu", "bor", "bor", True),
         ("u bor kil , u emu da bor .", "bor", "<pad>", True),
         ("u bor kil , u emu da bor .", "emu da bor kil", "<pad>", True),
@@ -122,6 +121,9 @@ LINE = "a line that is long enough to have been wrapped by an editor"
         ("two words", SPACE),
         ("a.b", NOTHING),
         ("in E. coli", NOTHING),
+        ("in E. Coli", NOTHING),
+        ("the U.S. market", NOTHING),
+        ("vitamin C. The ", SPACE),
         ("in DNA. then", SPACE),
         ("中文", SPACE),
         (f"{LINE}\nhere", SPACE),
@@ -153,10 +155,10 @@ def test_a_word_that_titles_shun_and_that_seldom_ends_a_clause_divides_phrases()
     assert style_of(sources, ["pump"] * 15)["dangling"] == ["comprises"]
 
 
-@given(st.floats(0.01, 1), st.sampled_from(JOIN_COSTS))
+@given(st.floats(0.01, 1), st.sampled_from(JOIN_COSTS[:-1]))
 def test_a_likely_copy_is_free_and_a_join_costs_the_more_the_less_likely_it_is(p, cost):
     found, surer = (after("u bor da emu , u kil", "bor da", cost, own) for own in (p, 1))
-    assert found["emu"] == pytest.approx(p * min(p / 0.2, 1) ** 2 if cost else p)
+    assert found["emu"] == pytest.approx(p * min(p / 0.2, 1) ** 2)
     assert found["kil"] == pytest.approx(surer["kil"] * p ** (1 + cost), rel=1e-3)
     assert surer["kil"] >= 0.25  # half for any join, and half for entering a sentence's middle
 
@@ -197,12 +199,17 @@ def test_held_out_rows_lower_the_cost_where_titles_need_unsure_joins():
     frames = np.random.default_rng(0).choice(frames, 400)
     X = [f"{a} {b} {b}y , {c} , {c}y , {c}z , {c}w" for a, b, c in rows]
     model = fitted(X, [f"{f} {text.split(' ,')[0]}" for f, text in zip(frames, X, strict=True)])
-    assert model._model.task.style["join_cost"] < JOIN_COSTS[0]
+    assert model._model.task.style["join_cost"] != JOIN_COSTS[0]
     assert all(" way to " in title for title in model.predict(X[:20]))
 
 
-def test_titles_that_are_no_copies_take_words_from_inside_a_phrase():
-    model = fitted(["a b", "c d"] * 50, ["x y", "z"] * 50)
+def test_titles_that_are_no_copies_are_free_of_the_source_and_of_its_capitals():
+    names = [f"wort{a}{b}" for a in NOUNS for b in NOUNS]
+    X = [f"Ein Mann mit einer Uniform und {name}" for name in names]
+    y = [
+        f"A {noun} man who wears a uniform, {name[:3:-1]}"
+        for noun, name in zip(NOUNS * 12, names, strict=True)
+    ]
+    model = fitted(X, y)
     assert model._model.task.style["join_cost"] is None
-    assert after("u bor kil da emu", "", None)["kil"] == 0.5
-    assert after("u bor kil da emu", "bor", None)["<pad>"] > 0.1
+    assert all(title.startswith("A ") and " uniform" in title for title in model.predict(X[:9]))

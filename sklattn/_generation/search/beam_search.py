@@ -27,9 +27,8 @@ Hypothesis = tuple[float, list[int]]
 class Rules:
     """What a sequence may be, and how it is scored.
 
-    `forced` is (rows, steps): the tokens that each row must start with, then 0. `sources` is
-    (rows, steps) too: an n-gram may repeat within a stretch that is copied from there. `factors` is
-    (rows, tokens), and multiplies the probabilities.
+    `forced` is (rows, steps): the tokens that each row must start with, then 0.
+    With the defaults, the search is plain.
     """
 
     max_length: int
@@ -37,9 +36,7 @@ class Rules:
     no_repeat_ngram_size: int = 0
     length_penalty: float = 0.0
     forced: np.ndarray | None = None
-    sources: np.ndarray | None = None
     processor: ConstraintProcessor | None = None
-    factors: np.ndarray | None = None
     phrases: Phrases | None = None
 
     def apply(self, p: np.ndarray, rows: np.ndarray, prefixes: np.ndarray) -> np.ndarray:
@@ -47,15 +44,11 @@ class Rules:
         length, n = prefixes.shape[2], self.no_repeat_ngram_size
         if self.phrases:
             self.phrases.apply(p, rows, prefixes, self.max_length - length)
-        if self.factors is not None:
-            p *= self.factors[rows, None]
         if n and length >= n:
             ngrams = np.lib.stride_tricks.sliding_window_view(prefixes, n, axis=2)
             repeats = (ngrams[..., :-1] == prefixes[:, :, None, length - n + 1 :]).all(axis=-1)
             row, beam, at = np.nonzero(repeats)
-            tokens = ngrams[row, beam, at, -1]
-            banned = ~self._is_copy(rows[row], prefixes[row, beam], at, tokens)
-            p[row[banned], beam[banned], tokens[banned]] = 0
+            p[row, beam, ngrams[row, beam, at, -1]] = 0
         if self.processor:
             self.processor.apply(p, rows, prefixes, self.max_length - length)
         if length < self.min_length:  # a sequence with no other way on may still end
@@ -65,24 +58,6 @@ class Rules:
             p[tokens > 0] = 0
             p[tokens > 0, :, tokens[tokens > 0]] = 1
         return p
-
-    def _is_copy(
-        self, rows: np.ndarray, prefixes: np.ndarray, starts: np.ndarray, tokens: np.ndarray
-    ) -> np.ndarray:
-        """Return whether each prefix, from its start on and with its token, is in its source."""
-        found = np.zeros(len(rows), dtype=bool)
-        if self.sources is None:
-            return found
-        # Follow each place of the token backwards, for as long as the prefix agrees.
-        which, index = np.nonzero(self.sources[rows] == tokens[:, None])
-        for step in range(prefixes.shape[1] - 1, -1, -1):
-            index = index - 1
-            agrees = (index >= 0) & (self.sources[rows[which], index] == prefixes[which, step])
-            which, index = which[agrees], index[agrees]
-            if not len(which):
-                break
-            found[which[starts[which] == step]] = True
-        return found
 
     def score(self, log_p: float, steps: int) -> float:
         """Return the score of a sequence that took `steps` steps, its end included."""

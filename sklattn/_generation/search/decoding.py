@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,23 +19,21 @@ from sklattn._generation.search.sampling import even_draws, nucleus, quick_draw,
 from sklattn._generation.search.step_function import StepFunction, step_functions
 from sklattn._limits import MAX_BEAM
 from sklattn._nn.engine import Engine
-from sklattn._text.corpus import END, Corpus
+from sklattn._text.corpus import Corpus
 from sklattn._text.documents import Documents
 
 #: The samples that a title is compared with. More gain little, and each costs about a beam.
 _REFERENCE_SAMPLES = 12
 #: How much a title's score counts beside its confidence, which alone would reward any join.
-_SCORE_WEIGHT = 0.12
+_SCORE_WEIGHT = 0.06
 #: Included phrases need beams at each stage of being written. Fewer put them off to the end.
 _BEAMS_TO_INCLUDE = 12
-#: What the probability of a common word is multiplied by, at the highest detail.
-_BOILERPLATE_FACTOR = 0.6
 #: With diversity, this many samples for each title join the candidates, drawn in that way.
 _CANDIDATES, _VARIED = 8, nucleus(0.7, 0.95)
 
 
 class Title(NamedTuple):
-    """Its confidence is 0 if it was not computed."""
+    """Its confidence is its likeness to the model's samples, or without those its probability."""
 
     words: list[str]
     score: float
@@ -76,8 +75,8 @@ class Request:
     #: The specificities at which to look for further candidates, for the sake of diversity.
     levels: Sequence[float] = ()
     sampling: Sampling | None = None
-    #: Whether confidences are wanted even where the choice does not need them.
-    with_confidence: bool = True
+    #: Whether samples give the confidences even where the choice does not need them.
+    with_likeness: bool = False
 
     @property
     def n_varied(self) -> int:
@@ -99,36 +98,22 @@ def find_titles(
     decoding, corpus = request.decoding, pairs.text.corpus
     ngram = decoding.no_repeat_ngram_size
     grammar = Grammar(style, pairs.titles.words)
-    rules = Rules(limit, decoding.min_output_length, ngram, decoding.length_penalty)
+    rules = Rules(limit, decoding.min_output_length, ngram, float(decoding.length_penalty))
     constraints = request.constraints or [Constraints()] * len(corpus)
     includes = np.array([bool(own.include) for own in constraints])
     for including in np.unique(includes[~corpus.empty]):
-        beams = max(request.n_best, decoding.beam_size, _BEAMS_TO_INCLUDE if including else 1)
+        beams = max(decoding.beam_size, _BEAMS_TO_INCLUDE if including else 1)
         rows = np.flatnonzero((includes == including) & ~corpus.empty)
-        most = max(beams, request.n_varied)
+        most = max(beams, request.n_best, request.n_varied)
         for some, step_function in step_functions(pairs, spare, engine, n_writable, most, rows):
-            own = replace(rules, forced=step_function.forced, sources=step_function.copy_tokens)
-            if style:
+            own = replace(rules, forced=step_function.forced)
+            if style and pairs.points and (cost := style["join_cost"]):
                 codes, tokens = step_function.codes, step_function.copy_tokens
                 n_read, width = pairs.text.spec.max_length, tokens.shape[1]
                 layout = gaps(sources, engine.fill(some), n_read, width)
-                cost = style["join_cost"] if pairs.points else None
                 own = replace(own, phrases=Phrases(grammar, codes, tokens, layout, cost))
-            if request.detail is not None:
-                own = replace(
-                    own, factors=_against_boilerplate(step_function, request.detail[some])
-                )
             batch = _Batch(step_function, some, grammar, own, [constraints[row] for row in some])
             yield from zip(some.tolist(), batch.titles(request, beams), strict=True)
-
-
-def _against_boilerplate(step_function: StepFunction, details: np.ndarray) -> np.ndarray:
-    """Make common words less likely at a high detail, which they would otherwise help to fill."""
-    assert step_function.controls
-    factors = np.interp(np.nan_to_num(details), [0.5, 1], [1, _BOILERPLATE_FACTOR])
-    codes = step_function.codes[: len(details)]
-    is_common = (step_function.controls.weights[codes] == 0) & (codes != END)
-    return np.where(is_common, factors[:, None], 1).astype(np.float32)
 
 
 @dataclass(frozen=True)
@@ -142,40 +127,36 @@ class _Batch:
     def titles(self, request: Request, beams: int) -> Iterator[list[Title]]:
         decoding, sampling, n_rows = request.decoding, request.sampling, len(self.rows)
         by_consensus = decoding.consensus and not sampling
-        varied: list[list[Hypothesis]] = [[]] * n_rows
+        # The first title comes from `found`, so that it does not depend on how many are asked for.
+        others: list[list[list[Hypothesis]]] = []
         if sampling:
             seeds, draw = sampling.seeds[self.rows], nucleus(sampling.temperature, sampling.top_p)
             found = self._sample(self.constraints, seeds, request.n_varied or request.n_best, draw)
         else:
-            found = beam_search(
-                self.step_function, n_rows, beams, self._constrained(self.constraints)
-            )
+            rules = self._constrained(self.constraints)
+            found = beam_search(self.step_function, n_rows, beams, rules)
+            if request.n_best > beams:
+                others.append(beam_search(self.step_function, n_rows, request.n_best, rules))
             if request.n_varied:
-                varied = self._sample(self.constraints, None, request.n_varied, _VARIED)
-                for found_at_level in self._at_other_levels(request, beams):
-                    varied = [a + b for a, b in zip(varied, found_at_level, strict=True)]
+                others.append(self._sample(self.constraints, None, request.n_varied, _VARIED))
+                others += self._at_other_levels(request, max(beams, request.n_best))
         references: list[list[Hypothesis]] = [[]] * n_rows
-        if request.with_confidence or (by_consensus and beams > 1):
-            free = [
-                Constraints({}, own.exclude) if own.include else own for own in self.constraints
-            ]
+        if request.with_likeness or (by_consensus and beams > 1):
+            free = [Constraints({}, own.exclude) for own in self.constraints]
             # These stand for the true title, so they may join what they like.
             plain = replace(self, rules=replace(self.rules, phrases=None))
-            references = plain._sample(free, None, _REFERENCE_SAMPLES, quick_draw)
+            references = plain._sample(free, None, _REFERENCE_SAMPLES, quick_draw, True)
         for at in range(n_rows):
             samples = [self._words(at, tokens) for _, tokens in references[at]]
-            titles = self._with_confidence(
-                at, found[at][: None if beams > 1 or sampling else 1], samples
-            )
-            if by_consensus and samples:
-                titles.sort(key=_utility, reverse=True)
+            first = found[at][: None if beams > 1 or sampling else 1]
+            titles = self._with_confidence(at, first, samples)
+            more = self._with_confidence(at, [h for own in others for h in own[at]], samples)
+            known = {tuple(title.words) for title in titles}
+            more = [title for title in more if tuple(title.words) not in known]
+            key = _utility if by_consensus else attrgetter("score")
+            titles.sort(key=key, reverse=True)
+            titles[1:] = sorted(titles[1:] + more, key=key, reverse=True)
             if request.n_varied and titles:
-                known = {tuple(title.words) for title in titles}
-                titles += [
-                    t
-                    for t in self._with_confidence(at, varied[at], samples)
-                    if tuple(t.words) not in known
-                ]
                 utilities = np.array([_utility(title) for title in titles])
                 indices = maximal_marginal_relevance(
                     [t.words for t in titles], utilities, request.diversity, request.n_best
@@ -203,28 +184,30 @@ class _Batch:
         """Return the distinct ones of `found` that meet the constraints."""
         scores = {tuple(self._words(at, tokens)): score for score, tokens in found}
         titles = [list(words) for words in scores if not self.constraints[at].missing(words)]
-        shares = similarity(titles, samples).sum(axis=1) / max(len(samples), 1)
-        return [
-            Title(words, scores[tuple(words)], float(share))
-            for words, share in zip(titles, shares, strict=True)
-        ]
+        own = [scores[tuple(words)] for words in titles]
+        steps = np.minimum([len(words) + 1 for words in titles], self.rules.max_length)
+        shares = np.exp(own * steps**self.rules.length_penalty)
+        if samples:
+            shares = similarity(titles, samples).mean(axis=1)
+        return list(map(Title, titles, own, shares.tolist()))
 
     def _sample(
-        self, constraints: list[Constraints], seeds: Any, n: int, draw: Any
+        self, constraints: list[Constraints], seeds: Any, n: int, draw: Any, unknown: bool = False
     ) -> list[list[Hypothesis]]:
         shape = n, self.rules.max_length
         if seeds is None:
             draws = np.broadcast_to(even_draws(*shape), (len(constraints), *shape))
         else:
             draws = np.array([np.random.default_rng(seed).random(shape) for seed in seeds])
-        rules = self._constrained(constraints, samples=True)
-        return sample(
-            self.step_function, draws, rules, draw, fixed=self.step_function.engine.few_shapes
+        rules, fixed = (
+            self._constrained(constraints, True, unknown),
+            self.step_function.engine.few_shapes,
         )
+        return sample(self.step_function, draws, rules, draw, fixed)
 
-    def _constrained(self, constraints: list[Constraints], samples: bool = False) -> Rules:
+    def _constrained(self, constraints: list[Constraints], *options: bool) -> Rules:
         codes = self.step_function.codes
-        processor = ConstraintProcessor(self.grammar, codes, constraints, samples)
+        processor = ConstraintProcessor(self.grammar, codes, constraints, *options)
         return replace(self.rules, processor=processor)
 
     def _words(self, at: int, tokens: list[int]) -> list[str]:

@@ -73,6 +73,7 @@ class ConstraintProcessor:
     """For the rows of one batch, whose tokens stand for `codes` of shape (rows, tokens).
 
     With `samples`, a title that would end too early goes on with an included phrase.
+    Only a sample that stands for the true title, and is never shown, `may_be_unknown`.
     """
 
     def __init__(
@@ -81,9 +82,10 @@ class ConstraintProcessor:
         codes: np.ndarray,
         constraints: Sequence[Constraints],
         samples: bool = False,
+        may_be_unknown: bool = False,
     ) -> None:
         self._grammar, self._codes, self._constraints = grammar, codes, constraints
-        self._samples = samples
+        self._samples, self._may_be_unknown = samples, may_be_unknown
         self._closers = grammar.closes[codes] & ~grammar.opens[codes]
         self._tokens: dict[tuple[int, str], int] = {}
         self._always_banned: dict[int, np.ndarray] = {}
@@ -93,7 +95,7 @@ class ConstraintProcessor:
         """Change `p` in place, for titles that may take `left` more tokens."""
         grammar, codes = self._grammar, self._codes[rows[:, None, None], prefixes]
         unknown = p[..., UNKNOWN].copy()
-        p[..., UNKNOWN] = 0
+        p[..., UNKNOWN] *= self._may_be_unknown
         special = (grammar.opens[codes].any(axis=2)) | (grammar.applies and left <= 3)
         special |= np.array([bool(self._constraints[row]) for row in rows])[:, None]
         special &= (prefixes != END).all(axis=2)  # a sample that has ended

@@ -7,23 +7,19 @@ import numpy as np
 
 from sklattn._generation.search.boundaries import INSIDE, boundaries, previous
 from sklattn._generation.search.grammar import Grammar
-from sklattn._text.corpus import END
 
 #: A join's probability is multiplied by its own power of the cost, and by this.
 _JOIN_FACTOR = 0.5
 #: An end's probability is raised to this power, so that a title stops where the network is sure.
 _END_POWER = 2
-#: Where joins cost, so does a copy below this probability, or titles would run on into sentences.
+#: A copy below this probability costs too, or titles would run on into sentences.
 _UNLIKELY = 0.2
 #: No power is taken of less, as that would underflow, which is slow.
 _LEAST = 1e-3
 
 
 class Phrases:
-    """For one batch, whose tokens stand for `codes` (rows, tokens), with those `sources`.
-
-    Without a `join_cost`, titles are no copies, and the phrases of the sources do not bind them.
-    """
+    """For one batch, whose tokens stand for `codes` (rows, tokens), with those `sources`."""
 
     def __init__(
         self,
@@ -31,17 +27,15 @@ class Phrases:
         codes: np.ndarray,
         sources: np.ndarray,
         gaps: np.ndarray,
-        join_cost: float | None,
+        join_cost: float,
     ) -> None:
-        if join_cost is None:
-            sources, join_cost = np.full_like(sources, END), 0
         self._grammar, self._codes, self._sources, self._cost = grammar, codes, sources, join_cost
         self._own = boundaries(grammar, np.take_along_axis(codes, sources, axis=1), gaps)
         #: What each token is multiplied by as a join.
         self._joins, rows = np.ones(codes.shape, np.float32), np.arange(len(codes))[:, None]
         self._joins[rows, sources] = INSIDE
         np.maximum.at(self._joins, (rows, sources), self._own.enters)
-        self._joins *= _JOIN_FACTOR ** min(join_cost, 1)
+        self._joins *= _JOIN_FACTOR
 
     def apply(self, p: np.ndarray, rows: np.ndarray, prefixes: np.ndarray, left: int) -> None:
         """Lower `p` (rows, beams, tokens) in place, for titles that may take `left` more tokens."""
@@ -60,17 +54,14 @@ class Phrases:
         copied = row, beam, self._sources[rows[row], step]
         copies = p[copied] * follows[row, beam, step]
         copies[own.needs[rows[row], step] > left] *= INSIDE
-        if self._cost and prefixes.shape[2]:
+        if prefixes.shape[2]:
             copies *= np.clip(p[copied] / _UNLIKELY, _LEAST, 1) ** 2
         row, token = np.nonzero(grammar.finishes[codes])
         ends = p[row, :, token] ** _END_POWER * ending[row]
-        if prefixes.shape[2]:  # to say a word twice is to enter it again
-            p[*np.indices(p.shape[:2]), prefixes[..., -1]] *= INSIDE
-        if self._cost:
-            likely = np.flatnonzero(p > _LEAST)
-            costly = p.flat[likely] ** (1 + self._cost)
-            p *= _LEAST**self._cost
-            p.flat[likely] = costly
+        likely = np.flatnonzero(p > _LEAST)
+        costly = p.flat[likely] ** (1 + self._cost)
+        p *= _LEAST**self._cost
+        p.flat[likely] = costly
         p *= self._joins[rows, None]
         p *= leaving[..., None]
         p[copied], p[row, :, token] = 0, ends

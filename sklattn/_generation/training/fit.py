@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from sklattn._generation.detail import DetailScale
+from sklattn._generation.analyzers import is_prose
 from sklattn._generation.training.masked_spans import with_masked_spans
 from sklattn._generation.training.objective import TitlingObjective
 from sklattn._training.fit import FitResult
@@ -22,7 +22,8 @@ def fit(objective: TitlingObjective, start: Start) -> FitResult:
     if start.unlabelled is None or start.earlier:
         return fit_once(objective, start)
     spans = with_masked_spans(data, start.unlabelled, objective.max_length, settings.draw_seed())
-    if len(spans.documents) == len(data.documents):
+    # Restoring stretches teaches nothing of an answer that is no prose.
+    if len(spans.documents) == len(data.documents) or not is_prose(data.documents, data.targets):
         return fit_once(objective, Start())
     own = settings.replaced(callbacks=None, early_stopping=False)
     own = fixed_run(own, len(spans.documents), _PRETRAINING_SHARE, _PRETRAINING_RATE)
@@ -30,8 +31,8 @@ def fit(objective: TitlingObjective, start: Start) -> FitResult:
     first = replace(first, history=[epoch | {"phase": "pretrain"} for epoch in first.history])
     if first.interrupt:
         return first
-    if first.model.spec.head.controlled:  # the titles' detail is learned anew, as is their style
-        objective.task = replace(task, detail=vars(DetailScale.empty()))
+    objective.is_pretrained = True
+    settings = settings.replaced(max_output_length=first.model.spec.head.max_output_length)
     objective.settings = fixed_run(settings, len(data.documents), _LATER_SHARE, _LATER_RATE)
     try:
         result = fit_once(objective, Start("warm_start", first.model))

@@ -49,5 +49,6 @@ def with_masked_spans(data: Dataset, more: Documents, max_length: int, seed: int
         titles.append(cells[column][start:end])
         cells[column] = cells[column][:start] + _MASK + cells[column][end:]
         rows.append(cells)
+    analyzer = data.targets.tokenization.analyzer
     documents = replace(data.documents, cells=np.vstack([data.documents.cells, *rows]))
-    return Dataset(documents, read_titles([*data.targets.joined(), *titles], documents))
+    return Dataset(documents, read_titles([*data.targets.joined(), *titles], documents, analyzer))

@@ -1,9 +1,7 @@
 """The parameters of a generator, as fitting sees them."""
 
-from typing import ClassVar
+from typing import Any, ClassVar
 
-from sklattn._generation.search.decoding import Decoding
-from sklattn._nn.spec import fields_of
 from sklattn._training.settings import Settings
 
 
@@ -12,8 +10,4 @@ class GeneratorSettings(Settings):
     automatic_batch_sizes: ClassVar = {200: 8, 1_500: 24, 30_000: 64, 200_000: 64}
     automatic_rates: ClassVar = {200: 0.004, 1_500: 0.009, 30_000: 0.006}
 
-    max_output_length: int
-
-    @property
-    def decoding(self) -> Decoding:
-        return Decoding(**fields_of(Decoding, vars(self)))
+    max_output_length: Any
