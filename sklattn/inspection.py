@@ -25,7 +25,7 @@ def report(model: Any, X: Any, y: Any) -> Report:
 
     It shows the scores by class, the commonest confusions with examples, the rows most likely to
     be mislabelled, the precisions that could be promised, and the calibration. For a generator, it
-    shows ROUGE and some titles beside the true ones.
+    shows ROUGE, exact matches, CER and some answers beside the true ones.
 
     Parameters
     ----------

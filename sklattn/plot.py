@@ -229,7 +229,7 @@ def cluster_spread(
 def alignment(
     generator: Any, text: Any, title: str | None = None, *, max_words: int = 40, ax: Any = None
 ) -> Any:
-    """Draw a heat map of a title's words against those of its source.
+    """Draw a heat map of an answer's words or characters against those of its source.
 
     `text` is a string or a table of one row; `title` defaults to the predicted one. A
     long source shows its `max_words` most attended words, with a line at each gap.
@@ -237,7 +237,7 @@ def alignment(
     text_step = attention_steps(generator, [text] if isinstance(text, str) else text)[0]
     read = text_step.step.explain(text_step.X, title and [title])
     if read["row"].nunique() != 1:
-        raise ValueError("alignment draws one text, which must have a title of at least one word.")
+        raise ValueError("alignment draws one text, which must have an answer that is not empty.")
     steps = read.groupby("step")
     weights = read["weight"].to_numpy().reshape(steps.ngroups, -1)
     kept = np.sort(np.argsort(-weights.max(axis=0), kind="stable")[:max_words])
@@ -248,6 +248,6 @@ def alignment(
     ax.set_yticks(range(len(weights)), steps["output_token"].first().tolist(), **_LITERAL)
     for gap in np.flatnonzero(np.diff(kept) > 1):
         ax.axvline(gap + 0.5, color="grey", linewidth=0.6)
-    ax.set(xlabel=f"source ({len(kept)} of {weights.shape[1]} words)", ylabel="title")
+    ax.set(xlabel=f"source ({len(kept)} of {weights.shape[1]} tokens)", ylabel="answer")
     ax.figure.colorbar(image, ax=ax, label="attention", pad=0.01)
     return ax

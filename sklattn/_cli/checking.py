@@ -11,8 +11,10 @@ from sklearn.metrics import f1_score
 import sklattn
 from sklattn._cli import tags
 from sklattn._cli.training_rows import HeldOut
+from sklattn.metrics import exact_match
 
 METRICS = {"label": "accuracy", "tags": "F1", "number": "R²", "title": "ROUGE-L"}
+METRICS["exact"] = "exact match"  # for a generator whose targets are no prose
 
 
 def score(model: Any, held: HeldOut, kind: str, known: list[str] | None = None) -> float:
@@ -20,6 +22,8 @@ def score(model: Any, held: HeldOut, kind: str, known: list[str] | None = None) 
     held = held.new()
     if kind == "label":  # any label may stand for the unknown ones
         return float(np.mean(model.predict(held.X).astype(object) == held.y.to_numpy()))
+    if kind == "exact":
+        return exact_match(held.y, model.predict(held.X))
     if kind != "tags":
         return float(model.score(held.X, held.y))
     true, found = tags.indicators(held.y, known or ()), model.predict(held.X)

@@ -64,7 +64,7 @@ def _parser() -> argparse.ArgumentParser:
         return own
 
     _add_train(
-        command("train", "training", "learn labels, tags, numbers or titles, and save the model")
+        command("train", "training", "learn labels, tags, numbers or texts, and save the model")
     )
 
     own = command("update", "updating", "learn corrections and new classes, and renew a promise")
@@ -114,9 +114,11 @@ def _add_train(own: argparse.ArgumentParser) -> None:
     own.add_argument("files", nargs="+", type=_path, metavar="file", help=_FORMATS)
     _add_columns(own, "--text", "the columns to read as text", required=True)
     target = own.add_mutually_exclusive_group()
-    kinds = {"--label": "class", "--tags": "tags", "--number": "number", "--title": "title"}
+    kinds = {"--label": "class", "--tags": "tags", "--number": "number"}
     for flag, kind in kinds.items():
         target.add_argument(flag, metavar="COLUMN", help=f"the {kind} to learn; empty if unknown")
+    purpose = "the text to learn to write, such as a title or a clean date"
+    target.add_argument("--target", "--title", dest="title", metavar="COLUMN", help=purpose)
     _add_columns(own, "--side", "columns of numbers or categories to use beside the text")
     _add_checking(own)
     own.add_argument("--encoder", help=_ENCODER)
@@ -131,7 +133,7 @@ def _add_train(own: argparse.ArgumentParser) -> None:
 
 def _add_answers(own: argparse.ArgumentParser) -> None:
     purpose = "the true answers (default: as in training)"
-    own.add_argument("--label", "--tags", metavar="COLUMN", help=purpose)
+    own.add_argument("--label", "--tags", "--target", metavar="COLUMN", help=purpose)
 
 
 def _add_checking(own: argparse.ArgumentParser) -> None:

@@ -18,6 +18,7 @@ from sklattn._io.folder import require_place_for_a_model
 from sklattn._limits import MIN_ROWS_TO_DISTILL
 from sklattn._process import require_keras
 from sklattn._reports.comparison import recall
+from sklattn._reports.evaluation.titles import baseline_for
 from sklattn._tables.source import Source
 
 #: The share of the labelled rows that is held out, and the most rows: for a score, and a promise.
@@ -44,8 +45,10 @@ def train(args: Namespace) -> None:
     _check_rows(args, seen)
 
     model, teacher = _fit(args, seen)
+    if kind == "title" and not model._model.task.is_prose:
+        kind = "exact"
     value = checking.score(model, held, kind, tags.names_of(model)) if held else None
-    lines = [_scores(args, value, teacher, seen, held)]
+    lines = [_scores(args, kind, value, teacher, seen, held)]
     if teacher and kind == "label":
         lines += _lost_classes(model, teacher, seen, held)
     is_worth_a_refit = n_labelled <= _MOST_TO_REFIT or rows.n_corrected
@@ -80,14 +83,14 @@ def _unused_name(stem: str, suffix: str) -> str:
 def _layout(args: Namespace) -> Layout:
     """Refuse what cannot work before any file is read, and return the columns to read."""
     require_keras("Training")
-    kind: Any = next((own for own in checking.METRICS if getattr(args, own)), "label")
+    kind: Any = next((own for own in ("tags", "number", "title") if getattr(args, own)), "label")
     if not (target := getattr(args, kind) or (args.descriptions and "label")):
-        raise ValueError("Name the column to learn, with --label, --tags, --number or --title.")
+        raise ValueError("Name the column to learn, with --label, --tags, --number or --target.")
     for flag in ("descriptions", "precision"):
         if getattr(args, flag) and kind in ("number", "title"):
             raise ValueError(f"--{flag} is for classes, so it needs --label.")
     if args.title and args.side:
-        raise ValueError("Titles are written from text alone. Give those columns to --text.")
+        raise ValueError("A --target is written from text alone. Give those columns to --text.")
     require_place_for_a_model(args.output)
     return Layout([*args.text, *args.side], args.side, target, kind)
 
@@ -124,7 +127,7 @@ def _check_rows(args: Namespace, rows: TrainingRows) -> None:
     if classifies and n_different > most_classes and not len(rows.descriptions):
         raise ValueError(
             f"Nearly every row has a {target!r} of its own, so these are no classes. Name another "
-            "column, or learn this one with --number or --title."
+            "column, or learn this one with --number or --target."
         )
     if _distils(args) and len(rows.X) < MIN_ROWS_TO_DISTILL:
         raise ValueError(f"Distilling needs {MIN_ROWS_TO_DISTILL} rows. Add rows, or --no-distill.")
@@ -167,7 +170,12 @@ def _lost_classes(
 
 
 def _scores(
-    args: Namespace, value: float | None, teacher: Any, rows: TrainingRows, held: HeldOut | None
+    args: Namespace,
+    kind: str,
+    value: float | None,
+    teacher: Any,
+    rows: TrainingRows,
+    held: HeldOut | None,
 ) -> str:
     """Return a sentence on the model's score, beside a baseline's that learns from `rows`."""
     if held is None:
@@ -175,10 +183,10 @@ def _scores(
             f"There is no score yet. That takes {_LEAST_TO_SCORE} labelled rows that were not "
             "suggested, or a random sample for --checked."
         )
-    kind, peer, (X, y) = rows.layout.kind, "TF-IDF", rows.labelled()
+    peer, (X, y) = "TF-IDF", rows.labelled()
     baseline: Any = baselines.tfidf_classifier()
-    if kind == "title":
-        peer, baseline = "the text's first ten words", baselines.LeadK(10)
+    if kind in ("title", "exact"):
+        peer, baseline = baseline_for(is_prose=kind == "title")
     elif kind == "number":
         baseline = baselines.tfidf_regressor()
     elif kind == "tags":

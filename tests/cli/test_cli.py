@@ -282,6 +282,17 @@ def test_titles(run, tmp_path):
     assert "On violin" in (tmp_path / "report.html").read_text("utf-8")
 
 
+def test_any_short_target(run, tmp_path):
+    codes = [f"{n:04}" for n in range(0, 9000, 15)]
+    pd.DataFrame({"raw": [f"no. {c}" for c in codes], "clean": codes}).to_csv("codes.csv")
+    printed = run("train codes.csv --text raw --target clean --epochs 4 -q -o m")
+    assert re.search(r"exact match is (1\.0|0\.9)\d+, beside 0\.000 for the text as it is", printed)
+    pd.DataFrame({"raw": ["no. 0071", "no. 0002"], "clean": ["0071", "0003"]}).to_csv("new.csv")
+    run("predict m new.csv -o out.csv")
+    assert '"0071"\n' in (tmp_path / "out.csv").read_text("utf-8")
+    assert re.search(r"exact match is 0\.500.*CER.*0\.125", run("evaluate m new.csv"), re.DOTALL)
+
+
 def test_descriptions_and_an_encoder_give_a_small_model(run, tmp_path):
     pd.DataFrame({"text": TEXTS}).to_csv("pile.csv")
     (tmp_path / "names.csv").write_text("Team,Description\nmusic,a violin\nharbour,\n")
@@ -328,7 +339,7 @@ def test_explore(run, tmp_path):
         ("explore tickets.csv --text body --epochs 1 -o a.csv --table a.csv", "the same file"),
         ("train tickets.csv --text bodyy --label team -o m", "'Body', 'Team'.* mean 'body'"),
         ("train tickets.csv --text body --label teams -o m", "no column 'teams'"),
-        ("train tickets.csv --text body -o m", "--label, --tags, --number or --title"),
+        ("train tickets.csv --text body -o m", "--label, --tags, --number or --target"),
         ("train tickets.csv --text body --label channel -o m", "1 different values"),
         ("train tickets.csv --text body --label id -o m", "no classes"),
         ("train tickets.csv --text body team --label Team -o m", "named twice"),
