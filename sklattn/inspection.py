@@ -9,6 +9,7 @@ from sklearn.utils.validation import _num_samples, check_is_fitted
 
 from sklattn._estimators.generator import AttentionGenerator
 from sklattn._pipelines import steps_of
+from sklattn._reports.comparison.effects import effects
 from sklattn._reports.comparison.table import compare
 from sklattn._reports.evaluation.classification import classification_report
 from sklattn._reports.evaluation.record import about
@@ -17,7 +18,7 @@ from sklattn._reports.evaluation.report import Examples, Report
 from sklattn._reports.evaluation.titles import title_report
 from sklattn._reports.suggestions import suggest
 
-__all__ = ["Report", "compare", "report", "suggest"]
+__all__ = ["Report", "compare", "effects", "report", "suggest"]
 
 
 def report(model: Any, X: Any, y: Any) -> Report:

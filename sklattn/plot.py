@@ -16,6 +16,8 @@ from sklattn._clustering.collection import Collection
 from sklattn._clustering.n_clusters import count_distinct
 from sklattn._pipelines import NOISE, all_steps
 from sklattn._reports.comparison import table as _comparison
+from sklattn._reports.comparison.candidates import value_as_text
+from sklattn._reports.comparison.effects import effects as _effects
 from sklattn._reports.highlight import Highlight, highlight
 from sklattn._reports.layout import lay_out, middle
 from sklattn._text.written_words import attention_steps
@@ -26,6 +28,7 @@ __all__ = [
     "cluster_map",
     "cluster_spread",
     "compare",
+    "effects",
     "highlight",
     "loss_curves",
     "word_clouds",
@@ -94,26 +97,41 @@ def compare(
     """
     table = _comparison.compare(search, metric=metric, confidence=confidence)
     table = table.groupby("failed").head(top).reset_index(drop=True)
-    names = [fill(name, 48) for name in table["parameters"]]
-    n_lines = max(name.count("\n") for name in names) + 1
+    ax = _intervals(table, "score", table["parameters"], search, metric, confidence, ax)
+    for row in table.index[table["failed"]]:
+        ax.text(0.01, row, "failed", color="C3", va="center", transform=ax.get_yaxis_transform())
+    seconds = ax.secondary_yaxis("right")
+    seconds.set_yticks(table.index, [f"{own:,.1f} s" for own in table["fit_seconds"]])
+    seconds.set_ylabel("time to fit")
+    return ax
+
+
+def effects(search: Any, *, metric: Any = None, confidence: float = 0.95, ax: Any = None) -> Any:
+    """Draw `sklattn.inspection.effects`: how far each value is behind its parameter's best."""
+    table = _effects(search, metric=metric, confidence=confidence)
+    names = [f"{name}={value_as_text(value)}" for name, value in table.to_numpy()[:, :2]]
+    table["change"] = -table["gap"]
+    return _intervals(table, "change", names, search, metric, confidence, ax)
+
+
+def _intervals(
+    table: Any, x: str, names: Any, search: Any, metric: Any, confidence: float, ax: Any
+) -> Any:
+    names = [fill(name, 48) for name in names]
+    n_lines = max((name.count("\n") for name in names), default=0) + 1
     ax = ax or _new_axes(size=(8.5, 1.3 + (0.14 + 0.17 * n_lines) * len(table)))
     for is_tied, label, style in [(True, "best, or tied with it", "C0o"), (False, "beaten", "C7s")]:
         if len(own := table[table["tied"] == is_tied]):
             widths = own["gap_high"] - own["gap"]
-            ax.errorbar(own["score"], own.index, xerr=widths, fmt=style, capsize=3, label=label)
-    for row in table.index[table["failed"]]:
-        ax.text(0.01, row, "failed", color="C3", va="center", transform=ax.get_yaxis_transform())
-    if not table["failed"].all():
-        ax.axvline(table["score"].max(), color="C0", linestyle="--", linewidth=0.8)
+            ax.errorbar(own[x], own.index, xerr=widths, fmt=style, capsize=3, label=label)
+    if table[x].notna().any():
+        ax.axvline(table[x].max(), color="C0", linestyle="--", linewidth=0.8)
         ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, frameon=False)
     ax.set_yticks(table.index, names, **_LITERAL)
     name = search.scoring if isinstance(search.scoring, str) else None
-    name = name or _comparison.chosen_metric(search, metric)
+    name = "change in " * (x == "change") + (name or _comparison.chosen_metric(search, metric))
     ax.set_xlabel(f"{name}, with the {100 * confidence:g}% interval of the gap", **_LITERAL)
     ax.set(ylim=(len(table) - 0.4, -0.6))
-    seconds = ax.secondary_yaxis("right")
-    seconds.set_yticks(table.index, [f"{own:,.1f} s" for own in table["fit_seconds"]])
-    seconds.set_ylabel("time to fit")
     return ax
 
 

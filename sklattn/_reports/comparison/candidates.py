@@ -22,7 +22,7 @@ def candidates(cells: Sequence[Mapping[str, Any]]) -> list[tuple[str, list[int]]
     members: dict[Hashable, list[int]] = defaultdict(list)
     values: dict[tuple[str, str | None], set[str]] = defaultdict(set)
     for position, own in enumerate(settings):
-        members[_identity(cells[position])].append(position)
+        members[identity(cells[position])].append(position)
         for key, value in own.items():
             values[_with_owner(key, own)].add(value)
 
@@ -38,15 +38,15 @@ def candidates(cells: Sequence[Mapping[str, Any]]) -> list[tuple[str, list[int]]
     return list(zip(names, members.values(), strict=True))
 
 
-def _identity(value: Any) -> Hashable:
+def identity(value: Any) -> Hashable:
     """Return what two values share only if they are known to be the same but for their seeds."""
     if isinstance(value, dict):
         kept = ((k, v) for k, v in value.items() if str(k).split("__")[-1] != "random_state")
-        return frozenset((key, _identity(own)) for key, own in kept)
+        return frozenset((key, identity(own)) for key, own in kept)
     if isinstance(value, list | tuple):
-        return type(value), *map(_identity, value)
+        return type(value), *map(identity, value)
     if _is_estimator(value):
-        return id(type(value)), _identity(vars(value))
+        return id(type(value)), identity(vars(value))
     if isinstance(value, np.ndarray | set | frozenset):
         return joblib.hash(value)
     value = value.item() if isinstance(value, np.generic) else value
@@ -65,7 +65,7 @@ def _settings(cell: Mapping[str, Any]) -> dict[str, str]:
             for k, v in inner:  # but for the columns of a ColumnTransformer
                 if k.endswith("transformers"):
                     found[f"{key}__{k}__columns"] = [own[-1] for own in v]
-    return {k: _as_text(v) for k, v in found.items() if k.split("__")[-1] != "random_state"}
+    return {k: value_as_text(v) for k, v in found.items() if k.split("__")[-1] != "random_state"}
 
 
 def _with_owner(key: str, settings: Mapping[str, str]) -> tuple[str, str | None]:
@@ -83,10 +83,10 @@ def _lists_estimators(value: Any) -> bool:
     return is_list and any(_is_estimator(own) or _lists_estimators(own) for own in value)
 
 
-def _as_text(value: Any) -> str:
+def value_as_text(value: Any) -> str:
     if isinstance(value, Pipeline):
-        return f"Pipeline({', '.join([*list(value.named_steps)[:-1], _as_text(value[-1])])})"
-    if _is_estimator(value):
+        return f"Pipeline({', '.join([*list(value.named_steps)[:-1], value_as_text(value[-1])])})"
+    if _is_estimator(value) or hasattr(value, "add_weight"):  # as a Keras layer has
         return type(value).__name__
     if isinstance(value, float):
         return repr(float(f"{value:.6g}"))

@@ -1,6 +1,7 @@
 """An interval for the gap between a candidate and the best, from scores on the same splits."""
 
 from collections.abc import Collection
+from functools import cache
 from numbers import Integral
 from typing import Any
 
@@ -21,6 +22,7 @@ def half_widths(
     return critical_value(max(n_candidates, 2), n_splits - 1, confidence) * np.sqrt(variances)
 
 
+@cache
 def critical_value(n_candidates: int, degrees: int, confidence: float) -> float:
     """Return the t under which that share of the runners-up stay, if all candidates are equal.
 

@@ -38,11 +38,8 @@ def compare(search: Any, *, metric: str | None = None, confidence: float = 0.95)
         comes last, and ``tied`` is missing. ``seeds`` counts its cells, and ``fit_seconds`` is
         the mean time of one fit.
     """
-    check_scalar(confidence, "confidence", Real, min_val=0, max_val=1, include_boundaries="neither")
-    metric, results = chosen_metric(search, metric), search.cv_results_
+    by_cell, results = scores_by_split(search, metric, confidence), search.cv_results_
     names, cells = zip(*candidates(results["params"]), strict=True)
-    by_cell = np.transpose([results[f"split{i}_test_{metric}"] for i in range(search.n_splits_)])
-    by_cell = np.where(np.isfinite(by_cell), by_cell, np.nan)
     scores = np.array([by_cell[own].mean(axis=0) for own in cells])
     means = scores.mean(axis=1)
     failed, order = np.isnan(means), np.argsort(-means, kind="stable")
@@ -64,11 +61,19 @@ def compare(search: Any, *, metric: str | None = None, confidence: float = 0.95)
     return pd.DataFrame(columns, index=[own[0] for own in cells]).iloc[order]
 
 
+def scores_by_split(search: Any, metric: str | None, confidence: float) -> np.ndarray:
+    """Check the arguments, and return each cell's score on each split, or NaN if it failed."""
+    check_scalar(confidence, "confidence", Real, min_val=0, max_val=1, include_boundaries="neither")
+    metric, results = chosen_metric(search, metric), search.cv_results_
+    scores = np.transpose([results[f"split{i}_test_{metric}"] for i in range(search.n_splits_)])
+    return np.where(np.isfinite(scores), scores, np.nan)
+
+
 def chosen_metric(search: Any, metric: str | None) -> str:
     """Return the metric's name in ``cv_results_``, and refuse a search that cannot be compared."""
     if not hasattr(search, "cv") or not hasattr(search, "error_score"):
         raise TypeError(
-            f"compare needs a GridSearchCV or a RandomizedSearchCV, not {type(search).__name__}."
+            f"This needs a GridSearchCV or a RandomizedSearchCV, not {type(search).__name__}."
         )
     check_is_fitted(search, "cv_results_")
     if "n_resources" in search.cv_results_:
