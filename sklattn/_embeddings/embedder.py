@@ -10,7 +10,7 @@ from sklattn._data.batches import round_up
 from sklattn._embeddings.cooccurrence import word_vectors
 from sklattn._embeddings.table import TABLE_GAIN, TableRows, WordEmbedding
 from sklattn._embeddings.vectors import VectorIndex, load_vectors
-from sklattn._nn.builder import Block
+from sklattn._nn.block import Block
 from sklattn._nn.engine import Engine
 from sklattn._nn.inputs import Encoded
 from sklattn._nn.spec import EmbedderSpec, Spec

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from sklattn._embeddings.vectors import VectorIndex
-from sklattn._nn.builder import Block, Builder, Inputs
+from sklattn._nn.block import Block, Builder, Inputs
 from sklattn._nn.inputs import Encoded
 from sklattn._nn.ops import Tensor
 from sklattn._nn.spec import EmbedderSpec, Spec

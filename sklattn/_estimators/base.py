@@ -153,6 +153,11 @@ class BaseAttention(Parameters, ClassNamePrefixFeaturesOutMixin, TransformerMixi
         """
         return self._model.attention(read_input(self, X, reset=False))
 
+    def model_inputs(self, X: Any) -> dict[str, np.ndarray]:
+        """Return what ``model_`` takes for the rows of X, padded to the longest."""
+        text = self._read(X)
+        return text.inputs(np.arange(len(text.corpus)), int(text.corpus.lengths.max()))
+
     @property
     def model_(self) -> Any:
         """The fitted Keras model. Weights that are set through it are used from then on."""
@@ -205,12 +210,15 @@ class BaseAttention(Parameters, ClassNamePrefixFeaturesOutMixin, TransformerMixi
         return [name for name in object.__dir__(self) if name != "model_" and hasattr(self, name)]
 
     def __sklearn_clone__(self) -> Self:
-        """Each fit copies the callbacks, so a clone shares them, even those that hold a stream."""
-        twin = object.__new__(type(self))
-        twin.__dict__ = self.__dict__ | {"callbacks": None}
+        """No fit changes the user's Keras objects, and not all can be copied, so these stay."""
+        twin, shared = object.__new__(type(self)), self._keras_objects()
+        twin.__dict__ = self.__dict__ | dict.fromkeys(shared)
         twin = BaseEstimator.__sklearn_clone__(twin)
-        twin.callbacks = self.callbacks
+        twin.__dict__ |= shared
         return twin
+
+    def _keras_objects(self) -> dict[str, Any]:
+        return {k: v for k, v in vars(self).items() if k in ("body", "callbacks", "loss")}
 
     def __copy__(self) -> Self:
         """Unlike a saved model, a copy keeps the callbacks, the optimizer and the embeddings."""
@@ -222,7 +230,7 @@ class BaseAttention(Parameters, ClassNamePrefixFeaturesOutMixin, TransformerMixi
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         twin = memo[id(self)] = object.__new__(type(self))
-        for own in (self.callbacks, getattr(self, "callbacks_", None)):
+        for own in (*self._keras_objects().values(), getattr(self, "callbacks_", None)):
             memo[id(own)] = own
         twin.__dict__ = copy.deepcopy(self.__dict__, memo)
         return twin

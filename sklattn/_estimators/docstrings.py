@@ -19,7 +19,7 @@ epochs : int or "auto"
 random_state : int or RandomState
     Seeds the weights, the dropout, the batches and the validation split.
 attention : bool or str
-    How the RNN's outputs for the words become one vector. "weighted_average" (True) learns a
+    How the body's outputs for the words become one vector. "weighted_average" (True) learns a
     weight for each word, and suits nearly all data. "featurewise" weighs the words anew for
     each feature, by their positions, and "featurewise_shared" averages those weights; both need
     a fixed length. False takes each feature's maximum, and cannot ``explain``.
@@ -29,6 +29,16 @@ attention_position : {"after", "before"}
 linear : bool or "auto"
     Mix a linear model over the TF-IDF of words, pairs and character n-grams into the outputs.
     "auto" leaves it out if the held-out rows give it no share.
+body : {"rnn", "cnn", "transformer"} or Keras layer
+    What reads each word in its context. A layer maps (batch, steps, features) to (batch, steps,
+    any features). Each fit builds a new one from its config, and the model then needs Keras.
+n_layers : int
+    Layers of the body, with residual connections.
+n_heads : int
+    Heads of the weighted-average attention, and of a transformer's self-attention.
+loss : str, function or Keras loss
+    It gets 0/1 columns and probabilities, or numbers in the units of y. ``linear="auto"`` is then
+    off, and the only calibration shifts numbers to lower this loss.
 rnn_type : {"lstm", "gru"}
     The recurrent cell. The two are about as accurate and as quick, and a GRU has fewer weights.
 analyzer : {"word", "char"}
@@ -38,7 +48,7 @@ bidirectional : bool
 embed_size : int
     Features per word. Pretrained vectors are projected to this size.
 hidden_size : int
-    Units of the RNN, per direction.
+    Features of the body's output, per direction.
 vocab_size : int
     The most words with an embedding of their own, counting two reserved ids.
 max_length : int

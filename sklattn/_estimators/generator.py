@@ -230,6 +230,12 @@ class AttentionGenerator(BaseAttention):
         titles = generator.best() if y is None else y
         return generator.alignment(generator.titles(titles, required=False))
 
+    def model_inputs(self, X: Any, y: Any = None) -> dict[str, np.ndarray]:
+        """Return the inputs for which ``model_`` scores each token of y, or of the predictions."""
+        generator = self._generator(X)
+        pairs = generator.with_titles(generator.titles(generator.best() if y is None else y, False))
+        return pairs.inputs(np.arange(len(generator.corpus)), int(generator.corpus.lengths.max()))
+
     @property
     def analyzer_(self) -> tuple[str, str]:
         """How the source and the target are read."""

@@ -16,6 +16,7 @@ from sklattn._estimators.regressor import AttentionRegressor
 from sklattn._estimators.selective import SelectiveClassifier
 from sklattn._io import folder
 from sklattn._io.state import Dispensable
+from sklattn._process import require_keras
 
 _ESTIMATORS: dict[str, Any] = {
     kind.__name__: kind
@@ -46,6 +47,10 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
         )
     check_is_fitted(model)
     state = {k: None if isinstance(v, Dispensable) else v for k, v in model.__getstate__().items()}
+    if name := model._fitted.spec.body.layer_name:
+        state["body"] = {"layer_config": model._fitted.spec.body.layer_config}
+        state["_fitted"]["spec"]["layer_objects"] = ()
+        _require_safe(model, f"Register {name} with Keras, or save the model with joblib.dump.")
     if gate:
         own = {k: v for k, v in vars(gate).items() if k not in ("estimator", "estimator_")}
         state["selective"] = own | {"is_frozen": isinstance(gate.estimator, FrozenEstimator)}
@@ -55,7 +60,7 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
 def load(path: str | os.PathLike[str]) -> Any:
     """Return the estimator that `save` wrote to the folder `path`.
 
-    It imports and calls nothing that the files name, and does not need TensorFlow.
+    It runs no code from the files, and needs TensorFlow only if the body is a Keras layer.
     """
     index = Path(path).expanduser()
     name, state = folder.read(index)
@@ -64,9 +69,27 @@ def load(path: str | os.PathLike[str]) -> Any:
         model.__setstate__(state)
         if model._fitted.task.kind != model._task_type.kind:
             raise KeyError("estimator")
-        if own is None:
-            return model
+        body = model._fitted.spec.body
+        if body.layer_objects or (isinstance(model.body, dict) and model.body.get("layer_objects")):
+            raise KeyError("body")
+    if body.layer_name:
+        _require_safe(model, "Import the module that registers it first.")
+    if own is None:
+        return model
+    with folder.reading(index / folder.MANIFEST):
         given = FrozenEstimator(copy.copy(model)) if own.pop("is_frozen") else clone(model)
         gate = SelectiveClassifier(given)
         gate.__dict__ |= own | {"estimator_": model}
     return gate
+
+
+def _require_safe(model: Any, advice: str) -> None:
+    """Refuse a body that Keras cannot make from its own and its registered classes alone."""
+    body = model._fitted.spec.body
+    require_keras(f"A model whose body is the Keras layer {body.layer_name}")
+    from sklattn._keras.custom import new_layer
+
+    try:
+        new_layer(body.layer_config)
+    except (TypeError, ValueError) as error:
+        raise TypeError(f"Keras cannot load the body {body.layer_name} safely. {advice}") from error

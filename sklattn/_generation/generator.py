@@ -146,7 +146,7 @@ class Generator:
 
     def perplexity(self, titles: Documents) -> float:
         """Return the perplexity of `titles`, per word and end of title."""
-        pairs, total = self._with_titles(titles), 0.0
+        pairs, total = self.with_titles(titles), 0.0
         for rows, log_p in self._run_on_titles("call", pairs):
             mask = pairs.step_mask(rows, log_p.shape[1])
             targets, _ = pairs.targets(rows, int(self.corpus.lengths[rows].max()), log_p.shape[1])
@@ -158,7 +158,7 @@ class Generator:
     def alignment(self, titles: Documents) -> pd.DataFrame:
         """Return the attention on each word of a source, for each word of its title."""
         spec, corpus = self.model.spec, self.corpus
-        pairs = self._with_titles(titles)
+        pairs = self.with_titles(titles)
         parts: list[Any] = [None] * len(corpus)
         for rows, scored in self._run_on_titles("score_titles", pairs):
             for row, weights, copied in zip(rows, scored["weights"], scored["copied"], strict=True):
@@ -172,7 +172,7 @@ class Generator:
         result.insert(2, "output_token", pd.Series(output, dtype=object))
         return result.assign(weight=weight.astype(float), copied=copied.astype(float))
 
-    def _with_titles(self, titles: Documents) -> Pairs:
+    def with_titles(self, titles: Documents) -> Pairs:
         pairs = pair_up(self.model, self.corpus, titles.words(), self.engine.few_shapes)
         if pairs.n_title_words.max() > (limit := self.model.spec.max_title_steps):
             raise ValueError(

@@ -22,6 +22,7 @@ from sklattn._supervised.tasks.base import Calibrated
 from sklattn._supervised.tasks.classification import Classification
 from sklattn._supervised.tasks.regression import Regression
 from sklattn._text.tokenizer import TextTokenizer
+from sklattn._training.parameters import plain_body
 
 #: Raise this, and add a step to `migrations`, whenever an old state would get another meaning.
 FORMAT = 5
@@ -56,6 +57,7 @@ def pack(attributes: dict[str, Any]) -> dict[str, Any]:
         from sklattn._keras.optimizer import plain_optimizer
 
         state["optimizer"] = plain_optimizer(state["optimizer"])
+    state["body"] = plain_body(state["body"])
     if isinstance(state.get("side_columns"), pd.Index | pd.Series | range):
         state["side_columns"] = list(state["side_columns"])
     if "_fitted" not in state:
@@ -63,7 +65,7 @@ def pack(attributes: dict[str, Any]) -> dict[str, Any]:
     state["_fitted"] = _pack_model(state["_fitted"])
     state["history_"] = state["history_"].to_dict("list")
     state.pop("callbacks_", None)
-    for name in ("callbacks", "scoring"):
+    for name in ("callbacks", "scoring", "loss"):
         if not isinstance(state.get(name), str | None):
             state[name] = Dispensable(state[name])
     if not isinstance(state["embeddings"], str | os.PathLike | None):

@@ -1,5 +1,6 @@
 """The attention layers that `sklattn.layers` makes public."""
 
+import inspect
 from typing import Any
 
 import keras
@@ -39,11 +40,10 @@ class _Attention(keras.layers.Layer):
             setattr(self, name, weight)
 
     def get_config(self) -> dict[str, Any]:
-        return super().get_config() | {
-            "return_attention": self.return_attention,
-            "kernel_regularizer": keras.regularizers.serialize(self.kernel_regularizer),
-            "seed": self.seed,
-        }
+        names = inspect.signature(type(self)).parameters.keys() & vars(self).keys()
+        own = {name: getattr(self, name) for name in sorted(names)}
+        regularizer = keras.regularizers.serialize(self.kernel_regularizer)
+        return super().get_config() | own | {"kernel_regularizer": regularizer}
 
 
 class _Pooling(_Attention):
@@ -57,9 +57,6 @@ class _Pooling(_Attention):
     def compute_mask(self, inputs: Tensor, mask: Tensor | None = None) -> Any:
         return self._result(mask if self.return_sequences else None, None)
 
-    def get_config(self) -> dict[str, Any]:
-        return super().get_config() | {"return_sequences": self.return_sequences}
-
 
 @register
 class WeightedAverageAttention(formulas.WeightedAverage, _Pooling):
@@ -71,10 +68,12 @@ class WeightedAverageAttention(formulas.WeightedAverage, _Pooling):
 
     Parameters
     ----------
+    n_heads : int, default=1
+        Scoring vectors, of which each weighs its own slice of the features.
     return_sequences : bool, default=False
         Return the weighted steps instead of their sum, to put it before an RNN.
     return_attention : bool, default=False
-        Also return the weights, of shape (batch, steps).
+        Also return the weights: (batch, steps), or with several heads (batch, steps, features).
     kernel_regularizer : Keras regularizer, default=None
         Penalty on the scoring vector.
     seed : int, default=None
@@ -93,6 +92,7 @@ class WeightedAverageAttention(formulas.WeightedAverage, _Pooling):
     def __init__(
         self,
         *,
+        n_heads: int = 1,
         return_sequences: bool = False,
         return_attention: bool = False,
         kernel_regularizer: Any = None,
@@ -100,6 +100,7 @@ class WeightedAverageAttention(formulas.WeightedAverage, _Pooling):
         **kwargs: Any,
     ) -> None:
         super().__init__(return_sequences, return_attention, kernel_regularizer, seed, **kwargs)
+        self.n_heads = n_heads
 
     def build(self, input_shape: Shape) -> None:
         self._add_weights(self.weight_shapes(input_shape[-1]))
@@ -168,10 +169,6 @@ class FeaturewiseAttention(formulas.Featurewise, _Pooling):
     def compute_mask(self, inputs: Tensor, mask: Tensor | None = None) -> Any:
         return self._result(mask, None) if self.causal else super().compute_mask(inputs, mask)
 
-    def get_config(self) -> dict[str, Any]:
-        names = ("max_length", "shared", "use_bias", "causal")
-        return super().get_config() | {name: getattr(self, name) for name in names}
-
 
 @register
 class QueryAttention(formulas.Query, _Attention):
@@ -219,6 +216,3 @@ class QueryAttention(formulas.Query, _Attention):
 
     def compute_mask(self, query: Tensor, previous_mask: Tensor | None = None) -> Any:
         return self._result(previous_mask, None)
-
-    def get_config(self) -> dict[str, Any]:
-        return super().get_config() | {"score": self.score, "units": self.units}

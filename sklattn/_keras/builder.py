@@ -9,9 +9,10 @@ import numpy as np
 from keras import initializers
 
 from sklattn._keras import attention, ops
+from sklattn._keras.custom import built_layer
 from sklattn._keras.rnn import GRU, FusedLSTM, Reader
 from sklattn._nn import attention as formulas
-from sklattn._nn.builder import Builder
+from sklattn._nn.block import Builder
 from sklattn._nn.ops import Tensor
 from sklattn._nn.spec import Spec
 
@@ -45,8 +46,9 @@ class KerasBuilder(Builder):
         self.names |= {id(weight): self._path(layer.name, weight.name) for weight in layer.weights}
         return layer
 
-    def block(self, kind: type, name: str) -> Any:
+    def block(self, kind: type, name: str, **options: Any) -> Any:
         layer = _as_layer(kind)(name=name, dtype="float32")
+        vars(layer).update(options)
         with self._scope(name):
             layer.add_layers(self)
         layer.built = True
@@ -96,10 +98,15 @@ class KerasBuilder(Builder):
         )
         return self._build(layer, n_in)
 
-    def text_rnn(self, name: str) -> Any:
-        n_in, body = self.spec.embedder.embed_size, self.spec.body
+    def text_rnn(self, name: str, n_in: int) -> Any:
+        body = self.spec.body
         with self._scope(name):
             return Reader([self.rnn(way, n_in, body.hidden_size) for way in body.directions], name)
+
+    def keras_layer(self, name: str, n_in: int) -> tuple[Any, int, bool]:
+        found = built_layer(self.spec.body, n_in, self._seed())
+        self.names |= {id(own): self._path(name, str(n)) for n, own in enumerate(found[0].weights)}
+        return found
 
     def attention(self, formula: type, name: str, *widths: int, **options: Any) -> Any:
         layer = _ATTENTIONS[formula](

@@ -14,7 +14,7 @@ from sklattn._keras.attention import register
 from sklattn._keras.builder import KerasBuilder
 from sklattn._keras.kernels import log_softmax_at, viewer
 from sklattn._nn import autoencoder, choose_architecture, pooling, seq2seq
-from sklattn._nn.builder import Inputs
+from sklattn._nn.block import Inputs
 from sklattn._nn.ops import Tensor, TrainingOps
 from sklattn._nn.spec import N_UNKNOWN_WORDS, Spec
 from sklattn._text.corpus import UNKNOWN
@@ -37,6 +37,7 @@ class Network(keras.Model):
 
     def __init__(self, spec: Spec, seed: int = 0) -> None:
         super().__init__(name=spec.head.task, dtype="float32")
+        self.own_loss: Any = None  # the user's, while it trains
         self.traced: Any = None  # what partial_fit keeps between calls
         builder = KerasBuilder(spec, seed)
         self.assemble(builder, EMBEDDERS[spec.embedder.kind].layer)
@@ -77,7 +78,7 @@ class Network(keras.Model):
         return sum(self.losses, ops.mean(self.row_loss(x, y, y_pred) * sample_weight))
 
     def get_config(self) -> dict[str, Any]:
-        return spec_to_plain(self.spec)
+        return spec_to_plain(self.spec) | {"layer_objects": ()}
 
     @classmethod
     def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> Self:
@@ -111,6 +112,8 @@ class SupervisedNetwork(pooling.Supervised, Network):
         if isinstance(outputs, tuple):
             classes = targets if len(targets.shape) == 1 else ops.argmax(targets, axis=1)
             return self.row_loss(inputs, targets, outputs[0]) + _contrastive(outputs[1], classes)
+        if self.own_loss:
+            return self.own_loss(targets, outputs)
         if self.spec.head.task == "regression":
             return ops.mean(ops.square(outputs - targets), axis=-1)
         if self.spec.head.task == "multilabel":

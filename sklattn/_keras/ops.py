@@ -24,6 +24,7 @@ from keras.ops import (
     rsqrt,
     shape,
     sigmoid,
+    sin,
     softmax,
     sqrt,
     stop_gradient,

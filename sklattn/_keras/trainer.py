@@ -14,6 +14,7 @@ from sklearn.preprocessing import FunctionTransformer
 
 from sklattn._data.batches import Batches
 from sklattn._keras import startup, tracing
+from sklattn._keras.custom import row_loss
 from sklattn._keras.models import Network, reported_loss
 from sklattn._keras.optimizer import new_optimizer, plain_optimizer
 from sklattn._keras.progress import Progress
@@ -40,6 +41,9 @@ class TrainerSettings:
     verbose: int
     epochs: int
     logged: Sequence[str]
+    #: The user's loss, and the task that gives the outputs their meaning.
+    loss: Any = None
+    task: Any = None
 
 
 class _Wrapper(BaseWrapper):
@@ -64,6 +68,7 @@ class Trainer:
     ) -> None:
         self.model, self._traced, self._settings = traced.model, traced, settings
         rate, model = settings.learning_rate, traced.model
+        model.own_loss = settings.loss and row_loss(settings.loss, settings.task)
         optimizer = model.optimizer if model.compiled else new_optimizer(settings.optimizer, rate)
         own = traced.copies_of(settings.callbacks or ())
         wrapper = _Wrapper(
@@ -189,14 +194,11 @@ def training(
             "fine-tuned. The RNNs stay in float32, as cuDNN gains nothing from bfloat16.",
             stacklevel=2,
         )
-    if keeps_optimizer:
-        context = in_place(
-            network, [plain_optimizer(settings.optimizer), not settings.learning_rate]
-        )
-    else:
-        context = on_a_copy(
-            network, reusable=settings.optimizer == "adam" and not settings.callbacks
-        )
+    # A trace holds the optimizer, and the loss with the scale of the numbers.
+    loss = settings.loss and [settings.loss, repr(getattr(settings.task, "scale", None))]
+    traced_with = [plain_optimizer(settings.optimizer), not settings.learning_rate, loss]
+    is_ours = settings.optimizer == "adam" and not (settings.callbacks or loss or body.layer_config)
+    context = in_place(network, traced_with) if keeps_optimizer else on_a_copy(network, is_ours)
     with context as traced:
         trainer = Trainer(traced, settings, keeps_optimizer)
         with closing(trainer.progress.bar):

@@ -75,6 +75,9 @@ class Runner:
 
     def engine(self, lengths: np.ndarray) -> Engine:
         """Return what should run the network over rows of those `lengths`."""
+        if name := self.spec.body.layer_name:
+            _process.require_keras(f"A model whose body is the Keras layer {name}")
+            return self.keras_engine()
         if _is_for_the_gpu(int(lengths.sum())) and lengths.max() <= MAX_GPU_STEPS:
             return self.keras_engine()
         weights, chosen = self.weights(), rowwise if len(lengths) <= FEW_ROWS else ops

@@ -4,8 +4,8 @@ A pass makes its layers with `Builder` and computes with ``self.ops``. `_keras.m
 and `_nn.numpy` each supply both.
 """
 
+from sklattn._nn.architecture import Architecture
 from sklattn._nn.autoencoder import BagOfWords, Topics
-from sklattn._nn.builder import Architecture
 from sklattn._nn.pooling import Supervised
 from sklattn._nn.seq2seq import QueryTitles, SummaryTitles
 from sklattn._nn.spec import Spec

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from sklattn._nn.ops import Ops, Tensor
 
 Shapes = dict[str, tuple[int, ...]]
@@ -40,14 +42,21 @@ class Pooling(Attention):
 
 
 class WeightedAverage(Pooling):
-    """One learned vector scores each step."""
+    """One learned vector scores each step. Each of several heads weighs a slice of the features."""
+
+    n_heads: int = 1
 
     def weight_shapes(self, width: int) -> Shapes:
-        return {"kernel": (width, 1)}
+        return {"kernel": (width, self.n_heads)}
 
     def call(self, inputs: Tensor, mask: Tensor | None = None) -> Any:
-        logits = self.ops.inner_with(inputs, self.kernel[:, 0])
-        return self._pool(inputs, self._softmax(logits, mask, axis=1))
+        if self.n_heads == 1:
+            logits = self.ops.inner_with(inputs, self.kernel[:, 0])
+            return self._pool(inputs, self._softmax(logits, mask, axis=1))
+        logits, width = self.ops.matmul(inputs, self.kernel), self.kernel.shape[0]
+        weights = self._softmax(logits, None if mask is None else mask[:, :, None], axis=1)
+        slices = np.eye(self.n_heads, dtype=np.float32)[:, np.arange(width) * self.n_heads // width]
+        return self._pool(inputs, self.ops.matmul(weights, slices))
 
 
 class Featurewise(Pooling):

@@ -1,6 +1,6 @@
 """The autoencoder's two objectives. Both give a bottleneck and a distribution over words."""
 
-from sklattn._nn.builder import Builder, Inputs
+from sklattn._nn.block import Builder, Inputs
 from sklattn._nn.ops import Tensor
 from sklattn._nn.pooling import Pooled
 

@@ -1,4 +1,4 @@
-"""The base of the forward passes, and the builder from which each gets its layers."""
+"""The base of every part of a network, and the builder from which each gets its layers."""
 
 from __future__ import annotations
 
@@ -40,8 +40,8 @@ class Builder:
     def _path(self, *names: str) -> str:
         return "/".join([*self._scopes, *names])
 
-    def block(self, kind: type[Block], name: str) -> Any:
-        """Return a layer of that `kind`."""
+    def block(self, kind: type[Block], name: str, **options: Any) -> Any:
+        """Return a layer of that `kind`, with the `options` as its attributes."""
         raise NotImplementedError
 
     def weight(
@@ -69,7 +69,7 @@ class Builder:
         """Return an RNN that is called as Keras's are, and gives its output at every step."""
         raise NotImplementedError
 
-    def text_rnn(self, name: str) -> Any:
+    def text_rnn(self, name: str, n_in: int) -> Any:
         """Return the RNN that reads the embedded text, in one or two directions.
 
         From ``(embedded, mask)`` it gives the outputs at each step, and each
@@ -77,34 +77,10 @@ class Builder:
         """
         raise NotImplementedError
 
+    def keras_layer(self, name: str, n_in: int) -> tuple[Any, int, bool]:
+        """Return the user's layer, its width and whether it takes a mask. Only Keras has one."""
+        return None, 0, False
+
     def attention(self, formula: type, name: str, *widths: int, **options: Any) -> Any:
         """Return an attention layer that gives its result and its weights."""
         raise NotImplementedError
-
-
-class Architecture(Block):
-    """An embedder, an RNN, and what a subclass adds.
-
-    ``call`` maps the inputs of a batch to logits or scores, and further methods
-    give what prediction needs.
-    """
-
-    def assemble(self, builder: Builder, embedding_layer: type[Block]) -> None:
-        """Make every layer. Their order fixes their seeds."""
-        self.spec: Spec = builder.spec
-        self.random = builder.random()
-        self.embedding = builder.block(embedding_layer, "embedding")
-        self.rnn = builder.text_rnn("rnn")
-        self.add_layers(builder)
-
-    def drop(self, values: Tensor, training: bool) -> Tensor:
-        """Apply dropout while training."""
-        if not (training and self.spec.dropout):
-            return values
-        return self.ops.dropout(values, self.spec.dropout, self.random)
-
-    def run_rnn(
-        self, rnn: Any, inputs: Tensor, training: bool, state: list[Tensor] | None = None
-    ) -> Tensor:
-        """Return an RNN's outputs in float32, whatever it computes in."""
-        return self.ops.cast(rnn(inputs, initial_state=state, training=training), "float32")

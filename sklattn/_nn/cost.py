@@ -1,6 +1,7 @@
 """Estimates of the float32 values that work holds at once, to size batches and to refuse."""
 
 from sklattn._limits import MAX_DECODER_STEPS, MAX_FEATUREWISE_LENGTH, MAX_VALUES, MAX_WEIGHTS
+from sklattn._nn.bodies import BODIES
 from sklattn._nn.spec import Spec
 
 #: What prediction aims at for one batch.
@@ -21,11 +22,12 @@ def refuse_past_limit(n_values: int, parameters: str) -> None:
 def values_per_row(spec: Spec, steps: int, title_steps: int = 0) -> int:
     """Return the values that a pass over one row of that many steps holds."""
     body, head = spec.body, spec.head
-    width = spec.embedder.embed_size + body.width + head.n_components
+    width = spec.embedder.embed_size + head.n_components
     if head.task == "bag_of_words":
         steps += spec.max_length  # the decoder's
     total = 6 * steps * width + 3 * head.n_outputs + title_steps * _per_query(spec, steps)
     total += spec.embedder.values_per_row(steps)
+    total += body.body_layers * steps * BODIES[body.body_kind].values_per_step(body, steps)
     if head.task == "titles" and body.attention == "featurewise":
         total += 4 * title_steps**2 * body.hidden_size
     return total

@@ -32,6 +32,7 @@ class Ops(Protocol):
     rsqrt: Op
     shape: Op
     sigmoid: Op
+    sin: Op
     softmax: Op
     sqrt: Op
     stop_gradient: Op

@@ -2,8 +2,9 @@
 
 from typing import Any
 
+from sklattn._nn.architecture import Architecture
 from sklattn._nn.attention import Featurewise, WeightedAverage
-from sklattn._nn.builder import Architecture, Builder, Inputs
+from sklattn._nn.block import Builder, Inputs
 from sklattn._nn.ops import Tensor
 
 #: Slows the attention, which would otherwise settle on rare words that it has memorised.
@@ -15,14 +16,16 @@ _STATE_GAIN = SENTENCE_GAIN = 0.3
 
 
 class Pooled(Architecture):
-    """Embedding, RNN and pooling. All that is pooled passes through the attention."""
+    """Embedding, body and pooling. All that is pooled passes through the attention."""
 
     def add_layers(self, builder: Builder) -> None:
         spec, body = self.spec, self.spec.body
         if body.attention:
             formula: type = WeightedAverage
             options: dict[str, Any] = {"return_sequences": body.attends_before}
-            if body.attention != "weighted_average":
+            if body.attention == "weighted_average":
+                options["n_heads"] = body.body_heads
+            else:
                 formula = Featurewise
                 options |= {"max_length": spec.max_length, "shared": "shared" in body.attention}
             width = spec.embedder.embed_size if body.attends_before else spec.attended_width
@@ -43,9 +46,9 @@ class Pooled(Architecture):
             steps, weights = self.attention(steps, mask=mask)
             # Even weights should leave the embeddings as they were, at any length.
             length = ops.sum(ops.cast(mask, "float32"), axis=1)[:, None, None]
-            vector = self.rnn(steps * length, mask, training=training)[1]
+            vector = self.read(steps * length, mask, training)[1]
         else:
-            outputs = self.rnn(steps, mask, training=training)[0]
+            outputs = self.read(steps, mask, training)[0]
             beside = [steps]
             if self.spec.has_encoder:
                 beside.append(inputs["states"] * _STATE_GAIN)

@@ -6,8 +6,9 @@ Id 0 starts a title as an input and ends it as an output. The axis called
 
 from typing import Any
 
+from sklattn._nn.architecture import Architecture
 from sklattn._nn.attention import Featurewise, Query
-from sklattn._nn.builder import Architecture, Block, Builder, Inputs
+from sklattn._nn.block import Block, Builder, Inputs
 from sklattn._nn.ops import Ops, Tensor
 from sklattn._nn.spec import N_CONTROLS, N_LINKS, N_SOURCE_MARKS, N_SOURCE_STATISTICS
 
@@ -127,7 +128,7 @@ class SummaryTitles(Titles):
     def encode(self, inputs: Inputs, training: bool = False) -> Inputs:
         mask = inputs["words"][..., 0] > 0
         embedded = self.embedding(self.embedding.read(inputs, training), training=training)
-        outputs, last = self.rnn(self.drop(embedded, training), mask, training=training)
+        outputs, last = self.read(self.drop(embedded, training), mask, training)
         if not self.spec.body.attention:
             return {"vector": last}
         vector, weights = self.attention(outputs, mask=mask)
@@ -236,7 +237,7 @@ class QueryTitles(Titles):
         embedded = self.embedding(self.embedding.read(inputs, training), training=training)
         if self.points:
             embedded = embedded + 0.5 * self.statistics(inputs["statistics"])
-        outputs = self.rnn(self.drop(embedded, training), mask, training=training)[0]
+        outputs = self.read(self.drop(embedded, training), mask, training)[0]
         vector = _average(ops, ops.cast(mask, "float32")[:, None], outputs)[:, 0]
         return {"vector": vector, "outputs": self.drop(outputs, training), "mask": mask}
 

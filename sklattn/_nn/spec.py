@@ -4,12 +4,13 @@ A saved model holds its spec, so no default of an estimator reaches a network
 that was already trained. A new field needs a default that builds the old network.
 """
 
+import json
 import math
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, fields, replace
 from typing import Any, ClassVar, Self
 
-from sklattn._limits import MAX_OUTPUT_LENGTH, MAX_VALUES, MAX_VOCABULARY, MAX_WORDS
+from sklattn._limits import MAX_HEADS, MAX_OUTPUT_LENGTH, MAX_VALUES, MAX_VOCABULARY, MAX_WORDS
 
 #: Per source word: log count, first occurrence, position, log count of the bigram it ends.
 N_SOURCE_STATISTICS = 4
@@ -54,7 +55,7 @@ class EmbedderSpec:
 
 @dataclass(frozen=True, kw_only=True)
 class TransformerSpec:
-    """The layers of a pretrained encoder."""
+    """The layers of a pretrained encoder, or of a transformer body."""
 
     N_DISTANCES: ClassVar[int] = 32
     state_width: int
@@ -64,7 +65,7 @@ class TransformerSpec:
     activation: str
     epsilon: float
     #: Whether the attention has a bias for the distance between two tokens.
-    by_distance: bool
+    by_distance: bool = False
     #: How many of the last layers a word's state is the mean of.
     word_layers: int = 1
     #: How the last states become the text's: "mean", "cls" (the first token's) or "max".
@@ -75,7 +76,7 @@ class TransformerSpec:
 
 @dataclass(frozen=True)
 class Body:
-    """The RNN and the attention."""
+    """The layers that read the embedded words, and the attention."""
 
     attention: str | None
     rnn_type: str
@@ -84,6 +85,18 @@ class Body:
     attention_position: str = "after"
     recurrent_dropout: float = 0.0
     mixed_precision: bool = False
+    #: The parameters ``body``, ``n_layers`` and ``n_heads``. An encoder's fields have those names.
+    body_kind: str = "rnn"
+    body_layers: int = 1
+    body_heads: int = 1
+    #: A user's Keras layer as JSON, and the classes and functions that this names.
+    layer_config: str = ""
+    layer_objects: tuple[Any, ...] = ()
+
+    @property
+    def layer_name(self) -> str:
+        """The class of the user's layer, if there is one."""
+        return self.layer_config and json.loads(self.layer_config)["class_name"]
 
     @property
     def directions(self) -> tuple[str, ...]:
@@ -92,7 +105,7 @@ class Body:
 
     @property
     def width(self) -> int:
-        """Features in the output of the RNN that reads the text."""
+        """Features in the body's output."""
         return self.hidden_size * len(self.directions)
 
     @property
@@ -123,6 +136,7 @@ class Head:
     unit_length: bool = True  # of the bottleneck of "topics"
     controlled: bool = False  # whether a decoder is told a title's detail and phrases
     tied: bool = False  # whether a decoder's output layer is the word table
+    own_loss: bool = False  # whether it was trained with a loss of the user's
 
 
 @dataclass(frozen=True)
@@ -177,7 +191,10 @@ class Spec:
         """Return about how many weights train, by the parameters that set them."""
         width = self.embedder.embed_size + self.body.width + self.head.n_components
         sizes = self.embedder.sizes(self.n_words) | {
-            "hidden_size or embed_size": 12 * self.body.width * width,
+            "hidden_size, n_layers or embed_size": 12
+            * self.body.body_layers
+            * self.body.width
+            * width,
             "hidden_size, n_components or vocab_size": self.head.n_outputs * self.vector_width,
         }
         if self.body.is_featurewise:
@@ -189,6 +206,7 @@ class Spec:
         limits = {
             "max_length": (self.max_length, 1, MAX_WORDS),
             "max_output_length": (self.head.max_output_length, 0, MAX_OUTPUT_LENGTH),
+            "n_heads": (self.body.body_heads, 1, MAX_HEADS),
             "n_words": (self.n_words, 1, MAX_VOCABULARY),
         }
         for name, (value, least, most) in limits.items():

@@ -1,10 +1,11 @@
 """The layers of a pretrained encoder, which the weights of every `Family` map to."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from sklattn._nn.builder import Block, Builder, Inputs
+from sklattn._nn.block import Block, Builder, Inputs
 from sklattn._nn.ops import Tensor
 from sklattn._nn.spec import TransformerSpec
 
@@ -23,47 +24,45 @@ def _distance_rows() -> np.ndarray:
     return (np.where(size < _NEAR, size, far) + np.where(distance > 0, half, 0)).astype(np.int32)
 
 
-def _transformer_spec(builder: Builder) -> TransformerSpec:
-    assert isinstance(builder.spec.embedder, TransformerSpec)
-    return builder.spec.embedder
-
-
 class Norm(Block):
     """Layer normalisation."""
 
+    transformer: TransformerSpec
+
     def add_layers(self, builder: Builder) -> None:
-        self.epsilon = _transformer_spec(builder).epsilon
-        shape = (_transformer_spec(builder).state_width,)
-        self.kernel = builder.weight(self, "kernel", shape)
+        shape = (self.transformer.state_width,)
+        self.kernel = builder.weight(self, "kernel", shape, lambda _: np.ones(shape, np.float32))
         self.bias = builder.weight(self, "bias", shape)
 
     def call(self, values: Tensor) -> Tensor:
-        return self.ops.layer_norm(values, self.kernel, self.bias, self.epsilon)
+        return self.ops.layer_norm(values, self.kernel, self.bias, self.transformer.epsilon)
 
 
 class Layer(Block):
     """Self-attention, then two linear layers. Each half is added to its input and normalised."""
 
+    transformer: TransformerSpec
+
     def add_layers(self, builder: Builder) -> None:
-        self.transformer = transformer = _transformer_spec(builder)
-        width, inner = transformer.state_width, transformer.inner_width
+        own, heads = self.transformer, self.transformer.n_heads
+        width, inner, self.size = own.state_width, own.inner_width, -(-own.state_width // heads)
+        dense = partial(builder.dense, mixed=own is builder.spec.embedder)
         self.random = builder.random()
-        self.attend = builder.dense("attend", width, 3 * width, mixed=True)
-        self.merge = builder.dense("merge", width, width, mixed=True)
-        self.first_norm = builder.block(Norm, "first_norm")
-        self.expand = builder.dense("expand", width, inner, mixed=True)
-        self.shrink = builder.dense("shrink", inner, width, mixed=True)
-        self.second_norm = builder.block(Norm, "second_norm")
+        self.attend = dense("attend", width, 3 * heads * self.size)
+        self.merge = dense("merge", heads * self.size, width)
+        self.first_norm = builder.block(Norm, "first_norm", transformer=own)
+        self.expand, self.shrink = dense("expand", width, inner), dense("shrink", inner, width)
+        self.second_norm = builder.block(Norm, "second_norm", transformer=own)
 
     def call(self, states: Tensor, bias: Tensor, training: bool = False) -> Tensor:
-        ops, width, heads = self.ops, self.transformer.state_width, self.transformer.n_heads
+        ops, size, heads = self.ops, self.size, self.transformer.n_heads
         rows, steps = ops.shape(states)[:2]
-        by_head = ops.reshape(self.attend(states), (rows, steps, 3, heads, width // heads))
+        by_head = ops.reshape(self.attend(states), (rows, steps, 3, heads, size))
         queries, keys, values = ops.unstack(ops.transpose(by_head, (2, 0, 3, 1, 4)), 3)
         scores = ops.matmul(queries, ops.transpose(keys, (0, 1, 3, 2)))
-        weights = ops.softmax(ops.cast(scores, "float32") * (width // heads) ** -0.5 + bias)
+        weights = ops.softmax(ops.cast(scores, "float32") * size**-0.5 + bias)
         mixed = ops.matmul(ops.cast(weights, ops.dtype(values)), values)
-        mixed = ops.reshape(ops.transpose(mixed, (0, 2, 1, 3)), (rows, steps, width))
+        mixed = ops.reshape(ops.transpose(mixed, (0, 2, 1, 3)), (rows, steps, heads * size))
         states = self.first_norm(states + self._change(self.merge(mixed), training))
         inner = getattr(ops, self.transformer.activation)(self.expand(states))
         return self.second_norm(states + self._change(self.shrink(inner), training))
@@ -77,13 +76,14 @@ class Transformer(Block):
     """From embedded tokens to the ``last`` layer's states, and the mean of the ``upper`` ones'."""
 
     def add_layers(self, builder: Builder) -> None:
-        self.spec, self.transformer = builder.spec, _transformer_spec(builder)
+        own: Any = builder.spec.embedder
+        self.spec, self.transformer = builder.spec, own
         if self.transformer.by_distance:
             shape = TransformerSpec.N_DISTANCES, self.transformer.n_heads
             self.distances = builder.weight(self, "distances", shape)
-        self.norm = builder.block(Norm, "norm")
+        self.norm = builder.block(Norm, "norm", transformer=own)
         self.stages: list[Any] = [
-            builder.block(Layer, f"layer{number}") for number in range(self.transformer.n_layers)
+            builder.block(Layer, f"layer{n}", transformer=own) for n in range(own.n_layers)
         ]
 
     def call(self, inputs: Inputs, training: bool = False) -> Inputs:

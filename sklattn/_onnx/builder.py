@@ -1,12 +1,11 @@
 """ONNX layers for a forward pass."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from spox.opset.ai.onnx import v18 as op
 
-from sklattn._nn.builder import Block
+from sklattn._nn.block import Block
 from sklattn._nn.numpy.builder import NumpyBuilder
 from sklattn._nn.spec import Spec
 from sklattn._onnx import ops
@@ -24,19 +23,10 @@ class OnnxBuilder(NumpyBuilder):
         super().__init__(spec, weights, ops)
         self._storage = storage
 
-    def weight(
-        self,
-        owner: Block,
-        name: str,
-        shape: tuple[int, ...],
-        initializer: Callable[[np.random.Generator], np.ndarray] | None = None,
-        trainable: bool = True,
-    ) -> Tensor:
-        return self._storage.table(self._find(shape, name))
+    def weight(self, owner: Block, name: str, shape: tuple[int, ...], *_: Any, **__: Any) -> Tensor:
+        return (self._storage.table if len(shape) == 2 else as_tensor)(self._find(shape, name))
 
-    def dense(
-        self, name: str, n_in: int, n_out: int, penalised: bool = False, mixed: bool = False
-    ) -> Any:
+    def dense(self, name: str, n_in: int, n_out: int, *_: Any, **__: Any) -> Any:
         kernel = as_tensor(self._find((n_in, n_out), name, "kernel"))
         bias = as_tensor(self._find((n_out,), name, "bias"))
         return lambda inputs: inputs @ kernel + bias
@@ -44,8 +34,8 @@ class OnnxBuilder(NumpyBuilder):
     def rnn(self, name: str, n_in: int, units: int) -> None:
         return None  # only decoders have one, and none is exported
 
-    def text_rnn(self, name: str) -> Any:
-        n_in, body = self.spec.embedder.embed_size, self.spec.body
+    def text_rnn(self, name: str, n_in: int) -> Any:
+        body = self.spec.body
         with self._scope(name):
             ways = [self._rnn_weights(way, n_in, body.hidden_size) for way in body.directions]
         order = _GATES[body.rnn_type]

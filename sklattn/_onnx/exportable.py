@@ -108,6 +108,10 @@ def _refuse_what_no_graph_holds(estimator: Any) -> None:
             "A generator cannot be exported, as its search and its rules for whole titles run in "
             "Python. Serve it from sklattn-lite."
         )
+    if name := fitted.spec.body.layer_name:
+        raise ValueError(
+            f"The body is the Keras layer {name}, which cannot be exported. {_DISTILL}"
+        )
     if fitted.spec.has_encoder:
         raise ValueError(
             f"A model with an encoder cannot be exported, as that has its own tokenizer. {_DISTILL}"

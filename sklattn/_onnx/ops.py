@@ -22,7 +22,7 @@ def _reduction(function: Any) -> Callable[..., Tensor]:
 
 
 exp, log, relu, sigmoid, sqrt = map(_elementwise, (op.exp, op.log, op.relu, op.sigmoid, op.sqrt))
-isnan, abs = _elementwise(op.isnan), _elementwise(op.abs)
+isnan, abs, sin = map(_elementwise, (op.isnan, op.abs, op.sin))
 max, mean, sum = map(_reduction, (op.reduce_max, op.reduce_mean, op.reduce_sum))
 cast, matmul = Tensor.astype, Tensor.__matmul__
 
@@ -70,9 +70,18 @@ def split(values: Tensor, n_parts: int, axis: int) -> list[Tensor]:
     return list(map(Tensor, op.split(values.var, axis=axis, num_outputs=n_parts)))
 
 
-def reshape(values: Tensor, sizes: Sequence[int]) -> Tensor:
-    """A size of 0 keeps that of the same axis."""
-    return Tensor(op.reshape(values.var, op.const(list(sizes))))
+def reshape(values: Tensor, sizes: Sequence[int | Tensor]) -> Tensor:
+    """A size of 0 keeps that of the same axis, which is also all that a tensor may stand for."""
+    known = [0 if isinstance(own, Tensor) else own for own in sizes]
+    return Tensor(op.reshape(values.var, op.const(known)))
+
+
+def unstack(values: Tensor, count: int) -> list[Tensor]:
+    return [values[index] for index in range(count)]
+
+
+def layer_norm(values: Tensor, kernel: Tensor, bias: Tensor, epsilon: float) -> Tensor:
+    return Tensor(op.layer_normalization(values.var, kernel.var, bias.var, epsilon=epsilon)[0])
 
 
 def transpose(values: Tensor, axes: Sequence[int]) -> Tensor:

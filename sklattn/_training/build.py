@@ -15,10 +15,15 @@ from sklattn._nn.spec import Spec
 from sklattn._text.corpus import Corpus
 from sklattn._text.tokenizer import TextTokenizer
 from sklattn._training.objective import Examples, Objective
+from sklattn._training.parameters import plain_body
 from sklattn._training.plan import base_learning_rate
 
 #: The fields of a spec that may change while a network's weights are kept.
-_FREE = ("dropout", "l2", "recurrent_dropout", "mixed_precision", "encoder_pace")
+_FREE: tuple[str, ...] = ("dropout", "l2", "recurrent_dropout", "mixed_precision", "encoder_pace")
+_FREE += ("layer_objects",)
+#: The parameters behind the fields that have other names.
+_NAMES = {"body_kind": "body", "layer_config": "body", "own_loss": "loss"}
+_NAMES |= {"body_layers": "n_layers", "body_heads": "n_heads"}
 
 
 def new_model(objective: Objective, corpus: Corpus, will_grow: bool) -> Fitted:
@@ -73,7 +78,8 @@ def continued_model(objective: Objective, corpus: Corpus, earlier: Fitted) -> Fi
     task = objective.learn_words(tokenizer, corpus, spec.n_words)
     old, asked = spec.flat(), _asked_fields(objective) | {"task": objective.head(1)["task"]}
     changed = [name for name in asked if name in old and asked[name] != old[name]]
-    refused = [name for name in changed if name not in _FREE] + earlier.embedder.changed(settings)
+    refused = [_NAMES.get(name, name) for name in changed if name not in _FREE]
+    refused += earlier.embedder.changed(settings)
     if settings.vocab_size != tokenizer.vocab_size:
         refused.append("vocab_size")
     if objective.data.documents.kind == "text" and not objective.keeps_analyzer():
@@ -96,4 +102,9 @@ def _asked_fields(objective: Objective) -> dict[str, Any]:
     rate = base_learning_rate(settings)
     pace = settings.encoder_learning_rate / rate if settings.fine_tunes else 0.0
     resolved = {"attention": objective.attention, "max_length": objective.max_length}
-    return vars(settings) | resolved | {"encoder_pace": pace}
+    fields = vars(settings) | resolved | {"encoder_pace": pace}
+    fields |= {"body_layers": fields.pop("n_layers"), "body_heads": fields.pop("n_heads")}
+    body, fields["own_loss"] = plain_body(fields.pop("body")), fields.get("loss") is not None
+    return fields | (
+        {"body_kind": body} if isinstance(body, str) else {"body_kind": "custom"} | body
+    )

@@ -7,7 +7,8 @@ from typing import Annotated, Any, TypeVar, dataclass_transform
 
 from sklearn.utils._param_validation import HasMethods, Interval, StrOptions
 
-from sklattn._limits import MAX_LENGTH, MAX_VOCABULARY
+from sklattn._limits import MAX_HEADS, MAX_LAYERS, MAX_LENGTH, MAX_VOCABULARY
+from sklattn._nn.bodies import BODIES
 
 T = TypeVar("T", bound=type)
 
@@ -15,6 +16,7 @@ AUTO = StrOptions({"auto"})
 COUNT = Interval(Integral, 1, None, closed="left")
 _POSITIVE = Interval(Real, 0, None, closed="neither")
 _POOLINGS = StrOptions({"weighted_average", "featurewise", "featurewise_shared"})
+_LAYER = HasMethods(["add_weight", "get_config"])
 _OPTIMIZER = HasMethods(["apply_gradients", "get_config"])
 
 Position = Annotated[str, StrOptions({"after", "before"})]
@@ -32,6 +34,9 @@ def parameters(kind: T) -> T:
 @parameters
 class Parameters:
     attention: Annotated[bool | str, "boolean", _POOLINGS] = True
+    body: Annotated[Any, StrOptions(set(BODIES) - {"custom"}), dict, _LAYER] = "rnn"
+    n_layers: Annotated[int, Interval(Integral, 1, MAX_LAYERS, closed="both")] = 1
+    n_heads: Annotated[int, Interval(Integral, 1, MAX_HEADS, closed="both")] = 1
     rnn_type: Annotated[str, StrOptions({"lstm", "gru"})] = "lstm"
     analyzer: Annotated[Any, StrOptions({"word", "char"})] = "word"
     bidirectional: _Flag = True
@@ -64,3 +69,12 @@ class Parameters:
     warm_start: _Flag = False
     verbose: Annotated[int, "verbose"] = 0
     random_state: Annotated[Any, "random_state"] = None
+
+
+def plain_body(body: Any) -> Any:
+    """Return a Keras layer as fields of a spec. A name stays, and so do such fields."""
+    if isinstance(body, str | dict):
+        return body
+    from sklattn._keras.custom import plain_layer  # whoever made the layer has started Keras
+
+    return plain_layer(body)

@@ -10,6 +10,7 @@ import numpy as np
 from sklattn._data.near_copies import are_common
 from sklattn._data.split import split_rows
 from sklattn._limits import ENOUGH_HELD_OUT
+from sklattn._nn.bodies import BODIES
 from sklattn._nn.cost import rows_in_training
 from sklattn._nn.spec import Spec
 from sklattn._training.settings import Settings
@@ -131,6 +132,7 @@ def make_plan(settings: Settings, work: Workload, held: Validation) -> Plan:
     if settings.epochs != "auto" or settings.fine_tunes or (work.overfits and not validates):
         work = replace(work, most_epochs=0)
     epochs, rate = _epochs_and_rate(settings, work, len(rows))
+    rate *= BODIES[work.spec.body.body_kind].rate if settings.learning_rate == "auto" else 1
     plan = Plan(work.call, epochs, size, rate, rows, held.rows, work.on_gpu)
     if not validates:
         return plan

@@ -86,6 +86,7 @@ class TrainingRun(Generic[M]):
         settings = TrainerSettings(
             given.optimizer, rate, given.callbacks, given.verbose, plan.epochs, logged
         )
+        settings = replace(settings, loss=vars(given).get("loss"), task=self._model.task)
         with training(network, settings, keeps_optimizer=plan.mode == "partial_fit") as trainer:
             self._network, self._trainer, self._best = network, trainer, BestWeights(trainer.model)
             self.callbacks = trainer.callbacks.all
@@ -282,14 +283,15 @@ class TrainingRun(Generic[M]):
         if settings.checkpoint_dir is None or self._plan.mode == "partial_fit":
             return None
         ignored = ["verbose", "callbacks", "checkpoint_dir", "encoder_cache", "random_state"]
-        ignored += ["embeddings", "encoder"]  # the batches and the weights stand for these
+        ignored += ["embeddings", "encoder", "body"]  # the batches and the weights stand for these
         parameters = {k: v for k, v in vars(settings).items() if k not in ignored}
         parameters["optimizer"] = plain_optimizer(settings.optimizer)
-        parameters["scoring"] = getattr(settings.scoring, "__qualname__", repr(settings.scoring))
+        for name in parameters.keys() & {"scoring", "loss"}:
+            parameters[name] = getattr(parameters[name], "__qualname__", repr(parameters[name]))
         parameters["plan"] = str(self._plan)  # "auto" depends on the device
         sets = filter(None, [replace(self._all_rows, windows=None), self._validation()])
         data = [joblib.hash(batch) for batches in sets for batch in batches.epoch(0)]
-        network = self._model.spec.flat(), self._network.named_weights()
+        network = self._model.spec.flat() | {"layer_objects": ()}, self._network.named_weights()
         folder = Path(settings.checkpoint_dir).expanduser()
         folder.mkdir(parents=True, exist_ok=True)
         name = joblib.hash([parameters, network, self._plan.training_rows, self._seed, data])

@@ -26,11 +26,15 @@ ESTIMATORS = [
     KINDS[kind]() if os.getenv("SKLATTN_DEFAULT_SIZES") else tiny(kind, **SMALL[kind])
     for kind in KINDS
 ]
+BODIES = [
+    tiny("classifier", body="cnn", n_heads=2, **SMALL["classifier"]),
+    tiny("classifier", body="transformer", **SMALL["classifier"]),
+]
 
 
 # Some checks draw y at random or have few rows, and the model is right to say so.
 @pytest.mark.filterwarnings("ignore:The model is no better than guessing|With under 31 rows")
-@estimator_checks.parametrize_with_checks(ESTIMATORS)
+@estimator_checks.parametrize_with_checks(ESTIMATORS + BODIES)
 def test_scikit_learn_check(estimator, check):
     check(estimator)
 

@@ -21,7 +21,7 @@ from sklattn._embeddings.encoder.loading import Encoder, load_encoder
 from sklattn._embeddings.encoder.states import EncoderPass
 from sklattn._embeddings.table import WordEmbedding
 from sklattn._embeddings.vectors import VectorIndex
-from sklattn._nn.builder import Builder, Inputs
+from sklattn._nn.block import Builder, Inputs
 from sklattn._nn.inputs import Encoded
 from sklattn._nn.ops import Tensor
 from sklattn._nn.spec import EmbedderSpec, Spec, TransformerSpec

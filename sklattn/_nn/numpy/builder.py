@@ -1,6 +1,6 @@
 """NumPy layers for a forward pass, on saved weights that they never change."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import cache
 from types import ModuleType
 from typing import Any
@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from sklattn._nn import choose_architecture
-from sklattn._nn.builder import Block, Builder
+from sklattn._nn.block import Block, Builder
 from sklattn._nn.numpy.rnn import RNN, TextRNN
 from sklattn._nn.ops import Tensor
 from sklattn._nn.spec import Spec
@@ -45,28 +45,20 @@ class NumpyBuilder(Builder):
             )
         return found
 
-    def block(self, kind: type, name: str) -> Any:
+    def block(self, kind: type, name: str, **options: Any) -> Any:
         layer = _runnable(kind, self._ops)()
+        vars(layer).update(options)
         with self._scope(name):
             layer.add_layers(self)
         return layer
 
-    def weight(
-        self,
-        owner: Block,
-        name: str,
-        shape: tuple[int, ...],
-        initializer: Callable[[np.random.Generator], np.ndarray] | None = None,
-        trainable: bool = True,
-    ) -> Tensor:
+    def weight(self, owner: Block, name: str, shape: tuple[int, ...], *_: Any, **__: Any) -> Tensor:
         return self._find(shape, name)
 
     def random(self) -> None:
         return None  # nothing trains here
 
-    def dense(
-        self, name: str, n_in: int, n_out: int, penalised: bool = False, mixed: bool = False
-    ) -> Any:
+    def dense(self, name: str, n_in: int, n_out: int, *_: Any, **__: Any) -> Any:
         kernel, bias = self._find((n_in, n_out), name, "kernel"), self._find((n_out,), name, "bias")
         matmul = self._ops.matmul
 
@@ -90,8 +82,8 @@ class NumpyBuilder(Builder):
     def rnn(self, name: str, n_in: int, units: int) -> Any:
         return RNN(self._ops, self.spec.body.rnn_type, [self._rnn_weights(name, n_in, units)])
 
-    def text_rnn(self, name: str) -> Any:
-        n_in, body = self.spec.embedder.embed_size, self.spec.body
+    def text_rnn(self, name: str, n_in: int) -> Any:
+        body = self.spec.body
         with self._scope(name):
             weights = [self._rnn_weights(way, n_in, body.hidden_size) for way in body.directions]
         return TextRNN(self._ops, body.rnn_type, weights)

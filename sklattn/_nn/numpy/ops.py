@@ -16,6 +16,7 @@ from numpy import (
     reshape,
     roll,
     shape,
+    sin,
     sqrt,
     take,
     tanh,

@@ -99,9 +99,10 @@ def _stacked(targets: Targets, cross_fits: bool) -> FitResult:
                 folds = [(other_parts(n, shares), own) for n, (_, own) in enumerate(splits) if n]
                 scores += [Scores.of(cast(Any, folds))] if folds else []
                 shares = best_shares(model.task, scores, shares, kept)
-                warns = not targets.labeler  # rows that were picked from a pile are its hardest
+                # Rows that were picked to be labelled are the hardest, and a quantile is no mean.
+                warns = not (targets.labeler or model.spec.head.own_loss)
                 outputs, *answers = unseen_mix(model.spec.head.task, scores, shares, warns)
-                model = replace(model, task=model.task.calibrated(outputs, *answers))
+                model = replace(model, task=objective.calibrated(model.task, outputs, *answers))
             elif "linear" in parts and prepared.call == "fit":
                 own = Scores.of([(parts, seen.at_most(_JUDGED_WORDS, seed))])
                 if is_beyond_linear(own, model.spec.head.task):  # so its own rows can judge it
@@ -115,7 +116,7 @@ def _stacked(targets: Targets, cross_fits: bool) -> FitResult:
                 final = mixed(model, parts, shares)
                 if unseen:  # no row is left to calibrate on, but further training enlarges logits
                     outputs = outputs * _growth(best, final, seen)
-                    final = replace(final, task=model.task.calibrated(outputs, *answers))
+                    final = replace(final, task=objective.calibrated(model.task, outputs, *answers))
                 best, seen, unseen = final, targets.sampled(rows, plan), None
             best = with_prototypes(best, seen, unseen, is_chunk, seed, like)
             further = _cross_fitted(targets, run) if cross_fits else []
@@ -155,7 +156,7 @@ def _cross_fitted(targets: Targets, run: Any) -> list[Fold]:
 
 def _calibrated(model: Supervised, unseen: Labelled | None) -> Supervised:
     """Calibrate a network whose fit has been interrupted."""
-    if not unseen:
+    if not unseen or model.spec.head.own_loss:
         return model
     outputs = model.outputs(model.encode(unseen.corpus))
     return replace(model, task=model.task.calibrated(outputs, unseen.wanted, unseen.weights))

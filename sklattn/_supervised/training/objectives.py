@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse, special
+from scipy import optimize, sparse, special
 
 from sklattn._data.dataset import Dataset
 from sklattn._data.sample_weight import distinct_rows, in_fixed_order, without_weightless_rows
@@ -95,6 +95,22 @@ class SupervisedObjective(Objective[SupervisedSettings]):
 
         windows = self.windows(labelled.corpus, text.spec, labelled.strata)
         return Examples(make, self._bias(labelled.targets, labelled.weights), windows=windows)
+
+    def calibrated(self, task: Any, outputs: np.ndarray, wanted: np.ndarray, weights: Any) -> Any:
+        """Return `task` calibrated on unseen rows. Only a user's loss may correct its own work."""
+        if self.settings.loss is None:
+            return task.calibrated(outputs, wanted, weights)
+        if task.kind != "regression":
+            return task
+        from sklattn._keras.custom import row_loss
+
+        loss, start = row_loss(self.settings.loss, task), np.zeros(outputs.shape[1])
+
+        def cost(offset: np.ndarray) -> float:
+            return np.mean(weights * np.asarray(loss(wanted, np.float32(outputs + offset))))
+
+        found = optimize.minimize(cost, start, method="Powell", bounds=[(-3, 3)] * len(start))
+        return replace(task, slope=start + 1, offset=found.x if found.fun < cost(start) else start)
 
     def strata(self, targets: np.ndarray) -> np.ndarray:
         """Return a number for each row, equal for rows of one class or of similar targets."""

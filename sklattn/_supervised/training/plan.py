@@ -73,14 +73,14 @@ def make_stacking_plan(
 
 def _has_probe(settings: SupervisedSettings, call: Mode, n_true: int) -> bool:
     is_frozen = settings.has_encoder and not settings.fine_tunes
-    return is_frozen and call == "fit" and n_true <= MAX_LABELS_FOR_PROBE
+    return is_frozen and settings.loss is None and call == "fit" and n_true <= MAX_LABELS_FOR_PROBE
 
 
 def _linear_share(
     settings: SupervisedSettings, model: Supervised, rows: Labelled, validates: bool
 ) -> float:
     store = model.store
-    if not settings.linear or (store and not model.linear):
+    if not settings.mixes or (store and not model.linear):
         return 0.0
     if store and model.linear and store.has_had_fit and not validates:
         return model.linear.share
@@ -91,7 +91,9 @@ def _linear_share(
 
 def is_small_update(call: Mode, rows: Labelled, head: Head, store: PrototypeStore | None) -> bool:
     """Return whether an update is asked for, or training on a chunk would undo the others."""
-    if call != "partial_fit":
+    if head.own_loss and head.task == "regression" and call == "update":
+        raise ValueError("update fits means, which would undo this model's loss. Use partial_fit.")
+    if call != "partial_fit" or (head.own_loss and head.task == "regression"):
         return call == "update"
     n_rows = len(rows.distinct())
     if store and store.has_had_fit and 2 * n_rows <= store.n_rows:

@@ -39,7 +39,7 @@ def fit_student(objective: SupervisedObjective, held: Dataset) -> FitResult:
         model = replace(model, linear=replace(linear, share=_LINEAR_SHARE))
     read = model.read(held.documents)
     unseen = objective.labelled(read.corpus, held)
-    task = model.task.calibrated(model.outputs(read), unseen.wanted, unseen.weights)
+    task = objective.calibrated(model.task, model.outputs(read), unseen.wanted, unseen.weights)
     model = replace(model, task=objective.weighted(task))
     real = replace(real, splits=np.arange(len(real)) % 3)
     return replace(result, model=with_prototypes(model, real, unseen, False, seed))
