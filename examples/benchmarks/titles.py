@@ -1,7 +1,7 @@
 """ROUGE, perplexity and fit time of each generator beside baselines, and a review of its titles.
 
 "abstracts-4k" is the first 4,000 training rows of "abstracts". "abstracts-1k" is the first 1,000,
-and the model "pretrained" also gets the next 6,000 without their titles. A model that was trained
+and the model "untitled" also gets the next 6,000 without their titles. A model that was trained
 on "abstracts" is then fine-tuned on the claims. "docstrings" is 1,000 pairs of installed packages.
 "subjects" is 2,400 titles of books with their first subject headings, which are seldom copies.
 The model "flan-t5" trains for as long as "pointer" did, and needs: pip install torch transformers
@@ -33,7 +33,7 @@ OURS: dict[str, dict[str, Any]] = {
     "pointer": {},
     "large": {"hidden_size": 96, "embed_size": 128, "vocab_size": 16_000, "dropout": 0.3}
     | {"epochs": 7, "learning_rate": 0.005},
-    "pretrained": {},
+    "untitled": {},
     "encoder": {"encoder": f"hf://{MINILM}"},
     "fine-tuned": {"encoder": f"hf://{MINILM}", "freeze_encoder": False},
     "additive": {"attention": "additive"},
@@ -68,7 +68,7 @@ def measure(
     name: str, model: Any, train: pd.DataFrame, test: pd.DataFrame, args: Any
 ) -> dict[str, Any]:
     more = {}
-    if name == "pretrained":
+    if name == "untitled":
         more["X_unlabeled"] = split(args.data, "abstracts")[0]["text"][len(train) :][:6000]
     row = {"model": name, "seconds": seconds(model.fit, train["text"], train["title"], **more)}
     start, written = time.perf_counter(), model.predict(test["text"])

@@ -115,7 +115,7 @@ tokenizer_ : TextTokenizer
     The vocabulary.
 history_ : DataFrame
     One row for every epoch, with its logs. ``val_loss`` is NaN where no rows were held out.
-    ``phase`` is "train", "refit", "pretrain" for untitled texts, or "update" for an update.
+    ``phase`` is "train", "refit", or "update" for an update.
 n_iter_ : int
     The rows of ``history_``.
 callbacks_ : list of Keras callbacks

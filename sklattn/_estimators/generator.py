@@ -19,13 +19,13 @@ from sklattn._generation.arguments import read_constraints, read_detail
 from sklattn._generation.generator import Generator
 from sklattn._generation.search.decoding import Request, Sampling
 from sklattn._generation.task import Titling, read_titles
-from sklattn._generation.training.fit import fit as fit_generator
 from sklattn._generation.training.objective import TitlingObjective
 from sklattn._generation.training.settings import GeneratorSettings
 from sklattn._limits import MAX_BEAM, MAX_OUTPUT_LENGTH
 from sklattn._text.characters import join_characters
 from sklattn._text.documents import Documents
 from sklattn._text.inputs import read_documents, read_input
+from sklattn._training.fit import fit as fit_generator
 from sklattn._training.parameters import AUTO
 from sklattn.metrics import rouge_l
 
@@ -116,8 +116,8 @@ class AttentionGenerator(BaseAttention):
     ) -> Self:
         """Train on the texts X and their titles y.
 
-        `X_unlabeled` holds more texts like those of X, which have no titles. A model of prose first
-        learns to restore stretches of them, which takes several times as long.
+        `X_unlabeled` holds more texts like those of X, which have no titles. The model learns its
+        words, and their first vectors, from them too.
 
         `X_val` and `y_val` are validation rows of your own. They are never learned, and no others
         are then held out.

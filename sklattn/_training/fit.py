@@ -40,10 +40,11 @@ def fit_network(prepared: Prepared, examples: Examples | None = None) -> FitResu
     from sklattn._training.run import TrainingRun  # starts Keras
 
     objective, text = prepared.objective, prepared.text
-    work, examples = prepared.workload(len(text.corpus)), examples or objective.examples(prepared)
+    n_rows = len(text.corpus if objective.data.targets is None else objective.data.targets)
+    work, examples = prepared.workload(n_rows), examples or objective.examples(prepared)
     held = Validation(np.arange(0), 0)
     if fraction := prepared.held_out_fraction:
-        groups, random = near_copies(text.corpus), np.random.default_rng(prepared.seed)
+        groups, random = near_copies(text.corpus)[:n_rows], np.random.default_rng(prepared.seed)
         held = Validation.draw(groups, np.zeros_like(groups), fraction, random)
     plan = make_plan(objective.settings, work, held)
     if objective.settings.verbose:

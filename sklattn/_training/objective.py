@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, Generic
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
 import numpy as np
 
@@ -15,10 +15,13 @@ from sklattn._model.fitted import Fitted
 from sklattn._nn.spec import Spec
 from sklattn._text.corpus import Corpus
 from sklattn._text.tokenizer import TextTokenizer
-from sklattn._training.plan import Mode, S
+from sklattn._training.plan import Mode
+from sklattn._training.settings import Settings
 
 if TYPE_CHECKING:
     from sklattn._training.prepare import Prepared
+
+S = TypeVar("S", bound=Settings)
 
 #: A word of one row may be a secret, so it gets no id. That also teaches the network what an
 #: unknown word is worth.

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 import numpy as np
 
@@ -14,8 +14,6 @@ from sklattn._nn.bodies import BODIES
 from sklattn._nn.cost import rows_in_training
 from sklattn._nn.spec import Spec
 from sklattn._training.settings import Settings
-
-S = TypeVar("S", bound=Settings)
 
 #: What the user has called. "update" trains no network.
 Mode = Literal["fit", "warm_start", "partial_fit", "update"]
@@ -173,13 +171,6 @@ def base_learning_rate(settings: Settings) -> float:
     if not isinstance(settings.learning_rate, str):
         return settings.learning_rate
     return next(iter(settings.automatic_rates.values()))
-
-
-def fixed_run(settings: S, n_rows: int, share: float, rate: float) -> S:
-    """Return `settings` with that `share` of the epochs, and that `rate`, in place of "auto"."""
-    table = _FINE_TUNING_EPOCHS if settings.fine_tunes else settings.automatic_epochs
-    own = {"epochs": max(1, round(share * by_size(n_rows, table))), "learning_rate": rate}
-    return settings.replaced(**{k: v for k, v in own.items() if getattr(settings, k) == "auto"})
 
 
 def by_size(n_rows: float, table: Mapping[int, float]) -> float:

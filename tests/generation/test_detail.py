@@ -10,16 +10,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import sklattn
-from sklattn._data.dataset import Dataset
 from sklattn._generation.controls import Controls
 from sklattn._generation.detail import specificity
 from sklattn._generation.generator import pair_up
 from sklattn._generation.search.phrases import Phrases
-from sklattn._generation.training.masked_spans import with_masked_spans
 from sklattn._text.corpus import END, Corpus
-from sklattn._text.inputs import read_documents
-from sklattn._training.run import TrainingRun
-from tests.helpers import ROOT, TEXTS, fit_tiny, planted, targets, tiny
+from tests.helpers import ROOT, TEXTS, fit_tiny, targets, tiny
 
 
 def pairs(n, seed):
@@ -130,21 +126,9 @@ def test_the_search_tells_the_decoder_what_training_tells_it(monkeypatch):
 def test_untitled_texts_teach_their_words():
     pile = [f"{text} zebra" for text in TEXTS]
     model = tiny("generator", epochs=4).fit(TEXTS, targets("generator"), X_unlabeled=pile)
-    assert model.history_["phase"].tolist() == np.repeat(["pretrain", "train"], 4).tolist()
     assert "zebra" in model.tokenizer_.vocabulary_
     assert model._model.task.detail_scale.n_titles == len(TEXTS)
     assert model.score(pile, targets("generator")) > 0.9
-
-
-def test_a_masked_stretch_is_the_one_whose_words_recur():
-    rows = [["a note", f"so one Red{n} pump{n} works, as a red{n} pump{n} does"] for n in range(9)]
-    untitled = read_documents([*rows, ["too", "short"]])
-    data = Dataset(read_documents([["with", "a title"]]), read_documents(["two words"]))
-    masked = with_masked_spans(data, untitled, 50, seed=0)
-    titles, sources = masked.targets.joined()[1:], masked.documents.joined()[1:]
-    assert sorted(title.lower() for title in titles) == [f"red{n} pump{n}" for n in range(9)]
-    restored = [source.replace(" ¤ ", title) for source, title in zip(sources, titles, strict=True)]
-    assert sorted(restored) == untitled.joined()[:9]
 
 
 def test_untitled_copies_and_empty_rows_change_nothing():
@@ -152,23 +136,3 @@ def test_untitled_copies_and_empty_rows_change_nothing():
     assert model.history_.equals(fit_tiny("generator").history_)
     with pytest.raises(ValueError, match="warm_start=False"):
         model.set_params(warm_start=True).fit(TEXTS, targets("generator"), X_unlabeled=["new"])
-
-
-@pytest.mark.parametrize(
-    ("target", "n_calls", "phase"),
-    [("_epoch", 1, "pretrain"), ("_first_network", 1, "pretrain"), ("_epoch", 3, "train")],
-)
-def test_ctrl_c_in_any_stage_carries_a_generator(target, n_calls, phase, monkeypatch):
-    method, calls = getattr(TrainingRun, target), iter(range(n_calls))
-
-    def stop(*arguments, **options):
-        if next(calls, None) is None:
-            raise KeyboardInterrupt
-        return method(*arguments, **options)
-
-    monkeypatch.setattr(TrainingRun, target, stop)
-    model = tiny("generator", epochs=2)
-    with pytest.raises(KeyboardInterrupt) as caught:
-        model.fit(TEXTS, targets("generator"), X_unlabeled=planted(40, seed=1)[0])
-    assert caught.value.estimator.history_["phase"].iloc[-1] == phase
-    assert len(caught.value.estimator.predict(TEXTS[:2])) == 2

@@ -49,8 +49,6 @@ class TitlingObjective(Objective[GeneratorSettings]):
     best_attention: ClassVar[str] = "pointer"
     fixed_length: ClassVar[int] = 200
     least_words: ClassVar[int] = 8_192  # leaves room for the words of a later fine-tuning
-    #: Whether the model to go on from has learned only masked spans, which say nothing of titles.
-    is_pretrained = False
 
     def prepare(self, corpus: Corpus, side: Any, call: Mode) -> Corpus:
         self._will_grow = call == "partial_fit" or self.settings.warm_start
@@ -72,8 +70,9 @@ class TitlingObjective(Objective[GeneratorSettings]):
 
     def learn_words(self, tokenizer: TextTokenizer, corpus: Corpus, size: int | None) -> Titling:
         """Give the first ids to the words of titles, which are the ones to be written."""
-        sources, titles, settings = self.data.documents, self.data.targets, self.settings
-        is_new = size is None or self.is_pretrained
+        titles, settings, in_all = self.data.targets, self.settings, corpus.document_frequency()
+        sources, corpus = self.data.documents[: len(titles)], self._titled(corpus)
+        is_new = size is None
         coded = Corpus.build(titles.words(), known=corpus.words)
         task, is_prose = self.task, bool(self.task.style)
         if is_new:
@@ -92,7 +91,8 @@ class TitlingObjective(Objective[GeneratorSettings]):
         first = min(size or settings.vocab_size, max(_POINTER_OUTPUTS, settings.vocab_size // 2))
         tokenizer._learn(coded.words, counts, first)
         self._n_outputs = round_up(len(tokenizer.vocabulary_), 8)
-        counts = np.where(is_shared, counts + in_sources.getnnz(axis=0), 0)
+        in_all = np.pad(in_all, (0, len(counts) - len(in_all)))
+        counts = np.where(is_shared | (in_all >= MIN_ROWS_OF_A_WORD), counts + in_all, 0)
         tokenizer._learn(coded.words, counts, size)
         self._n_outputs = max(
             self._n_outputs, min(round_up(2 * len(tokenizer.vocabulary_)), _POINTER_OUTPUTS)
@@ -112,6 +112,11 @@ class TitlingObjective(Objective[GeneratorSettings]):
             task = replace(task, style=style)
         self.task = replace(task, n_unknown_words=N_UNKNOWN_WORDS)
         return self.task
+
+    def _titled(self, corpus: Corpus) -> Corpus:
+        """Leave out the texts without titles, which teach only their words."""
+        n = len(self.data.targets)
+        return corpus if n == len(corpus) else corpus.take(np.arange(n)).recoded(corpus.words)
 
     def _first_task(self, is_prose: bool, copies: bool, titles: Corpus) -> Titling:
         """A copy may not outgrow nearly all true titles. Any other answer gets room to spare."""
@@ -139,7 +144,9 @@ class TitlingObjective(Objective[GeneratorSettings]):
         return int(corpus.lengths.max()), max(map(len, titles)) + 1
 
     def training_length(self, corpus: Corpus) -> dict[str, Any]:
-        n_tokens = len(corpus.codes) + sum(map(len, self.data.targets.words()))
+        n_tokens = int(corpus.offsets[len(self.data.targets)]) + sum(
+            map(len, self.data.targets.words())
+        )
         most = round(by_size(n_tokens, _MOST_EPOCHS))
         return {"most_epochs": most, "overfits": bool(self.task.style)}
 
@@ -159,7 +166,7 @@ class TitlingObjective(Objective[GeneratorSettings]):
         if self.attention not in ("pointer", "additive"):
             return EmbeddingOptions(subwords=None, n_buckets=0)
         # An exact answer needs every token.
-        dropout = by_size(len(self.data.documents), _FEATURE_DROPOUT) if self.task.style else 0.0
+        dropout = by_size(len(self.data.targets), _FEATURE_DROPOUT) if self.task.style else 0.0
         return EmbeddingOptions(
             "suffix", n_buckets=min(n_words, 2048), feature_dropout=round(dropout, 1)
         )
@@ -167,7 +174,11 @@ class TitlingObjective(Objective[GeneratorSettings]):
     def examples(self, prepared: Prepared) -> Examples:
         from sklattn._keras.startup import FEW_SHAPES  # starts Keras, as training is about to
 
-        model, corpus, given = prepared.model, prepared.text.corpus, self.data.validation
+        model, corpus, given = (
+            prepared.model,
+            self._titled(prepared.text.corpus),
+            self.data.validation,
+        )
         pairs = checked = pair_up(model, corpus, self.data.targets.words(), FEW_SHAPES)
         if given and prepared.val_text:
             checked = pair_up(model, prepared.val_text.corpus, given.targets.words(), FEW_SHAPES)

@@ -12,7 +12,7 @@ from sklattn._supervised.model import Supervised
 from sklattn._supervised.training.objectives import SupervisedObjective
 from sklattn._supervised.training.summary import with_prototypes
 from sklattn._training.fit import FitResult, fit_network
-from sklattn._training.plan import fixed_run
+from sklattn._training.plan import by_size
 from sklattn._training.prepare import Start, prepare
 
 #: The teacher's logits are divided by this, so that its second and third choices teach too (Hinton
@@ -26,7 +26,9 @@ _RATE = 0.005
 def fit_student(objective: SupervisedObjective, held: Dataset) -> FitResult:
     """The network learns all rows. All else comes from the real ones, and from the `held` ones."""
     # No linear part makes up for a short training, so the network takes all its epochs.
-    objective.settings = fixed_run(objective.settings, len(objective.data.documents), 1.0, _RATE)
+    given, n_rows = objective.settings, len(objective.data.documents)
+    own = {"epochs": round(by_size(n_rows, given.automatic_epochs)), "learning_rate": _RATE}
+    objective.settings = given.replaced(**{k: own[k] for k in own if vars(given)[k] == "auto"})
     prepared = prepare(objective, Start())
     text, seed = prepared.text, prepared.seed
     rows = objective.labelled(text.corpus, objective.data)
