@@ -60,6 +60,8 @@ def pack(attributes: dict[str, Any]) -> dict[str, Any]:
     state["body"] = plain_body(state["body"])
     if isinstance(state.get("side_columns"), pd.Index | pd.Series | range):
         state["side_columns"] = list(state["side_columns"])
+    if hasattr(loss := state.get("loss"), "get_config"):  # Keras unpickles only what it knows
+        state["loss"] = type(loss), loss.get_config()
     if "_fitted" not in state:
         return state
     state["_fitted"] = _pack_model(state["_fitted"])
@@ -79,6 +81,8 @@ def unpack(state: dict[str, Any]) -> dict[str, Any]:
     version = state.pop("format_version")
     check_version(version)
     state = migrations.upgrade(state, version)
+    if isinstance(state.get("loss"), tuple):
+        state["loss"] = state["loss"][0].from_config(state["loss"][1])
     if "_fitted" not in state:
         return state
     saved = state["_fitted"]
