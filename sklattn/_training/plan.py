@@ -135,6 +135,8 @@ def make_plan(settings: Settings, work: Workload, held: Validation) -> Plan:
     if not validates:
         return plan
     is_automatic = settings.refit == settings.early_stopping == "auto"
+    # Numbers are shifted to suit a user's loss, by rows that the final network must not have seen.
+    is_automatic &= not (work.spec.head.own_loss and work.spec.head.task == "regression")
     # A callback that puts its best weights back would undo what the last epochs have learned.
     restores = any(getattr(own, "restore_best_weights", False) for own in settings.callbacks or ())
     if held.n_groups:
