@@ -78,7 +78,8 @@ def summary(
 
     The exemplars are the texts nearest to the centre, skipping near-copies of one another.
     The name is up to three phrases, joined by commas. ``coverage`` is the share of the
-    cluster's rows that hold one of them, and ``mixed`` says that it is below a half.
+    cluster's rows that hold one of them, and ``mixed`` says that it is below a half. The name
+    then starts with "Mixed".
     """
     collection = Collection.of(pipeline, X, vectors, stop_words)
     found, texts = collection.found, read_texts(with_vectors(pipeline, X, vectors), X)

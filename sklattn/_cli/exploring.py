@@ -47,6 +47,8 @@ def explore(args: Namespace) -> None:
     with without_plan():
         pipeline.fit(X)
     explorer = cluster.explore(pipeline, X, columns=shown)
+    if n_dropped := len(table) - len(X):
+        explorer._notice = f"{n_dropped:,} repeated or empty rows of the file are left out."
     explorer.save(args.output)
 
     names = explorer.labels().set_axis(X.index)

@@ -39,4 +39,5 @@ class Collection:
 
     def keywords(self, n_words: int) -> pd.DataFrame:
         """Return ``cluster``, ``word`` and ``score`` for each cluster's best words."""
-        return distinctive_words(self.found.clusters, self.texts, n_words, self.stop_words)
+        empty = self.stop_words | self.function_words
+        return distinctive_words(self.found.clusters, self.texts, n_words, empty)

@@ -15,12 +15,12 @@ from sklattn._clustering.names import Name, Namer
 from sklattn._pipelines import NOISE, Clustering
 from sklattn._text.words import split_words
 
-#: The parent of a shelf that has none.
+#: The parent of a node that has none.
 TOP = -1
 #: More parts would crowd a cluster's labels; more rows would only slow KMeans.
-_MOST_PARTS, _ROWS_TO_SPLIT_ON = 5, 3_000
-#: A part's name must be true of this share of its rows, and of this many.
-_NAMED_SHARE, _NAMED_ROWS = 0.3, 8
+_MOST_PARTS, _ROWS_TO_SPLIT_ON = 12, 3_000
+#: A cluster of fewer rows is split only if that gives two parts that are not mixed.
+_LARGE = 300
 
 
 def exemplars(rows: Iterable[int], texts: Sequence[str], n: int) -> list[int]:
@@ -35,8 +35,8 @@ def exemplars(rows: Iterable[int], texts: Sequence[str], n: int) -> list[int]:
     return list(found)
 
 
-def shelves(found: Clustering, namer: Namer) -> pd.DataFrame:
-    """Return the tree of shelves, each followed by its parts, with its most typical rows first."""
+def cluster_tree(found: Clustering, namer: Namer) -> pd.DataFrame:
+    """Return the groups, clusters and sub-clusters, each with its most typical rows first."""
     names = namer.of_clusters()
     records: list[tuple[Any, ...]] = []
 
@@ -86,29 +86,17 @@ def _broad_groups(found: Clustering) -> list[np.ndarray]:
 
 
 def _named_parts(vectors: Any, inside: np.ndarray, namer: Namer) -> list[tuple[np.ndarray, Name]]:
-    """A part whose name is true of too few of its rows joins the part that is nearest to it."""
-    parts = _parts(vectors, inside)
-    while len(parts) > 1:
-        names = namer.of_groups(parts, inside)
-        least = np.maximum(_NAMED_SHARE, _NAMED_ROWS / np.sum(parts, axis=1))
-        margins = [name.coverage for name in names] / least
-        if margins[worst := int(margins.argmin())] >= 1:
-            return list(zip(parts, names, strict=True))
-        means = np.array([np.ravel(vectors[part].mean(axis=0)) for part in parts])
-        distances = np.delete(np.linalg.norm(means - means[worst], axis=1), worst)
-        nameless = parts.pop(worst)
-        parts[distances.argmin()] |= nameless
-        parts.sort(key=np.sum, reverse=True)
-    return []
-
-
-def _parts(vectors: Any, inside: np.ndarray) -> list[np.ndarray]:
     """Split the rows marked in `inside`, if they are many and differ, with the greatest first."""
     own = vectors[inside]
+    if isinstance(own, np.ndarray):  # by direction, or a few odd rows would each get a part
+        own = normalize(own - own.mean(axis=0))
     seen = own[np.random.default_rng(0).permutation(own.shape[0])[:_ROWS_TO_SPLIT_ON]]
     n_parts = min(_MOST_PARTS, math.isqrt(own.shape[0] // 10), count_distinct(seen))
     if n_parts < 2:
         return []
     labels = np.full(len(inside), -1)
     labels[inside] = KMeans(n_parts, n_init=3, random_state=0).fit(seen).predict(own)
-    return [labels == part for part in pd.Series(labels[inside]).value_counts().index]
+    parts = [labels == part for part in pd.Series(labels[inside]).value_counts().index]
+    names = namer.of_groups(parts, inside)
+    is_split = own.shape[0] >= _LARGE or sum(not name.mixed for name in names) >= 2
+    return list(zip(parts, names, strict=True)) if is_split else []

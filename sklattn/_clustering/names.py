@@ -1,5 +1,6 @@
 """Names for groups of rows, each with the share of its rows that it is true of."""
 
+import re
 from collections.abc import Iterator
 from itertools import combinations
 from typing import NamedTuple
@@ -27,10 +28,13 @@ _COVERED = 0.2
 _FRAGMENT = 0.05
 #: A further phrase must be worth this share of the first.
 _LEAST_GAIN = 0.12
+#: A small number, a letter or two, and what is left of a word that has lost its apostrophe.
+_DEBRIS = re.compile(r"^(\d{1,3}|[a-z]{1,2}|[A-Z])$|(^| )[dlst]( |$)")
+_MIXED = "Mixed: "
 
 
 class Name(NamedTuple):
-    """Phrases joined by commas, and the share of the rows that hold one of them."""
+    """Phrases joined by commas, and the share of the rows that hold one. A mixed name says so."""
 
     name: str
     coverage: float
@@ -70,14 +74,15 @@ class Namer:
     ) -> list[Name]:
         """Name the rows marked in each of `groups`. Namesakes also get what sets them apart."""
         names = [self.of_rows(inside, among, n_phrases) for inside in groups]
-        keys = [frozenset(name.name.casefold().split(", ")) for name in names]
+        keys = [frozenset(re.split(r"s?, |s?$", name.name.casefold())) for name in names]
         for number, (inside, key) in enumerate(zip(groups, keys, strict=True)):
             if keys.count(key) > 1 and names[number].coverage:
                 twins = np.any(
                     [own for own, other in zip(groups, keys, strict=True) if other == key], axis=0
                 )
                 if (own := self.of_rows(inside, twins, 1)).coverage:
-                    names[number] = names[number]._replace(name=f"{names[number].name}, {own.name}")
+                    longer = f"{names[number].name}, {own.name.removeprefix(_MIXED)}"
+                    names[number] = names[number]._replace(name=longer)
         texts = numbered([name.name for name in names])
         return [name._replace(name=text) for name, text in zip(names, texts, strict=True)]
 
@@ -91,7 +96,8 @@ class Namer:
             parts.append(self._wording.spelling(phrase, rows[inside[rows]], steps[inside[rows]]))
             covered[rows] = True
         coverage = float(covered[inside].mean())
-        return Name(", ".join(parts) or "(no typical words)", coverage, coverage < 0.5)
+        name = _MIXED * (coverage < 0.5) + (", ".join(parts) or "no typical words")
+        return Name(name, coverage, coverage < 0.5)
 
     def _choose(self, inside: np.ndarray, among: np.ndarray | None, n: int) -> Iterator[np.ndarray]:
         """Yield phrases that cover many rows between them, and few of the others."""
@@ -107,8 +113,8 @@ class Namer:
             gains = worth * (weights @ holds)
             while (best := int(gains.argmax())) not in looked_at:
                 looked_at.add(best)
-                if self._is_fragment(codes[best], whole):
-                    worth[best], gains[best] = _FRAGMENT * worth[best], _FRAGMENT * gains[best]
+                share = self._wholeness(codes[best], whole)
+                worth[best], gains[best] = share * worth[best], share * gains[best]
             if gains[best] <= least:
                 return
             yield codes[best]
@@ -116,14 +122,13 @@ class Namer:
             weights[holds[:, best].indices] = _COVERED
             worth = np.where([_near_duplicates(words[best], other) for other in words], 0, worth)
 
-    def _is_fragment(self, phrase: np.ndarray, inside: np.ndarray) -> bool:
-        """A phrase that starts with a capital letter may start anywhere."""
+    def _wholeness(self, phrase: np.ndarray, inside: np.ndarray) -> float:
+        """Return what is left of a phrase's worth. One with a capital letter may start anywhere."""
         rows, steps = self._wording.indices(phrase)
         uses = rows[inside[rows]], steps[inside[rows]]
-        return (
-            self._wording.continues_a_term(*uses)
-            and self._wording.spelling(phrase, *uses)[0].islower()
-        )
+        if _DEBRIS.search(spelled := self._wording.spelling(phrase, *uses)):
+            return 0
+        return _FRAGMENT if spelled[0].islower() and self._wording.continues_a_term(*uses) else 1
 
     def _candidates(
         self, inside: np.ndarray, among: np.ndarray | None
@@ -148,13 +153,12 @@ class Namer:
         is_small_word = leads_on[first] & np.array([len(words[code]) <= 3 for code in first], bool)
         worth[is_small_word & (lift[first] < _MOST_LIFT)] *= 0.5
         after_another, before_another = self._wording.bound
-        worth *= np.where(
-            (after_another[first] | before_another[last]) & (lengths < LONGEST), _FRAGMENT, 1
-        )
+        worth[after_another[first] | (before_another[last] & (lengths < LONGEST))] *= _FRAGMENT
         worth[self._wording.is_stop_word[first] | self._wording.is_stop_word[last]] = 0
         # A word that leads on may stand at an edge only if it is as typical as a name must be.
-        for edge in (first, last):
-            worth[leads_on[edge] & ~before_another[edge] & (lift[edge] < 2 * _LEAST_LIFT)] = 0
+        opens_a_term = before_another[first] | after_another[codes[:, 1]]
+        for edge, is_bound in ((first, opens_a_term), (last, before_another[last])):
+            worth[leads_on[edge] & ~is_bound & (lift[edge] < 2 * _LEAST_LIFT)] = 0
         worth[self._says_nothing[first] & (lengths == 1)] = 0  # such as "to" and "illustrated"
         worth[
             self._says_nothing[last] & np.array([len(words[code]) <= 3 for code in last], bool)

@@ -23,7 +23,7 @@ LONGEST = 4
 BREAK = PAD
 #: Joins a row's columns, so that no phrase runs from one into the next.
 BETWEEN_COLUMNS = " | "
-_INSIDE_A_WORD = re.compile(r"(?<=[^\W_])[-\u2010./&](?=[^\W_])")
+_INSIDE_A_WORD = re.compile(r"(?<=[^\W_])[-\u2010./&](?=[^\W_])|(?<=\b[A-Z]) (?=[A-Z]\b)")
 _ENTITY = re.compile(r"&#?\w+;")
 _MARKUP = re.compile(
     r"<(style|script)\b[^<]*</\1>|</?[a-z][\w:-]*(\s[^<>]*)?/?>|<!--[^<]*-->|https?://[^\s<>]+",
@@ -46,7 +46,7 @@ def without_markup(text: str) -> str:
 
 
 def _spans(text: str) -> list[tuple[int, int]]:
-    """Return where the words stand. "sci-fi" is one, and an empty span marks a break."""
+    """Return where the words stand. "sci-fi" and "N Y" are one. An empty span marks a break."""
     spans = written_spans(text)
     unspaced = not text.isascii() and has_unspaced_script(text)
     if not unspaced and (joints := {mark.start() for mark in _INSIDE_A_WORD.finditer(text)}):
@@ -77,6 +77,10 @@ class Wording:
         codes, words = pd.factorize(np.array(folded, dtype=object))
         self.texts, self.is_stop_word = texts, np.array([word in stop_words for word in words])
         self.corpus = Corpus(list(words), codes.astype(np.int32)[written.codes], written.offsets)
+        is_lower = np.array(list(map(str.islower, written.words)))[written.codes]
+        #: Whether each word is as short as "of", and mostly in small letters, unlike "New".
+        self._is_small = np.bincount(self.corpus.codes, is_lower - 0.5, len(words)) > 0
+        self._is_small &= [len(word) <= 3 for word in words]
 
     @cached_property
     def leads_on(self) -> np.ndarray:
@@ -91,8 +95,8 @@ class Wording:
     def _pairs(self) -> sparse.csr_matrix:
         """How often each word comes before each other one, if neither is a break or empty."""
         codes, size = self.corpus.codes, len(self.corpus.words)
-        is_short = np.array([len(word) <= 3 for word in self.corpus.words])
-        has_content = (codes != BREAK) & ~(self.is_stop_word | (self.leads_on & is_short))[codes]
+        is_empty = self.is_stop_word | (self.leads_on & self._is_small)
+        has_content = (codes != BREAK) & ~is_empty[codes]
         kept = has_content[:-1] & has_content[1:]
         return sparse.csr_matrix(
             (np.ones(kept.sum()), (codes[:-1][kept], codes[1:][kept])), (size, size)

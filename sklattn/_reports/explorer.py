@@ -15,7 +15,7 @@ import pandas as pd
 from sklearn.utils import check_scalar
 
 from sklattn._clustering.collection import Collection
-from sklattn._clustering.hierarchy import exemplars, shelves
+from sklattn._clustering.hierarchy import cluster_tree, exemplars
 from sklattn._clustering.phrases import BETWEEN_COLUMNS
 from sklattn._clustering.retrieval import Index, results
 from sklattn._files import write_atomically
@@ -51,6 +51,8 @@ class Explorer:
         self._texts = read_texts(pipeline, X, BETWEEN_COLUMNS, whole=True)
         self._form = QueryForm(pipeline, X)
         self._given_names: dict[int, str] = {}
+        #: What the page says of rows that were left out of X.
+        self._notice = ""
 
     @property
     def _found(self) -> Clustering:
@@ -93,7 +95,7 @@ class Explorer:
             )
         first, old = int(clusters[0]), self._found.clusters
         found = Clustering(self._found.vectors, np.where(np.isin(old, clusters), first, old), None)
-        merged, names = self._copy("_page", "_named_shelves"), self._given_names
+        merged, names = self._copy("_page", "_named_tree"), self._given_names
         merged._collection = replace(self._collection, found=found)
         merged._given_names = {own: name for own, name in names.items() if own not in clusters}
         if kept := [names[own] for own in clusters if own in names]:
@@ -161,13 +163,13 @@ class Explorer:
         return self._index.nearest(texts, self._found.vectors[rows], n, own=rows)
 
     def hierarchy(self) -> pd.DataFrame:
-        """Return a row per ``shelf``, each followed by the shelves whose ``parent`` it is.
+        """Return a tree, with a row for each node. ``shelf`` is its number, which ``parent`` names.
 
-        The ``level`` is "broad" for a union of clusters, "cluster", or "narrow" for a part of
-        one. A shelf at the top has the parent -1. ``cluster``, ``size``, ``name``, ``coverage``
-        and ``mixed`` are as in `summary`, and ``rows`` holds the shelf's positions in X.
+        The ``level`` is "broad" for a group of clusters, "cluster", or "narrow" for a
+        sub-cluster. A node at the top has the parent -1. ``rows`` holds its positions in X, and
+        ``cluster``, ``size``, ``name``, ``coverage`` and ``mixed`` are as in `summary`.
         """
-        return self._shelves.assign(rows=[rows.tolist() for rows in self._shelves["rows"]])
+        return self._tree.assign(rows=[rows.tolist() for rows in self._tree["rows"]])
 
     def to_html(self) -> str:
         """Return the page, which needs the extra ``explore``."""
@@ -207,26 +209,26 @@ class Explorer:
 
     def _named_by(self, function: Callable[[list[str], list[str]], str]) -> dict[int, str]:
         words, names = self._collection.keywords(10), {}
-        for shelf in self._shelves.query("level == 'cluster' and cluster >= 0").itertuples():
-            typical = [self._texts[row] for row in exemplars(shelf.rows, self._texts, 5)]
-            names[shelf.cluster] = function(
-                list(words["word"][words["cluster"] == shelf.cluster]), typical
+        for node in self._tree.query("level == 'cluster' and cluster >= 0").itertuples():
+            typical = [self._texts[row] for row in exemplars(node.rows, self._texts, 5)]
+            names[node.cluster] = function(
+                list(words["word"][words["cluster"] == node.cluster]), typical
             )
         return names
 
     def _cluster_names(self) -> pd.Series:
         """Return the names, by the clusters' numbers."""
-        own = self._shelves.query("level == 'cluster'").sort_values("cluster")
+        own = self._tree.query("level == 'cluster'").sort_values("cluster")
         return pd.Series(own["name"].to_numpy(), own["cluster"].to_numpy(int))
 
     @cached_property
-    def _named_shelves(self) -> pd.DataFrame:
-        return shelves(self._found, self._collection.namer)
+    def _named_tree(self) -> pd.DataFrame:
+        return cluster_tree(self._found, self._collection.namer)
 
     @property
-    def _shelves(self) -> pd.DataFrame:
+    def _tree(self) -> pd.DataFrame:
         """A given name has no coverage."""
-        table = self._named_shelves.copy()
+        table = self._named_tree.copy()
         given = table["cluster"].map(self._given_names).where(table["level"] == "cluster").dropna()
         table.loc[given.index, ["coverage", "mixed"]] = np.nan, False
         table.loc[given.index, "name"] = given.tolist()
@@ -234,9 +236,11 @@ class Explorer:
 
     @cached_property
     def _sample(self) -> contents.Sample:
-        return contents.Sample(self._found, self._shelves, self._texts)
+        return contents.Sample(self._found, self._tree, self._texts)
 
     @cached_property
     def _page(self) -> str:
         text = text_columns(self._pipeline, self._X)
-        return document.page(contents.as_json(self._sample, self._shelves, text, self._columns))
+        return document.page(
+            contents.as_json(self._sample, self._tree, text, self._columns, self._notice)
+        )

@@ -19,8 +19,10 @@ _BY_DAY, _BY_MONTH = 92, 3 * 366
 #: A sign before a number, and # and %, are part of a value.
 _OUTER = regex.compile(r"^(?:(?!-\d)[\s\p{P}--[#]])+|[\s\p{P}--[#%]]+$", regex.V1)
 _LOOSE_ENDS = regex.compile(r"^\[([^][]*)\][\s.,;:/]*$|^(.*?)[\s.,;:/]*$", regex.DOTALL)
-#: Such as 2016, [2016?], c2016., ©2016 or 2016-2018. The first year counts.
-_YEAR = regex.compile(r"^\W*(?:\p{L}{1,4}\W*)?((?:1\d|20)\d\d)(?!\d)(?![.,]\d{1,3}$)")
+#: Such as 2016, [2016?], c2016., ©2016, 2016-2018 or Heisei 28 [2016]. The first year counts.
+_YEAR = regex.compile(
+    r"^(?:(?!\W*(?:1[5-9]|20)\d\d).*\[)?\W*(?:\p{L}{1,4}\W*)?((?:1\d|20)\d\d)(?!\d)(?![.,]\d{1,3}$)"
+)
 _DATE = regex.compile(r"\d{4}[-/.]\d\d?([-/.]\d\d?|$)|\d\d?[-/.]\d\d?[-/.]\d\d|\p{L}{3}.*\d{4}")
 
 

@@ -5,6 +5,8 @@ neighbourhoods of the texts that hold it, and weighed by how alike those are,
 which silences function words in any language without a list of them.
 """
 
+from dataclasses import replace
+
 import numpy as np
 from scipy import sparse
 from sklearn import config_context
@@ -49,7 +51,9 @@ def word_topics(
     if corpus.are_characters:  # one says nothing of a topic
         ngrams = np.split(corpus.character_ngrams(3).astype(str), corpus.offsets[1:-1])
         corpus, pretrained = Corpus.build(own.tolist() for own in ngrams), None
-    counts = corpus.counts()
+    code = {word: number for number, word in enumerate(corpus.words)}  # "fonts" counts as "font"
+    stems = [code.get(w[:-1], code[w]) if w[3:].endswith("s") else code[w] for w in corpus.words]
+    counts = replace(corpus, codes=np.array(stems, np.int32)[corpus.codes]).counts()
     counts.data = 1 + np.log(counts.data)
     frequency = np.bincount(counts[sample].indices, minlength=counts.shape[1])
     # A word in one row links nothing, unless the corpus is so small that all are.

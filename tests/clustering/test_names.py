@@ -14,6 +14,8 @@ from sklearn.pipeline import make_pipeline
 
 from sklattn import cluster
 from sklattn._clustering import names
+from sklattn._text.corpus import Corpus
+from sklattn._text.topics import word_topics
 from sklattn.baselines import lsa
 
 NUMBERS = itertools.count()
@@ -67,8 +69,46 @@ def test_a_cluster_that_few_of_its_rows_name_is_mixed():
     mixed, pure, wordless = named(
         rows("{} cookbook", 8) + rows("{}", 92), rows("{} atlas"), ["?", ""]
     )
-    assert mixed == ("cookbook", 0.08, True)
-    assert (pure.name, wordless) == ("atlas", ("(no typical words)", 0, True))
+    assert mixed == ("Mixed: cookbook", 0.08, True)
+    assert (pure.name, wordless) == ("atlas", ("Mixed: no typical words", 0, True))
+
+
+@pytest.mark.parametrize(
+    ("text", "name"),
+    [
+        ("{}, adenosine, 2, 3", "adenosine"),
+        ("{}, Spanish materials, yi", "Spanish materials"),
+        ("{} author s transl, insulin", "insulin"),
+        ("{}, New York N Y Fiction", "New York N Y Fiction"),
+    ],
+)
+def test_a_name_holds_no_debris(text, name):
+    assert named(rows(text), rows("{}, other"))[0].name == name
+
+
+def test_a_name_does_not_start_inside_another():
+    politics = rows("{}, United States Politics and government")
+    others = rows("{}, United States History", 40) + rows("{}, Canada")
+    assert not re.search("(?<!United )States", named(politics, others)[0].name)
+
+
+def test_a_name_does_not_start_after_a_short_word_of_a_term():
+    city = rows("{}, New York") + rows("{}, New York State") + rows("{}, York", 2)
+    others = rows("{}, New Mexico", 60) + rows("{}, New Jersey", 60)
+    assert named(city, others)[0].name == "New York"
+
+
+def test_keywords_and_word_clouds_have_no_function_words_however_large_the_collection():
+    X = rows("the comet of {} and its orbit", 6000) + rows("pasta soup {} curry bread", 6000)
+    found = cluster.keywords(make_pipeline(lsa(2), KMeans(2, random_state=0)).fit(X), X, 4)
+    assert set(found["word"]) >= {"comet", "orbit"}
+    assert not set(found["word"]) & {"the", "of", "and", "its"}
+
+
+def test_a_plural_has_the_topic_of_its_singular():
+    texts = rows("font {}") + rows("fonts {}") + rows("soup {}") + rows("comet {}")
+    vectors = word_topics(Corpus.build(map(str.split, texts)), np.arange(80), 3, seed=0)
+    assert vectors[0] @ vectors[20] > 0.99 > 0.5 > vectors[0] @ vectors[40]
 
 
 def test_noise_gets_no_phrases():
@@ -87,12 +127,12 @@ def test_coverage_is_the_share_of_rows_that_hold_a_phrase(groups):
     for found, group in zip(named(*groups), groups, strict=True):
         pattern = "|".join(
             rf"\b{re.escape(phrase)}\b"
-            for phrase in re.sub(r" \(\d\)$", "", found.name).split(", ")
+            for phrase in re.sub(r"^Mixed: | \(\d\)$", "", found.name).split(", ")
         )
         holds = [bool(re.search(pattern, text, re.IGNORECASE)) for text in group]
         assert found.coverage == pytest.approx(np.mean(holds))
         assert len({own.name.lower() for own in named(*groups)}) == len(groups)
-        assert found.mixed == (found.coverage < 0.5)
+        assert found.mixed == (found.coverage < 0.5) == found.name.startswith("Mixed: ")
 
 
 def test_coverage_is_exact_when_the_phrases_come_from_a_sample(monkeypatch):

@@ -115,7 +115,7 @@ def test_search_reads_past_max_length_and_scripts_without_spaces():
     assert explorer.similar(["北京大学", "needle"], n=1)["row"].tolist() == [0, 2]
 
 
-def test_shelves_are_named_by_no_function_word_and_a_nameless_one_joins_its_neighbour():
+def test_sub_clusters_are_named_by_no_function_word_and_a_nameless_one_stays_apart():
     kinds = ["violin sonata", "cello suite", "to {0}a to {0}b"]
     texts = [f"music , {kinds[n % 3].format(n)}" for n in range(120)]
     vectors = np.array([[0, 0], [9, 0], [7, 2]])[np.arange(120) % 3].tolist() + [[99, 99]] * 200
@@ -123,10 +123,18 @@ def test_shelves_are_named_by_no_function_word_and_a_nameless_one_joins_its_neig
     kmeans = KMeans(2, random_state=0).fit(vectors)
     tree = cluster.explore(kmeans, texts, vectors=np.array(vectors), stop_words=[]).hierarchy()
     narrow = tree.query("level == 'narrow'")
-    assert narrow[["name", "size"]].to_numpy().tolist() == [
-        ["cello suite", 80],
-        ["violin sonata", 40],
-    ]
+    assert sorted(narrow["name"]) == ["Mixed: no typical words", "cello suite", "violin sonata"]
+    assert narrow["size"].tolist() == [40] * 3
+
+
+def test_a_large_cluster_has_parts_even_if_no_name_covers_them():
+    random = np.random.default_rng(0)
+    vectors = np.vstack([random.normal(size=(400, 2)), random.normal(99, size=(40, 2))])
+    texts = [f"own{n} {'left' if x < 0 else 'right'}{n % 4}" for n, (x, _) in enumerate(vectors)]
+    tree = cluster.explore(KMeans(2).fit(vectors), texts, vectors=vectors).hierarchy()
+    sizes = tree.query("level == 'narrow'")["size"]
+    assert sizes.sum() == 400
+    assert sizes.max() < 200
 
 
 def test_each_level_of_the_hierarchy_splits_the_one_above():

@@ -47,9 +47,9 @@ function valueProfile(column, rows, isOpen, pick) {
 // The share that `rows` have of each cluster.
 function clusterProfile(rows, isOpen, open) {
   const counts = new Map();
-  for (const row of rows) counts.set(shelvesOf[row].cluster, (counts.get(shelvesOf[row].cluster) ?? 0) + 1);
+  for (const row of rows) counts.set(nodesOf[row].cluster, (counts.get(nodesOf[row].cluster) ?? 0) + 1);
   const bars = [...counts]
-    .map(([shelf, count]) => ({ label: shelf.name, count, share: count / shelf.rows.length, onclick: () => open(shelf) }))
+    .map(([node, count]) => ({ label: node.name, count, share: count / node.rows.length, onclick: () => open(node) }))
     .sort((a, b) => b.share - a.share);
   return element("details", { open: isOpen, hidden: !bars.length }, element("summary", {}, "Their share of each cluster"), ...barChart(bars));
 }

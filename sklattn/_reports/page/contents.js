@@ -29,21 +29,22 @@ const HUES = [
 const SHADES = ["#5b2a86", "#3f51a3", "#2a7fb0", "#1fa187", "#5cb85c", "#b5c420", "#f0b000"];
 const [RARE, MISSING, PICKED] = ["#8d939a", "#c9cdd2", "#e4007c"];
 
+// `nodes` are the groups, the clusters and the sub-clusters.
 // `fields` are the columns of text and then the further `columns`, which also have values.
-const { total, positions, points, similar, shelves, fields, limit } = JSON.parse(byId("contents").textContent);
+const { total, positions, points, similar, nodes, fields, limit, notice } = JSON.parse(byId("contents").textContent);
 const columns = fields.filter((field) => field.places);
 const allRows = [...positions.keys()];
-const clusters = shelves.filter((shelf) => shelf.level === "cluster");
-const shelvesOf = allRows.map(() => ({}));
+const clusters = nodes.filter((node) => node.level === "cluster");
+const nodesOf = allRows.map(() => ({}));
 
-shelves.forEach((shelf, id) => {
-  Object.assign(shelf, { id, parts: [] });
-  shelves[shelf.parent]?.parts.push(shelf);
-  for (const row of shelf.rows) shelvesOf[row][shelf.level] = shelf;
+nodes.forEach((node, id) => {
+  Object.assign(node, { id, parts: [] });
+  nodes[node.parent]?.parts.push(node);
+  for (const row of node.rows) nodesOf[row][node.level] = node;
 });
-clusters.forEach((shelf, i) => {
+clusters.forEach((node, i) => {
   const further = `hsl(${(137.5 * i) % 360} 55% ${38 + 11 * (i % 3)}%)`;
-  shelf.colour = shelf.cluster < 0 ? MISSING : HUES[i] ?? further;
+  node.colour = node.cluster < 0 ? MISSING : HUES[i] ?? further;
 });
 
 // How many of `rows` have each of a column's values. The last value is the missing one.
@@ -67,11 +68,17 @@ for (const column of columns) {
   });
 }
 
-// The values of `column` that hold each word of what is `typed`.
+// The values of `column` that hold each word of what is `typed`, or else words that start so.
+// Neighbouring words count as one too, as "Harper Collins" is also "HarperCollins".
 function placesLike(column, typed) {
   const wanted = termsOf(typed);
-  column.keys ??= column.labels.map((label) => termsOf(label).join(""));
-  return [...column.counts.keys()].filter((place) => column.counts[place] && wanted.every((term) => column.keys[place].includes(term)));
+  column.keys ??= column.labels.map((label) => termsOf(label).flatMap((term, i, all) => [term, term + (all[i + 1] ?? "")]));
+  const having = (matches) => [...column.counts.keys()].filter((place) => {
+    const has = (term) => column.keys[place].some((key) => matches(key, term));
+    return column.counts[place] && (wanted.every(has) || has(wanted.join("")));
+  });
+  const whole = having((key, term) => key === term);
+  return whole.length ? whole : having((key, term) => key.startsWith(term));
 }
 
 // What a `value` picks: "3" is one of the column's values, "3-7" a range, and "~text" all like that.

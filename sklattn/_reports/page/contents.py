@@ -23,8 +23,8 @@ Columns = list[tuple[str, pd.Series]]
 class Sample:
     """The rows that a page shows. It does not depend on their clusters' names or unions."""
 
-    def __init__(self, found: Clustering, shelves: pd.DataFrame, texts: list[str]) -> None:
-        clusters = shelves[(shelves["level"] == "cluster") & (shelves["cluster"] != NOISE)]
+    def __init__(self, found: Clustering, nodes: pd.DataFrame, texts: list[str]) -> None:
+        clusters = nodes[(nodes["level"] == "cluster") & (nodes["cluster"] != NOISE)]
         order = np.random.default_rng(0).random(len(texts))
         order[[row for own in clusters["rows"] for row in exemplars(own, texts, _N_EXEMPLARS)]] = -1
         self.rows = np.sort(np.argsort(order)[: _limits.MAX_PAGE_ROWS])
@@ -37,19 +37,21 @@ class Sample:
             self.similar[query].append(row)
 
 
-def as_json(sample: Sample, shelves: pd.DataFrame, text: Columns, further: Columns) -> str:
-    """Return the rows to show and their shelves, in a form that cannot end a script element."""
+def as_json(
+    sample: Sample, nodes: pd.DataFrame, text: Columns, further: Columns, notice: str
+) -> str:
+    """Return the rows to show and their clusters, in a form that cannot end a script element."""
     n_rows = len(text[0][1])
     indices = np.full(n_rows, -1)
     indices[sample.rows] = np.arange(len(sample.rows))
     records = []
-    for shelf in shelves.itertuples():
-        own = indices[shelf.rows][indices[shelf.rows] >= 0].tolist()
-        record = {"parent": shelf.parent, "level": shelf.level, "size": shelf.size, "rows": own}
-        record["name"] = shelf.name
-        record["cluster"] = None if shelf.level == "broad" else int(shelf.cluster)
-        record["coverage"] = None if np.isnan(shelf.coverage) else shelf.coverage
-        has_exemplars = shelf.level == "cluster" and shelf.cluster != NOISE
+    for node in nodes.itertuples():
+        own = indices[node.rows][indices[node.rows] >= 0].tolist()
+        record = {"parent": node.parent, "level": node.level, "size": node.size, "rows": own}
+        record["name"] = node.name
+        record["cluster"] = None if node.level == "broad" else int(node.cluster)
+        record["coverage"] = None if np.isnan(node.coverage) else node.coverage
+        has_exemplars = node.level == "cluster" and node.cluster != NOISE
         record["exemplars"] = exemplars(own, sample.texts, _N_EXEMPLARS) if has_exemplars else []
         record["at"] = middle(sample.points[own]).tolist() if own else None
         records.append(record)
@@ -64,7 +66,9 @@ def as_json(sample: Sample, shelves: pd.DataFrame, text: Columns, further: Colum
             listed.append(field)
         values = Values.of(column.iloc[sample.rows])
         field |= vars(values) | {"places": values.places.tolist()}
-    return _within_budget(fixed | {"similar": sample.similar, "shelves": records}, listed)
+    return _within_budget(
+        fixed | {"notice": notice, "similar": sample.similar, "nodes": records}, listed
+    )
 
 
 def _within_budget(fixed: dict[str, Any], fields: list[dict[str, Any]]) -> str:

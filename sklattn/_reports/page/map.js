@@ -37,19 +37,19 @@ function makeMap({ onSelect, onOpen, onMove }) {
 
   // A phone's map has room for only the first phrase of a name, if that tells it from the others.
   const firstPhrase = ({ name }) => name.split(", ")[0];
-  const named = shelves.filter((shelf) => shelf.level !== "broad" && shelf.at && shelf.cluster >= 0);
+  const named = nodes.filter((node) => node.level !== "broad" && node.at && node.cluster >= 0);
   const uses = new Map();
-  for (const shelf of named) uses.set(shelf.level + firstPhrase(shelf), uses.has(shelf.level + firstPhrase(shelf)));
+  for (const node of named) uses.set(node.level + firstPhrase(node), uses.has(node.level + firstPhrase(node)));
   const names = named
     .sort((a, b) => (a.level === "narrow") - (b.level === "narrow") || b.size - a.size)
-    .map((shelf) => {
-      const start = uses.get(shelf.level + firstPhrase(shelf)) ? shelf.name : firstPhrase(shelf);
-      const rest = element("span", { className: "rest" }, shelf.name.slice(start.length));
-      return { shelf, node: element("button", { dir: "auto", tabIndex: -1, className: shelf.level, onclick: () => onOpen(shelf) }, start, rest) };
+    .map((node) => {
+      const start = uses.get(node.level + firstPhrase(node)) ? node.name : firstPhrase(node);
+      const rest = element("span", { className: "rest" }, node.name.slice(start.length));
+      return { node, label: element("button", { dir: "auto", tabIndex: -1, className: node.level, onclick: () => onOpen(node) }, start, rest) };
     });
-  byId("names").append(...names.map(({ node }) => node));
+  byId("names").append(...names.map(({ label }) => label));
 
-  // A greater shelf's name comes first. Each takes the nearest place that is free, if there is one.
+  // A greater node's name comes first. Each takes the nearest place that is free, if there is one.
   const NUDGES = [-3, -2, -1, 0, 1, 2, 3].flatMap((i) => [-3, -2, -1, 0, 1, 2, 3].map((j) => [i, j]))
     .sort((a, b) => Math.hypot(1.5 * a[0], a[1]) - Math.hypot(1.5 * b[0], b[1]));
   function placeNames() {
@@ -59,20 +59,20 @@ function makeMap({ onSelect, onOpen, onMove }) {
       const [x, y] = onScreen(xs[selected], ys[selected]);
       taken.push([x - 16, y - 16, x + 16, y + 16]);
     }
-    const sizes = names.map(({ node }) => [node.offsetWidth, node.offsetHeight]);
-    names.forEach(({ shelf, node }, i) => {
-      const [[x, y], [w, h]] = [onScreen(...shelf.at), sizes[i]];
-      const isDue = (view[2] > NARROW_ZOOM || shelf.level === "cluster") && x >= 0 && x <= width && y >= 0 && y <= height;
+    const sizes = names.map(({ label }) => [label.offsetWidth, label.offsetHeight]);
+    names.forEach(({ node, label }, i) => {
+      const [[x, y], [w, h]] = [onScreen(...node.at), sizes[i]];
+      const isDue = (view[2] > NARROW_ZOOM || node.level === "cluster") && x >= 0 && x <= width && y >= 0 && y <= height;
       const place = (isDue ? NUDGES : [])
         .map(([across, down]) => [
           Math.max(0, Math.min(x - w / 2 + (across * w) / 6, width - w)),
           Math.max(0, Math.min(y - h / 2 + down * 14, height - h)),
         ])
         .find(([left, top]) => taken.every(([l, t, r, b]) => left >= r || left + w <= l || top >= b || top + h <= t));
-      node.style.visibility = place ? "visible" : "hidden";
+      label.style.visibility = place ? "visible" : "hidden";
       if (!place) return;
       taken.push([...place, place[0] + w, place[1] + h]);
-      node.style.transform = `translate(${place[0]}px, ${place[1]}px)`;
+      label.style.transform = `translate(${place[0]}px, ${place[1]}px)`;
     });
   }
 
@@ -130,7 +130,7 @@ function makeMap({ onSelect, onOpen, onMove }) {
     const row = nearest([px, py], 10);
     point(row);
     if (row === null) return;
-    tip.replaceChildren(element("div", { dir: "auto" }, shortened(headingOf(row), 140)), quiet(isolated(shortened(shelvesOf[row].cluster.name, 60))));
+    tip.replaceChildren(element("div", { dir: "auto" }, shortened(headingOf(row), 140)), quiet(isolated(shortened(nodesOf[row].cluster.name, 60))));
     tip.hidden = false;
     const fitsBelow = py + 14 + tip.offsetHeight < box.clientHeight;
     tip.style.left = `${clamped(px + 12, 0, box.clientWidth - tip.offsetWidth)}px`;

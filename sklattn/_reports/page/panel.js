@@ -1,26 +1,26 @@
 // The pieces of the side panel. `actions` says what a click does, and `look` how a row is shown.
 
-const LEVELS = { broad: "Group", cluster: "Cluster", narrow: "Shelf" };
+const LEVELS = { broad: "Group", cluster: "Cluster", narrow: "Sub-cluster" };
 
 const link = (text, onclick) => element("button", { className: "link", dir: "auto", onclick }, ...text);
 
-function facts(shelf) {
-  const size = counted(shelf.size, "row");
-  if (shelf.cluster < 0) return `${size} in no cluster`;
-  const kind = shelf.level === "cluster" ? `Cluster ${shelf.cluster}` : LEVELS[shelf.level];
-  const named = shelf.coverage ? ` · ${percent(shelf.coverage)} have a phrase of its name` : "";
+function facts(node) {
+  const size = counted(node.size, "row");
+  if (node.cluster < 0) return `${size} in no cluster`;
+  const kind = node.level === "cluster" ? `Cluster ${node.cluster}` : LEVELS[node.level];
+  const named = node.coverage ? ` · ${percent(node.coverage)} have a phrase of its name` : "";
   return `${kind} · ${size}${named}`;
 }
 
 function clusterList(actions) {
-  const entry = (shelf) => element("li", {},
-    element("button", { className: "wide", onclick: () => actions.open(shelf) }, swatch(shelf.colour), isolated(shelf.name), quiet(facts(shelf))),
-    ...shelf.exemplars.map((row) => element("button",
+  const entry = (node) => element("li", {},
+    element("button", { className: "wide", onclick: () => actions.open(node) }, swatch(node.colour), isolated(node.name), quiet(facts(node))),
+    ...node.exemplars.map((row) => element("button",
       { dir: "auto", className: "wide line exemplar", tabIndex: -1, onclick: () => actions.select(row) }, shortened(headingOf(row), 200))));
-  return shelves.filter(({ parent }) => parent < 0).flatMap((shelf) => {
-    const title = [isolated(shelf.name), ` · ${counted(shelf.size, "row")}`];
-    const heading = element("h2", {}, element("button", { className: "wide", onclick: () => actions.open(shelf) }, ...title));
-    return [heading, element("ul", {}, ...(shelf.level === "broad" ? shelf.parts : [shelf]).map(entry))];
+  return nodes.filter(({ parent }) => parent < 0).flatMap((node) => {
+    const title = [isolated(node.name), ` · ${counted(node.size, "row")}`];
+    const heading = element("h2", {}, element("button", { className: "wide", onclick: () => actions.open(node) }, ...title));
+    return [heading, element("ul", {}, ...(node.level === "broad" ? node.parts : [node]).map(entry))];
   });
 }
 
@@ -51,9 +51,9 @@ function record(row, actions, look) {
     const value = field.places ? [link(text, () => actions.pickEverywhere(field, String(field.places[row])))] : text;
     return [element("dt", { dir: "auto" }, field.name), element("dd", { dir: "auto" }, ...value)];
   });
-  const places = Object.entries(shelvesOf[row]).flatMap(([level, shelf]) => [
+  const places = Object.entries(nodesOf[row]).flatMap(([level, node]) => [
     element("dt", {}, LEVELS[level]),
-    element("dd", {}, link([shelf.name], () => actions.open(shelf)), ` · ${counted(shelf.size, "row")}`),
+    element("dd", {}, link([node.name], () => actions.open(node)), ` · ${counted(node.size, "row")}`),
   ]);
   return [
     element("h2", { dir: "auto", tabIndex: -1 }, ...marked(headingOf(row), look.forms)),

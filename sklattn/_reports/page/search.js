@@ -6,8 +6,9 @@ const LETTERS = `(?:(?![${UNSPACED}])[\\p{L}\\p{N}\\p{M}])+`;
 const WORD = new RegExp(
   `(?:\\p{L}\\. ?)+\\p{L}(?=\\.)|${LETTERS}(?:['’ʼ‘-]${LETTERS})*(?:\\+\\+|#)?|[${UNSPACED}]\\p{M}*|[&\\p{So}]`, "gu");
 const PLAIN = { ø: "o", ł: "l", đ: "d", ð: "d", þ: "th", æ: "ae", œ: "oe", ħ: "h", ς: "σ" };
-// What a match is worth: the whole word, its start, a typo away, or its inside.
-const [WHOLE, START, TYPO, INSIDE] = [1, 0.5, 0.3, 0.2];
+// What a match is worth: the whole word, its start, two letters swapped, another typo, one in the
+// first letter, or its inside.
+const [WHOLE, START, SWAP, TYPO, FIRST_LETTER, INSIDE] = [1, 0.5, 0.35, 0.3, 0.22, 0.2];
 
 // Fewer rows than this may match by chance, so those with a near spelling follow them.
 const FEW_MATCHES = 10;
@@ -19,7 +20,7 @@ const folded = (text) => text.toUpperCase().toLowerCase().normalize("NFKD")
 const knownForms = new Map([["&", ["and"]]]);
 function formsOf(word) {
   if (!knownForms.has(word)) {
-    const parts = folded(word).split(/['’ʼ‘. -]+/).filter(Boolean);
+    const parts = folded(word).split(/['’ʼ‘ʹʺʻʾʿ. -]+/).filter(Boolean);
     knownForms.set(word, parts.length > 1 ? [parts.join(""), ...parts] : parts);
   }
   return knownForms.get(word);
@@ -43,13 +44,14 @@ function buildIndex() {
   }
 }
 
-// Whether one letter is added, left out, changed, or swapped with its neighbour.
-function isOneTypo(a, b) {
-  if (Math.abs(a.length - b.length) > 1) return false;
+// What `b` is worth for `a` if one letter is added, left out, changed, or swapped with its neighbour.
+function typoWorth(a, b) {
+  if (Math.abs(a.length - b.length) > 1) return 0;
   let i = 0;
   while (i < a.length && a[i] === b[i]) i += 1;
   const same = (skippedA, skippedB) => a.slice(i + skippedA) === b.slice(i + skippedB);
-  return same(1, 1) || same(1, 0) || same(0, 1) || (a[i] === b[i + 1] && a[i + 1] === b[i] && same(2, 2));
+  if (a[i] === b[i + 1] && a[i + 1] === b[i] && same(2, 2)) return SWAP;
+  return same(1, 1) || same(1, 0) || same(0, 1) ? (i ? TYPO : FIRST_LETTER) : 0;
 }
 
 function matchesOf(term, allowsTypos) {
@@ -57,7 +59,7 @@ function matchesOf(term, allowsTypos) {
   const worths = new Map();
   for (const form of rowsByForm.keys()) {
     if (form.startsWith(term)) worths.set(form, form === term ? WHOLE : START);
-    else if (forgives && term.length > 3 && isOneTypo(term, form)) worths.set(form, TYPO);
+    else if (forgives && term.length > 3 && typoWorth(term, form)) worths.set(form, typoWorth(term, form));
     else if (forgives && term.length > 2 && form.includes(term)) worths.set(form, INSIDE);
   }
   return worths;
@@ -74,7 +76,7 @@ function titleScore(row, matches) {
   const { terms, length } = titleOf(row);
   const inOrderFrom = (start) => matches.every((worths, i) => worths.has(terms[start + i]));
   const worths = matches.map((own) => Math.max(0, ...terms.map((term) => own.get(term) ?? 0)));
-  const isTitle = inOrderFrom(0) && length === matches.length && worths.every((worth) => worth !== START);
+  const isTitle = inOrderFrom(0) && length === matches.length && worths.every((worth) => worth !== START && worth !== FIRST_LETTER);
   const bonus = isTitle ? 3 : inOrderFrom(0) ? 0.4 : terms.some((_, start) => inOrderFrom(start)) ? 0.2 : 0;
   return (worths.reduce((a, b) => a + b) / worths.length) * (0.4 + bonus) - terms.length / 1e4;
 }
