@@ -322,12 +322,15 @@ def test_a_student_is_scored_beside_its_teacher_and_each_text_is_encoded_once(
     assert len(keys) == len(set(keys)) > 100
 
 
-def test_explore(run, tmp_path):
+def test_explore(run, tmp_path, browser):
     books = pd.concat([library(40), library(40)[:3]])
     books.to_excel("books.xlsx", index=False)
     flags = "--text title subjects --columns year --clusters 4 --epochs 2 --table shelves.csv"
     assert "43 rows, with 40 different" in run(f"explore books.xlsx {flags} -o books.html")
-    assert "name39" in (tmp_path / "books.html").read_text("utf-8")
+    page = browser.new_page(offline=True)
+    page.goto((tmp_path / "books.html").as_uri())
+    assert "name39" in page.content()
+    assert "3 repeated or empty rows" in page.inner_text("#notice")
     shelves = read("shelves.csv")["cluster"]
     assert shelves.nunique() == 4
     assert shelves[40:].tolist() == shelves[:3].tolist()

@@ -240,15 +240,91 @@ def test_all_values_that_match_are_picked_at_once_and_any_search_is_charted(visi
             for own in page.locator("#profile .bar .quiet").all_text_contents()
         )
 
-    page, n_rows = visit(explorer), BOOKS["Author"].str.contains("7").sum()
+    page, n_rows = visit(explorer), len(BOOKS)
     page.select_option("#colour", label="Author")
-    page.fill("#find-value", "7")
+    page.fill("#find-value", "auth")
     page.click("#values .all")
     page.reload()
-    assert charted(page) == len(titles(page)) == n_rows
+    assert charted(page) == n_rows
     assert (
         charted(visit(explorer, "#search=ace")) == BOOKS["Publisher"].str.contains("(?i)ace").sum()
     )
+
+
+def small_library(titles, **columns):
+    texts = [*titles, *X["Title"][11:]]
+    pipeline = make_pipeline(lsa(4), KMeans(2, random_state=0)).fit(texts)
+    padded = {name: np.resize(own, len(texts)) for name, own in columns.items()}
+    return cluster.explore(pipeline, texts, columns=padded or None)
+
+
+def test_a_value_is_found_by_whole_words_and_enter_picks_it(visit):
+    names = [
+        "DC Comics",
+        "DC",
+        "Little, Brown and Company",
+        "Tor",
+        "Storey",
+        "Torch",
+        "HarperCollins",
+    ]
+    page = visit(small_library([], Publisher=names + [f"House {n}" for n in range(42)]))
+    page.select_option("#colour", label="Publisher")
+    for typed, n_values in [("dc", 2), ("Tor", 1), ("torc", 1), ("harper collins", 1)]:
+        page.fill("#find-value", typed)
+        page.keyboard.press("Enter")
+        assert len(titles(page)) == 3 * n_values + n_values * (typed == "dc"), typed
+        page.click("#back")
+        expect(page.locator("#clusters")).to_be_visible()
+
+
+def test_a_romanised_name_is_found_while_it_is_typed_and_a_swap_ranks_first(visit):
+    books = ["Sochinenii︠a︡ / Gorʹkiĭ", "Tales of Hawaiʻi", "The bard / Wilson", "A beard for Mary"]
+    page = visit(small_library([*books, "The bread / Ann", "The dread / Bo"]))
+    for word, row in [("gorkii", 0), ("Gorʹkiĭ", 0), ("hawaii", 1)]:
+        for end in range(3, len(word) + 1):
+            page.fill("#search", word[:end])
+            assert books[row] in titles(page), word[:end]
+    page = visit(small_library(["Kried", "A long book about what was fired"]), "#search=fried")
+    assert titles(page)[0].endswith("fired")
+
+
+def test_a_list_opens_at_its_top_and_says_its_order(visit, explorer):
+    last = explorer.hierarchy().query("level == 'cluster'")["rows"].iloc[0][-1]
+    page = visit(explorer, f"#row={last}", viewport={"width": 1200, "height": 500})
+    page.click("#places button >> nth=1")
+    expect(page.locator("#title")).to_be_in_viewport()
+    expect(page.locator("#count")).to_contain_text("the most typical first")
+    expect(page.locator("#notice")).to_be_hidden()
+
+
+def test_the_pages_back_is_the_browsers(visit, explorer):
+    page = visit(explorer)
+    page.click("#clusters li > button")
+    page.click("#rows button")
+    page.click("#back")
+    expect(page.locator("#rows")).to_be_visible()
+    page.go_back()
+    expect(page.locator("#clusters")).to_be_visible()
+
+
+def test_a_year_in_brackets_after_another_calendars_counts(visit):
+    page = visit(small_library([], Year=["Heisei 25 [2013]", "2013.", "c2014"]))
+    page.select_option("#colour", label="Year")
+    assert page.locator("#values button").all_inner_texts() == ["2013 100", "2014 49"]
+
+
+def test_a_mixed_cluster_says_so_on_the_map_and_no_word_breaks_on_a_phone(visit):
+    texts = [f"own{n} {'Telecommunications' * (n % 5 == 0)}" for n in range(100)] + ["soup"] * 50
+    vectors = np.random.default_rng(0).normal(size=(150, 2)) + 20 * (np.arange(150) >= 100)[:, None]
+    page = visit(cluster.explore(KMeans(2).fit(vectors), texts, vectors=vectors), **PHONE)
+    name = drawn(page).locator("#names button:visible", has_text="Mixed: Telecommunications")
+    page.add_style_tag(content="#names button { max-width: 5em !important }")  # as in a crowd
+    n_lines = name.evaluate(
+        """e => { const range = document.createRange(); range.selectNodeContents(e.firstChild);
+            range.setStart(e.firstChild, 7); return range.getClientRects().length }"""
+    )
+    assert n_lines == 1
 
 
 def test_a_search_shows_its_scope_and_offers_the_matches_elsewhere(visit, explorer):
@@ -406,5 +482,5 @@ def test_a_notebook_shows_the_page_in_a_frame(browser, explorer):
     frame.locator("#clusters li > button").first.click()
     frame.locator("#rows button").first.click()
     expect(frame.locator("#record h2")).to_be_visible()
-    assert page.evaluate("typeof shelves") == "undefined"
+    assert page.evaluate("typeof nodes") == "undefined"
     page.close()
