@@ -7,7 +7,9 @@ import pandas as pd
 import pytest
 from playwright.sync_api import expect
 from sklearn.frozen import FrozenEstimator
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score, r2_score
+from sklearn.multiclass import OneVsRestClassifier
 
 from sklattn import SelectiveClassifier
 from sklattn.baselines import lsa, tfidf_classifier, tfidf_regressor
@@ -52,7 +54,53 @@ def test_tags_go_by_their_names_in_any_order():
     y.iloc[0] = [0, 1]
     found = report(model, NEW, y[["sea", "music"]])
     assert found.confusions.to_numpy().tolist() == [["sea", "music", 1]]
-    assert "tagged sea, but the model says not (it gives that tag" in found.to_html()
+    assert "the model would remove the tag sea (it gives that tag" in found.to_html()
+
+
+def opened(browser, found, **options):
+    page = browser.new_page(offline=True, **options)
+    page.set_content(found.to_html())
+    return page
+
+
+@pytest.mark.parametrize("has_tags", [False, True])
+def test_a_label_is_not_blamed_where_the_model_has_not_learned_it(browser, has_tags):
+    kinds = np.array(["fee", "pin", "loan"])[np.arange(300) % 3]
+    X = [f"{kind.replace('loan', 'fee')} question {n}" for n, kind in enumerate(kinds)]
+    seen = np.where(kinds == "loan", "fee", kinds)
+    seen[2], kinds[1:60:3] = "loan", "fee"  # twenty slips
+    encode = (lambda y: pd.get_dummies(y).to_numpy(int)) if has_tags else np.array
+    model = tfidf_classifier(OneVsRestClassifier(LogisticRegression())).fit(X, encode(seen))
+    found = report(model, X, encode(kinds))
+    blamed = found.suspects.query("true") if has_tags else found.suspects
+    assert sorted(blamed["row"]) == list(range(1, 60, 3))
+    text = opened(browser, found).inner_text("body")
+    assert f"These are the first 15 of {len(found.suspects)}." in text
+    assert has_tags or "sklattn update --checked FILE --precision" in text
+
+
+def test_an_error_has_the_targets_name_its_range_and_a_guess_beside_it(browser):
+    stars = pd.Series(1 + 4 * WHICH, name="stars")
+    found = report(tfidf_regressor().fit(TEXTS, stars), NEW, stars)
+    text = opened(browser, found).inner_text("body")
+    assert "stars goes from 1 to 5" in text
+    assert "a guess of the mean by 2." in text
+    assert "The largest errors" in text
+    assert "mislabelled" not in text
+
+
+def test_a_class_name_breaks_at_its_underscores(browser):
+    y = np.array(["beneficiary_not_allowed_by_the_bank", "transaction_charged_twice_abroad"])[WHICH]
+    found = report(tfidf_classifier().fit(TEXTS, y), NEW, y)
+    cell = opened(browser, found, viewport={"width": 360, "height": 700}).locator("td").first
+    lines = cell.evaluate(
+        """e => [...e.childNodes].filter(n => n.data).map(n => {
+            const range = document.createRange(); range.selectNode(n);
+            return range.getClientRects();
+        }).map(boxes => [boxes.length, boxes[0].top])"""
+    )
+    assert {n for n, _ in lines} == {1}
+    assert len({top for _, top in lines}) > 1
 
 
 @pytest.mark.parametrize("make", [lambda: tiny("regressor"), tfidf_regressor])

@@ -9,13 +9,15 @@ from sklearn.utils.validation import check_consistent_length
 
 from sklattn._pipelines import steps_of
 from sklattn._reports.evaluation import curves
-from sklattn._reports.evaluation.markup import Section, section, table, tag
+from sklattn._reports.evaluation.markup import Section, first_of, section, table, tag
 from sklattn._reports.evaluation.report import Examples, Report
 from sklattn._supervised.selection import CheckedRows
 from sklattn._supervised.tasks.base import match_columns
 from sklattn._supervised.tasks.labels import distinct, indices, known_codes, read_labels
 
 _CONFUSIONS, _EXAMPLES, _SUSPECTS = 8, 3, 15
+#: Where the model's recall or precision is under this, its own failure is likelier than a label's.
+_LEAST_SKILL = 0.5
 _VERDICTS = {"undecided": "undecided, as these rows are too few to tell"}
 _FORMATS = {"rows": "{:,}".format} | dict.fromkeys(["precision", "recall", "f1"], "{:.0%}".format)
 
@@ -72,7 +74,8 @@ def _of_classes(
         figures |= {f"of those are right, and the promise is {promise}": share}
     else:
         figures["is the F1 of the average class"] = f"{scores['f1'][scores['rows'] > 0].mean():.1%}"
-    wrong = np.flatnonzero(~right & is_known)
+    is_learned = np.bincount(true, right) >= _LEAST_SKILL * np.bincount(true)
+    wrong = np.flatnonzero(~right & is_known & is_learned[true])
     suspects = pd.DataFrame({"row": wrong, "true": names[true[wrong]], "predicted": labels[wrong]})
     caption, sections = ": labelled {true}, but the model says {predicted}", []
     if probabilities is not None:
@@ -112,7 +115,11 @@ def _of_tags(
     n_known = y.shape[1] if probabilities is None else probabilities.shape[1]
     if n_known < len(tags):
         summary += f" The model has not learned the tags {tags[n_known:][:_CONFUSIONS].tolist()}."
-    rows, columns = np.nonzero((y != predicted)[:, :n_known])
+    hits = (y & predicted).sum(axis=0) / _LEAST_SKILL
+    is_doubted = (y & ~predicted & (hits >= y.sum(0))) | (
+        predicted & ~y & (hits >= predicted.sum(0))
+    )
+    rows, columns = np.nonzero(is_doubted[:, :n_known])
     suspects = pd.DataFrame({"row": rows, "tag": tags[columns], "true": y[rows, columns]})
     sections, ending = [], ""
     if probabilities is not None:
@@ -125,7 +132,7 @@ def _of_tags(
             curves.tag_coverage(probabilities.ravel(), y.ravel()),
             curves.calibration(probabilities[likely], y[likely]),
         ]
-    forms = ": not tagged {tag}, but the model says so", ": tagged {tag}, but the model says not"
+    forms = ": the model would add the tag {tag}", ": the model would remove the tag {tag}"
     first = suspects[:_SUSPECTS].to_dict("records")
     captions = [(forms[row["true"]] + ending).format(**row) for row in first]
     scores, sizes = _scores("tag", tags, y, predicted), y.sum(axis=1) + predicted.sum(axis=1)
@@ -187,13 +194,15 @@ def _mistakes(
         ),
         section(
             "The commonest confusions",
-            f"These are the mistakes that it repeats most.{answer}" if shown else "There are none.",
+            f"It repeats these mistakes most.{first_of(_CONFUSIONS, len(counts))}{answer}"
+            if shown
+            else "There are none.",
             *shown,
         ),
         section(
             "Rows that may be mislabelled",
-            "Here the model is surest that the label is wrong, so have someone look again. It "
-            "seldom doubts a row that it was trained on."
+            "Here the model is surest that the label is wrong, so have someone look again. Each "
+            f"is of a {kind} that it mostly gets right.{first_of(_SUSPECTS, len(suspects))}"
             + (examples.legend("speak for that tag", "against it") if targets else answer)
             if len(first)
             else "There are none.",

@@ -46,7 +46,9 @@ def promises(
         "What can be promised?",
         "If only its surest answers are used, it answers fewer rows, but is right more often. The "
         "curve shows that for this sample. A promise for new rows needs a margin for chance, so "
-        "the table accepts fewer. More checked rows would narrow that margin.",
+        "the table accepts fewer. More checked rows would narrow that margin. To make a promise, "
+        "give these rows to 'sklattn update --checked FILE --precision 0.95', or in Python to a "
+        "SelectiveClassifier. Each answer then says whether it is accepted.",
         table(rows, _FORMATS | {"rows accepted": "{:.0%}".format}),
         _curve(checked.chances, checked.right, None)[0],
     )

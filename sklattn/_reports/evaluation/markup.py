@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from html import escape
+from importlib import resources
 from typing import Any, NamedTuple
 from zlib import crc32
 
@@ -12,31 +13,7 @@ from pandas.api.types import is_numeric_dtype
 from sklattn._reports.highlight import printable
 from sklattn._reports.numbers import plain, ticks
 
-STYLE = """<style>
-.sklattn-report { font: 15px/1.5 system-ui, sans-serif; max-width: 52em; overflow-wrap: anywhere;
-  print-color-adjust: exact; -webkit-print-color-adjust: exact }
-.sklattn-report h1 { margin: 0 0 .2em; font-size: 1.7em; line-height: 1.2 }
-.sklattn-report h2 { margin: 1.8em 0 .3em; padding-bottom: .2em; font-size: 1.25em;
-  border-bottom: 1px solid #8886; break-after: avoid }
-.sklattn-report h3 { margin: 1.2em 0 .4em; font-size: 1em; break-after: avoid }
-.sklattn-report .about { margin: 0; font-size: .9em; opacity: .75 }
-.sklattn-report .figures { display: grid; grid-template-columns: repeat(3, minmax(0, 1fr));
-  gap: .6em; margin: 1.2em 0 }
-.sklattn-report .figures div { padding: .6em; border-radius: 8px; background: #8881;
-  border: 1px solid #8884; font-size: .9em; line-height: 1.3; overflow-wrap: break-word }
-.sklattn-report .figures strong { display: block; font-size: clamp(1.1em, 5vw, 2em) }
-.sklattn-report nav ol { margin: 0; padding-left: 1.5em }
-.sklattn-report table { border-collapse: collapse; border: 0; font-variant-numeric: tabular-nums }
-.sklattn-report tr { break-inside: avoid }
-.sklattn-report :is(th, td) { padding: .2em .7em; text-align: right; overflow-wrap: normal;
-  border: 0; border-bottom: 1px solid #8884 }
-.sklattn-report :is(th, td).text { text-align: left; overflow-wrap: anywhere }
-.sklattn-report svg { width: 100%; max-width: 30em; margin-top: 1em; font-size: 13px;
-  fill: currentColor; break-inside: avoid }
-@media (max-width: 480px) {
-  .sklattn-report :is(th, td) { padding: .2em .3em; font-size: .82em }
-}
-</style>"""
+_STYLE = resources.files(__package__).joinpath("report.css").read_text(encoding="utf-8")
 TITLE = "How the model is doing"
 _WIDTH, _HEIGHT, _LEFT, _BELOW, _MARGIN = 440, 300, 84, 44, 30
 
@@ -44,7 +21,8 @@ _WIDTH, _HEIGHT, _LEFT, _BELOW, _MARGIN = 440, 300, 84, 44, 30
 def tag(name: str, text: Any, style: str = "") -> str:
     """Return an element that holds `text`, and has the class `style` if one is given."""
     opening = f'{name} class="{style}"' if style else name
-    return f"<{opening}>{escape(printable(str(text)))}</{name}>"
+    safe = escape(printable(str(text)))
+    return f"<{opening}>{safe.replace('_', '_<wbr>') if name in ('td', 'h3') else safe}</{name}>"
 
 
 class Section(NamedTuple):
@@ -57,6 +35,11 @@ class Section(NamedTuple):
 def section(title: str, explanation: str, *content: str) -> Section:
     """Return a section of a paragraph and then the `content`, which is HTML."""
     return Section(title, "\n".join([tag("p", explanation), *content]))
+
+
+def first_of(n_shown: int, n_all: int) -> str:
+    """Return a sentence for a list that is cut short."""
+    return f" These are the first {n_shown:,} of {n_all:,}." * (n_shown < n_all)
 
 
 def page(
@@ -81,7 +64,9 @@ def page(
             for n, (title, content) in enumerate(sections)
         ),
     ]
-    return "\n".join([STYLE, '<div class="sklattn-report">', *parts, "</div>"])
+    return "\n".join(
+        [f"<style>\n{_STYLE}</style>", '<div class="sklattn-report">', *parts, "</div>"]
+    )
 
 
 def table(rows: pd.DataFrame, formats: Mapping[str, Callable[[Any], str]]) -> str:

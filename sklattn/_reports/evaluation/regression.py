@@ -8,7 +8,7 @@ from sklearn.metrics import mean_absolute_error, r2_score
 from sklearn.utils.validation import check_consistent_length
 
 from sklattn._pipelines import steps_of
-from sklattn._reports.evaluation.markup import line_chart, section, table
+from sklattn._reports.evaluation.markup import first_of, line_chart, section, table
 from sklattn._reports.evaluation.report import Examples, Report
 from sklattn._reports.numbers import plain
 from sklattn._supervised.tasks.base import match_columns
@@ -30,13 +30,16 @@ def regression_report(examples: Examples, y: Any) -> Report:
         raise ValueError(f"y has the shape {true.shape}, but the predictions {predicted.shape}.")
     n_outputs, errors = true.shape[1], predicted - true
     names = names or (
-        [f"output {n}" for n in range(n_outputs)] if n_outputs > 1 else ["the number"]
+        [f"output {n}" for n in range(n_outputs)]
+        if n_outputs > 1
+        else [str(getattr(y, "name", None) or "the number")]
     )
     scores = pd.DataFrame(
         {
             "output": names,
             "r²": r2_score(true, predicted, multioutput="raw_values"),
             "mean error": mean_absolute_error(true, predicted, multioutput="raw_values"),
+            "error of the mean": np.abs(true - true.mean(axis=0)).mean(axis=0),
             "bias": errors.mean(axis=0),
         }
     )
@@ -44,9 +47,13 @@ def regression_report(examples: Examples, y: Any) -> Report:
     figures = {"is its R²": f"{scores['r²'].mean():.2f}"}
     if n_outputs == 1:
         error = scores["mean error"][0]
-        summary += f" On average it is off by {plain(error, error)}."
+        guess = plain(scores["error of the mean"][0], error)
+        summary += (
+            f" Here {names[0]} goes from {plain(true.min())} to {plain(true.max())}. On average "
+            f"the model is off by {plain(error, error)}, and a guess of the mean by {guess}."
+        )
         figures |= {
-            "is its mean error": plain(error, error),
+            f"is its mean error in {names[0]}, beside {guess} for a guess": plain(error, error),
             "is its bias": plain(errors.mean(), error),
         }
     else:
@@ -73,12 +80,13 @@ def regression_report(examples: Examples, y: Any) -> Report:
         section(
             "Scores",
             "R² is 1 if every prediction is exact, and 0 if they are no better than the average. "
+            "The error of the mean is that of always guessing the average. "
             "A bias above 0 means that the predictions are too high on the whole.",
-            table(scores, {"r²": "{:.2f}".format, "mean error": plain, "bias": plain}),
+            table(scores, dict.fromkeys(scores.columns[2:], plain) | {"r²": "{:.2f}".format}),
         ),
         section(
-            "Rows that may be mislabelled",
-            "These have the largest errors, so have someone look again."
+            "The largest errors",
+            f"Either number may be the wrong one.{first_of(len(rows), len(true))}"
             + examples.legend("raise the prediction", "lower it"),
             examples.html(rows, captions, at[1].tolist()),
         ),

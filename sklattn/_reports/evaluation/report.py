@@ -30,7 +30,7 @@ class Report:
     summary: str
     #: A row for each class, tag or output.
     scores: pd.DataFrame
-    #: The rows that are most likely mislabelled, the likeliest first. ``row`` is the position in X.
+    #: The likeliest wrong labels, or else the largest errors. ``row`` is the position in X.
     suspects: pd.DataFrame
     #: How often each ``true`` class or tag got another, the commonest first.
     confusions: pd.DataFrame

@@ -7,7 +7,7 @@ import pandas as pd
 from sklearn.utils.validation import check_consistent_length
 
 from sklattn._pipelines import steps_of
-from sklattn._reports.evaluation.markup import section, table
+from sklattn._reports.evaluation.markup import first_of, section, table
 from sklattn._reports.evaluation.report import Examples, Report
 from sklattn._text.inputs import as_array, as_text, read_documents
 from sklattn.baselines import LeadK
@@ -68,10 +68,14 @@ def title_report(examples: Examples, y: Any) -> Report:
         ),
         section(
             "Answers at random",
-            "Read these to judge the model.",
+            f"Read these to judge the model. They are {min(_SHOWN, len(rows))} of {len(rows):,}.",
             listed(rows.sample(min(_SHOWN, len(rows)), random_state=0)),
         ),
-        section("The least overlap", "Either answer may be the poor one.", listed(suspects)),
+        section(
+            "The least overlap",
+            f"Either answer may be the poor one.{first_of(_SHOWN, len(rows))}",
+            listed(suspects),
+        ),
     ]
     confusions = pd.DataFrame(columns=["true", "predicted", "rows"])
     figures = {
