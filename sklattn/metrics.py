@@ -19,8 +19,8 @@ from sklearn.utils.validation import check_consistent_length
 from sklattn._clustering.cohesion import (
     cohesion,
     judged_rows,
-    reference_neighbours,
-    reference_vectors,
+    neighbours_by_topic,
+    topics_of_rows,
 )
 from sklattn._generation.overlap import as_characters
 from sklattn._pipelines import NOISE, Clustering, label_codes, text_steps
@@ -200,7 +200,7 @@ def cohesion_scorer(pipeline: Any, X: Any, y: Any = None) -> float:
         )
     alone = found.clusters.max() + 1 + np.arange(len(corpus))
     return cohesion(
-        np.where(found.clusters == NOISE, alone, found.clusters), reference_neighbours(corpus)
+        np.where(found.clusters == NOISE, alone, found.clusters), neighbours_by_topic(corpus)
     )
 
 
@@ -212,7 +212,7 @@ def silhouette_scorer(pipeline: Any, X: Any, y: Any = None) -> float:
     row of noise counts as 0.
     """
     found, corpus = _judged(pipeline, X)
-    vectors = found.vectors if corpus is None else reference_vectors(corpus)
+    vectors = found.vectors if corpus is None else topics_of_rows(corpus)
     rows = np.flatnonzero(found.clusters != NOISE)
     if not 1 < len(set(found.clusters[rows])) < len(rows):
         return -1.0

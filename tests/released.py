@@ -17,7 +17,7 @@ import sklattn
 RELEASED = sorted(
     path for path in Path(__file__).parent.glob("saved/format*/*") if path.suffix != ".json"
 )
-GATES = sorted(
+SELECTIVE = sorted(
     path for path in Path(__file__).parent.glob("saved/gates/*") if path.suffix != ".json"
 )
 
@@ -32,10 +32,13 @@ def open_saved(path):
 def check_gate(path, scratch):
     opened, recorded = open_saved(path), json.loads(path.with_suffix(".json").read_text())
     sklattn.save(opened, scratch)
-    for gate in (opened, sklattn.load(scratch)):
-        routed, expected = gate.route(recorded["X"]), recorded["route"]
-        assert (gate.threshold_, gate.coverage_) == (recorded["threshold"], recorded["coverage"])
-        assert "drift" not in recorded or gate.drift(recorded["X"]) == recorded["drift"]
+    for selective in (opened, sklattn.load(scratch)):
+        routed, expected = selective.route(recorded["X"]), recorded["route"]
+        assert (selective.threshold_, selective.coverage_) == (
+            recorded["threshold"],
+            recorded["coverage"],
+        )
+        assert "drift" not in recorded or selective.drift(recorded["X"]) == recorded["drift"]
         assert routed["label"].tolist() == expected["label"]
         assert routed["accepted"].tolist() == expected["accepted"]
         np.testing.assert_allclose(routed["probability"], expected["probability"], atol=1e-4)
@@ -84,7 +87,7 @@ if __name__ == "__main__":
                 if find_spec("tokenizers") or "extra 'hub'" not in str(error):
                     raise
                 RELEASED = [other for other in RELEASED if other != path]
-    for path in GATES:
+    for path in SELECTIVE:
         with tempfile.TemporaryDirectory() as scratch:
             check_gate(path, scratch)
     assert not {"jax", "keras", "scikeras", "tensorflow"} & set(sys.modules)

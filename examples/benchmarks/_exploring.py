@@ -28,15 +28,15 @@ from sklattn.datasets import load_docstrings
 Rows = Iterator[dict[str, Any]]
 
 
-def shelved(X: Any, **parameters: Any) -> Any:
+def clustered(X: Any, **parameters: Any) -> Any:
     encoder = AttentionAutoencoder(random_state=0, **parameters)
     return make_pipeline(encoder, cluster.AutoKMeans(random_state=0)).fit(X)
 
 
 @cache
-def shelved_set(data: Path, data_set: str) -> tuple[pd.DataFrame, Any]:
+def clustered_set(data: Path, data_set: str) -> tuple[pd.DataFrame, Any]:
     table = read(data, f"cluster/{data_set}")
-    return table, shelved(table["text"])
+    return table, clustered(table["text"])
 
 
 def ami(labels: pd.Series, clusters: Any) -> float:
@@ -46,12 +46,12 @@ def ami(labels: pd.Series, clusters: Any) -> float:
 def number(args: Any) -> Rows:
     """AutoKMeans beside KMeans that is told the number of classes."""
     for data_set in args.sets:
-        table, pipeline = shelved_set(args.data, data_set)
+        table, pipeline = clustered_set(args.data, data_set)
         three = np.random.default_rng(0).choice(np.unique(table["label"]), 3, replace=False)
         part = table[table["label"].isin(three)]
         for classes, rows, fitted in [
             ("all", table, pipeline),
-            ("three", part, shelved(part["text"])),
+            ("three", part, clustered(part["text"])),
         ]:
             vectors, labels = fitted[0].transform(rows["text"]), rows["label"]
             for seed in range(3):
@@ -129,7 +129,7 @@ def bertopic(args: Any) -> Rows:
         texts, means = table["text"].tolist(), mean_states(table["text"], args.cache)
         start, ours = (
             time.perf_counter(),
-            shelved(texts, encoder=f"hf://{MINILM}", encoder_cache=args.cache)[-1],
+            clustered(texts, encoder=f"hf://{MINILM}", encoder_cache=args.cache)[-1],
         )
         row = {"set": data_set, "sklattn": ami(table["label"], ours.labels_)}
         row |= {"clusters": ours.n_clusters_, "seconds": time.perf_counter() - start}
@@ -156,7 +156,7 @@ def neighbours(pipeline: Any, texts: pd.Series, n: int, queries: Any = None) -> 
 
 def search(args: Any) -> Rows:
     for data_set in args.sets:
-        table, pipeline = shelved_set(args.data, data_set)
+        table, pipeline = clustered_set(args.data, data_set)
         found, labels = neighbours(pipeline, table["text"], 10), table["label"].to_numpy()
         same = {
             name: 100 * np.mean(labels[rows] == labels[:, None]) for name, rows in found.items()
@@ -172,7 +172,7 @@ def search(args: Any) -> Rows:
             yield {"task": "same author", "set": data_set} | shares
     patents = read(args.data, "titles/patent_abstracts").query("split == 'test'")
     for name, rows in {"patents": patents, "docstrings": load_docstrings()[::5]}.items():
-        found = neighbours(shelved(rows["text"]), rows["text"], 5, rows["title"])
+        found = neighbours(clustered(rows["text"]), rows["text"], 5, rows["title"])
         own = np.arange(len(rows))[:, None]
         shares = {method: 100 * (at == own).any(axis=1).mean() for method, at in found.items()}
         yield {"task": "title to text", "set": name} | shares
@@ -183,7 +183,7 @@ def columns(args: Any) -> Rows:
     X = read(args.data, "cluster/seattle")[["Title", "Subjects"]].sample(frac=1, random_state=0)
     X = X[X["Subjects"] != ""]
     parts = {"training rows": X[1000:], "new rows": X[:1000]}
-    pipeline = shelved(parts["training rows"])
+    pipeline = clustered(parts["training rows"])
     for name, rows in parts.items():
         kept = pipeline.predict(rows) == pipeline.predict(rows.assign(Subjects=""))
         yield {"rows": name, "clusters": pipeline[-1].n_clusters_, "kept": 100 * kept.mean()}
@@ -192,7 +192,7 @@ def columns(args: Any) -> Rows:
 def _page(data: Path, n_rows: int, path: Path) -> dict[str, Any]:
     books = made_up_catalogue(data, n_rows)
     X, start = books[["Title", "Subjects"]], time.perf_counter()
-    pipeline = shelved(X, epochs=1, batch_size=256, early_stopping=False)
+    pipeline = clustered(X, epochs=1, batch_size=256, early_stopping=False)
     row = {"rows": n_rows, "fit seconds": time.perf_counter() - start}
     start = time.perf_counter()
     explorer = cluster.explore(pipeline, X, columns=books[["Author", "Publisher"]])

@@ -13,8 +13,8 @@ from sklattn.layers import FeaturewiseAttention, WeightedAverageAttention
 VOCABULARY, SOURCE, TITLE = 2500, 300, 22
 
 
-def reference_generator() -> keras.Model:
-    """Return the reference title model, which predicts one word from a source and a prefix."""
+def original_generator() -> keras.Model:
+    """Return the original title model, which predicts one word from a source and a prefix."""
     source, prefix = keras.Input((SOURCE,), dtype="int32"), keras.Input((TITLE,), dtype="int32")
     embedding = layers.Embedding(VOCABULARY, 100)
     summaries = [
@@ -27,7 +27,7 @@ def reference_generator() -> keras.Model:
     return model
 
 
-def reference_epoch(model: keras.Model, sources: np.ndarray, titles: np.ndarray) -> None:
+def original_epoch(model: keras.Model, sources: np.ndarray, titles: np.ndarray) -> None:
     """Train on every prefix of every title as a row of its own, with a one-hot target."""
     row, step = np.nonzero(np.pad(titles, ((0, 0), (1, 0)), constant_values=1)[:, :-1])
     prefixes = titles[row] * (np.arange(TITLE) < step[:, None])
@@ -35,7 +35,7 @@ def reference_epoch(model: keras.Model, sources: np.ndarray, titles: np.ndarray)
     model.fit([sources[row], prefixes], targets, batch_size=32, verbose=0)
 
 
-def reference_titles(model: keras.Model, sources: np.ndarray, n_words: list[int]) -> None:
+def original_titles(model: keras.Model, sources: np.ndarray, n_words: list[int]) -> None:
     """Write greedily, with one ``predict`` per word, titles as long as the true ones."""
     for source, length in zip(sources, n_words, strict=True):
         prefix = np.zeros((1, TITLE), dtype="int32")

@@ -24,7 +24,7 @@ from sklattn._cli.main import main
 
 #: A draw has this many different messages, of this many intents. The others are the new traffic.
 N_MESSAGES, N_INTENTS = 1200, 25
-#: The draws for a gate around TF-IDF or a frozen model, and for those that train a network.
+#: The draws for a promise around TF-IDF or a frozen model, and for those that train a network.
 N_DRAWS, N_SLOW_DRAWS = 60, 10
 Change = Callable[[pd.DataFrame, np.random.Generator], pd.DataFrame]
 
@@ -89,14 +89,16 @@ CHANGES: dict[str, tuple[Change, float]] = {
 }
 
 
-def outcome(gate: Any, new: pd.DataFrame) -> dict[str, float]:
-    """A gate of None stands for a refusal."""
+def outcome(selective: Any, new: pd.DataFrame) -> dict[str, float]:
+    """A selective classifier of None stands for a refusal."""
     is_accepted = is_right = np.zeros(len(new), dtype=bool)
-    if gate:
-        routed = gate.route(new[["text"]] if hasattr(gate, "feature_names_in_") else new["text"])
+    if selective:
+        routed = selective.route(
+            new[["text"]] if hasattr(selective, "feature_names_in_") else new["text"]
+        )
         is_accepted, is_right = routed["accepted"], routed["label"] == new["label"]
     delivered = 100 * is_right[is_accepted].mean() if is_accepted.any() else np.nan
-    is_missed = bool(gate) and delivered < 100 * gate.precision
+    is_missed = bool(selective) and delivered < 100 * selective.precision
     return {"accepted": 100 * is_accepted.mean(), "delivered": delivered, "missed": 100 * is_missed}
 
 
@@ -120,11 +122,11 @@ def whole_fits(data: Path) -> Iterator[dict[str, Any]]:
                 change(part, random).reset_index(drop=True)
                 for part in (pool[:N_MESSAGES], pool[N_MESSAGES:])
             )
-            gate = sklattn.SelectiveClassifier(peer, precision, random_state=seed)
-            gates = {"Python": gate.fit(rows["text"], rows["label"])}
+            selective = sklattn.SelectiveClassifier(peer, precision, random_state=seed)
+            classifiers = {"Python": selective.fit(rows["text"], rows["label"])}
             if seed < N_SLOW_DRAWS:
-                gates["the command"] = by_command(rows, precision, seed)
-            for through, own in gates.items():
+                classifiers["the command"] = by_command(rows, precision, seed)
+            for through, own in classifiers.items():
                 yield {"rows": name, "through": through, "precision": precision} | outcome(own, new)
 
 
@@ -139,8 +141,8 @@ def frozen_fits(data: Path) -> Iterator[dict[str, Any]]:
             "ten times each": (pd.concat([new[:200]] * 10), 0.9),
         }
         for name, (rows, precision) in draws.items():
-            gate = sklattn.SelectiveClassifier(FrozenEstimator(model), precision)
-            found = outcome(gate.fit(rows["text"], rows["label"]), test)
+            selective = sklattn.SelectiveClassifier(FrozenEstimator(model), precision)
+            found = outcome(selective.fit(rows["text"], rows["label"]), test)
             yield {"rows": name, "through": "Python", "precision": precision} | found
 
 

@@ -41,10 +41,10 @@ def model2vec(problem: Problem, rows: pd.DataFrame) -> float:
 
 
 def labelled(args: Any) -> Rows:
-    """There is no pile. The seconds are those of `distill`, with any encoding that it needs."""
+    """All rows have labels. The seconds are those of `distill`, with any encoding."""
     for size, name, seed in product(args.rows, args.sets, args.seeds):
         problem, row = Problem.of(args, name), {"rows": size, "set": name}
-        rows, test = problem.pile.sample(frac=1, random_state=seed)[:size], problem.test
+        rows, test = problem.unlabelled.sample(frac=1, random_state=seed)[:size], problem.test
         if "model2vec" in args.models:
             row["model2vec"] = model2vec(problem, rows)
         if "sklattn" in args.models:
@@ -66,18 +66,18 @@ def labelled(args: Any) -> Rows:
 
 
 def uneven(args: Any) -> Rows:
-    """The k-th class keeps 1 / k of its rows. The teacher has ten labels a class, and that pile."""
+    """The k-th class keeps 1 / k of its rows. The teacher has ten labels a class."""
     for name, seed in product(args.sets, args.seeds):
         problem, random = Problem.of(args, name), np.random.default_rng(seed)
-        order = pd.Index(random.permutation(problem.pile["label"].unique()))
+        order = pd.Index(random.permutation(problem.unlabelled["label"].unique()))
         if len(order) < 6:
             continue
-        few = problem.pile.groupby("label").sample(10, random_state=seed)
-        rest = problem.pile.drop(few.index)
-        pile = rest[random.random(len(rest)) * (1 + order.get_indexer(rest["label"])) < 1]
-        teacher = problem.fit(few, seed, pile["text"])
-        student = sklattn.distill(teacher, pd.concat([few, pile])["text"], random_state=seed)
-        row = {"set": name, "pile": len(pile)}
+        few = problem.unlabelled.groupby("label").sample(10, random_state=seed)
+        rest = problem.unlabelled.drop(few.index)
+        unlabelled = rest[random.random(len(rest)) * (1 + order.get_indexer(rest["label"])) < 1]
+        teacher = problem.fit(few, seed, unlabelled["text"])
+        student = sklattn.distill(teacher, pd.concat([few, unlabelled])["text"], random_state=seed)
+        row = {"set": name, "unlabelled": len(unlabelled)}
         for label, model in {"teacher": teacher, "student": student}.items():
             is_right = model.predict(problem.test["text"]) == problem.test["label"]
             recalls = 100 * is_right.groupby(problem.test["label"]).mean().reindex(order)

@@ -12,9 +12,9 @@ import numpy as np
 import pandas as pd
 from _common import MINILM, arguments, mean_states, read, read_split, report, seconds
 from classification import calibration
-from piles import speeds
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
+from unlabelled import speeds
 
 from sklattn import AttentionClassifier, distill
 from sklattn.inspection import suggest
@@ -26,10 +26,10 @@ Rows = Iterator[dict[str, Any]]
 
 @dataclass(frozen=True)
 class Problem:
-    """A name for each class, a pile whose labels are only given on request, and test rows."""
+    """A name for each class, texts whose labels are only given on request, and test rows."""
 
     names: pd.DataFrame
-    pile: pd.DataFrame
+    unlabelled: pd.DataFrame
     test: pd.DataFrame
     cache: str | None
 
@@ -46,10 +46,10 @@ class Problem:
         names = pd.DataFrame({"text": names.values(), "label": names.keys()})
         return cls(names, *(part.astype({"label": str}) for part in parts), args.cache)
 
-    def fit(self, rows: pd.DataFrame, seed: int, pile: Any = None, **options: Any) -> Any:
+    def fit(self, rows: pd.DataFrame, seed: int, unlabelled: Any = None, **options: Any) -> Any:
         options = {"encoder": f"hf://{MINILM}", "encoder_cache": self.cache} | options
         model = AttentionClassifier(random_state=seed, **options)
-        return model.fit(rows["text"], rows["label"], X_unlabeled=pile)
+        return model.fit(rows["text"], rows["label"], X_unlabeled=unlabelled)
 
     def score(self, model: Any) -> float:
         return 100 * model.score(self.test["text"], self.test["label"])
@@ -64,11 +64,11 @@ class Problem:
 
 
 def names(problem: Problem, seed: int) -> dict[str, float]:
-    """The names and the pile, and no label."""
+    """The names and the unlabelled texts, and no label."""
     rows, own = (mean_states(p["text"], problem.cache) for p in (problem.test, problem.names))
     nearest = problem.names["label"].to_numpy()[(rows @ own.T).argmax(axis=1)]
-    model = problem.fit(problem.names, seed, problem.pile["text"])
-    student = distill(model, problem.pile["text"], random_state=seed)
+    model = problem.fit(problem.names, seed, problem.unlabelled["text"])
+    student = distill(model, problem.unlabelled["text"], random_state=seed)
     return {
         "cosine": 100 * np.mean(nearest == problem.test["label"]),
         "sklattn": problem.score(model),
@@ -79,18 +79,18 @@ def names(problem: Problem, seed: int) -> dict[str, float]:
 
 def rounds(problem: Problem, seed: int) -> dict[str, float]:
     """Then ten labels a class, and 120 at least: in four rounds of `suggest`, or at random."""
-    pile, total = problem.pile, max(120, 10 * len(problem.names))
+    unlabelled, total = problem.unlabelled, max(120, 10 * len(problem.names))
     rows = problem.names
-    model = problem.fit(rows, seed, pile["text"])
+    model = problem.fit(rows, seed, unlabelled["text"])
 
     def one_round(n: int) -> None:
         nonlocal rows, model
-        rows = pd.concat([rows, pile.iloc[suggest(model, pile["text"], n)]])
-        model = problem.fit(rows, seed, pile["text"])
+        rows = pd.concat([rows, unlabelled.iloc[suggest(model, unlabelled["text"], n)]])
+        model = problem.fit(rows, seed, unlabelled["text"])
 
     taken = [seconds(one_round, len(part)) for part in np.array_split(range(total), 4)]
-    drawn = pile.sample(total, random_state=seed)
-    at_random = problem.fit(pd.concat([problem.names, drawn]), seed, pile["text"])
+    drawn = unlabelled.sample(total, random_state=seed)
+    at_random = problem.fit(pd.concat([problem.names, drawn]), seed, unlabelled["text"])
     return {
         "suggested": problem.score(model),
         "random": problem.score(at_random),
@@ -103,7 +103,7 @@ def rounds(problem: Problem, seed: int) -> dict[str, float]:
 
 def no_pile(problem: Problem, seed: int) -> dict[str, float]:
     """Ten random labels a class, and nothing else."""
-    rows = problem.pile.groupby("label").sample(10, random_state=seed)
+    rows = problem.unlabelled.groupby("label").sample(10, random_state=seed)
     model = problem.fit(rows, seed)
     row = {"sklattn": problem.score(model), "logistic": problem.logistic(rows)}
     return row | {"calibration error": problem.error(model)}
@@ -111,9 +111,9 @@ def no_pile(problem: Problem, seed: int) -> dict[str, float]:
 
 def calibrated(problem: Problem, seed: int) -> dict[str, float]:
     """A teacher of 300 random labels, or of ten a class if that is more, and its student."""
-    rows = problem.pile.sample(max(300, 10 * len(problem.names)), random_state=seed)
+    rows = problem.unlabelled.sample(max(300, 10 * len(problem.names)), random_state=seed)
     teacher = problem.fit(rows, seed)
-    student = distill(teacher, problem.pile["text"], random_state=seed)
+    student = distill(teacher, problem.unlabelled["text"], random_state=seed)
     models = {"teacher": teacher, "student": student}
     errors = {f"{name}'s error": problem.error(model) for name, model in models.items()}
     return {name: problem.score(model) for name, model in models.items()} | errors
@@ -123,15 +123,17 @@ def uneven(problem: Problem, seed: int) -> dict[str, float]:
     """No encoder, and ten labels a class. The n-th class keeps an n-th of its other rows."""
     random = np.random.default_rng(seed)
     ranks = dict(zip(random.permutation(problem.names["label"]), count(1)))
-    rows = problem.pile.groupby("label").sample(10, random_state=seed)
-    pile, test = (
+    rows = problem.unlabelled.groupby("label").sample(10, random_state=seed)
+    unlabelled, test = (
         part[random.random(len(part)) < max(1, len(ranks) / 8) / part["label"].map(ranks)]
-        for part in (problem.pile.drop(rows.index), problem.test)
+        for part in (problem.unlabelled.drop(rows.index), problem.test)
     )
-    problem = Problem(problem.names, pile, test, None)
+    problem = Problem(problem.names, unlabelled, test, None)
     return {
         "labels alone": problem.score(problem.fit(rows, seed, encoder=None)),
-        "with the pile": problem.score(problem.fit(rows, seed, pile["text"], encoder=None)),
+        "with the unlabelled texts": problem.score(
+            problem.fit(rows, seed, unlabelled["text"], encoder=None)
+        ),
     }
 
 

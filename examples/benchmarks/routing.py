@@ -129,8 +129,8 @@ def promise(args: Any) -> Iterator[dict[str, Any]]:
         for precision, seed in product((0.95, 0.98), range(300)):
             rows = np.random.default_rng(seed).integers(len(y), size=1000)
             with warnings.catch_warnings(action="ignore"):  # that nothing is accepted
-                gate = SelectiveClassifier(frozen, precision).fit(X[rows], y[rows])
-            routed = gate.route(X).query("accepted")
+                selective = SelectiveClassifier(frozen, precision).fit(X[rows], y[rows])
+            routed = selective.route(X).query("accepted")
             is_missed = np.sum(routed["label"] == y[routed.index]) < precision * len(routed)
             row = {"unseen intents": n_unseen, "precision": precision}
             yield row | {"accepted": 100 * len(routed) / len(y), "missed": 100 * is_missed}
@@ -147,14 +147,14 @@ def alarms(args: Any) -> Iterator[dict[str, Any]]:
     for precision, seed in product((0.9, 0.95), range(200)):
         random = np.random.default_rng(seed)
         checked, same = (random.choice(np.flatnonzero(~is_new), n) for n in (1000, 400))
-        gate = SelectiveClassifier(frozen, precision).fit(X[checked], y[checked])
+        selective = SelectiveClassifier(frozen, precision).fit(X[checked], y[checked])
         shifted = np.append(same[:320], random.choice(np.flatnonzero(is_new), 80))
         for traffic, rows in {"unchanged": same, "a fifth unseen": shifted}.items():
-            promise = inspection.report(gate, X[rows], y[rows]).promise
+            promise = inspection.report(selective, X[rows], y[rows]).promise
             row = {
                 "precision": precision,
                 "traffic": traffic,
-                "predict": 100 * bool(gate.drift(X[rows])),
+                "predict": 100 * bool(selective.drift(X[rows])),
             }
             yield row | {name: 100 * (promise == name) for name in ("broken", "undecided", "kept")}
 

@@ -68,14 +68,14 @@ def cost(args: Any, work: Path) -> None:
     sklattn.save(model := fitted(args.data, "classify/banking77", None), work / "model")
     sklattn.to_onnx(model, work / "whole.onnx")
     sklattn.to_onnx(model, work / "small.onnx", compress=True)
-    gate = sklattn.SelectiveClassifier(FrozenEstimator(model)).fit(test["text"], test["label"])
-    sklattn.save(gate, work / "gate")
+    selective = sklattn.SelectiveClassifier(FrozenEstimator(model)).fit(test["text"], test["label"])
+    sklattn.save(selective, work / "selective")
     joblib.dump(tfidf_classifier().fit(train["text"], train["label"]), work / "tfidf")
     sides = {
         "TF-IDF": (lite, work / "tfidf"),
         "lite": (lite, work / "model"),
         "lite, with score": (lite, work / "model"),
-        "lite, route": (lite, work / "gate"),
+        "lite, route": (lite, work / "selective"),
         "ONNX": (runtime, work / "whole.onnx"),
         "ONNX, compressed": (runtime, work / "small.onnx"),
     }
@@ -150,10 +150,10 @@ def compression(args: Any, work: Path) -> None:
             sides = {"exact": exact, "compressed": small}
             for seed, (side, recorded) in product(range(200), sides.items()):
                 rows = np.random.default_rng(seed).integers(len(y), size=1000)
-                gate = sklattn.SelectiveClassifier(FrozenEstimator(exact), 0.98)
+                selective = sklattn.SelectiveClassifier(FrozenEstimator(exact), 0.98)
                 with warnings.catch_warnings(action="ignore"):  # that nothing is accepted
-                    gate.fit(texts[rows], y[rows]).estimator_ = recorded
-                routed = gate.route(texts)
+                    selective.fit(texts[rows], y[rows]).estimator_ = recorded
+                routed = selective.route(texts)
                 right, accepted = routed["label"] == y, routed["accepted"]
                 row = {"accuracy": right.mean(), "accepted": accepted.mean()}
                 row["missed"] = right[accepted].sum() < 0.98 * accepted.sum()

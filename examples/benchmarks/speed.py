@@ -46,14 +46,14 @@ def generator(data: Path) -> Rates:
     sources = TextTokenizer(vocab_size=_peers.VOCABULARY, max_length=_peers.SOURCE).fit(
         train["text"][:2000]
     )
-    reference = _peers.reference_generator()
+    original = _peers.original_generator()
 
-    def reference_epoch(rows: pd.DataFrame) -> None:
+    def original_epoch(rows: pd.DataFrame) -> None:
         titles = sources.transform(rows["title"])[:, : _peers.TITLE]
-        _peers.reference_epoch(reference, sources.transform(rows["text"]), titles)
+        _peers.original_epoch(original, sources.transform(rows["text"]), titles)
 
-    reference_epoch(train[:8])
-    peer = 100 / seconds(reference_epoch, train[:100])
+    original_epoch(train[:8])
+    peer = 100 / seconds(original_epoch, train[:100])
     model = AttentionGenerator(batch_size=32, random_state=0)
     yield (
         "pairs, default",
@@ -69,11 +69,11 @@ def generator(data: Path) -> Rates:
 
     few = test[:10]
     lengths = few["title"].str.split().str.len().tolist()
-    _peers.reference_titles(reference, sources.transform(few["text"][:1]), [1])
+    _peers.original_titles(original, sources.transform(few["text"][:1]), [1])
     model.predict(few["text"])
     ours, theirs = in_turn(
         lambda: model.predict(test["text"]),
-        lambda: _peers.reference_titles(reference, sources.transform(few["text"]), lengths),
+        lambda: _peers.original_titles(original, sources.transform(few["text"]), lengths),
     )
     yield "titles, beam 4", len(test) / ours, len(few) / theirs
 

@@ -1,6 +1,6 @@
-"""Does attention help to cluster books? Two reference autoencoders, the default and LSA.
+"""Does attention help to cluster books? Two original autoencoders, the default and LSA.
 
-The reference models follow a tutorial on the Seattle library's catalogue (2018), at its sizes.
+The original models follow a tutorial on the Seattle library's catalogue (2018), at its sizes.
 """
 
 import argparse
@@ -17,11 +17,11 @@ from sklattn import AttentionAutoencoder, plot
 from sklattn.baselines import lsa
 from sklattn.datasets import load_docstrings, read_table
 
-REFERENCE = {"objective": "bag_of_words", "vocab_size": 30, "max_length": 30, "embed_size": 50}
-REFERENCE |= {"optimizer": "rmsprop", "validation_fraction": 0.3, "patience": 4, "refit": False}
+ORIGINAL = {"objective": "bag_of_words", "vocab_size": 30, "max_length": 30, "embed_size": 50}
+ORIGINAL |= {"optimizer": "rmsprop", "validation_fraction": 0.3, "patience": 4, "refit": False}
 SETTINGS: dict[str, dict[str, Any]] = {
-    "no attention": REFERENCE | {"attention": False},
-    "attention": REFERENCE,
+    "no attention": ORIGINAL | {"attention": False},
+    "attention": ORIGINAL,
     "default": {},
 }
 

@@ -1,6 +1,6 @@
-"""Does attention help to write a title? Three reference generators, the default and lead-k.
+"""Does attention help to write a title? Three original generators, the default and lead-k.
 
-The reference models follow Ben Hoyle's generator of patent titles (2018), at its sizes.
+The original models follow Ben Hoyle's generator of patent titles (2018), at its sizes.
 """
 
 import argparse

@@ -18,8 +18,10 @@ model = AttentionClassifier(random_state=0).fit(train["title"], train["label"])
 
 figure, ax = plt.subplots(layout="constrained")
 for promised in (0.8, 0.85, 0.9, 0.92):
-    gate = SelectiveClassifier(FrozenEstimator(model), precision=promised)
-    accepted = gate.fit(checked["title"], checked["label"]).route(new["title"]).query("accepted")
+    selective = SelectiveClassifier(FrozenEstimator(model), precision=promised)
+    accepted = (
+        selective.fit(checked["title"], checked["label"]).route(new["title"]).query("accepted")
+    )
     reached = (accepted["label"] == new["label"][accepted.index]).mean()
     ax.plot(promised, reached, "o", color="tab:blue")
     ax.annotate(f"  accepts {len(accepted) / len(new):.0%}", (promised, reached))

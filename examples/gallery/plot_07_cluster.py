@@ -12,12 +12,12 @@ from sklattn import AttentionAutoencoder, cluster, plot
 from sklattn.datasets import load_docstrings
 
 X = load_docstrings(["sklearn"]).sample(800, random_state=0)["title"]
-shelves = make_pipeline(AttentionAutoencoder(random_state=0), KMeans(6, random_state=0)).fit(X)
+clustering = make_pipeline(AttentionAutoencoder(random_state=0), KMeans(6, random_state=0)).fit(X)
 
-print(cluster.summary(shelves, X)[["size", "name"]])
-ax = plot.cluster_map(shelves, X)
+print(cluster.summary(clustering, X)[["size", "name"]])
+ax = plot.cluster_map(clustering, X)
 
 # %%
 # A word cloud shows the words that set each cluster apart.
 
-axes = plot.word_clouds(shelves, X)
+axes = plot.word_clouds(clustering, X)

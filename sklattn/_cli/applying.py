@@ -36,17 +36,19 @@ def predict(args: Namespace) -> None:
     if args.top > 1 and (not is_classifier(saved.model) or tags.names_of(saved.estimator)):
         raise ValueError(f"--top is for a model with one class for each row, unlike {args.model}.")
     prepare_table(args.output, [args.file, args.model])
-    source, gate, counts = values.source_of(args, args.file), saved.model, []
+    source, selective, counts = values.source_of(args, args.file), saved.model, []
 
     def answers(X: Any, is_filled: np.ndarray) -> pd.DataFrame:
         if not saved.has_promise:
             return _answers(saved.model, X, args.detail, args.top)
-        judged = gate._judge(X)
-        counts.append(gate._count(judged.take(is_filled)))
-        found = gate._table(X, judged).reset_index(drop=True)
+        judged = selective._judge(X)
+        counts.append(selective._count(judged.take(is_filled)))
+        found = selective._table(X, judged).reset_index(drop=True)
         found = found.rename(columns={"label": "prediction"}).round(_DECIMALS)
         if args.top > 1:
-            return found.join(_runners_up(gate, gate.predict_proba(X), judged.codes, args.top))
+            return found.join(
+                _runners_up(selective, selective.predict_proba(X), judged.codes, args.top)
+            )
         return found
 
     def parts() -> Iterator[pd.DataFrame]:
@@ -67,9 +69,9 @@ def predict(args: Namespace) -> None:
         return
     total = np.sum(counts, axis=0)
     say(f"{total[0]:,} are accepted. The others need a person.")
-    if not gate.coverage_:
+    if not selective.coverage_:
         warnings.warn(f"{args.model} {_ACCEPTS_NOTHING}.", stacklevel=1)
-    elif change := gate._drift(total):
+    elif change := selective._drift(total):
         warnings.warn(
             f"{change} The promise may no longer hold. Label a random sample of a few hundred, and "
             "give it to 'sklattn evaluate' to find out, or to 'sklattn update --checked'.",

@@ -32,14 +32,14 @@ def score(model: Any, held: HeldOut, kind: str, known: list[str] | None = None) 
 
 
 def with_promise(model: Any, held: HeldOut, **promise: float) -> tuple[Any, str]:
-    """Return `model` behind a gate, and a sentence. One that accepts nothing is refused."""
-    gate = sklattn.SelectiveClassifier(FrozenEstimator(model), **promise)
-    gate.estimator_ = model
+    """Return `model` with a promise, and a sentence. One that accepts nothing is refused."""
+    selective = sklattn.SelectiveClassifier(FrozenEstimator(model), **promise)
+    selective.estimator_ = model
     y = held.y.infer_objects().to_numpy()
-    if problem := gate._calibrate(held.X, y, held.groups, held.is_trained):
+    if problem := selective._calibrate(held.X, y, held.groups, held.is_trained):
         raise ValueError(f"Nothing was saved, as {problem}")
-    promised = f"{100 * gate.precision:g}%"
-    return gate, f"At a precision of {promised}, it accepts {gate.coverage_:.0%} of them."
+    promised = f"{100 * selective.precision:g}%"
+    return selective, f"At a precision of {promised}, it accepts {selective.coverage_:.0%} of them."
 
 
 def record(

@@ -1,4 +1,4 @@
-"""Judge clusters by a reference that owes nothing to the model that made them."""
+"""Judge clusters by topic vectors that owe nothing to the model that made them."""
 
 import numpy as np
 from sklearn.neighbors import NearestNeighbors
@@ -16,16 +16,16 @@ def judged_rows(n_rows: int) -> np.ndarray:
     return np.sort(np.random.default_rng(0).permutation(n_rows)[:_MOST_ROWS])
 
 
-def reference_vectors(corpus: Corpus) -> np.ndarray:
+def topics_of_rows(corpus: Corpus) -> np.ndarray:
     """Return topic vectors from the words of these rows alone."""
     return word_topics(corpus, sampled_rows(len(corpus), 0), _TOPICS, seed=0)
 
 
-def reference_neighbours(corpus: Corpus) -> np.ndarray:
+def neighbours_by_topic(corpus: Corpus) -> np.ndarray:
     """Return each row's nearest rows by those vectors."""
     if not (n := min(_NEIGHBOURS, len(corpus) // 4)):
         return np.arange(len(corpus))[:, None]
-    index = NearestNeighbors(n_neighbors=n).fit(reference_vectors(corpus))
+    index = NearestNeighbors(n_neighbors=n).fit(topics_of_rows(corpus))
     return index.kneighbors(return_distance=False)
 
 

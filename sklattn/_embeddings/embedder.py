@@ -117,7 +117,7 @@ class Embedder:
     def initial_weights(self, text: Encoded, weights: Weights, seed: int) -> Weights:
         """Return those of a new layer's `weights` that the training text can improve."""
         spec = text.spec.embedder
-        # The reference models, which have no buckets, start from random values.
+        # The original models, which have no buckets, start from random values.
         if self.index is not None or not spec.n_buckets or text.corpus.are_characters:
             return {}
         vectors = word_vectors(text.corpus, text.ids, spec.embed_size, seed)

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Self
 import numpy as np
 from sklearn.utils._param_validation import StrOptions
 
-from sklattn._clustering.cohesion import cohesion, judged_rows, reference_neighbours
+from sklattn._clustering.cohesion import cohesion, judged_rows, neighbours_by_topic
 from sklattn._clustering.n_clusters import clusters_at_several_levels
 from sklattn._clustering.objective import AutoencodingObjective
 from sklattn._clustering.settings import AutoencoderSettings
@@ -36,7 +36,7 @@ class AttentionAutoencoder(BaseAttention):
     ----------------
     objective : {"topics", "bag_of_words"}, default="topics"
         "topics" learns vectors drawn from the neighbourhoods that each word occurs in;
-        "bag_of_words" is the reference model, which reconstructs the set of words.
+        "bag_of_words" reconstructs the set of words.
     {others}
 
     Attributes
@@ -90,7 +90,7 @@ class AttentionAutoencoder(BaseAttention):
         text = self._read(X)
         rows = judged_rows(len(text.corpus))
         corpus = text.corpus.take(rows)
-        neighbours = reference_neighbours(corpus)
+        neighbours = neighbours_by_topic(corpus)
         vectors = self._model.vectors(self._model.encode(corpus))
         scores = [cohesion(own, neighbours) for own in clusters_at_several_levels(vectors)]
         return float(np.mean(scores))

@@ -36,10 +36,10 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
         A new or empty folder, or one that holds a model. That model stays whole until
         the new one is, and other files beside it are left alone.
     """
-    gate = None
+    selective = None
     if type(model) is SelectiveClassifier:
         check_is_fitted(model)
-        gate, model = model, model.estimator_
+        selective, model = model, model.estimator_
     if type(model) not in _ESTIMATORS.values():
         raise TypeError(
             f"sklattn.save(model, path) writes only sklattn's four estimators, and this is a "
@@ -51,9 +51,9 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
         state["body"] = {"layer_config": model._fitted.spec.body.layer_config}
         state["_fitted"]["spec"]["layer_objects"] = ()
         _require_safe(model, f"Register {name} with Keras, or save the model with joblib.dump.")
-    if gate:
-        own = {k: v for k, v in vars(gate).items() if k not in ("estimator", "estimator_")}
-        state["selective"] = own | {"is_frozen": isinstance(gate.estimator, FrozenEstimator)}
+    if selective:
+        own = {k: v for k, v in vars(selective).items() if k not in ("estimator", "estimator_")}
+        state["selective"] = own | {"is_frozen": isinstance(selective.estimator, FrozenEstimator)}
     folder.write(Path(path).expanduser(), type(model).__name__, state)
 
 
@@ -78,9 +78,9 @@ def load(path: str | os.PathLike[str]) -> Any:
         return model
     with folder.reading(index / folder.MANIFEST):
         given = FrozenEstimator(copy.copy(model)) if own.pop("is_frozen") else clone(model)
-        gate = SelectiveClassifier(given)
-        gate.__dict__ |= own | {"estimator_": model}
-    return gate
+        selective = SelectiveClassifier(given)
+        selective.__dict__ |= own | {"estimator_": model}
+    return selective
 
 
 def _require_safe(model: Any, advice: str) -> None:

@@ -82,8 +82,8 @@ class SelectiveClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
     >>> from sklattn import SelectiveClassifier
     >>> from sklattn.baselines import tfidf_classifier
     >>> texts = [f"{word} film, {n}" for n in range(200) for word in ("great", "dull")]
-    >>> gate = SelectiveClassifier(tfidf_classifier()).fit(texts, ["good", "bad"] * 200)
-    >>> gate.route(["film"])["accepted"].tolist()
+    >>> selective = SelectiveClassifier(tfidf_classifier()).fit(texts, ["good", "bad"] * 200)
+    >>> selective.route(["film"])["accepted"].tolist()
     [False]
     """
 
@@ -95,7 +95,7 @@ class SelectiveClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         "random_state": ["random_state"],
     }
     estimator_: Any
-    #: The counts of the calibration rows, which a gate of format 3 lacks.
+    #: The counts of the calibration rows, which a selective classifier of format 3 lacks.
     _traffic: np.ndarray | None = None
     _lows = (0.0, 0.0)
     #: The divisor of the logits by which rows are accepted. Before format 5, ``temperature_``.
@@ -184,7 +184,9 @@ class SelectiveClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         """
         judged = self._judge(X)
         if self._traffic is None:
-            raise ValueError("This gate has no summary of its calibration rows. Fit it again.")
+            raise ValueError(
+                "This SelectiveClassifier has no summary of its calibration rows. Fit it again."
+            )
         return self._drift(self._count(judged))
 
     def _count(self, judged: Judged) -> np.ndarray:

@@ -53,7 +53,7 @@ class Topics(Autoencoder):
 
 
 class BagOfWords(Autoencoder):
-    """The reference: a second RNN reads the repeated bottleneck and names the words."""
+    """The original model: a second RNN reads the repeated bottleneck and names the words."""
 
     def add_layers(self, builder: Builder) -> None:
         super().add_layers(builder)

@@ -57,11 +57,11 @@ def to_onnx(model: Any, path: str | os.PathLike[str], compress: bool = False) ->
     except ImportError as error:
         raise ImportError("to_onnx needs sklattn's extra 'onnx'.") from error
     if compress:
-        estimator, gate = copy.copy(parts.estimator), copy.copy(parts.gate)
+        estimator, selective = copy.copy(parts.estimator), copy.copy(parts.selective)
         estimator._fitted = compressed(estimator._model)
-        if gate:
-            gate.estimator_ = estimator
-        parts = replace(parts, estimator=estimator, gate=gate)
+        if selective:
+            selective.estimator_ = estimator
+        parts = replace(parts, estimator=estimator, selective=selective)
     _require_room(_least_bytes(parts.estimator._model, bool(compress)))
     try:
         content = build(parts, bool(compress)).SerializeToString()
@@ -121,9 +121,9 @@ def _require_the_same(model: Exportable, X: pd.DataFrame, found: dict[str, np.nd
     """``cluster`` and ``accepted`` may differ in one row, which rounding has moved."""
     estimator, task = model.estimator, model.estimator._model.task
     answers = {
-        "probabilities": lambda: (model.gate or estimator).predict_proba(X),
+        "probabilities": lambda: (model.selective or estimator).predict_proba(X),
         "score": lambda: estimator.score_samples(X),
-        "accepted": lambda: model.gate and model.gate.route(X)["accepted"],
+        "accepted": lambda: model.selective and model.selective.route(X)["accepted"],
         "prediction": lambda: estimator.predict(X),
         "vector": lambda: estimator.transform(X),
         "cluster": lambda: model.clusterer.predict(estimator.transform(X)),

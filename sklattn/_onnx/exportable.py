@@ -33,7 +33,7 @@ class Exportable:
     """One of our estimators, with the selective classifier around it or the KMeans after it."""
 
     estimator: Any
-    gate: SelectiveClassifier | None
+    selective: SelectiveClassifier | None
     clusterer: Any
 
     @classmethod

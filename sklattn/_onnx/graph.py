@@ -91,7 +91,9 @@ class Graph:
             scores += top * (weights[2] / task.temperature)
             scores += entries.sums(entries.with_unseen * entries.with_unseen) * weights[3]
         scores = ops.scatter(scores[: self._n_rows], self._passages.rows, scores, "max")
-        scores = scores.astype(np.float64)  # a gate's threshold may be too small for float32
+        scores = scores.astype(
+            np.float64
+        )  # a selective classifier's threshold may be too small for float32
         below, above = ops.minimum(scores - levels[0], 0), ops.minimum(levels[-1] - scores, 0)
         inside = ops.interp(scores, levels, shares)
         return inside * ops.exp(below) + (1 - shares[-1]) * (1 - ops.exp(above))
@@ -109,7 +111,7 @@ class Graph:
     def _all_vectors(self) -> Tensor:
         """Passages of a like length are run together, so that none is padded to twice its own."""
         passages, store = self._passages, self._store
-        if self._clauses and store and store.reference.shape[1] == 1:  # their vectors do not count
+        if self._clauses and store and store.known.shape[1] == 1:  # their vectors do not count
             passages = self._whole
         lengths = ops.maximum(passages.lengths, 4)
         is_much = ops.max(lengths, 0) * ops.size(lengths) > _FEW_STEPS

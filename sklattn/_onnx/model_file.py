@@ -63,7 +63,7 @@ def build(model: Exportable, compress: bool) -> onnx.ModelProto:
 
 
 def _outputs(model: Exportable, graph: Graph) -> dict[str, Tensor]:
-    task, gate = model.estimator._model.task, model.gate
+    task, selective = model.estimator._model.task, model.selective
     if task.kind == "autoencoding":
         vector = graph.vectors if task.centre is None else graph.vectors * task.spread + task.centre
         if model.clusterer is None:
@@ -84,22 +84,22 @@ def _outputs(model: Exportable, graph: Graph) -> dict[str, Tensor]:
     own = ops.softmax(logits) if task.indicator_dtype is None else ops.sigmoid(logits)
     score = graph.familiarity() if graph.has_score else None
     outputs = {"probabilities": own} | ({"score": score.astype(np.float32)} if score else {})
-    if gate is None:
+    if selective is None:
         return outputs
     logits = ops.log(ops.maximum(own, 1e-12))
-    calibrated = ops.softmax(logits / gate.temperature_)
-    ordered = ops.softmax(logits / (gate._order_temperature or gate.temperature_))
+    calibrated = ops.softmax(logits / selective.temperature_)
+    ordered = ops.softmax(logits / (selective._order_temperature or selective.temperature_))
     chosen = (
         (own[:, 1] > task.threshold).astype(np.int64) if len(task.classes) == 2 else ops.argmax(own)
     )
     chances = ops.pick_each(ordered, chosen[:, None])[:, 0].astype(np.float64)
     if score:
-        chances *= selection.chance_of_known(score, gate._unknown_share)
-    return outputs | {"probabilities": calibrated, "accepted": chances >= gate.threshold_}
+        chances *= selection.chance_of_known(score, selective._unknown_share)
+    return outputs | {"probabilities": calibrated, "accepted": chances >= selective.threshold_}
 
 
 def _metadata(model: Exportable) -> dict[str, Any]:
-    task, gate = model.estimator._model.task, model.gate
+    task, selective = model.estimator._model.task, model.selective
     if task.kind == "regression":
         return {k: v for k, v in [("targets", task.names), ("time_unit", task.time_unit)] if v}
     if task.kind != "classification":
@@ -110,7 +110,9 @@ def _metadata(model: Exportable) -> dict[str, Any]:
         metadata["thresholds"] = np.broadcast_to(task.threshold, len(task.classes)).tolist()
     elif task.threshold != 0.5:
         sides = np.array([1 - task.threshold, task.threshold]) ** (
-            1 / (gate.temperature_ if gate else 1)
+            1 / (selective.temperature_ if selective else 1)
         )
         metadata["thresholds"] = (sides / sides.sum()).tolist()
-    return metadata | ({"precision": gate.precision, "confidence": gate.confidence} if gate else {})
+    return metadata | (
+        {"precision": selective.precision, "confidence": selective.confidence} if selective else {}
+    )

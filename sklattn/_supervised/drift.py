@@ -39,7 +39,7 @@ def lows_of(checked: Judged) -> tuple[float, float]:
 
 
 def count(rows: Judged, bars: list[float], n_classes: int) -> np.ndarray:
-    """Return the counts of `rows`, given a gate's threshold and then its lows. Parts add up."""
+    """Return the counts of `rows`, given the threshold and then the lows. Parts add up."""
     passing = np.sum(np.c_[rows.chances, rows.chances, rows.familiarity] >= bars, axis=0)
     return np.append(passing, np.bincount(rows.codes, minlength=n_classes))
 

@@ -27,7 +27,7 @@ def _outputs_and_features(model: Supervised, text: Encoded) -> tuple[np.ndarray,
     return outputs, features
 
 
-def reference_of(model: Supervised, text: Encoded) -> np.ndarray:
+def known_features_of(model: Supervised, text: Encoded) -> np.ndarray:
     """Return the features of known rows that the model has not seen, to rank others among."""
     features = _outputs_and_features(model, text)[1]
     return _of_best_clause(model, text, features, feature_weights(features))
@@ -56,7 +56,7 @@ def outputs_and_familiarity(model: Supervised, text: Encoded) -> tuple[np.ndarra
     weights, levels, shares = model.store.scale
     outputs, features = _outputs_and_features(model, text)
     scores = _of_best_clause(model, text, features, weights)[:, : len(weights)] @ weights
-    # Past the reference's ends, the order of the rows is kept.
+    # Past the known rows, the order of the rows is kept.
     below, above = np.minimum(scores - levels[0], 0), np.minimum(levels[-1] - scores, 0)
     inside = np.interp(scores, levels, shares)
     return outputs, inside * np.exp(below) + (1 - shares[-1]) * (1 - np.exp(above))

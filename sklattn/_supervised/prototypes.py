@@ -113,9 +113,9 @@ def _halved(vectors: np.ndarray, rows: np.ndarray, n_groups: int) -> list[np.nda
     return _halved(vectors, rows[:cut], half) + _halved(vectors, rows[cut:], n_groups - half)
 
 
-def feature_weights(reference: np.ndarray) -> np.ndarray:
-    """Return what each novelty feature counts. A `reference` may hold the first feature alone."""
-    spreads = np.maximum(reference.astype(np.float64).std(axis=0), 1e-3)
+def feature_weights(known: np.ndarray) -> np.ndarray:
+    """Return what each novelty feature counts. `known` may hold the first feature alone."""
+    spreads = np.maximum(known.astype(np.float64).std(axis=0), 1e-3)
     return _WEIGHTS[: len(spreads)] / spreads
 
 
@@ -130,7 +130,7 @@ class PrototypeStore:
     #: Whether the network has had a whole ``fit``, rather than only ``partial_fit``.
     has_had_fit: bool
     #: The novelty features of rows that the model had not seen. See `novelty`.
-    reference: np.ndarray
+    known: np.ndarray
     #: Whether a row is judged by its most familiar clause too. Before format 3 it was not.
     by_clause: bool = False
     #: An n-gram counts for only this many prototypes, its strongest. Before format 4, for all.
@@ -138,9 +138,9 @@ class PrototypeStore:
 
     @cached_property
     def scale(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The features' weights, the reference's scores in order, and the share up to each."""
-        weights = feature_weights(self.reference)
-        scores = self.reference.astype(np.float64) @ weights
+        """The features' weights, the known rows' scores in order, and the share up to each."""
+        weights = feature_weights(self.known)
+        scores = self.known.astype(np.float64) @ weights
         levels, counts = np.unique(scores.round(4), return_counts=True)
         return weights, levels, np.cumsum(counts) / (len(scores) + 1)
 
@@ -173,7 +173,7 @@ class PrototypeStore:
             "prototypes": prototypes,
             "n_rows": self.n_rows,
             "settled": self.has_had_fit,
-            "reference": self.reference,
+            "reference": self.known,
             "by_clause": self.by_clause,
             "per_ngram": self.per_ngram,
         }

@@ -294,16 +294,16 @@ def test_any_short_target(run, tmp_path):
 
 
 def test_descriptions_and_an_encoder_give_a_small_model(run, tmp_path):
-    pd.DataFrame({"text": TEXTS}).to_csv("pile.csv")
+    pd.DataFrame({"text": TEXTS}).to_csv("unlabelled.csv")
     (tmp_path / "names.csv").write_text("Team,Description\nmusic,a violin\nharbour,\n")
     flags = f"--text text --descriptions names.csv --encoder {write(tmp_path / 'e', 'bert')} -q"
-    assert "no score yet" in run(f"train pile.csv {flags} --epochs 2 -o small")
+    assert "no score yet" in run(f"train unlabelled.csv {flags} --epochs 2 -o small")
     small = sklattn.load("small")
     assert (small.classes_.tolist(), small.encoder) == (["harbour", "music"], None)
     assert small.target_column_ == "label"
     (tmp_path / "names.json").write_text('{"music": "a violin", "sea": "a harbour"}')
     flags = flags.replace("names.csv", "names.json")
-    run(f"train pile.csv {flags} --epochs 2 --no-distill -o large")
+    run(f"train unlabelled.csv {flags} --epochs 2 --no-distill -o large")
     large = sklattn.load("large")
     assert (large.classes_.tolist(), bool(large.encoder)) == (["music", "sea"], True)
 
@@ -325,15 +325,15 @@ def test_a_student_is_scored_beside_its_teacher_and_each_text_is_encoded_once(
 def test_explore(run, tmp_path, browser):
     books = pd.concat([library(40), library(40)[:3]])
     books.to_excel("books.xlsx", index=False)
-    flags = "--text title subjects --columns year --clusters 4 --epochs 2 --table shelves.csv"
+    flags = "--text title subjects --columns year --clusters 4 --epochs 2 --table clusters.csv"
     assert "43 rows, with 40 different" in run(f"explore books.xlsx {flags} -o books.html")
     page = browser.new_page(offline=True)
     page.goto((tmp_path / "books.html").as_uri())
     assert "name39" in page.content()
     assert "3 repeated or empty rows" in page.inner_text("#notice")
-    shelves = read("shelves.csv")["cluster"]
-    assert shelves.nunique() == 4
-    assert shelves[40:].tolist() == shelves[:3].tolist()
+    clustering = read("clusters.csv")["cluster"]
+    assert clustering.nunique() == 4
+    assert clustering[40:].tolist() == clustering[:3].tolist()
 
 
 @pytest.mark.parametrize(

@@ -18,7 +18,7 @@ from sklattn._tables.source import Source
 from tests.cli.helpers import read, tickets
 from tests.helpers import TEXTS, WHICH, fit_tiny, planted, targets, tiny
 from tests.supervised.test_routing import INTENTS, _router, messages
-from tests.supervised.test_selective import gate
+from tests.supervised.test_selective import selective
 
 COLUMNS = "--text text --label team"
 
@@ -29,7 +29,7 @@ def write(name, X, y):
 
 @pytest.fixture
 def router(run):
-    """Saves a gate that does not know the last intent, and has not met it either."""
+    """Saves a promise that does not know the last intent, and has not met it either."""
     sklattn.save(
         sklattn.SelectiveClassifier(FrozenEstimator(_router()), 0.9).fit(*messages(400, seed=5)),
         "jan",
@@ -154,7 +154,7 @@ def test_tags_in_every_form_are_read_alike(run):
     assert "',' in row 3 and ';' in row 2" in run("train a.csv --text body --tags tags -o m", True)
 
 
-@pytest.mark.parametrize("model", [_router, gate])
+@pytest.mark.parametrize("model", [_router, selective])
 def test_the_runners_up(run, model):
     sklattn.save(model(), "m")
     write("new.csv", *(own[:8] for own in messages(14, seed=2)))

@@ -240,11 +240,11 @@ def test_minilm_groups_texts_that_share_no_word(minilm):
     assert adjusted_rand_score([0] * 12 + [1] * 12, found) == 1
 
 
-def test_a_regressor_with_minilm_learns_from_the_pile(minilm):
+def test_a_regressor_with_minilm_learns_from_unlabelled_texts(minilm):
     starts = ["I saw", "We talked about", "A book on", "They like", "Here is"]
-    pile = [f"{start} {word}" for word in ANIMALS + CITIES for start in starts]
+    unlabelled = [f"{start} {word}" for word in ANIMALS + CITIES for start in starts]
     model = sklattn.AttentionRegressor(encoder=minilm, random_state=0)
     X = [f"I saw {word} today" for word in ANIMALS[:6] + CITIES[:6]]
-    model.fit(X, [0.0] * 6 + [1.0] * 6, X_unlabeled=pile)
-    assert model._fitted.store.n_rows == len(X) + len(pile)
-    assert model.score(pile, [0] * 60 + [1] * 60) > 0.6
+    model.fit(X, [0.0] * 6 + [1.0] * 6, X_unlabeled=unlabelled)
+    assert model._fitted.store.n_rows == len(X) + len(unlabelled)
+    assert model.score(unlabelled, [0] * 60 + [1] * 60) > 0.6

@@ -57,16 +57,16 @@ def test_baselines_and_token_ids():
 def test_the_reports(embedder):
     books = library(80)
     X, step = books[["Title"]], baselines.lsa(70) if embedder == "lsa" else tiny("autoencoder")
-    shelves = make_pipeline(step, cluster.AutoKMeans(max_clusters=4, random_state=0)).fit(X)
-    assert cluster.summary(shelves, X)["size"].sum() == len(cluster.assignments(shelves, X))
-    assert len(cluster.spread(shelves, X, books["Subjects"])) == 4
-    assert metrics.silhouette_scorer(shelves, X) > 0
-    explorer = cluster.explore(shelves, X, columns=books[["Year"]])
+    clustering = make_pipeline(step, cluster.AutoKMeans(max_clusters=4, random_state=0)).fit(X)
+    assert cluster.summary(clustering, X)["size"].sum() == len(cluster.assignments(clustering, X))
+    assert len(cluster.spread(clustering, X, books["Subjects"])) == 4
+    assert metrics.silhouette_scorer(clustering, X) > 0
+    explorer = cluster.explore(clustering, X, columns=books[["Year"]])
     assert explorer.similar("name7")["row"][0] == 7
     assert "name7" in explorer.to_html()
-    assert plot.cluster_map(shelves, X).texts
+    assert plot.cluster_map(clustering, X).texts
     if embedder == "autoencoder":
-        assert len(cluster.attended_words(shelves, X))
+        assert len(cluster.attended_words(clustering, X))
     plt.close("all")
 
 

@@ -73,7 +73,7 @@ def declared(interface):
     return {name for name in names if not name.startswith("_")}
 
 
-def test_the_reference_autoencoder_spends_no_id_on_punctuation():
+def test_the_original_autoencoder_spends_no_id_on_punctuation():
     model = tiny("autoencoder", objective="bag_of_words", vocab_size=5)
     words = list(model.fit([f"{text}, so." for text in TEXTS]).tokenizer_.vocabulary_)
     assert words[2] == "so"

@@ -124,11 +124,11 @@ def test_the_search_tells_the_decoder_what_training_tells_it(monkeypatch):
 
 
 def test_untitled_texts_teach_their_words():
-    pile = [f"{text} zebra" for text in TEXTS]
-    model = tiny("generator", epochs=4).fit(TEXTS, targets("generator"), X_unlabeled=pile)
+    unlabelled = [f"{text} zebra" for text in TEXTS]
+    model = tiny("generator", epochs=4).fit(TEXTS, targets("generator"), X_unlabeled=unlabelled)
     assert "zebra" in model.tokenizer_.vocabulary_
     assert model._model.task.detail_scale.n_titles == len(TEXTS)
-    assert model.score(pile, targets("generator")) > 0.9
+    assert model.score(unlabelled, targets("generator")) > 0.9
 
 
 def test_untitled_copies_and_empty_rows_change_nothing():

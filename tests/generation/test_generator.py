@@ -13,14 +13,14 @@ from sklattn._text.words import split_words
 from tests.helpers import FILLER, TEXTS, fit_tiny, targets, tiny
 
 ATTENTIONS = [False, "featurewise", "additive", "pointer"]
-REFERENCE = {"rnn_type": "lstm", "bidirectional": False, "vocab_size": 2500, "embed_size": 100}
-REFERENCE |= {"hidden_size": 128, "max_length": 300, "max_output_length": 22}
+ORIGINAL = {"rnn_type": "lstm", "bidirectional": False, "vocab_size": 2500, "embed_size": 100}
+ORIGINAL |= {"hidden_size": 128, "max_length": 300, "max_output_length": 22}
 
 
 @pytest.mark.parametrize(("attention", "count"), [(False, 1_126_996), ("featurewise", 1_217_502)])
-def test_reference_sizes_regularised(attention, count):
+def test_original_sizes_regularised(attention, count):
     regularised = {"dropout": 0.2, "recurrent_dropout": 0.2, "l2": 0.01}
-    model = AttentionGenerator(attention=attention, epochs=1, **REFERENCE, **regularised)
+    model = AttentionGenerator(attention=attention, epochs=1, **ORIGINAL, **regularised)
     assert model.fit(TEXTS, targets("generator")).model_.count_params() == count
     assert len(model.model_.losses) == (3 if attention else 1)
 

@@ -21,7 +21,7 @@ from tests.helpers import (
     targets,
     tiny,
 )
-from tests.released import GATES, RELEASED, check, check_gate
+from tests.released import RELEASED, SELECTIVE, check, check_selective_classifier
 
 
 def test_every_format_has_a_model_of_each_estimator():
@@ -36,9 +36,9 @@ def test_a_released_model_gives_its_recorded_output(path, tmp_path):
     check(path, tmp_path)
 
 
-@pytest.mark.parametrize("path", GATES, ids=lambda path: path.name)
-def test_a_released_gate_accepts_its_recorded_rows(path, tmp_path):
-    check_gate(path, tmp_path)
+@pytest.mark.parametrize("path", SELECTIVE, ids=lambda path: path.name)
+def test_a_released_selective_classifier_accepts_its_recorded_rows(path, tmp_path):
+    check_selective_classifier(path, tmp_path)
 
 
 @pytest.mark.parametrize("kind", ["classifier", "generator"])

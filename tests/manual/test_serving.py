@@ -16,7 +16,7 @@ from fastapi.testclient import TestClient
 
 import sklattn
 from tests.helpers import ROOT, TEXTS, WHICH, fit_tiny, run_python, tiny, two_tags
-from tests.supervised.test_selective import gate
+from tests.supervised.test_selective import selective
 
 
 def test_every_saved_model_runs_without_importing_keras():
@@ -74,7 +74,7 @@ def test_the_example_service_answers_from_forked_workers(post):
 MODELS = {
     "multi-label": lambda: tiny("classifier").fit(TEXTS, two_tags(1 - WHICH, "ab")),
     "bytes": lambda: tiny("classifier").fit(TEXTS, np.array([b"a", b"\xff"])[WHICH]),
-    "selective": gate,
+    "selective": selective,
     "no attention": lambda: fit_tiny("classifier", attention=False),
     "table": lambda: tiny("classifier").fit(pd.DataFrame({"a": TEXTS, "b": TEXTS}), WHICH),
     **{kind: partial(fit_tiny, kind) for kind in ("regressor", "autoencoder", "generator")},

@@ -15,7 +15,7 @@ from playwright.sync_api import expect
 
 import sklattn
 from tests.helpers import ROOT, TEXTS, WHICH, run_python, tiny, two_tags
-from tests.supervised.test_selective import gate
+from tests.supervised.test_selective import selective
 
 EXAMPLE = ROOT / "examples" / "browser"
 
@@ -29,7 +29,7 @@ def folder(tmp_path_factory):
     for name in ("index.html", "export_model.py"):
         shutil.copy(EXAMPLE / name, copy)
     (copy / "node_modules").symlink_to(EXAMPLE / "node_modules")
-    sklattn.save(gate(), copy / "router")
+    sklattn.save(selective(), copy / "router")
     run_python(copy / "export_model.py", copy / "router")
     return copy
 
@@ -60,7 +60,7 @@ def test_the_page_classifies_as_python_does_while_the_user_types(visit):
     for text in ("My CARD, the drac", "Größe 中文 👍🏽"):
         page.get_by_role("textbox").fill("")
         page.get_by_role("textbox").press_sequentially(text)
-        label, probability, accepted = gate().route([text]).iloc[0]
+        label, probability, accepted = selective().route([text]).iloc[0]
         said = f"This is {label}." if accepted else "A person should read this one."
         page.wait_for_timeout(500)
         expect(page.get_by_role("status")).to_have_text(said)
@@ -91,7 +91,9 @@ def test_the_manuals_javascript_runs_in_node(folder):
         r"^```js\n(.*?)^```", (ROOT / "docs/serving.md").read_text("utf-8"), re.S | re.M
     )
     (folder / "call.mjs").write_text(code, "utf-8")
-    sklattn.to_onnx(gate(), folder / "router.onnx")
+    sklattn.to_onnx(selective(), folder / "router.onnx")
     printed = subprocess.check_output(["node", "call.mjs"], cwd=folder, text=True)
-    expected = zip(gate().classes_, gate().predict_proba(["I lost my card"])[0], strict=True)
+    expected = zip(
+        selective().classes_, selective().predict_proba(["I lost my card"])[0], strict=True
+    )
     assert dict(json.loads(printed)) == pytest.approx(dict(expected), abs=1e-5)

@@ -36,7 +36,7 @@ from tests.encoders import encoder
 from tests.helpers import TEXTS, WHICH, fit_tiny, planted, run_python, targets, tiny, two_tags
 from tests.released import RELEASED
 from tests.supervised.test_routing import INTENTS, messages
-from tests.supervised.test_selective import gate
+from tests.supervised.test_selective import selective
 
 NEW = [*planted(9, 4)[0], "", "Hi, the VIOLIN. Bye", "harbour's isn't l'harbour", "green " * 40]
 
@@ -178,10 +178,13 @@ def test_a_selective_classifier_whole_and_compressed(export, monkeypatch, tmp_pa
     monkeypatch.setattr(compression, "_FEWEST_ROWS", 100)
     monkeypatch.setattr(compression, "_FEWEST_WEIGHTS", 100)
     for compress, least in ((False, 1), (True, 0.9)):
-        found = export(gate(), compress=compress)(X)
-        assert np.mean(found["accepted"] == gate().route(X)["accepted"]) >= least
+        found = export(selective(), compress=compress)(X)
+        assert np.mean(found["accepted"] == selective().route(X)["accepted"]) >= least
         assert (
-            np.mean(gate().classes_[found["probabilities"].argmax(1)] == gate().predict(X)) >= least
+            np.mean(
+                selective().classes_[found["probabilities"].argmax(1)] == selective().predict(X)
+            )
+            >= least
         )
         sizes.append((tmp_path / "model.onnx").stat().st_size)
     assert 0 < found["accepted"].mean() < 1
@@ -346,5 +349,7 @@ def test_what_cannot_be_exported_says_why_and_writes_nothing(make, message, tmp_
 def test_it_exports_without_keras(tmp_path):
     code = "import sklattn, sys; sklattn.to_onnx(sklattn.load(sys.argv[1]), sys.argv[2]); "
     code += "assert 'keras' not in sys.modules"
-    sklattn.save(gate(), tmp_path / "gate")
-    subprocess.run([sys.executable, "-c", code, tmp_path / "gate", tmp_path / "a.onnx"], check=True)
+    sklattn.save(selective(), tmp_path / "selective")
+    subprocess.run(
+        [sys.executable, "-c", code, tmp_path / "selective", tmp_path / "a.onnx"], check=True
+    )

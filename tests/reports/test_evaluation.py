@@ -16,7 +16,7 @@ from sklattn.baselines import lsa, tfidf_classifier, tfidf_regressor
 from sklattn.inspection import report
 from tests.helpers import TEXTS, WHICH, fit_tiny, planted, targets, tiny
 from tests.supervised.test_routing import INTENTS, _router, messages
-from tests.supervised.test_selective import gate
+from tests.supervised.test_selective import selective
 
 #: As many rows as `TEXTS`, with the same answers.
 NEW = [f"{text} again" for text in TEXTS]
@@ -40,8 +40,8 @@ def test_it_finds_the_confusions_and_the_wrong_labels():
 
 def test_a_selective_classifier_and_unknown_classes():
     X, y = messages(400, INTENTS, seed=3)
-    found = report(gate(), X, y)
-    assert f"It accepts {gate().route(X)['accepted'].mean():.1%}" in repr(found)
+    found = report(selective(), X, y)
+    assert f"It accepts {selective().route(X)['accepted'].mean():.1%}" in repr(found)
     assert "cannot be on 50" in found.summary
     assert found.scores.iloc[0][["class", "rows", "recall"]].tolist() == ["loan", 50, 0]
     assert "loan" not in found.suspects["true"].tolist()
@@ -125,7 +125,7 @@ def test_in_a_browser_texts_and_labels_stay_text(make, browser, tmp_path):
     page.close()
 
 
-def test_the_table_of_promises_is_what_a_gate_accepts():
+def test_the_table_of_promises_is_what_a_selective_classifier_accepts():
     X, y = messages(200, INTENTS, seed=3)
     page = report(_router(), X, y).to_html()
     for precision in (0.9, 0.95):

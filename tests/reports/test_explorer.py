@@ -150,8 +150,8 @@ def test_each_level_of_the_hierarchy_splits_the_one_above():
     for parent, parts in tree.groupby("parent"):
         whole = range(len(X)) if parent == -1 else tree["rows"][parent]
         assert sorted(parts["rows"].sum()) == sorted(whole)
-    for shelf in tree.query("level == 'cluster'").itertuples():
-        assert BOOKS["Subjects"].iloc[shelf.rows[0]] in shelf.name.split(", ")
+    for node in tree.query("level == 'cluster'").itertuples():
+        assert BOOKS["Subjects"].iloc[node.rows[0]] in node.name.split(", ")
 
 
 def test_equal_rows_are_not_split_and_noise_stands_alone():

@@ -109,7 +109,7 @@ def test_the_map_pans_and_zooms_within_limits_and_a_drag_opens_nothing(visit):
         page.wait_for_function(f"() => state.view[2] === {zoom}")
 
 
-def test_a_found_row_leads_to_its_shelves_and_to_rows_like_it(visit, explorer):
+def test_a_found_row_leads_to_its_clusters_and_to_rows_like_it(visit, explorer):
     page, tree = visit(explorer), explorer.hierarchy()
     page.fill("#search", "harry potter goblet")
     page.click("#rows button")
@@ -146,7 +146,7 @@ def test_a_point_is_selected_stays_marked_and_is_clear_of_names(visit, explorer,
         assert not (0 < x - box["x"] < box["width"] and 0 < y - box["y"] < box["height"])
 
 
-def test_a_name_on_the_map_opens_its_shelf_and_search_stays_inside(visit, explorer):
+def test_a_name_on_the_map_opens_its_cluster_and_search_stays_inside(visit, explorer):
     page = visit(explorer)
     name = page.locator("#names button").first.inner_text()
     page.click("#names button")
@@ -425,7 +425,7 @@ def test_on_a_phone_the_map_and_the_way_back_stay_and_a_pinch_only_zooms(visit, 
         expect(page.locator(part)).to_be_in_viewport(ratio=1)
 
 
-def test_text_stays_text_and_noise_has_a_shelf(visit):
+def test_text_stays_text_and_noise_is_listed(visit):
     texts = [*HOSTILE * 5, "x" * 3000, "lone \ud800 \0"]
     columns = pd.DataFrame({HOSTILE[0]: texts, "__proto__": texts}, dtype=object)
     pipeline = make_pipeline(TfidfVectorizer(), DBSCAN(0.3)).fit(texts)

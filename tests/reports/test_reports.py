@@ -30,20 +30,20 @@ NOT_MATH = r"$\oops$"
 
 
 @pytest.fixture(scope="module")
-def shelves():
+def clustering():
     return make_pipeline(lsa(4), KMeans(2, n_init=3, random_state=0)).fit(BOOKS)
 
 
-def test_assignments(shelves):
-    table = cluster.assignments(shelves, BOOKS)
-    assert table.sort_values("row")["cluster"].tolist() == shelves.predict(BOOKS).tolist()
+def test_assignments(clustering):
+    table = cluster.assignments(clustering, BOOKS)
+    assert table.sort_values("row")["cluster"].tolist() == clustering.predict(BOOKS).tolist()
     assert table.groupby("cluster")["distance"].is_monotonic_increasing.all()
     with pytest.raises(ValueError, match="ends in KMeans"):
-        cluster.assignments(shelves[0], BOOKS)
+        cluster.assignments(clustering[0], BOOKS)
 
 
-def test_summary(shelves):
-    stars = cluster.summary(shelves, BOOKS, n_words=3).iloc[shelves.predict(BOOKS)[0]]
+def test_summary(clustering):
+    stars = cluster.summary(clustering, BOOKS, n_words=3).iloc[clustering.predict(BOOKS)[0]]
     assert stars["size"] == 20
     assert set(stars["keywords"]) == {"star", "atlas", "Astronomy"}
     assert len(set(stars["exemplars"])) == 3
@@ -123,17 +123,17 @@ def test_keywords_are_words_as_they_were_written(first, second, words):
     assert set(cluster.attended_words(model, X)["word"]) == words
 
 
-def test_reports_that_cannot_be_made_say_why(shelves):
+def test_reports_that_cannot_be_made_say_why(clustering):
     numbers = np.random.default_rng(0).random((9, 2))
     with pytest.raises(ValueError, match="reads no text"):
         cluster.summary(make_pipeline(StandardScaler(), KMeans(2)).fit(numbers), numbers)
     with pytest.raises(ValueError, match="at least two rows"):
-        plot.cluster_map(shelves, BOOKS[:1])
+        plot.cluster_map(clustering, BOOKS[:1])
 
 
-def test_spread_against_chance(shelves):
+def test_spread_against_chance(clustering):
     authors = ["Stars", "both", "STARS ", None] * 5 + ["Both", ""] * 10
-    table = cluster.spread(shelves, BOOKS, authors).set_index("value")
+    table = cluster.spread(clustering, BOOKS, authors).set_index("value")
     assert table["n_rows"].to_dict() == {"both": 15, "Stars": 10}
     assert table["n_clusters"].to_dict() == {"both": 2, "Stars": 1}
     assert table["concentration"]["Stars"] == 1
@@ -147,16 +147,16 @@ def test_attended_words():
     assert table[["group", "word"]].to_numpy().tolist() == [["music", "violin"], ["sea", "harbour"]]
 
 
-def test_plots_draw_on_given_axes_and_keep_text_literal(shelves):
+def test_plots_draw_on_given_axes_and_keep_text_literal(clustering):
     _, axes = plt.subplots(1, 6)
     generator = fit_tiny("generator")
     assert plot.loss_curves({NOT_MATH: generator}, ax=axes[0]) is axes[0]
     np.testing.assert_array_equal(axes[0].lines[1].get_ydata(), generator.history_["val_loss"])
-    assert all(ax.images for ax in plot.word_clouds(shelves, BOOKS, ax=axes[1:3]))
+    assert all(ax.images for ax in plot.word_clouds(clustering, BOOKS, ax=axes[1:3]))
     assert any(
-        "pasta" in text.get_text() for text in plot.cluster_map(shelves, BOOKS, ax=axes[3]).texts
+        "pasta" in text.get_text() for text in plot.cluster_map(clustering, BOOKS, ax=axes[3]).texts
     )
-    spread = plot.cluster_spread(shelves, BOOKS, [NOT_MATH] * 40, ax=axes[4])
+    spread = plot.cluster_spread(clustering, BOOKS, [NOT_MATH] * 40, ax=axes[4])
     assert spread.get_yticklabels()[0].get_text() == f"{NOT_MATH} (40)"
     heat = plot.alignment(generator, f"the {NOT_MATH} violin", "On violin", max_words=4, ax=axes[5])
     assert heat.images[0].get_array().shape == (2, 4)

@@ -26,7 +26,7 @@ NAMES = WORDS[:2].tolist()
 
 
 @cache
-def pile(shares=(0.5, 0.5)):
+def unlabelled(shares=(0.5, 0.5)):
     random = np.random.default_rng(0)
     topics = random.choice(2, 300, p=shares)
     return [" ".join(random.choice(WORDS[t::2][:14], 5)) for t in topics], topics
@@ -42,27 +42,27 @@ def pile(shares=(0.5, 0.5)):
     ],
 )
 def test_names_and_a_pile_are_enough(options, shares, least):
-    X, topics = pile(shares)
+    X, topics = unlabelled(shares)
     model = tiny("classifier", **options).fit(NAMES, [0, 1], X_unlabeled=X)
     without_names = [not set(NAMES) & set(text.split()) for text in X]
     assert model.score(np.array(X)[without_names], topics[without_names]) > least
 
 
-def test_even_labels_do_not_force_their_shares_on_the_pile():
-    X, topics = pile((0.85, 0.15))
+def test_even_labels_do_not_force_their_shares_on_unlabelled_texts():
+    X, topics = unlabelled((0.85, 0.15))
     model = tiny("classifier").fit(*topical(20, 0, n_words=6), X_unlabeled=X)
     assert model.predict(X).mean() == pytest.approx(topics.mean(), abs=0.03)
 
 
 def test_a_name_that_most_rows_hold_is_found():
-    X, topics = pile((0.85, 0.15))
+    X, topics = unlabelled((0.85, 0.15))
     X = [f"{text} {NAMES[topic]}" for text, topic in zip(X, topics, strict=True)]
     assert tiny("classifier").fit(NAMES, [0, 1], X_unlabeled=X).score(X, topics) > 0.95
 
 
 @pytest.mark.parametrize("names", [["sport", NAMES[1]], [WORDS[58], WORDS[59]]])
-def test_names_that_the_pile_does_not_use_need_an_encoder(names):
-    X = [*pile()[0], f"{WORDS[58]} {WORDS[59]}"]
+def test_names_that_unlabelled_texts_does_not_use_need_an_encoder(names):
+    X = [*unlabelled()[0], f"{WORDS[58]} {WORDS[59]}"]
     with pytest.raises(ValueError, match=r"one row for each class.*Set encoder="):
         tiny("classifier").fit(names, [0, 1], X_unlabeled=X)
 

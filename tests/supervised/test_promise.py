@@ -52,23 +52,23 @@ SIMULATIONS = {"canned": (canned, 0.93), "rare labels": (rare_labels, 0.85)}
 SIMULATIONS |= {name: (thrice(name), 0.9) for name in REWORDINGS}
 
 
-def assert_kept(gates, X, y, least_accepted=0.4):
+def assert_kept(classifiers, X, y, least_accepted=0.4):
     """A draw may miss with a chance of a tenth, so a fifth of a few draws are let pass."""
-    found = [gate.route(X).query("accepted") for gate in gates]
+    found = [selective.route(X).query("accepted") for selective in classifiers]
     right = np.array([np.sum(own["label"] == y[own.index]) for own in found])
     sizes = np.array(list(map(len, found)))
-    assert np.mean(right < gates[0].precision * sizes) <= 0.2
+    assert np.mean(right < classifiers[0].precision * sizes) <= 0.2
     assert sizes.mean() > least_accepted * len(y)
 
 
 @pytest.mark.parametrize("name", SIMULATIONS)
-def test_a_gate_that_fits_its_own_model(name):
+def test_a_selective_classifier_that_fits_its_own_model(name):
     (rows, precision), model = SIMULATIONS[name], make_pipeline(TfidfVectorizer(), LinearSVC())
-    gates = [
+    classifiers = [
         SelectiveClassifier(model, precision, random_state=seed).fit(*rows(Traffic(seed), 600))
         for seed in range(20)
     ]
-    assert_kept(gates, *rows(Traffic(99), 1500))
+    assert_kept(classifiers, *rows(Traffic(99), 1500))
 
 
 @pytest.mark.parametrize("name", ["canned", "rare labels", "greeting"])
@@ -94,15 +94,15 @@ def model():
 
 @pytest.mark.parametrize("has_other_numbers", [False, True])
 def test_training_rows_among_the_checked_ones_are_no_evidence(has_other_numbers):
-    gates, (texts, labels) = [], (first := Traffic(0)).rows(600)
+    classifiers, (texts, labels) = [], (first := Traffic(0)).rows(600)
     trained = with_numbers(texts, Traffic(50) if has_other_numbers else first)[:380]
     for traffic in map(Traffic, range(1, 6)):
         X, y = traffic.rows(420)
         X = with_numbers(X, traffic)
-        gate = SelectiveClassifier(FrozenEstimator(model()), 0.9)
-        gates.append(gate.fit(X + trained, np.append(y, labels[:380])))
+        selective = SelectiveClassifier(FrozenEstimator(model()), 0.9)
+        classifiers.append(selective.fit(X + trained, np.append(y, labels[:380])))
     X, y = (traffic := Traffic(99)).rows(1500)
-    assert_kept(gates, with_numbers(X, traffic), y)
+    assert_kept(classifiers, with_numbers(X, traffic), y)
 
 
 @pytest.mark.parametrize("is_sparse", [False, True])
@@ -121,8 +121,10 @@ def test_a_row_that_is_exported_ten_times_counts_once(is_sparse):
 def test_a_frequent_training_text_counts_by_its_share():
     X, y = canned(Traffic(0), 600)
     own = FrozenEstimator(tiny("classifier", vocab_size=2000, max_length=None).fit(X, y))
-    gates = [SelectiveClassifier(own, 0.93).fit(*canned(Traffic(n), 600)) for n in range(1, 6)]
-    assert_kept(gates, *canned(Traffic(99), 1500))
+    classifiers = [
+        SelectiveClassifier(own, 0.93).fit(*canned(Traffic(n), 600)) for n in range(1, 6)
+    ]
+    assert_kept(classifiers, *canned(Traffic(99), 1500))
 
 
 def test_rows_that_share_a_text_are_told_apart_by_their_side_columns():

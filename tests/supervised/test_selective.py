@@ -53,22 +53,24 @@ def test_equal_rows_are_accepted_together_or_not_at_all():
 
 
 @cache
-def gate():
+def selective():
     """An eighth of its calibration rows are of an intent that the model does not have."""
     return SelectiveClassifier(FrozenEstimator(_router())).fit(*messages(800, INTENTS, seed=5))
 
 
 def test_rows_of_unknown_classes_count_as_errors_and_are_turned_away():
     X, y = messages(1600, INTENTS, seed=6)
-    routed = gate().route(pd.Series(X, index=np.arange(1600) + 7))
+    routed = selective().route(pd.Series(X, index=np.arange(1600) + 7))
     assert routed.columns.tolist() == ["label", "probability", "accepted"]
     assert routed.index[0] == 7
     assert routed["label"].tolist() == _router().predict(X).tolist()
     # route multiplies the last layer in float64, and predict_proba in float32.
-    np.testing.assert_allclose(routed["probability"], gate().predict_proba(X).max(axis=1), 1e-6)
+    np.testing.assert_allclose(
+        routed["probability"], selective().predict_proba(X).max(axis=1), 1e-6
+    )
     assert np.mean((routed["label"] == y)[routed["accepted"]]) > 0.95
-    assert routed["accepted"].mean() == pytest.approx(gate().coverage_, abs=0.05)
-    assert gate().coverage_ > 0.8
+    assert routed["accepted"].mean() == pytest.approx(selective().coverage_, abs=0.05)
+    assert selective().coverage_ > 0.8
 
 
 def test_a_later_update_does_not_reach_it():
@@ -104,9 +106,9 @@ def test_calibrating_on_the_training_rows_is_named():
 
 def test_it_saves_and_explains(tmp_path):
     X = messages(50, INTENTS, seed=6)[0]
-    sklattn.save(gate(), tmp_path)
-    for loaded in (sklattn.load(tmp_path), pickle.loads(pickle.dumps(gate()))):
-        pd.testing.assert_frame_equal(loaded.route(X), gate().route(X))
+    sklattn.save(selective(), tmp_path)
+    for loaded in (sklattn.load(tmp_path), pickle.loads(pickle.dumps(selective()))):
+        pd.testing.assert_frame_equal(loaded.route(X), selective().route(X))
         pd.testing.assert_frame_equal(loaded.explain(X, "fee"), _router().explain(X, "fee"))
         assert "orange for it" in plot.highlight(loaded, X[:1]).to_html()
     assert loaded.set_params(precision=0.8).fit(*messages(99, seed=7)).coverage_ == 1
@@ -119,10 +121,10 @@ def test_it_saves_and_explains(tmp_path):
     [(np.eye(2, dtype=int)[WHICH], "one label for each row"), (["Fee "] * 48, "letter case")],
 )
 def test_a_fit_that_is_refused_leaves_it_as_it_was(y, message):
-    own = copy.copy(gate())
+    own = copy.copy(selective())
     with pytest.raises(ValueError, match=message):
         own.fit(TEXTS, y)
-    assert vars(own) == vars(gate())
+    assert vars(own) == vars(selective())
 
 
 @pytest.mark.parametrize("n_rows", [150, 600, 3000])
@@ -168,6 +170,6 @@ def test_on_known_rows_two_early_errors_do_not_cost_all_rows():
 def test_unlabelled_rows_are_routed():
     (X, y), more = messages(280), [f"{text} zebra" for text in messages(280, seed=2)[0]]
     with sklearn.config_context(enable_metadata_routing=True):
-        own = tiny("classifier").set_fit_request(X_unlabeled="pile")
-        pipeline = make_pipeline(SelectiveClassifier(own, 0.6)).fit(X, y, pile=more)
+        own = tiny("classifier").set_fit_request(X_unlabeled="unlabelled")
+        pipeline = make_pipeline(SelectiveClassifier(own, 0.6)).fit(X, y, unlabelled=more)
     assert "zebra" in pipeline[-1].estimator_.tokenizer_.vocabulary_

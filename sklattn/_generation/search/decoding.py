@@ -23,7 +23,7 @@ from sklattn._text.corpus import Corpus
 from sklattn._text.documents import Documents
 
 #: The samples that a title is compared with. More gain little, and each costs about a beam.
-_REFERENCE_SAMPLES = 12
+_CONSENSUS_SAMPLES = 12
 #: How much a title's score counts beside its confidence, which alone would reward any join.
 _SCORE_WEIGHT = 0.06
 #: Included phrases need beams at each stage of being written. Fewer put them off to the end.
@@ -140,14 +140,14 @@ class _Batch:
             if request.n_varied:
                 others.append(self._sample(self.constraints, None, request.n_varied, _VARIED))
                 others += self._at_other_levels(request, max(beams, request.n_best))
-        references: list[list[Hypothesis]] = [[]] * n_rows
+        drawn: list[list[Hypothesis]] = [[]] * n_rows
         if request.with_likeness or (by_consensus and beams > 1):
             free = [Constraints({}, own.exclude) for own in self.constraints]
             # These stand for the true title, so they may join what they like.
             plain = replace(self, rules=replace(self.rules, phrases=None))
-            references = plain._sample(free, None, _REFERENCE_SAMPLES, quick_draw, True)
+            drawn = plain._sample(free, None, _CONSENSUS_SAMPLES, quick_draw, True)
         for at in range(n_rows):
-            samples = [self._words(at, tokens) for _, tokens in references[at]]
+            samples = [self._words(at, tokens) for _, tokens in drawn[at]]
             first = found[at][: None if beams > 1 or sampling else 1]
             titles = self._with_confidence(at, first, samples)
             more = self._with_confidence(at, [h for own in others for h in own[at]], samples)

@@ -144,12 +144,12 @@ def _of_tags(
     return Report(summary, scores, suspects, confusions, figures, mistakes + sections, by_row)
 
 
-def _routed(gate: Any, accepted: np.ndarray, right: np.ndarray, promise: str) -> str:
+def _routed(model: Any, accepted: np.ndarray, right: np.ndarray, promise: str) -> str:
     if not accepted.any():
         return " It accepts none of them."
     return (
         f" It accepts {accepted.mean():.1%} of the rows, and {right[accepted].mean():.1%} of those "
-        f"are right. Its promise of {100 * gate.precision:g}% is {_VERDICTS.get(promise, promise)}."
+        f"are right. Its promise of {100 * model.precision:g}% is {_VERDICTS.get(promise, promise)}."
     )
 
 

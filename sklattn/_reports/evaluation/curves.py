@@ -33,13 +33,15 @@ def calibration(probabilities: np.ndarray, right: np.ndarray) -> Section:
 def promises(
     model: Any, X: Any, y: np.ndarray, groups: np.ndarray, is_trained: np.ndarray
 ) -> tuple[Section, pd.Series]:
-    """Return the section on what a gate fitted on these rows accepts, and that by precision."""
+    """Return the section on what a promise on these rows accepts, and that by precision."""
     inner = model.estimator_ if isinstance(model, SelectiveClassifier) else model
-    gate = SelectiveClassifier(FrozenEstimator(inner), confidence=getattr(model, "confidence", 0.9))
-    gate.estimator_ = inner
-    checked = gate._checked_rows(X, y, groups, is_trained)[0]
+    selective = SelectiveClassifier(
+        FrozenEstimator(inner), confidence=getattr(model, "confidence", 0.9)
+    )
+    selective.estimator_ = inner
+    checked = selective._checked_rows(X, y, groups, is_trained)[0]
     chances = checked.chances[like_new_rows(groups, is_trained)]
-    thresholds = (checked.threshold(precision, gate.confidence) for precision in _PRECISIONS)
+    thresholds = (checked.threshold(precision, selective.confidence) for precision in _PRECISIONS)
     shares = [np.sum(chances >= threshold) / max(len(chances), 1) for threshold in thresholds]
     rows = pd.DataFrame({"precision": _PRECISIONS, "rows accepted": shares})
     found = section(

@@ -20,7 +20,7 @@ _FIT_WORDS, _CHUNK_WORDS = 400_000, 20_000
 #: Long texts keep this many rows all the same, and wide vectors are held to this many values.
 _FEWEST_ROWS, _MOST_VALUES = 100, 50_000_000
 #: This many rows place a threshold of 5% to within half a point.
-_REFERENCE_ROWS = 2000
+_KNOWN_ROWS = 2000
 
 
 def with_prototypes(
@@ -33,7 +33,7 @@ def with_prototypes(
 ) -> Supervised:
     """Return `model` with prototypes of the `seen` rows, which are all of a fit or one chunk.
 
-    Its reference is that of `like`, or comes from the `unseen` rows if they are enough.
+    Its known features are those of `like`, or come from the `unseen` rows if they are enough.
     """
     seen, earlier = seen.distinct(), model.store
     n_words = _CHUNK_WORDS if is_chunk else _FIT_WORDS
@@ -49,8 +49,8 @@ def with_prototypes(
     ngrams = tfidf.transform(rows.corpus, with_unseen=True)
     prototypes = Prototypes.of(vectors, ngrams, rows.strata)
     prototypes = replace(prototypes, sizes=prototypes.sizes * np.float32(len(seen) / len(rows)))
-    no_reference = np.zeros((1, 1), np.float32)
-    store = PrototypeStore(tfidf, prototypes, len(seen), not is_chunk, no_reference)
+    no_features = np.zeros((1, 1), np.float32)
+    store = PrototypeStore(tfidf, prototypes, len(seen), not is_chunk, no_features)
     store = replace(store, by_clause=True, per_ngram=PROTOTYPES_PER_NGRAM)
     if earlier:
         store = earlier.joined(tfidf, prototypes, len(seen), has_had_fit=not is_chunk)
@@ -58,18 +58,18 @@ def with_prototypes(
     if model.task.kind != "classification":
         return model
     if like:
-        reference = like.reference
+        known = like.known
     elif unseen and len(unseen) >= ENOUGH_HELD_OUT:
-        reference = novelty.reference_of(model, model.encode(unseen.corpus))
+        known = novelty.known_features_of(model, model.encode(unseen.corpus))
     elif not earlier:
-        reference = _cross_fitted(vectors, ngrams, rows, store)
+        known = _cross_fitted(vectors, ngrams, rows, store)
     elif not earlier.has_had_fit:  # each chunk is unseen until it is learned
-        later = _nearness(earlier, rows[np.arange(min(len(rows), _REFERENCE_ROWS))])[:, None]
-        reference = np.vstack([later, earlier.reference])[: max(len(later), store.n_rows // 4)]
+        later = _nearness(earlier, rows[np.arange(min(len(rows), _KNOWN_ROWS))])[:, None]
+        known = np.vstack([later, earlier.known])[: max(len(later), store.n_rows // 4)]
     else:
         return model
-    reference = reference[:_REFERENCE_ROWS].astype(np.float32)
-    return replace(model, store=replace(store, reference=reference))
+    known = known[:_KNOWN_ROWS].astype(np.float32)
+    return replace(model, store=replace(store, known=known))
 
 
 def _cross_fitted(
@@ -81,10 +81,10 @@ def _cross_fitted(
         return np.zeros((1, 1))
     found: list[np.ndarray] = []
     for number in numbers:
-        if sum(map(len, found)) < _REFERENCE_ROWS:
+        if sum(map(len, found)) < _KNOWN_ROWS:
             fold, rest = np.flatnonzero(rows.splits == number), rows.splits != number
             others = Prototypes.of(vectors[rest], ngrams[rest], rows.strata[rest])
-            found.append(_nearness(replace(store, prototypes=others), rows[fold[:_REFERENCE_ROWS]]))
+            found.append(_nearness(replace(store, prototypes=others), rows[fold[:_KNOWN_ROWS]]))
     return np.concatenate(found)[:, None]
 
 
