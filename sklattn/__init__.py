@@ -9,30 +9,18 @@ from typing import TYPE_CHECKING, Any
 from sklattn import _process as _process  # it must be watching before any fork
 
 if TYPE_CHECKING:
-    from sklattn._estimators.autoencoder import AttentionAutoencoder
-    from sklattn._estimators.classifier import AttentionClassifier
-    from sklattn._estimators.distilling import distill
-    from sklattn._estimators.generator import AttentionGenerator
-    from sklattn._estimators.regressor import AttentionRegressor
-    from sklattn._estimators.saving import load, save
-    from sklattn._estimators.selective import SelectiveClassifier
-    from sklattn._onnx.export import to_onnx
-    from sklattn._text.tokenizer import TextTokenizer
+    from sklattn._estimators.autoencoder import AttentionAutoencoder as AttentionAutoencoder
+    from sklattn._estimators.classifier import AttentionClassifier as AttentionClassifier
+    from sklattn._estimators.distilling import distill as distill
+    from sklattn._estimators.generator import AttentionGenerator as AttentionGenerator
+    from sklattn._estimators.regressor import AttentionRegressor as AttentionRegressor
+    from sklattn._estimators.saving import load as load
+    from sklattn._estimators.saving import save as save
+    from sklattn._estimators.selective import SelectiveClassifier as SelectiveClassifier
+    from sklattn._onnx.export import to_onnx as to_onnx
+    from sklattn._text.tokenizer import TextTokenizer as TextTokenizer
 
 __version__ = "0.5.0"
-
-__all__ = [
-    "AttentionAutoencoder",
-    "AttentionClassifier",
-    "AttentionGenerator",
-    "AttentionRegressor",
-    "SelectiveClassifier",
-    "TextTokenizer",
-    "distill",
-    "load",
-    "save",
-    "to_onnx",
-]
 
 _DEFINED_IN = {
     "AttentionAutoencoder": "_estimators.autoencoder",
@@ -46,6 +34,7 @@ _DEFINED_IN = {
     "save": "_estimators.saving",
     "to_onnx": "_onnx.export",
 }
+__all__ = list(_DEFINED_IN)
 _MODULES = ("baselines", "cluster", "datasets", "inspection", "layers", "metrics", "plot")
 
 

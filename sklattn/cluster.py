@@ -31,16 +31,8 @@ from sklattn._text.written_words import (
     usual_spelling,
 )
 
-__all__ = [
-    "AutoKMeans",
-    "Explorer",
-    "assignments",
-    "attended_words",
-    "explore",
-    "keywords",
-    "spread",
-    "summary",
-]
+__all__ = ["AutoKMeans", "Explorer", "explore"]
+__all__ += ["assignments", "attended_words", "keywords", "spread", "summary"]
 
 
 def assignments(pipeline: Any, X: Any, *, vectors: Any = None) -> pd.DataFrame:

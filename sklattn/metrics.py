@@ -28,27 +28,10 @@ from sklattn._text.corpus import Corpus
 from sklattn._text.inputs import read_documents
 from sklattn._text.words import fold, metric_words, space_out, split_words
 
-__all__ = [
-    "bleu",
-    "bleu_scorer",
-    "cer",
-    "cer_scorer",
-    "chrf",
-    "chrf_scorer",
-    "cohesion_scorer",
-    "exact_match",
-    "exact_match_scorer",
-    "matched_accuracy",
-    "matched_accuracy_scorer",
-    "nmi_scorer",
-    "rouge_1",
-    "rouge_1_scorer",
-    "rouge_2",
-    "rouge_2_scorer",
-    "rouge_l",
-    "rouge_l_scorer",
-    "silhouette_scorer",
-]
+__all__ = ["bleu", "cer", "chrf", "exact_match", "rouge_1", "rouge_2", "rouge_l"]
+__all__ += ["bleu_scorer", "cer_scorer", "chrf_scorer", "exact_match_scorer"]
+__all__ += ["matched_accuracy", "rouge_1_scorer", "rouge_2_scorer", "rouge_l_scorer"]
+__all__ += ["cohesion_scorer", "matched_accuracy_scorer", "nmi_scorer", "silhouette_scorer"]
 
 _LETTERS = regex.compile(r"[\p{L}\p{M}]+")
 

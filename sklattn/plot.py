@@ -22,17 +22,8 @@ from sklattn._reports.highlight import Highlight, highlight
 from sklattn._reports.layout import lay_out, middle
 from sklattn._text.written_words import attention_steps
 
-__all__ = [
-    "Highlight",
-    "alignment",
-    "cluster_map",
-    "cluster_spread",
-    "compare",
-    "effects",
-    "highlight",
-    "loss_curves",
-    "word_clouds",
-]
+__all__ = ["Highlight", "alignment", "compare", "effects", "highlight", "loss_curves"]
+__all__ += ["cluster_map", "cluster_spread", "word_clouds"]
 
 _LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
 

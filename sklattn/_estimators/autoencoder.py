@@ -61,11 +61,7 @@ class AttentionAutoencoder(BaseAttention):
     def fit(self, X: Any, y: Any = None, *, X_val: Any = None, y_val: Any = None) -> Self:
         """Train on X, which is text, a table of text columns or token ids. Only `scoring` sees y.
 
-        `X_val` and `y_val` are validation rows of your own. They are never learned, and no others
-        are then held out.
-
-        A call that raises leaves the estimator as it was. After Ctrl-C in training, the
-        ``KeyboardInterrupt`` has an attribute ``estimator``, with the best weights so far.
+        `X_val`, `y_val`, errors and Ctrl-C are as in `AttentionClassifier.fit`.
         """
         return self._fit(X, y, "fit", validation=(X_val, y_val, None))
 

@@ -119,11 +119,7 @@ class AttentionGenerator(BaseAttention):
         `X_unlabeled` holds more texts like those of X, which have no titles. The model learns its
         words, and their first vectors, from them too.
 
-        `X_val` and `y_val` are validation rows of your own. They are never learned, and no others
-        are then held out.
-
-        A call that raises leaves the estimator as it was. After Ctrl-C in training, the
-        ``KeyboardInterrupt`` has an attribute ``estimator``, with the best weights so far.
+        `X_val`, `y_val`, errors and Ctrl-C are as in `AttentionClassifier.fit`.
         """
         return self._fit(X, y, "fit", None, X_unlabeled, (X_val, y_val, None))
 

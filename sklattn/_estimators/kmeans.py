@@ -1,7 +1,7 @@
 """KMeans that chooses its number of clusters."""
 
 from numbers import Integral
-from typing import Any, ClassVar, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 from sklearn.base import (
@@ -16,11 +16,13 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from sklattn._clustering.n_clusters import best_partition
 from sklattn._data.sample_weight import read_weights
+from sklattn._estimators.parameters import estimator
 from sklattn._training.parameters import COUNT
 
 _NUMBERS: dict[str, Any] = {"accept_sparse": "csr", "dtype": [np.float64, np.float32]}
 
 
+@estimator
 class AutoKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):
     """KMeans, with the number of clusters that keeps neighbours together and can be found again.
 
@@ -58,25 +60,10 @@ class AutoKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin
     5
     """
 
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
-        "min_clusters": [COUNT],
-        "max_clusters": [COUNT],
-        "sample_size": [Interval(Integral, 10, 20_000, closed="both")],
-        "random_state": ["random_state"],
-    }
-
-    def __init__(
-        self,
-        *,
-        min_clusters: int = 2,
-        max_clusters: int = 100,
-        sample_size: int = 4000,
-        random_state: Any = None,
-    ) -> None:
-        self.min_clusters = min_clusters
-        self.max_clusters = max_clusters
-        self.sample_size = sample_size
-        self.random_state = random_state
+    min_clusters: Annotated[int, COUNT] = 2
+    max_clusters: Annotated[int, COUNT] = 100
+    sample_size: Annotated[int, Interval(Integral, 10, 20_000, closed="both")] = 4000
+    random_state: Annotated[Any, "random_state"] = None
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Choose the number and the centres for the vectors X, dense or sparse; y is ignored.
@@ -89,12 +76,8 @@ class AutoKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin
                 f"min_clusters={self.min_clusters} is above max_clusters={self.max_clusters}."
             )
         X = validate_data(self, X, accept_large_sparse=False, **_NUMBERS)
-        seed = (
-            None
-            if self.random_state is None
-            else check_random_state(self.random_state).randint(2**31)
-        )
-        random = np.random.default_rng(seed)
+        seeds = None if self.random_state is None else check_random_state(self.random_state)
+        random = np.random.default_rng(seeds and seeds.randint(2**31))
         weights = read_weights(sample_weight, X.shape[0])
         self.scores_, self._kmeans = best_partition(
             X, weights, self.min_clusters, self.max_clusters, self.sample_size, random

@@ -49,11 +49,7 @@ class AttentionRegressor(RegressorMixin, SupervisedAttention):
     dropout = 0.5
 
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Learn from one chunk of rows: for one epoch, or by a small update of a fitted model.
-
-        The optimizer keeps its state between calls, and new words join the
-        vocabulary until it holds ``vocab_size``.
-        """
+        """Learn from one chunk of rows: for one epoch, or by a small update of a fitted model."""
         return self._fit(X, y, "partial_fit", sample_weight)
 
     def predict(self, X: Any) -> np.ndarray:

@@ -82,9 +82,7 @@ class SupervisedAttention(SupervisedParameters, BaseAttention):
     def explain(self, X: Any, target: Any = None) -> pd.DataFrame:
         """Return the attention that each word of X gets, and what it adds to a `target`.
 
-        The columns are ``row`` (the position in X), ``token``, ``start``, ``end``
-        and ``weight``, and ``column`` if X has several. ``start:end`` slices the
-        original string, and a row's weights sum to 1. An empty text has one empty token.
+        Without a `target`, the columns are those of `AttentionAutoencoder.explain`.
 
         `target` is a class, ``"predicted"``, or the name or index of a column of y. It
         adds a signed ``contribution``, and a line for each side column. A row's contributions

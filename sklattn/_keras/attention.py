@@ -125,16 +125,10 @@ class FeaturewiseAttention(formulas.Featurewise, _Pooling):
     causal : bool, default=False
         Pool every prefix of the sequence: the result is (batch, steps, features),
         and no step sees a later one. The weights gain an axis for the prefix.
-    return_sequences : bool, default=False
-        Return the weighted steps instead of their sum, to put it before an RNN.
     return_attention : bool, default=False
         Also return the weights: (batch, steps, features), or (batch, steps) if shared.
-    kernel_regularizer : Keras regularizer, default=None
-        Penalty on the matrix.
-    seed : int, default=None
-        Seed of the initial weights.
-    **kwargs
-        What any Keras layer takes, such as ``name``.
+    return_sequences, kernel_regularizer, seed, **kwargs
+        As in `WeightedAverageAttention`.
     """
 
     def __init__(
@@ -187,12 +181,8 @@ class QueryAttention(formulas.Query, _Attention):
         Width of the additive score's hidden layer.
     return_attention : bool, default=False
         Also return the weights, of shape (batch, queries, steps).
-    kernel_regularizer : Keras regularizer, default=None
-        Penalty on the kernels.
-    seed : int, default=None
-        Seed of the initial weights.
-    **kwargs
-        What any Keras layer takes, such as ``name``.
+    kernel_regularizer, seed, **kwargs
+        As in `WeightedAverageAttention`.
     """
 
     def __init__(

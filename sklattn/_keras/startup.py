@@ -37,15 +37,12 @@ def _share_the_machine() -> None:
     """
     with suppress(RuntimeError, ValueError):
         threads, config = os.environ.get("OMP_NUM_THREADS", ""), tf.config.threading
-        if threads.isdigit():
+        for kind in ("intra", "inter") if threads.isdigit() else ():
+            name = f"{kind}_op_parallelism_threads"
             if not (
-                os.getenv("TF_NUM_INTRAOP_THREADS") or config.get_intra_op_parallelism_threads()
+                os.getenv(f"TF_NUM_{kind.upper()}OP_THREADS") or getattr(config, f"get_{name}")()
             ):
-                config.set_intra_op_parallelism_threads(int(threads))
-            if not (
-                os.getenv("TF_NUM_INTEROP_THREADS") or config.get_inter_op_parallelism_threads()
-            ):
-                config.set_inter_op_parallelism_threads(int(threads))
+                getattr(config, f"set_{name}")(int(threads))
         for gpu in tf.config.list_physical_devices("GPU"):
             tf.config.experimental.set_memory_growth(gpu, True)
 

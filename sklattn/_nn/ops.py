@@ -5,46 +5,17 @@ from typing import Any, Protocol
 
 Tensor = Any
 Op = Callable[..., Tensor]
+#: These mean what they do in keras.ops.
+AS_IN_KERAS = """arange cast clip concatenate cumsum dtype log logical_and matmul max maximum mean
+one_hot ones_like pad relu reshape roll rsqrt shape sigmoid sin softmax sqrt stop_gradient sum take
+tanh tile transpose unstack where zeros zeros_like""".split()
 
 
 class Ops(Protocol):
     """All that prediction needs. A new runtime implements these, and a `Builder`."""
 
-    # These mean what they do in keras.ops.
-    arange: Op
-    cast: Op
-    clip: Op
-    concatenate: Op
-    cumsum: Op
-    dtype: Op
-    log: Op
-    logical_and: Op
-    matmul: Op
-    max: Op
-    maximum: Op
-    mean: Op
-    one_hot: Op
-    ones_like: Op
-    pad: Op
-    relu: Op
-    reshape: Op
-    roll: Op
-    rsqrt: Op
-    shape: Op
-    sigmoid: Op
-    sin: Op
-    softmax: Op
-    sqrt: Op
-    stop_gradient: Op
-    sum: Op
-    take: Op
-    tanh: Op
-    tile: Op
-    transpose: Op
-    unstack: Op
-    where: Op
-    zeros: Op
-    zeros_like: Op
+    def __getattr__(self, name: str) -> Op:
+        """Return one of `AS_IN_KERAS`."""
 
     def embedding_bag(self, table: Tensor, rows: Tensor, weights: Tensor) -> Tensor:
         """Sum ``weights * table[rows]`` over the last axis of (batch, steps, slots) inputs."""

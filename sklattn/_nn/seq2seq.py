@@ -101,7 +101,7 @@ class Titles(Architecture):
 
 
 class SummaryTitles(Titles):
-    """The original models: a summary of the source and one of the title so far give the next word."""
+    """The original models: summaries of the source and of the title so far give the next word."""
 
     def add_layers(self, builder: Builder) -> None:
         spec = self.spec

@@ -11,7 +11,7 @@ from sklearn.base import clone
 
 from sklattn import AttentionClassifier
 from sklattn._data.dataset import Dataset
-from sklattn._nn.ops import Ops, TrainingOps
+from sklattn._nn.ops import AS_IN_KERAS, Ops, TrainingOps
 from sklattn._supervised.tasks.classification import Classification
 from sklattn._supervised.tasks.regression import Regression
 from sklattn._supervised.training.fit import fit
@@ -69,7 +69,7 @@ def test_the_forward_passes_use_exactly_the_declared_operations():
 
 
 def declared(interface):
-    names = {*get_type_hints(interface), *dir(interface)}
+    names = {*AS_IN_KERAS, *get_type_hints(interface), *dir(interface)}
     return {name for name in names if not name.startswith("_")}
 
 

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sklattn._generation.search.minimum_bayes_risk import maximal_marginal_relevance, similarity
-from sklattn._generation.search.sampling import even_draws, quick_draw
+from sklattn._generation.search.sampling import even_draws, unsorted_draw
 from sklattn._generation.style import learn_style, open_marks
 from sklattn._text.corpus import Corpus
 from sklattn._text.words import split_words
@@ -198,10 +198,10 @@ def test_likeness_is_rouge_l(titles, others):
 
 
 @given(st.integers(0, 10**6), st.integers(2, 200))
-def test_quick_draws_follow_the_probabilities(seed, size):
+def test_unsorted_draws_follow_the_probabilities(seed, size):
     p = np.random.default_rng(seed).random((2, size), np.float32) ** 8
     p[:, ::3] = 0
-    tokens = quick_draw(p, np.ones(1000, int), even_draws(1000, 1)[:, 0])
+    tokens = unsorted_draw(p, np.ones(1000, int), even_draws(1000, 1)[:, 0])
     np.testing.assert_allclose(np.bincount(tokens, None, size) / 1000, p[1] / p[1].sum(), atol=2e-3)
     assert p[1, tokens].all()
 

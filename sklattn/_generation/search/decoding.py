@@ -15,7 +15,7 @@ from sklattn._generation.search.constraints import Constraints
 from sklattn._generation.search.grammar import ConstraintProcessor, Grammar
 from sklattn._generation.search.minimum_bayes_risk import maximal_marginal_relevance, similarity
 from sklattn._generation.search.phrases import Phrases
-from sklattn._generation.search.sampling import even_draws, nucleus, quick_draw, sample
+from sklattn._generation.search.sampling import even_draws, nucleus, sample, unsorted_draw
 from sklattn._generation.search.step_function import StepFunction, step_functions
 from sklattn._limits import MAX_BEAM
 from sklattn._nn.engine import Engine
@@ -145,7 +145,7 @@ class _Batch:
             free = [Constraints({}, own.exclude) for own in self.constraints]
             # These stand for the true title, so they may join what they like.
             plain = replace(self, rules=replace(self.rules, phrases=None))
-            drawn = plain._sample(free, None, _CONSENSUS_SAMPLES, quick_draw, True)
+            drawn = plain._sample(free, None, _CONSENSUS_SAMPLES, unsorted_draw, True)
         for at in range(n_rows):
             samples = [self._words(at, tokens) for _, tokens in drawn[at]]
             first = found[at][: None if beams > 1 or sampling else 1]

@@ -1,6 +1,5 @@
 """Minimum Bayes risk decoding: a title is as good as it is like the model's own samples."""
 
-import heapq
 from collections.abc import Sequence
 
 import numpy as np
@@ -24,20 +23,11 @@ def similarity(titles: Sequence[Words], others: Sequence[Words]) -> np.ndarray:
 def maximal_marginal_relevance(
     titles: Sequence[Words], utilities: np.ndarray, diversity: float, n: int
 ) -> list[int]:
-    """Return the places of `n` titles: the first, then each time the best that is unlike those.
-
-    A title's gain only falls as others are chosen, so only the one in the lead is compared anew.
-    """
-    coded, chosen = _without_marks(titles), [0]
-    bases, nearest = (1 - diversity / 2) * utilities, np.zeros(len(titles))
-    # Each entry is minus a gain, the title, and how many chosen titles that gain allows for.
-    queue = sorted((-bases[title], title, 0) for title in range(1, len(titles)))
-    while queue and len(chosen) < n:
-        _, title, n_compared = heapq.heappop(queue)
-        if n_compared == len(chosen):
-            chosen.append(title)
-            continue
-        newer = [coded[other] for other in chosen[n_compared:]]
-        nearest[title] = max(nearest[title], rouge_l_matrix([coded[title]], newer).max())
-        heapq.heappush(queue, (diversity / 2 * nearest[title] - bases[title], title, len(chosen)))
+    """Return the places of `n` titles: the first, then each time the best that is unlike those."""
+    coded, chosen, nearest = _without_marks(titles), [0], np.zeros(len(titles))
+    while len(chosen) < min(n, len(titles)):
+        nearest = np.maximum(nearest, rouge_l_matrix([coded[chosen[-1]]], coded)[0])
+        gains = (1 - diversity / 2) * utilities - diversity / 2 * nearest
+        gains[chosen] = -np.inf
+        chosen.append(int(gains.argmax()))
     return chosen

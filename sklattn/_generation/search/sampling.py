@@ -9,8 +9,6 @@ from sklattn._text.corpus import END
 
 #: Samples that draw a token at once, which takes several sorted copies of their rows.
 _SAMPLES_AT_ONCE = 256
-#: About the square root of the tokens, so that both of `quick_draw`'s searches are short.
-_BLOCK = 64
 
 #: ``draw(p, nodes, uniforms)`` returns a token for each of `nodes`, which are rows of `p`.
 Draw = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
@@ -89,20 +87,11 @@ def nucleus(temperature: float, top_p: float) -> Draw:
     return draw
 
 
-def quick_draw(p: np.ndarray, nodes: np.ndarray, uniforms: np.ndarray) -> np.ndarray:
-    """Draw without sorting: first a block of tokens, and then one of that block."""
+def unsorted_draw(p: np.ndarray, nodes: np.ndarray, uniforms: np.ndarray) -> np.ndarray:
+    """Draw from all tokens, which needs no sorting."""
     used, nodes = np.unique(nodes, return_inverse=True)
-    blocks = np.zeros((len(used), -(-p.shape[1] // _BLOCK), _BLOCK), p.dtype)
-    flat = blocks.reshape(len(used), -1)
-    flat[:, : p.shape[1]] = p[used]
-    masses = (blocks @ np.ones(_BLOCK, p.dtype))[nodes]
-    block, rest = _locate(masses, uniforms)
-    return np.minimum(block * _BLOCK + _locate(blocks[nodes, block], rest)[0], p.shape[1] - 1)
-
-
-def _locate(masses: np.ndarray, uniforms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return where each of `uniforms` falls in its row, and how far into that place."""
-    sums, rows = masses.cumsum(axis=1, dtype=np.float64), np.arange(len(masses))
-    goals = uniforms.clip(1e-9, 1) * sums[:, -1]
-    indices = (sums < goals[:, None]).sum(axis=1)
-    return indices, 1 - (sums[rows, indices] - goals) / np.maximum(masses[rows, indices], 1e-38)
+    sums = p[used].cumsum(axis=1)
+    goals = (uniforms * sums[nodes, -1]).astype(sums.dtype)
+    return np.array(
+        [sums[node].searchsorted(goal) for node, goal in zip(nodes, goals, strict=True)]
+    )

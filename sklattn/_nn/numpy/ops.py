@@ -3,32 +3,13 @@
 from typing import Any
 
 import numpy as np
-from numpy import (
-    arange,
-    clip,
-    concatenate,
-    cumsum,
-    log,
-    logical_and,
-    maximum,
-    ones_like,
-    pad,
-    reshape,
-    roll,
-    shape,
-    sin,
-    sqrt,
-    take,
-    tanh,
-    tile,
-    transpose,
-    where,
-    zeros,
-    zeros_like,
-)
 from scipy import sparse
 from scipy.special import expit as sigmoid
 
+from sklattn._nn.ops import AS_IN_KERAS
+
+# Those that NumPy lacks, or has in another form, are defined below.
+globals().update({name: getattr(np, name) for name in AS_IN_KERAS if hasattr(np, name)})
 Array = np.ndarray
 
 # On one short text, NumPy's wrappers around these two would cost more than they do.

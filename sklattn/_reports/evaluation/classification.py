@@ -18,7 +18,6 @@ from sklattn._supervised.tasks.labels import distinct, indices, known_codes, rea
 _CONFUSIONS, _EXAMPLES, _SUSPECTS = 8, 3, 15
 #: Where the model's recall or precision is under this, its own failure is likelier than a label's.
 _LEAST_SKILL = 0.5
-_VERDICTS = {"undecided": "undecided, as these rows are too few to tell"}
 _FORMATS = {"rows": "{:,}".format} | dict.fromkeys(["precision", "recall", "f1"], "{:.0%}".format)
 
 
@@ -147,9 +146,10 @@ def _of_tags(
 def _routed(model: Any, accepted: np.ndarray, right: np.ndarray, promise: str) -> str:
     if not accepted.any():
         return " It accepts none of them."
+    verdict = "undecided, as these rows are too few to tell" if promise == "undecided" else promise
     return (
         f" It accepts {accepted.mean():.1%} of the rows, and {right[accepted].mean():.1%} of those "
-        f"are right. Its promise of {100 * model.precision:g}% is {_VERDICTS.get(promise, promise)}."
+        f"are right. Its promise of {100 * model.precision:g}% is {verdict}."
     )
 
 
