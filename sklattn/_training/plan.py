@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from sklattn._data.batches import LONG_ROW
 from sklattn._data.near_copies import are_common
 from sklattn._data.split import split_rows
 from sklattn._limits import ENOUGH_HELD_OUT
@@ -119,13 +120,10 @@ class Plan:
 
 
 def make_plan(settings: Settings, work: Workload, held: Validation) -> Plan:
-    """Return the plan for `work`."""
     rows = np.setdiff1d(np.arange(work.n_rows), held.rows)
     size = batch_size(settings, work.spec, work.n_rows, work.longest, work.on_gpu)
     if work.call == "partial_fit":
-        return Plan(
-            "partial_fit", 1, size, base_learning_rate(settings), rows, held.rows, work.on_gpu
-        )
+        return Plan(work.call, 1, size, base_learning_rate(settings), rows, held.rows, work.on_gpu)
     validates = settings.early_stopping and (held.n_groups or work.has_validation_rows)
     if settings.epochs != "auto" or settings.fine_tunes or (work.overfits and not validates):
         work = replace(work, most_epochs=0)
@@ -160,12 +158,12 @@ def batch_size(
     if not isinstance(settings.batch_size, str):
         return settings.batch_size
     size = round(by_size(n_rows, settings.automatic_batch_sizes))
+    most = rows_in_training(spec, *longest)
     if settings.fine_tunes:
-        return min(size, _FINE_TUNING_BATCH_SIZE, rows_in_training(spec, *longest))
-    if not on_gpu:
-        return size
-    larger = round(size * by_size(n_rows, _GPU_BATCH_FACTOR))
-    return max(size, min(larger, rows_in_training(spec, *longest)))
+        return min(size, _FINE_TUNING_BATCH_SIZE, most)
+    if on_gpu:
+        size = max(size, min(round(size * by_size(n_rows, _GPU_BATCH_FACTOR)), most))
+    return min(size, most * max(longest[0], LONG_ROW) // LONG_ROW)  # as long rows go in fewer
 
 
 def base_learning_rate(settings: Settings) -> float:
@@ -192,10 +190,8 @@ def _epochs_and_rate(settings: Settings, work: Workload, n_rows: int) -> tuple[i
     if not work.is_new or settings.learning_rate != "auto":
         return round(epochs), rate
     if settings.batch_size == "auto":
-        on_cpu, here = (
-            batch_size(settings, work.spec, work.n_rows, work.longest, on_gpu)
-            for on_gpu in (False, work.on_gpu)
-        )
+        on_cpu = batch_size(settings, work.spec, work.n_rows, work.longest)
+        here = batch_size(settings, work.spec, work.n_rows, work.longest, work.on_gpu)
         epochs *= (here / on_cpu) ** _GPU_EPOCH_POWER
         rate = by_size(n_rows, settings.automatic_rates) * (here / on_cpu) ** _GPU_RATE_POWER
     if work.most_epochs:

@@ -60,6 +60,15 @@ def test_the_contributions_of_several_heads_add_up():
     np.testing.assert_allclose(terms + model.intercept_, model.predict(TEXTS[:3]), rtol=1e-5)
 
 
+def test_the_automatic_batch_shrinks_until_a_transformer_fits(monkeypatch):
+    monkeypatch.setattr("sklattn._nn.cost.MAX_VALUES", 1_000_000)
+    X, y = [f"{text} {LONG * 10}" for text in TEXTS], targets("classifier")
+    model = tiny("classifier", body="transformer", epochs=1, max_length=None)
+    with pytest.raises(ValueError, match="Lower batch_size"):
+        model.set_params(batch_size=16).fit(X, y)
+    assert model.set_params(batch_size="auto").fit(X, y).n_iter_ == 1
+
+
 def test_further_training_keeps_the_body():
     model = tiny("classifier", warm_start=True).fit(TEXTS, targets("classifier"))
     with pytest.raises(ValueError, match="another n_layers, body"):
