@@ -23,9 +23,9 @@ from sklattn._text.corpus import Corpus
 from sklattn._text.documents import Documents
 
 #: The samples that a title is compared with. More gain little, and each costs about a beam.
-_CONSENSUS_SAMPLES = 12
+_CONSENSUS_SAMPLES = 24
 #: How much a title's score counts beside its confidence, which alone would reward any join.
-_SCORE_WEIGHT = 0.06
+_SCORE_WEIGHT = 0.02
 #: Included phrases need beams at each stage of being written. Fewer put them off to the end.
 _BEAMS_TO_INCLUDE = 12
 #: With diversity, this many samples for each title join the candidates, drawn in that way.
@@ -158,9 +158,8 @@ class _Batch:
             titles[1:] = sorted(titles[1:] + more, key=key, reverse=True)
             if request.n_varied and titles:
                 utilities = np.array([_utility(title) for title in titles])
-                indices = maximal_marginal_relevance(
-                    [t.words for t in titles], utilities, request.diversity, request.n_best
-                )
+                words, wanted = [title.words for title in titles], request.n_best
+                indices = maximal_marginal_relevance(words, utilities, request.diversity, wanted)
                 titles = [titles[index] for index in indices]
             yield titles[: request.n_best]
 
@@ -199,10 +198,8 @@ class _Batch:
             draws = np.broadcast_to(even_draws(*shape), (len(constraints), *shape))
         else:
             draws = np.array([np.random.default_rng(seed).random(shape) for seed in seeds])
-        rules, fixed = (
-            self._constrained(constraints, True, unknown),
-            self.step_function.engine.few_shapes,
-        )
+        rules = self._constrained(constraints, True, unknown)
+        fixed = self.step_function.engine.few_shapes
         return sample(self.step_function, draws, rules, draw, fixed)
 
     def _constrained(self, constraints: list[Constraints], *options: bool) -> Rules:
