@@ -1,7 +1,5 @@
 """The files of a pretrained model, on the Hugging Face hub or in a folder."""
 
-from __future__ import annotations
-
 import json
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -23,15 +21,13 @@ class ModelFiles:
     verbose: bool = field(default=False, compare=False)
 
     @classmethod
-    def at(cls, name: str, verbose: bool = False) -> ModelFiles:
+    def at(cls, name: str, verbose: bool = False) -> "ModelFiles":
         """Return the files at an address or in a folder."""
         if name.startswith(PREFIX):
             return cls(name, verbose=verbose)
         folder = Path(name).expanduser().resolve()
         if not (name and folder.is_dir()):
-            raise FileNotFoundError(
-                f"it is not a folder, nor an address such as '{PREFIX}owner/model'"
-            )
+            raise FileNotFoundError(f"it is not a folder, nor an address: '{PREFIX}owner/model'")
         paths = sorted(path for path in [*folder.glob("*"), *folder.glob("*/*")] if path.is_file())
         return cls(folder, tuple((p, p.stat().st_size, p.stat().st_mtime_ns) for p in paths))
 

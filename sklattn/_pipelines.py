@@ -1,7 +1,5 @@
 """Look inside a user's fitted pipeline: the text that it reads, and the clusters that it finds."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -69,7 +67,7 @@ def _inner_models(step: Any) -> Iterator[Any]:
     return inside(getattr(step, "__dict__", {}))
 
 
-def fitted_steps(model: Any, X: Any) -> Iterator[TextStep]:
+def fitted_steps(model: Any, X: Any) -> "Iterator[TextStep]":
     """Yield each of our fitted estimators in `model`, however it is wrapped, with its own X."""
     steps = steps_of(model)
     while any(hasattr(inner, "_fitted") for step in steps for inner in all_steps(step)):
@@ -102,9 +100,8 @@ class TextStep:
         kind: Any = getattr(self.step, "_input_kind", "text")
         side_indices = getattr(self.step, "_side_places", ())
         documents = read_documents(self.X, kind=kind, side_indices=side_indices)
-        return documents.with_tokenization(
-            getattr(self.step, "_tokenization", documents.tokenization)
-        )
+        tokenization = getattr(self.step, "_tokenization", documents.tokenization)
+        return documents.with_tokenization(tokenization)
 
 
 def text_steps(model: Any, X: Any) -> Iterator[TextStep]:
@@ -207,7 +204,7 @@ class Clustering:
     clusterer: Any
 
     @classmethod
-    def of(cls, pipeline: Any, X: Any) -> Clustering:
+    def of(cls, pipeline: Any, X: Any) -> "Clustering":
         """Embed X and find each row's cluster."""
         *_, clusterer = steps_of(pipeline) or [None]
         fitted = any(name.endswith("_") for name in getattr(clusterer, "__dict__", ()))

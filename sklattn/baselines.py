@@ -37,9 +37,8 @@ def _words_of_format_2(text: str) -> list[str]:
 
 
 def _word_tfidf(**options: Any) -> TfidfVectorizer:
-    return TfidfVectorizer(
-        tokenizer=_words_of_format_2, token_pattern=None, sublinear_tf=True, **options
-    )
+    options |= {"tokenizer": _words_of_format_2, "token_pattern": None}
+    return TfidfVectorizer(sublinear_tf=True, **options)
 
 
 def _text_step() -> FunctionTransformer:
@@ -98,14 +97,10 @@ def lsa(
 
     `stop_words` and `min_df` are those of ``TfidfVectorizer``.
     """
-    return Pipeline(
-        [
-            ("text", _text_step()),
-            ("tfidf", _word_tfidf(stop_words=stop_words, min_df=min_df)),
-            ("svd", _PaddedSVD(n_components, random_state=random_state)),
-            ("unit", Normalizer()),
-        ]
-    )
+    tfidf = _word_tfidf(stop_words=stop_words, min_df=min_df)
+    svd = _PaddedSVD(n_components, random_state=random_state)
+    steps = {"text": _text_step(), "tfidf": tfidf, "svd": svd, "unit": Normalizer()}
+    return Pipeline(list(steps.items()))
 
 
 class _TitleBaseline(BaseEstimator):

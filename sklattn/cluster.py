@@ -82,9 +82,8 @@ def summary(
         typical = [texts[row] for row in exemplars(rows, texts, n_exemplars)]
         own = words.loc[words["cluster"] == cluster, "word"].tolist()
         records.append((cluster, len(rows), own, typical, *names[cluster]))
-    return pd.DataFrame(
-        records, columns=["cluster", "size", "keywords", "exemplars", *Name._fields]
-    )
+    columns = ["cluster", "size", "keywords", "exemplars", *Name._fields]
+    return pd.DataFrame(records, columns=columns)
 
 
 def explore(
@@ -121,9 +120,8 @@ def spread(
     missed = np.exp(_log_falling(outside, n) - _log_falling(len(rows), n))
     expected = (1 - missed).sum(axis=1)
     room = np.where(expected > 1 + 1e-9, expected - 1, np.nan)
-    table = table.assign(
-        expected_clusters=expected, concentration=(expected - table["n_clusters"]) / room
-    )
+    concentration = (expected - table["n_clusters"]) / room
+    table = table.assign(expected_clusters=expected, concentration=concentration)
     return table.sort_values("n_rows", ascending=False, kind="stable", ignore_index=True)
 
 
@@ -151,16 +149,10 @@ def attended_words(estimator: Any, X: Any, groups: Any = None, n_words: int = 10
     codes = indices(groups, labels)
     read = pd.concat(map(attention_by_word, attention_steps(estimator, X)))
     read = read.assign(group=codes[read["row"]], folded=read["token"].map(fold))
-    table = (
-        read[read["folded"].map(is_wordlike) & (read["group"] >= 0)]
-        .groupby(["group", "folded"], as_index=False)
-        .agg(
-            word=("token", usual_spelling),
-            weight=("weight", "sum"),
-            excess=("excess", "sum"),
-            count=("weight", "size"),
-        )
-    )
+    words = read[read["folded"].map(is_wordlike) & (read["group"] >= 0)]
+    by_word = words.groupby(["group", "folded"], as_index=False)
+    sums = {name: (name, "sum") for name in ("weight", "excess")}
+    table = by_word.agg(word=("token", usual_spelling), **sums, count=("weight", "size"))
     table["weight"] /= table["group"].map(pd.Series(codes).value_counts())
     table = table.sort_values(["group", "excess"], ascending=[True, False])
     table = table.groupby("group").head(n_words).reset_index(drop=True)

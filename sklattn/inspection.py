@@ -43,9 +43,8 @@ def report(model: Any, X: Any, y: Any) -> Report:
     if isinstance(steps_of(model)[-1], AttentionGenerator):
         make = title_report
     elif not (is_classifier(model) or is_regressor(model)):
-        raise TypeError(
-            f"report needs a classifier, a regressor or a generator, not {type(model).__name__}."
-        )
+        kind = type(model).__name__
+        raise TypeError(f"report needs a classifier, a regressor or a generator, not {kind}.")
     found = make(*Examples.of_new_rows(model, *indexable(X, y)))
     summary, name = found.summary, type(steps_of(model)[-1]).__name__
     if n_trained := _num_samples(X) - len(found._rows.values):

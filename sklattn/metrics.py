@@ -178,13 +178,10 @@ def cohesion_scorer(pipeline: Any, X: Any, y: Any = None) -> float:
     """
     found, corpus = _judged(pipeline, X)
     if corpus is None:
-        raise ValueError(
-            "cohesion_scorer compares the rows' words, but the pipeline reads no text."
-        )
+        raise ValueError("cohesion_scorer compares words, but the pipeline reads no text.")
     alone = found.clusters.max() + 1 + np.arange(len(corpus))
-    return cohesion(
-        np.where(found.clusters == NOISE, alone, found.clusters), neighbours_by_topic(corpus)
-    )
+    clusters = np.where(found.clusters == NOISE, alone, found.clusters)
+    return cohesion(clusters, neighbours_by_topic(corpus))
 
 
 def silhouette_scorer(pipeline: Any, X: Any, y: Any = None) -> float:
@@ -199,11 +196,8 @@ def silhouette_scorer(pipeline: Any, X: Any, y: Any = None) -> float:
     rows = np.flatnonzero(found.clusters != NOISE)
     if not 1 < len(set(found.clusters[rows])) < len(rows):
         return -1.0
-    return (
-        float(silhouette_score(vectors[rows], found.clusters[rows]))
-        * len(rows)
-        / len(found.clusters)
-    )
+    share = len(rows) / len(found.clusters)
+    return share * float(silhouette_score(vectors[rows], found.clusters[rows]))
 
 
 def _clusters(pipeline: Any, X: Any) -> np.ndarray:

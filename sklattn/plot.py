@@ -162,13 +162,11 @@ def word_clouds(
         panel.set_title(_name(number))
         own = words[words["cluster"] == number]
         if len(own):
-            cloud = WordCloud(
-                font_path, 480, 320, background_color="white", colormap="Dark2", random_state=0
-            )
+            colours = {"background_color": "white", "colormap": "Dark2"}
+            cloud = WordCloud(font_path, 480, 320, random_state=0, **colours)
             sizes = dict(zip(own["word"], np.sqrt(own["score"]), strict=True))
-            panel.imshow(
-                cloud.generate_from_frequencies(sizes).to_array(), interpolation="bilinear"
-            )
+            picture = cloud.generate_from_frequencies(sizes).to_array()
+            panel.imshow(picture, interpolation="bilinear")
     return axes[:n_clusters]
 
 
@@ -202,16 +200,8 @@ def cluster_map(
         colour = ax.scatter(*own.T, s=8, alpha=0.7, linewidths=0).get_facecolor()[0]
         label = f"{number}: {names[number].name}"
         box = {"facecolor": "white", "edgecolor": colour, "alpha": 0.85, "boxstyle": "round"}
-        ax.text(
-            *middle(own),
-            label,
-            ha="center",
-            va="center",
-            color="black",
-            size=9,
-            bbox=box,
-            **_LITERAL,
-        )
+        style = _LITERAL | {"ha": "center", "va": "center", "color": "black", "size": 9}
+        ax.text(*middle(own), label, bbox=box, **style)
     ax.set(xticks=[], yticks=[])
     return ax
 
@@ -225,9 +215,7 @@ def cluster_spread(
     indices = np.arange(len(table))
     ax.barh(indices, table["n_clusters"], label="observed")
     ax.plot(table["expected_clusters"], indices, "D", color="C1", label="by chance")
-    names = [
-        f"{_shorten(v, 40)} ({n})" for v, n in zip(table["value"], table["n_rows"], strict=True)
-    ]
+    names = [f"{_shorten(v, 40)} ({n})" for v, n in table[["value", "n_rows"]].to_numpy()]
     ax.set_yticks(indices, names, **_LITERAL)
     ax.set(xlabel="clusters spanned", ylim=(max(len(table), 1) - 0.4, -0.6))
     ax.xaxis.get_major_locator().set_params(integer=True)

@@ -29,7 +29,7 @@ def open_saved(path):
     return sklattn.load(path) if path.is_dir() else pickle.loads(path.read_bytes())
 
 
-def check_gate(path, scratch):
+def check_selective_classifier(path, scratch):
     opened, recorded = open_saved(path), json.loads(path.with_suffix(".json").read_text())
     sklattn.save(opened, scratch)
     for selective in (opened, sklattn.load(scratch)):
@@ -89,6 +89,6 @@ if __name__ == "__main__":
                 RELEASED = [other for other in RELEASED if other != path]
     for path in SELECTIVE:
         with tempfile.TemporaryDirectory() as scratch:
-            check_gate(path, scratch)
+            check_selective_classifier(path, scratch)
     assert not {"jax", "keras", "scikeras", "tensorflow"} & set(sys.modules)
     print(f"{len(RELEASED)} saved models ran without Keras, from {Path(sklattn.__file__).parent}")

@@ -30,7 +30,7 @@ def interrupt(model):
 
 
 def poison(model):
-    model.head.kernel.assign(np.full(model.head.kernel.shape, np.nan))
+    model.head.bias.assign(np.full(model.head.bias.shape, np.nan))
 
 
 def assert_weights(model, expected):

@@ -46,9 +46,8 @@ def predict(args: Namespace) -> None:
         found = selective._table(X, judged).reset_index(drop=True)
         found = found.rename(columns={"label": "prediction"}).round(_DECIMALS)
         if args.top > 1:
-            return found.join(
-                _runners_up(selective, selective.predict_proba(X), judged.codes, args.top)
-            )
+            chances = selective.predict_proba(X)
+            return found.join(_runners_up(selective, chances, judged.codes, args.top))
         return found
 
     def parts() -> Iterator[pd.DataFrame]:
@@ -126,9 +125,7 @@ def suggest(args: Namespace) -> None:
     if has_all(table.columns, [target]):
         typed = select(table, [target], source)[target]
         is_list = np.array([isinstance(cell, list) for cell in typed.tolist()], dtype=bool)
-        table = table[
-            (values.texts(typed, source) == "") & ~is_list
-        ]  # [] says that there is no tag
+        table = table[(values.texts(typed, source) == "") & ~is_list]  # [] means no tag
     else:
         table[target] = ""
     if args.output.exists() and args.output.stat().st_size:
@@ -161,21 +158,15 @@ def _refuse_to_lose_labels(old: Source, saved: SavedModel, target: str, columns:
             is_untouched = then.equals(now)
     except ValueError:
         n_labels, is_untouched = 0, False
-    if n_labels:
-        raise FileExistsError(
-            f"{old} holds {n_labels:,} labels, which would be lost. Name a new file."
-        )
-    if not is_untouched:
-        raise FileExistsError(f"{old} may hold labels, which would be lost. Name a new file.")
+    if n_labels or not is_untouched:
+        held = f"holds {n_labels:,} labels" if n_labels else "may hold labels"
+        raise FileExistsError(f"{old} {held}, which would be lost. Name a new file.")
 
 
 def export(args: Namespace) -> None:
-    """Write the model as ONNX."""
     model = sklattn.load(args.model)
     prepare_file(args.output, [args.model])
     sklattn.to_onnx(model, args.output, compress=args.compress)
     say(f"Wrote {args.output}, which takes {args.output.stat().st_size / 1e6:.1f} MB.")
     if getattr(model, "coverage_", None) == 0:
-        warnings.warn(
-            f"{args.model} {_ACCEPTS_NOTHING}. The file accepts none either.", stacklevel=1
-        )
+        warnings.warn(f"{args.model} {_ACCEPTS_NOTHING}. Nor does the file.", stacklevel=1)

@@ -46,16 +46,9 @@ def record(
     action: str, args: Namespace, n_rows: int, kind: str, held: HeldOut | None, value: float | None
 ) -> dict[str, Any]:
     """Return an entry for a model's ``record_``. It names the files, but not their folders."""
-    found = (
-        held
-        and value is not None
-        and {"metric": METRICS[kind], "value": value, "rows": len(held.new().y)}
-    )
-    return {
-        "action": action,
-        "date": datetime.date.today().isoformat(),
-        "files": [path.name for path in args.files],
-        "rows": n_rows,
-        "checked": args.checked and args.checked.name,
-        "score": found or None,
-    }
+    found = None
+    if held and value is not None:
+        found = {"metric": METRICS[kind], "value": value, "rows": len(held.new().y)}
+    entry = {"action": action, "date": datetime.date.today().isoformat(), "rows": n_rows}
+    files, checked = [path.name for path in args.files], args.checked and args.checked.name
+    return entry | {"files": files, "checked": checked, "score": found}

@@ -60,9 +60,8 @@ def require_listed(labels: pd.Series, names: Iterable[str], source: Source) -> N
 def nearest(label: str, names: Iterable[str], cutoff: float) -> str | None:
     """Return the name that is spelled most like `label`, if it is as like as `cutoff`."""
     by_key = {key(name): name for name in names}
-    return next(
-        (by_key[own] for own in difflib.get_close_matches(key(label), by_key, 1, cutoff)), None
-    )
+    matches = difflib.get_close_matches(key(label), by_key, 1, cutoff)
+    return by_key[matches[0]] if matches else None
 
 
 def _from_table(source: Source, names: list[str]) -> pd.DataFrame:

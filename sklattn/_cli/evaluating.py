@@ -40,9 +40,7 @@ def _report(saved: SavedModel, args: Namespace) -> inspection.Report:
     table = read_table(source, list(dict.fromkeys([*saved.columns, layout.target])))
     y = layout.spelled(layout.answers(table[layout.target], source, known), known)
     if not y.notna().any():
-        raise ValueError(
-            f"The column {layout.target!r} of {args.file} is empty. Fill in some rows."
-        )
+        raise ValueError(f"The column {layout.target!r} of {args.file} is empty. Fill it in.")
     X, y = saved.features(table[y.notna()], source), y.dropna()
     saved.require_text((X != "").any().to_numpy(), source)
     with values.naming_rows(y.index, source):

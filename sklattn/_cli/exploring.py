@@ -56,8 +56,7 @@ def explore(args: Namespace) -> None:
     say("\n".join(f"{size:8,}  {name}" for name, size in names.value_counts().items()))
     if args.table:
         of_text = dict(zip(X.itertuples(index=False), names, strict=True))
-        clusters = pd.DataFrame(
-            {"cluster": [of_text.get(row, "") for row in rows.itertuples(False)]}
-        )
+        by_row = [of_text.get(row, "") for row in rows.itertuples(False)]
+        clusters = pd.DataFrame({"cluster": by_row})
         write_table([with_columns(table, clusters, source)], args.table)
     say(f"Open {args.output} in a browser.")

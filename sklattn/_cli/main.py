@@ -52,9 +52,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = _Parser(
-        "sklattn", description="Learn from a file of texts, and apply what was learned."
-    )
+    parser = _Parser("sklattn", description="Learn from a file of texts, and apply the result.")
     parser.add_argument("--version", action="version", version=f"sklattn {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
@@ -63,9 +61,7 @@ def _parser() -> argparse.ArgumentParser:
         own.set_defaults(module=module)
         return own
 
-    _add_train(
-        command("train", "training", "learn labels, tags, numbers or texts, and save the model")
-    )
+    _add_train(command("train", "training", "learn labels, tags, numbers or texts, as a model"))
 
     own = command("update", "updating", "learn corrections and new classes, and renew a promise")
     own.add_argument("model", type=_path, help="the model's folder")
@@ -88,9 +84,7 @@ def _parser() -> argparse.ArgumentParser:
 
     own = _with_model_and_file(command("predict", "applying", "add a prediction to each row"))
     own.add_argument("--detail", type=float, help="for titles: from 0 (general) to 1 (specific)")
-    own.add_argument(
-        "--top", type=_count, default=1, help="give this many of the likeliest classes"
-    )
+    own.add_argument("--top", type=_count, default=1, help="how many of the likeliest classes")
     _add_output(own, f"the file to write: {_FORMATS}")
 
     own = command("explore", "exploring", "cluster the rows, and write a page to explore them")
@@ -122,11 +116,8 @@ def _add_train(own: argparse.ArgumentParser) -> None:
     _add_columns(own, "--side", "columns of numbers or categories to use beside the text")
     _add_checking(own)
     own.add_argument("--encoder", help=_ENCODER)
-    own.add_argument(
-        "--no-distill",
-        action="store_true",
-        help="save the model with its encoder, instead of a small one that imitates it",
-    )
+    purpose = "save the model with its encoder, instead of a small one that imitates it"
+    own.add_argument("--no-distill", action="store_true", help=purpose)
     _add_fitting(own)
     _add_output(own, "the folder for the model")
 
@@ -137,23 +128,12 @@ def _add_answers(own: argparse.ArgumentParser) -> None:
 
 
 def _add_checking(own: argparse.ArgumentParser) -> None:
-    own.add_argument(
-        "--descriptions",
-        type=_path,
-        metavar="FILE",
-        help="the list of classes: a column 'label', and perhaps a column 'description'",
-    )
-    own.add_argument(
-        "--checked",
-        type=_path,
-        metavar="FILE",
-        help="a labelled random sample for the score and the promise; nothing trains on it",
-    )
-    own.add_argument(
-        "--precision",
-        type=_share,
-        help="promise this share of right answers among the accepted rows, such as 0.95",
-    )
+    purpose = "the list of classes: a column 'label', and perhaps a column 'description'"
+    own.add_argument("--descriptions", type=_path, metavar="FILE", help=purpose)
+    purpose = "a labelled random sample for the score and the promise; nothing trains on it"
+    own.add_argument("--checked", type=_path, metavar="FILE", help=purpose)
+    purpose = "promise this share of right answers among the accepted rows, such as 0.95"
+    own.add_argument("--precision", type=_share, help=purpose)
 
 
 def _with_model_and_file(own: argparse.ArgumentParser) -> argparse.ArgumentParser:
@@ -165,9 +145,7 @@ def _with_model_and_file(own: argparse.ArgumentParser) -> argparse.ArgumentParse
 
 
 def _add_fitting(own: argparse.ArgumentParser) -> None:
-    own.add_argument(
-        "--epochs", type=_count, help="passes over the rows (default: by their number)"
-    )
+    own.add_argument("--epochs", type=_count, help="passes over the rows (default: automatic)")
     own.add_argument("--seed", type=_seed, default=0, help="for the random choices (default: 0)")
     own.add_argument("--quiet", "-q", action="store_true", help="show no progress")
     _add_reading(own)
@@ -186,9 +164,8 @@ def _add_columns(own: argparse.ArgumentParser, flag: str, purpose: str, **option
 
 def _add_reading(own: argparse.ArgumentParser) -> None:
     own.add_argument("--sheet", help="the workbook's sheet, if several have the columns")
-    own.add_argument(
-        "--encoding", default="utf-8", help="of CSV or JSON, such as cp1252 (default: utf-8)"
-    )
+    purpose = "of CSV or JSON, such as cp1252 (default: utf-8)"
+    own.add_argument("--encoding", default="utf-8", help=purpose)
 
 
 def _add_output(own: argparse.ArgumentParser, purpose: str) -> None:

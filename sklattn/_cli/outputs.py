@@ -54,7 +54,6 @@ def without_plan() -> Any:
 
 
 def say_next(purpose: str, arguments: Sequence[Any]) -> None:
-    """Print a command to run next."""
     say(f"{purpose}:\n  sklattn {' '.join(map(_quoted, map(str, arguments)))}")
 
 

@@ -37,15 +37,11 @@ class SavedModel:
         columns = list(getattr(estimator, "feature_names_in_", [None] * estimator.n_features_in_))
         places = np.setdiff1d(range(len(columns)), getattr(estimator, "_side_places", ()))
         if args.text and len(args.text) != len(places):
-            raise ValueError(
-                f"The model reads {len(places)} text columns, so --text needs as many."
-            )
+            raise ValueError(f"The model reads {len(places)} text columns. Give as many to --text.")
         for place, name in zip(places, args.text, strict=False):
             columns[place] = name
         if None in columns:
-            raise ValueError(
-                f"{args.model} was fitted without column names. Give them with --text."
-            )
+            raise ValueError(f"{args.model} was fitted without column names. Give them to --text.")
         return cls(model, estimator, columns, getattr(estimator, "target_column_", None))
 
     @property
@@ -55,16 +51,13 @@ class SavedModel:
     @property
     def classes(self) -> list[Any]:
         """The labels or the tags, if the model has any."""
-        return (
-            tags.names_of(self.estimator) or np.ravel(getattr(self.model, "classes_", ())).tolist()
-        )
+        labels = np.ravel(getattr(self.model, "classes_", ())).tolist()
+        return tags.names_of(self.estimator) or labels
 
     def layout(self, args: Namespace) -> Layout:
         """Describe a file with true answers. ``--label`` replaces the name of their column."""
         if not (target := args.label or self.target):
-            raise ValueError(
-                f"{args.model} does not name its true answers. Give them with --label."
-            )
+            raise ValueError(f"{args.model} does not name its true answers. Give them to --label.")
         kind: Any = "number" if is_regressor(self.model) else "title"
         if is_classifier(self.model):
             kind = "tags" if tags.names_of(self.estimator) else "label"

@@ -36,11 +36,8 @@ def typed_tags(column: pd.Series, source: Source, known: Sequence[str] = ()) -> 
     texts, lists = values.texts(column, source), list(map(_as_list, column.tolist()))
     plain = texts[[own is None for own in lists]]
     marks = [mark for mark in _SEPARATORS if not any(mark in name for name in known)]
-    used = {
-        mark: rows[0]
-        for mark in marks
-        if len(rows := plain.index[[mark in text for text in plain]])
-    }
+    holding = {mark: plain.index[[mark in text for text in plain]] for mark in marks}
+    used = {mark: rows[0] for mark, rows in holding.items() if len(rows)}
     if len(used) > 1:
         (first, row), (second, other) = list(used.items())[:2]
         raise ValueError(

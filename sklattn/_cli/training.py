@@ -36,7 +36,7 @@ _BASELINE_ROWS = 100_000
 def train(args: Namespace) -> None:
     """Fit a model on most labelled rows, score it on the others, and save it."""
     rows = TrainingRows.read(args, args.files, _layout(args), listed=args.descriptions)
-    kind, target, n_labelled = rows.layout.kind, rows.layout.target, int(rows.y.count())
+    kind, target, n_labelled = str(rows.layout.kind), rows.layout.target, int(rows.y.count())
     say(f"Read {len(rows.X):,} rows, of which {n_labelled:,} have a value for {target!r}.")
     if n_blank := len(rows.X) - n_labelled:
         hint = " To say that a row has no tag, write []." if kind == "tags" else ""
@@ -163,10 +163,8 @@ def _lost_classes(
     y = held.y.to_numpy() if held else taught
     if (lost := recall.lost_classes(y, student.predict(X) == y, taught == y)).empty:
         return []
-    return [
-        f"It finds less than its teacher of {recall.in_words(lost)}. "
-        "Add rows of those, or keep the teacher with --no-distill."
-    ]
+    cure = "Add rows of those, or keep the teacher with --no-distill."
+    return [f"It finds less than its teacher of {recall.in_words(lost)}. {cure}"]
 
 
 def _scores(
@@ -195,10 +193,6 @@ def _scores(
     step, known = -(-len(y) // _BASELINE_ROWS), list(getattr(y, "columns", ()))
     peers = {"its teacher": teacher} if teacher else {}
     peers[peer] = baseline.fit(X[::step], y[::step])
-    beside = (
-        f"{checking.score(own, held, kind, known):.3f} for {name}" for name, own in peers.items()
-    )
-    return (
-        f"{held.in_words('checked' if args.checked else 'held-out')}, its "
-        f"{checking.METRICS[kind]} is {value:.3f}, beside {' and '.join(beside)}."
-    )
+    beside = (f"{checking.score(m, held, kind, known):.3f} for {name}" for name, m in peers.items())
+    start = held.in_words("checked" if args.checked else "held-out")
+    return f"{start}, its {checking.METRICS[kind]} is {value:.3f}, beside {' and '.join(beside)}."

@@ -1,7 +1,5 @@
 """The rows that ``train`` and ``update`` learn from, and those that check the result."""
 
-from __future__ import annotations
-
 from argparse import Namespace
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -56,12 +54,11 @@ class HeldOut:
     groups: np.ndarray
     is_trained: np.ndarray
 
-    def new(self) -> HeldOut:
+    def new(self) -> "HeldOut":
         """Return the rows that count for a score."""
         rows = new_rows(self.is_trained)
-        return HeldOut(
-            self.X.iloc[rows], self.y.iloc[rows], self.groups[rows], self.is_trained[rows]
-        )
+        X, y = self.X.iloc[rows], self.y.iloc[rows]
+        return HeldOut(X, y, self.groups[rows], self.is_trained[rows])
 
     def in_words(self, kind: str) -> str:
         """Return how a sentence on the score of that `kind` of rows starts."""
@@ -91,7 +88,7 @@ class TrainingRows:
         layout: Layout,
         known: Sequence[Any] = (),
         listed: Path | None = None,
-    ) -> TrainingRows:
+    ) -> "TrainingRows":
         """Read `paths`. With a file of `listed` classes, no other label is taken."""
         columns, target = layout.columns, layout.target
         if len(set(map(key, [*columns, target]))) <= len(columns):
@@ -122,19 +119,17 @@ class TrainingRows:
         X, y = X[has_input], layout.spelled(y, known)[has_input].rename(target)
         if listed:
             require_listed(y.explode(), descriptions.index, Source(listed))
-        is_suggested = np.repeat(
-            [GUESS in optional and GUESS in t for t in tables], list(map(len, tables))
-        )
+        has_guesses = [GUESS in optional and GUESS in table for table in tables]
+        is_suggested = np.repeat(has_guesses, list(map(len, tables)))
         files = np.repeat(np.arange(len(tables)), list(map(len, tables)))[has_input]
         X, y = X.reset_index(drop=True), y.reset_index(drop=True)
         if corrections := _corrections(X, y, files):
             say(f"Replaced {len(corrections):,} values of {target!r} by those of a later file.")
-            y = pd.Series(
-                [corrections.get(row, own) for row, own in y.items()], None, y.dtype, target
-            )
+            corrected = [corrections.get(row, own) for row, own in y.items()]
+            y = pd.Series(corrected, None, y.dtype, target)
         return cls(layout, X, y, is_suggested[has_input], descriptions, len(corrections))
 
-    def __getitem__(self, kept: np.ndarray) -> TrainingRows:
+    def __getitem__(self, kept: np.ndarray) -> "TrainingRows":
         return replace(self, X=self.X[kept], y=self.y[kept], is_suggested=self.is_suggested[kept])
 
     @property
@@ -142,7 +137,7 @@ class TrainingRows:
         """Suggested rows are harder than most, so they would make a score too low."""
         return self.y.notna().to_numpy() & ~self.is_suggested
 
-    def split(self, share: float, args: Namespace) -> tuple[TrainingRows, HeldOut]:
+    def split(self, share: float, args: Namespace) -> "tuple[TrainingRows, HeldOut]":
         """Return the rows to train on, and that `share` of those that may be held out.
 
         Unlabelled copies of a held-out text are in neither, as a student would learn their answers.
@@ -158,11 +153,10 @@ class TrainingRows:
         is_trained = np.isin(groups[held], groups[rest])
         is_kept = ~np.isin(groups, groups[held][~is_trained])
         is_kept[held] = False
-        return self[is_kept], HeldOut(
-            self.X.iloc[held], self.y.iloc[held], groups[held], is_trained
-        )
+        X, y = self.X.iloc[held], self.y.iloc[held]
+        return self[is_kept], HeldOut(X, y, groups[held], is_trained)
 
-    def without(self, checked: TrainingRows) -> tuple[TrainingRows, HeldOut]:
+    def without(self, checked: "TrainingRows") -> "tuple[TrainingRows, HeldOut]":
         """Return these rows less the copies of `checked` ones, and those as held-out rows.
 
         A text that is frequent here stays, as the model needs it, and is then no evidence.
@@ -193,7 +187,6 @@ class TrainingRows:
         return X, tags.indicators(y, known) if has_tags else y
 
     def unlabelled(self) -> pd.DataFrame:
-        """Return X of the others."""
         return self.X[self.y.isna()]
 
 

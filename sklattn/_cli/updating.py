@@ -29,15 +29,11 @@ def update(args: Namespace) -> None:
     value, result = None, model
     if held:
         X = saved.named(held.X)
-        held = replace(
-            held,
-            X=X,
-            is_trained=held.is_trained | np.isin(held.groups, held.groups[trained_rows(model, X)]),
-        )
+        is_learned = np.isin(held.groups, held.groups[trained_rows(model, X)])
+        held = replace(held, X=X, is_trained=held.is_trained | is_learned)
         value = checking.score(model, held, layout.kind, tags.names_of(model))
-        lines.append(
-            f"{held.in_words('checked')}, its {checking.METRICS[layout.kind]} is {value:.3f}."
-        )
+        metric = checking.METRICS[layout.kind]
+        lines.append(f"{held.in_words('checked')}, its {metric} is {value:.3f}.")
         if promise:
             result, sentence = checking.with_promise(model, held, **promise)
             lines.append(sentence)
@@ -57,9 +53,7 @@ def _check(args: Namespace, saved: SavedModel) -> dict[str, Any]:
     if args.precision and kind != "label":
         raise ValueError("--precision is for a model with one class for each row.")
     if args.descriptions and (kind == "number" or not args.files):
-        raise ValueError(
-            "--descriptions lists the classes of the rows to learn, and there are none."
-        )
+        raise ValueError("--descriptions lists the classes of rows to learn, and there are none.")
     if saved.has_promise:
         promise = {"precision": saved.model.precision, "confidence": saved.model.confidence}
     promise |= {"precision": args.precision} if args.precision else {}
@@ -71,9 +65,7 @@ def _check(args: Namespace, saved: SavedModel) -> dict[str, Any]:
     if args.output.exists() and args.output.samefile(args.model):
         raise ValueError(f"{args.output} is an input, and would be lost. Name another output.")
     if (args.output / MANIFEST).exists():
-        raise FileExistsError(
-            f"{args.output} holds a model, which would be lost. Name a new folder."
-        )
+        raise FileExistsError(f"{args.output} holds a model, which would be lost. Name another.")
     require_place_for_a_model(args.output)
     return promise
 
@@ -96,9 +88,7 @@ def _learn(saved: SavedModel, rows: TrainingRows) -> tuple[int, list[str]]:
     rows = replace(rows, descriptions=rows.descriptions[~rows.descriptions.index.isin(known)])
     X, y = rows.labelled(known)
     if not len(y):
-        raise ValueError(
-            f"No row to learn has a {rows.layout.target!r}, apart from any checked ones."
-        )
+        raise ValueError(f"No row to learn has a {rows.layout.target!r}, apart from checked ones.")
     with without_plan():
         saved.estimator.update(saved.named(X), y.infer_objects())
     n_learned = rows.y.count()

@@ -82,7 +82,6 @@ def require_readable(X: pd.DataFrame, side: Sequence[str], source: Source | None
 
 
 def typed_labels(column: pd.Series, source: Source) -> pd.Series:
-    """Return each label as it is typed."""
     _refuse(column, list, source, "a list, where one label is expected")
     return texts(column, source)
 

@@ -1,7 +1,5 @@
 """Training rows that at times lack a column, as new rows may."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -31,7 +29,7 @@ class ColumnDropout:
     @classmethod
     def of(
         cls, documents: Documents, model: Fitted, text: Encoded, seed: int
-    ) -> ColumnDropout | None:
+    ) -> "ColumnDropout | None":
         """Return copies of `documents`, which `text` holds, unless no row has two columns."""
         if documents.kind != "text" or documents.cells.shape[1] < 2:
             return None
@@ -63,10 +61,7 @@ class ColumnDropout:
 def followed_by(corpus: Corpus, more: Documents, model: Fitted) -> Corpus:
     """Return `corpus`, and then the words that `model` reads of `more` rows."""
     added, source = Corpus.of(more, model.spec.max_length, known=corpus.words), corpus.source
-    return Corpus(
-        added.words,
-        np.append(corpus.codes, added.codes),
-        np.append(corpus.offsets, corpus.offsets[-1] + added.offsets[1:]),
-        source=source and replace(source, cells=np.vstack([source.cells, more.cells])),
-        are_characters=corpus.are_characters,
-    )
+    codes = np.append(corpus.codes, added.codes)
+    offsets = np.append(corpus.offsets, corpus.offsets[-1] + added.offsets[1:])
+    source = source and replace(source, cells=np.vstack([source.cells, more.cells]))
+    return Corpus(added.words, codes, offsets, source=source, are_characters=corpus.are_characters)

@@ -41,15 +41,10 @@ def cluster_tree(found: Clustering, namer: Namer) -> pd.DataFrame:
     records: list[tuple[Any, ...]] = []
 
     def add(parent: int, level: str, cluster: Any, inside: np.ndarray, name: Name) -> int:
-        own = (
-            found
-            if level == "cluster"
-            else Clustering(found.vectors, np.where(inside, 0, NOISE), None)
-        )
+        alone = Clustering(found.vectors, np.where(inside, 0, NOISE), None)
+        own = distances if level == "cluster" else alone.distances()
         rows = np.flatnonzero(inside)
-        rows = rows[
-            np.argsort((distances if own is found else own.distances())[rows], kind="stable")
-        ]
+        rows = rows[np.argsort(own[rows], kind="stable")]
         records.append((parent, level, cluster, len(rows), *name, rows))
         return len(records) - 1
 
@@ -64,9 +59,8 @@ def cluster_tree(found: Clustering, namer: Namer) -> pd.DataFrame:
                 add(parent, "narrow", cluster, part, own)
     if (noise := found.clusters == NOISE).any():
         add(TOP, "cluster", NOISE, noise, names[NOISE])
-    table = pd.DataFrame(
-        records, columns=["parent", "level", "cluster", "size", *Name._fields, "rows"]
-    )
+    columns = ["parent", "level", "cluster", "size", *Name._fields, "rows"]
+    table = pd.DataFrame(records, columns=columns)
     return table.astype({"cluster": "Int64"}).reset_index(names="shelf")
 
 

@@ -26,9 +26,8 @@ def distinctive_words(
         typical = (p > q) & (p > everywhere / len(clusters))
         scores = np.where(eligible & typical, (p - q) * np.log(np.maximum(p, q) / q), 0)
         if not scores.any():  # as for a single cluster; its words then go by their TF-IDF
-            scores = np.where(
-                eligible, p * np.log((len(clusters) + 1) / np.maximum(everywhere, 1)), 0
-            )
+            idf = np.log((len(clusters) + 1) / np.maximum(everywhere, 1))
+            scores = np.where(eligible, p * idf, 0)
         own = written.codes[np.repeat(inside, written.lengths)]
         for code in np.argsort(-scores, kind="stable")[:n_words]:
             if scores[code]:

@@ -84,10 +84,8 @@ def best_partition(
         below, above = [k for k in rows if k < best], [k for k in rows if k > best]
         between = {(best + max(below, default=best)) // 2, (best + min(above, default=best)) // 2}
         rows |= {k: trials.score(k) for k in sorted(between - set(rows))}
-    scores = pd.DataFrame(
-        [(k, *rows[k]) for k in sorted(rows)],
-        columns=["n_clusters", "cohesion", "stability", "score"],
-    )
+    columns = ["n_clusters", "cohesion", "stability", "score"]
+    scores = pd.DataFrame([(k, *rows[k]) for k in sorted(rows)], columns=columns)
     best, seed = int(scores["n_clusters"][scores["score"].argmax()]), int(random.integers(2**31))
     kmeans = KMeans(best, n_init=_LAST_STARTS, random_state=seed)
     if len(weights) > (size := max(_ROWS_FOR_STARTS, sample.shape[0])):
@@ -137,14 +135,8 @@ class _Trials:
         if k == 1:
             return 0.0, 1.0, 0.0
         linked = cohesion(self._labels(self._rows, k, _STARTS), self._neighbours)
-        stability = np.mean(
-            [
-                adjusted_mutual_info_score(
-                    *(self._labels(self._rows[half], k, 2) for half in halves)
-                )
-                for halves in self._halves
-            ]
-        )
+        pairs = ([self._labels(self._rows[half], k, 2) for half in own] for own in self._halves)
+        stability = np.mean([adjusted_mutual_info_score(*pair) for pair in pairs])
         return linked, stability, linked * np.maximum(stability, 0) ** _STABILITY_POWER
 
     def _labels(self, seen: np.ndarray, k: int, n_starts: int) -> np.ndarray:

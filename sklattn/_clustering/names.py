@@ -64,7 +64,6 @@ class Namer:
         self._everywhere = self._phrases.count(np.ones(len(self._sample), bool))
 
     def of_clusters(self, n_phrases: int = 3) -> dict[int, Name]:
-        """Name each of the clusters, all differently."""
         numbers = np.setdiff1d(self._clusters, NOISE).tolist()
         names = self.of_groups([self._clusters == n for n in numbers], None, n_phrases)
         return {NOISE: NOISE_NAME} | dict(zip(numbers, names, strict=True))
@@ -77,9 +76,7 @@ class Namer:
         keys = [frozenset(re.split(r"s?, |s?$", name.name.casefold())) for name in names]
         for number, (inside, key) in enumerate(zip(groups, keys, strict=True)):
             if keys.count(key) > 1 and names[number].coverage:
-                twins = np.any(
-                    [own for own, other in zip(groups, keys, strict=True) if other == key], axis=0
-                )
+                twins = np.any([groups[i] for i, other in enumerate(keys) if other == key], axis=0)
                 if (own := self.of_rows(inside, twins, 1)).coverage:
                     longer = f"{names[number].name}, {own.name.removeprefix(_MIXED)}"
                     names[number] = names[number]._replace(name=longer)
@@ -140,9 +137,8 @@ class Namer:
             siblings = among & ~inside
             outside = np.maximum(outside, self._phrases.count(siblings) / max(siblings.sum(), 1))
         lift = count / size / outside
-        found = np.flatnonzero(
-            (lift >= _LEAST_LIFT) & (count >= max(_LEAST_SHARE * size, min(2, size)))
-        )
+        is_common = count >= max(_LEAST_SHARE * size, min(2, size))
+        found = np.flatnonzero((lift >= _LEAST_LIFT) & is_common)
         codes, leads_on = self._phrases.codes[found], self._wording.leads_on
         lengths = np.count_nonzero(codes, axis=1)
         first, last = codes[:, 0], codes[np.arange(len(codes)), lengths - 1]
@@ -160,9 +156,8 @@ class Namer:
         for edge, is_bound in ((first, opens_a_term), (last, before_another[last])):
             worth[leads_on[edge] & ~is_bound & (lift[edge] < 2 * _LEAST_LIFT)] = 0
         worth[self._says_nothing[first] & (lengths == 1)] = 0  # such as "to" and "illustrated"
-        worth[
-            self._says_nothing[last] & np.array([len(words[code]) <= 3 for code in last], bool)
-        ] = 0
+        ends_short = np.array([len(words[code]) <= 3 for code in last], bool)
+        worth[self._says_nothing[last] & ends_short] = 0
         order = np.argsort(-worth * count[found], kind="stable")[:_CANDIDATES]
         order = order[worth[order] > 0]
         found, worth = found[order], worth[order]

@@ -41,10 +41,7 @@ class AutoencodingObjective(Objective[AutoencoderSettings]):
         return EmbeddingOptions(feature_dropout=0.2, word_dropout=0.1)
 
     def examples(self, prepared: Prepared) -> Examples:
-        model = prepared.model
-        text = prepared.text
-        val_text = prepared.val_text
-        seed = prepared.seed
+        model, text, seed = prepared.model, prepared.text, prepared.seed
         documents, n_rows, both = self.data.documents, len(text.corpus), text
         if self.data.validation:  # they are described in the terms of the training rows
             both = model.encode(followed_by(text.corpus, self.data.validation.documents, model))
@@ -76,5 +73,5 @@ class AutoencodingObjective(Objective[AutoencoderSettings]):
         rows_with = np.bincount(text.ids, text.corpus.document_frequency(), text.spec.n_words)
         rows_with[: UNKNOWN + 1] = 0
         windows = self.windows(text.corpus, text.spec, None)
-        given = partial(make, is_given=True) if val_text else None
+        given = partial(make, is_given=True) if prepared.val_text else None
         return Examples(make, np.log(rows_with + 0.1), windows=windows, make_to_validate=given)

@@ -1,7 +1,5 @@
 """Runs of up to four words that no punctuation parts, and the rows that hold them."""
 
-from __future__ import annotations
-
 import html
 import re
 from collections.abc import Sequence
@@ -58,12 +56,11 @@ def _spans(text: str) -> list[tuple[int, int]]:
         spans = joined
     if unspaced or "\n" in text:
         gaps = [(a, b) for (_, a), (b, _) in pairwise(spans) if a < b]
-        breaks = [
-            (a, a)
-            for a, b in gaps
-            if "\n" in text[a:b]
-            or (has_unspaced_script(text[a - 1]) and has_unspaced_script(text[b]))
-        ]
+
+        def is_break(a: int, b: int) -> bool:
+            return "\n" in text[a:b] or all(map(has_unspaced_script, (text[a - 1], text[b])))
+
+        breaks = [(a, a) for a, b in gaps if is_break(a, b)]
         spans = sorted(spans + breaks)
     return [*spans, (len(text), len(text))]
 
@@ -98,9 +95,8 @@ class Wording:
         is_empty = self.is_stop_word | (self.leads_on & self._is_small)
         has_content = (codes != BREAK) & ~is_empty[codes]
         kept = has_content[:-1] & has_content[1:]
-        return sparse.csr_matrix(
-            (np.ones(kept.sum()), (codes[:-1][kept], codes[1:][kept])), (size, size)
-        )
+        entries = np.ones(kept.sum()), (codes[:-1][kept], codes[1:][kept])
+        return sparse.csr_matrix(entries, (size, size))
 
     @cached_property
     def _counts(self) -> np.ndarray:
@@ -146,7 +142,7 @@ class Phrases:
     holds: sparse.csr_matrix
 
     @classmethod
-    def of(cls, corpus: Corpus, rows: np.ndarray) -> Phrases:
+    def of(cls, corpus: Corpus, rows: np.ndarray) -> "Phrases":
         """Find the words of `rows`, and the longer phrases that they use more than once."""
         chosen = np.zeros(len(corpus), bool)
         chosen[rows] = True
@@ -158,9 +154,8 @@ class Phrases:
         uses = [(row_of[starts], numbers)]
         for step in range(1, LONGEST):
             following = words[starts + step]
-            keys, which, counts = np.unique(
-                numbers * n_words + following, return_inverse=True, return_counts=True
-            )
+            extended = numbers * n_words + following
+            keys, which, counts = np.unique(extended, return_inverse=True, return_counts=True)
             kept = (counts > 1) & (keys % n_words != BREAK)
             longer = codes[keys[kept] // n_words]
             longer[:, step] = keys[kept] % n_words
@@ -169,9 +164,8 @@ class Phrases:
             codes = np.vstack([codes, longer])
             uses.append((row_of[starts], numbers))
         indices = np.hstack(uses)
-        holds = sparse.csr_matrix(
-            (np.ones(indices.shape[1], bool), indices), (len(rows), len(codes))
-        )
+        entries = np.ones(indices.shape[1], bool), indices
+        holds = sparse.csr_matrix(entries, (len(rows), len(codes)))
         return cls(codes, holds)
 
     def count(self, inside: np.ndarray) -> np.ndarray:

@@ -46,7 +46,6 @@ def few_token_shapes(inputs: dict[str, Any]) -> dict[str, Any]:
 
 
 def rows_per_batch(batch_size: int, steps: int) -> int:
-    """Return how many rows of that many steps a training batch has."""
     return max(1, batch_size * LONG_ROW // max(steps, LONG_ROW))
 
 
@@ -91,7 +90,6 @@ class Batches:
         return len(self._long_batches) - (-len(self._short_rows) // self.batch_size)
 
     def rows_of(self, epoch: int) -> list[np.ndarray]:
-        """Return the rows of each batch."""
         random = np.random.default_rng([self.seed, epoch])
         rows, batches = self._short_rows, list(self._long_batches)
         if len(rows):
@@ -101,7 +99,6 @@ class Batches:
         return [batches[i] for i in random.permutation(len(batches))]
 
     def epoch(self, epoch: int) -> Iterator[Any]:
-        """Yield the batches of one epoch."""
         random = np.random.default_rng([self.seed, epoch, 1])
         for rows in self.rows_of(epoch):
             if self.windows and self.lengths[rows].max() > self.windows.size:

@@ -1,7 +1,5 @@
 """Training rows."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
@@ -28,13 +26,11 @@ class Dataset:
     #: Each row's place in the user's X.
     places: Any = None
     #: The user's own validation rows.
-    validation: Dataset | None = None
+    validation: "Dataset | None" = None
     #: Gives a model's score on those, or else on the rows at some places.
     score: Callable[[Any, np.ndarray], float] | None = None
 
-    def __getitem__(self, rows: np.ndarray) -> Dataset:
-        own = {
-            name: getattr(self, name)
-            for name in ("documents", "targets", "weights", "soft", "places")
-        }
+    def __getitem__(self, rows: np.ndarray) -> "Dataset":
+        names = "documents", "targets", "weights", "soft", "places"
+        own = {name: getattr(self, name) for name in names}
         return replace(self, **{name: v[rows] for name, v in own.items() if v is not None})

@@ -121,10 +121,8 @@ def _similar(holds: sparse.csr_matrix) -> np.ndarray:
         return np.arange(n)
     vectors = normalize(holds @ sparse.diags(weights.astype(np.float32)))
     pairs = _candidates(holds[:, shared[np.argsort(frequency[shared], kind="stable")]])
-    cosines = [
-        np.ravel(vectors[some[0]].multiply(vectors[some[1]]).sum(axis=1))
-        for some in np.array_split(pairs, _RAREST, axis=1)
-    ]
+    parts = np.array_split(pairs, _RAREST, axis=1)
+    cosines = [np.ravel(vectors[a].multiply(vectors[b]).sum(axis=1)) for a, b in parts]
     links = pairs[:, np.concatenate(cosines) >= _LEAST_COSINE]
     graph = sparse.csr_matrix((np.ones(links.shape[1], bool), tuple(links)), (n, n))
     return connected_components(graph, directed=False)[1]

@@ -16,7 +16,6 @@ _COPIES = 1000
 
 
 def read_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
-    """Return a weight for each row."""
     weights = _check_sample_weight(sample_weight, np.empty((n_rows, 0)), dtype=np.float64)
     if not np.isfinite(weights).all() or weights.min() < 0:
         raise ValueError("sample_weight must be finite, not NaN and not negative.")
@@ -26,7 +25,6 @@ def read_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
 
 
 def without_weightless_rows(data: Dataset, corpus: Corpus) -> tuple[Dataset, Corpus]:
-    """Return the rows whose weight is above 0."""
     weights = read_weights(data.weights, len(corpus))
     if weights.all():
         return replace(data, weights=weights), corpus

@@ -104,13 +104,11 @@ class SideColumns:
         rank = QuantileTransformer(n_quantiles=_QUANTILES, subsample=None)
         knots = np.tile(np.linspace(0, 1, KNOTS)[:, None], self.quantiles.shape[1])
         curve = make_pipeline(rank, SplineTransformer(degree=1, knots=knots))
-        filled = make_pipeline(
-            SimpleImputer(strategy="median"), make_union(StandardScaler(), curve)
-        )
+        both = make_union(StandardScaler(), curve)
+        filled = make_pipeline(SimpleImputer(strategy="median"), both)
         return make_union(MissingIndicator(features="all"), filled).fit(self.quantiles)
 
     def features(self, table: pd.DataFrame) -> sparse.csr_matrix:
-        """Return a row of features for each row of `table`."""
         numbers: list[pd.Series] = []
         blocks = [sparse.csr_matrix((len(table), 0))]
         for (_, column), known in zip(table.items(), self.categories, strict=True):

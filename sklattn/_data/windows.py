@@ -53,9 +53,8 @@ class Windows:
         offsets, lengths = self.corpus.offsets[rows], self.corpus.lengths[rows]
         drawn = random.uniform(self.cumulative[offsets], self.cumulative[offsets + lengths])
         salient = self.cumulative.searchsorted(drawn, side="right") - 1 - offsets
-        chosen = np.where(
-            random.random(len(rows)) < _RANDOM_SHARE, random.integers(lengths), salient
-        )
+        is_random = random.random(len(rows)) < _RANDOM_SHARE
+        chosen = np.where(is_random, random.integers(lengths), salient)
         margin = self.size // 10  # keeps the word's own sentence in the stretch
         starts = chosen - random.integers(margin, self.size - margin, len(rows))
         return starts.clip(0, np.maximum(lengths - self.size, 0))

@@ -40,10 +40,8 @@ class Augmentation:
         lexicon = Lexicon.of(encoder, list(counts.index[counts >= MIN_ROWS_OF_A_WORD]))
         nearest = lexicon.nearest(word_vectors(encoder, list(counts.index)), _SUBSTITUTES)
         factors = np.where(counts >= max(_FREQUENT * len(corpus), 10), _FREQUENT_FACTOR, 1)
-        substitutes = {
-            word: Substitutes([lexicon.words[row] for row in rows], factor)
-            for word, rows, factor in zip(counts.index, nearest, factors, strict=True)
-        }
+        choices = ([lexicon.words[row] for row in rows] for rows in nearest)
+        substitutes = dict(zip(counts.index, map(Substitutes, choices, factors), strict=True))
         cells, sources = make_up(real, strata, substitutes, seed)
         return cls(lexicon, replace(real[sources], cells=cells), sources)
 

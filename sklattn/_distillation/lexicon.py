@@ -43,7 +43,6 @@ class Lexicon:
         return cls(list(found), np.array(list(found.values()), dtype=np.float32))
 
     def as_embeddings(self) -> dict[str, np.ndarray]:
-        """Return the value for a student's parameter ``embeddings``."""
         return dict(zip(self.words, self.vectors, strict=True))
 
     def nearest(self, vectors: np.ndarray, n: int) -> np.ndarray:

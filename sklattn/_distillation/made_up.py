@@ -71,9 +71,8 @@ def _counts(documents: Documents, strata: np.ndarray) -> np.ndarray:
 
 def _words(text: str) -> list[_Word]:
     found, done = [], 0
-    for (start, end), folded in zip(
-        without_overlaps(word_spans(text)), split_words(text), strict=True
-    ):
+    offsets = without_overlaps(word_spans(text))
+    for (start, end), folded in zip(offsets, split_words(text), strict=True):
         found.append(_Word(text[done:start] if done else " ", text[start:end], folded))
         done = end
     return found

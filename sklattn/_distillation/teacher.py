@@ -1,7 +1,5 @@
 """Ask any fitted model for its answers, as targets for a student."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
@@ -35,7 +33,7 @@ class Teacher:
     method: str
 
     @classmethod
-    def of(cls, model: Any, wanted: str | None) -> Teacher:
+    def of(cls, model: Any, wanted: str | None) -> "Teacher":
         """Recognise `model`. One that has only ``predict`` is of the `wanted` kind."""
         if isinstance(model, type) or not _has(model, "predict_proba", "predict", "transform"):
             raise TypeError(
@@ -100,9 +98,7 @@ class Teacher:
             answers = _of_each_label(answers, self._classes)
         values = np.asarray(answers.toarray() if sparse.issparse(answers) else answers)
         if values.dtype.kind not in "biuf" or not np.isfinite(values).all():
-            raise ValueError(
-                f"The teacher's {self.method} gave values that are not finite numbers."
-            )
+            raise ValueError(f"The teacher's {self.method} gave values that are not finite.")
         return values.astype(np.float64 if self.kind == "regression" else np.float32)
 
     @property

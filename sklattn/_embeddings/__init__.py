@@ -12,7 +12,6 @@ EMBEDDERS = {embedder.spec_type.kind: embedder for embedder in (Embedder, Encode
 
 
 def spec_to_plain(spec: Spec) -> dict[str, Any]:
-    """Return `spec` as built-in types."""
     return {"reader": spec.embedder.kind} | spec.flat()
 
 

@@ -107,7 +107,6 @@ class Embedder:
         return [name for name in is_same if not is_same[name]]
 
     def in_training(self, settings: EmbedderSettings) -> Self:
-        """Return the embedder for a fit with these settings."""
         return self
 
     def encode(self, corpus: Corpus, ids: np.ndarray, spec: Spec, engine: BlockEngine) -> Encoded:

@@ -77,9 +77,8 @@ class WordEmbedding(Block):
         self.random, self.n_outputs = builder.random(), builder.spec.head.n_outputs
         self.table = builder.weight(self, "word_table", shape, initializer)
         if spec.vectors_shape:
-            self.vectors = builder.weight(
-                self, "vector_table", spec.vectors_shape, trainable=not spec.freeze_embeddings
-            )
+            trains = not spec.freeze_embeddings
+            self.vectors = builder.weight(self, "vector_table", spec.vectors_shape, None, trains)
             self.projection = builder.dense("projection", spec.vectors_shape[1], spec.embed_size)
 
     def read(self, inputs: Inputs, training: bool = False) -> Inputs:
@@ -91,9 +90,8 @@ class WordEmbedding(Block):
         ops, spec, words = self.ops, self.spec, inputs[f"{prefix}words"]
         embedded = self._sums(self.table, inputs, f"{prefix}words", training)
         if spec.vectors_shape:
-            embedded = embedded + self.projection(
-                self._sums(self.vectors, inputs, f"{prefix}vectors", False)
-            )
+            pretrained = self._sums(self.vectors, inputs, f"{prefix}vectors", False)
+            embedded = embedded + self.projection(pretrained)
         if training and spec.word_dropout:
             draws = ops.uniform(ops.shape(words)[:2], seed=self.random)
             embedded = embedded * ops.cast(draws >= spec.word_dropout, "float32")[..., None]
@@ -101,9 +99,8 @@ class WordEmbedding(Block):
 
     def output_rows(self, inputs: Inputs) -> Tensor:
         """Return the vectors that a tied head scores. A batch lists those rows first."""
-        table = (
-            self.ops.used_rows(self.table, inputs) if "word_table_rows" in inputs else self.table
-        )
+        has_bags = "word_table_rows" in inputs
+        table = self.ops.used_rows(self.table, inputs) if has_bags else self.table
         return table[: self.n_outputs] * TABLE_GAIN
 
     def _sums(self, table: Tensor, inputs: Inputs, name: str, drops: bool) -> Tensor:

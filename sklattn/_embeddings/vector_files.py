@@ -100,9 +100,8 @@ def _entries(name: str, file: IO[bytes]) -> tuple[int, int, Iterator[tuple[str, 
         return 0, 0, _text_entries(chain([first], file), number, width=0)
     count, width = int(header[1]), int(header[2])
     if max(count, 1) * width > MAX_VALUES:
-        raise ValueError(
-            f"{name}, line {number}: the header is past the limit of {MAX_VALUES:,} values."
-        )
+        problem = f"the header is past the limit of {MAX_VALUES:,} values."
+        raise ValueError(f"{name}, line {number}: {problem}")
     body = file.tell()
     sample = file.read(4096)
     file.seek(body)

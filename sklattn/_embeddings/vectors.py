@@ -21,10 +21,8 @@ from sklattn._text.words import fold
 #: Few words have more, and each more widens every token's input.
 _MAX_PIECES = 6
 #: How the names of token tables end.
-_TOKEN_TABLES = (
-    *("word_embeddings.weight", "tok_embeddings.weight", "embed_tokens.weight"),
-    *("wte.weight", "shared.weight"),
-)
+_TABLE_NAMES = "word_embeddings", "tok_embeddings", "embed_tokens", "wte", "shared"
+_TOKEN_TABLES = tuple(f"{name}.weight" for name in _TABLE_NAMES)
 #: The whole names of model2vec's and sentence-transformers' static tables.
 _STATIC_TABLES = ("embeddings", "embedding.weight")
 

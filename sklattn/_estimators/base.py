@@ -96,9 +96,8 @@ class BaseAttention(Parameters, ClassNamePrefixFeaturesOutMixin, TransformerMixi
         if X_unlabeled is not None:
             more = read_more(draft, X_unlabeled, documents, "X_unlabeled")
         if y is None and self.__sklearn_tags__().target_tags.required:
-            raise ValueError(
-                f"{type(self).__name__} requires y to be passed, but the target y is None."
-            )
+            problem = "requires y to be passed, but the target y is None."
+            raise ValueError(f"{type(self).__name__} {problem}")
         data = Dataset(documents, weights=read_weights(sample_weight, len(documents)))
         task, targets = self._read_task(y, data, earlier.task if earlier else None, **options)
         if earlier and call == "warm_start":
@@ -129,9 +128,8 @@ class BaseAttention(Parameters, ClassNamePrefixFeaturesOutMixin, TransformerMixi
         self._fitted, self.embedding_coverage_ = result.model, pretrained_share(result.text)
         history += result.history
         self.history_ = pd.DataFrame(history or {"loss": [], "val_loss": [], "phase": []})
-        self.history_ = self.history_[
-            sorted(self.history_, key=lambda name: (name == "phase", "loss" not in name, name))
-        ]
+        order = sorted(self.history_, key=lambda name: (name == "phase", "loss" not in name, name))
+        self.history_ = self.history_[order]
         self.n_iter_, self.callbacks_ = len(history), list(result.callbacks)
         for name in ("teacher_agreement_", "record_"):  # these are about other weights
             self.__dict__.pop(name, None)
@@ -171,9 +169,7 @@ class BaseAttention(Parameters, ClassNamePrefixFeaturesOutMixin, TransformerMixi
     @property
     def _model(self) -> Fitted:
         if not self.__sklearn_is_fitted__():
-            raise NotFittedError(
-                f"This {type(self).__name__} instance is not fitted yet. Call 'fit' first."
-            )
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call 'fit' first.")
         return self._fitted
 
     @property

@@ -134,9 +134,8 @@ def _teach(
     task, targets, soft = _targets(asked, model, answers[order])
 
     def part(own: Documents, which: slice) -> Dataset:
-        return Dataset(
-            own, targets[which], np.ones(len(own)), None if soft is None else soft[which]
-        )
+        probabilities = None if soft is None else soft[which]
+        return Dataset(own, targets[which], np.ones(len(own)), probabilities)
 
     unseen, data = part(documents[held], slice(len(held))), part(training, slice(len(held), None))
     options = {"held": unseen} if lexicon and isinstance(model, SupervisedAttention) else {}
@@ -166,9 +165,7 @@ def _side_columns_of(teacher: Any, X: Any) -> list[Any]:
         return asked
     # Earlier steps may have moved the columns, so only their names can be trusted.
     names = list(getattr(last, "feature_names_in_", ()))
-    found = (
-        [names[index].rpartition("__")[2] for index in last._side_places] if asked and names else []
-    )
+    found = [names[i].rpartition("__")[2] for i in last._side_places] if asked and names else []
     return [name for name in found if name in getattr(X, "columns", ())]
 
 

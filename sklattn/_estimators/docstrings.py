@@ -144,16 +144,9 @@ def completed(docstring: str, defaults: Mapping[str, Any]) -> str:
     """Fill in each ``{parameter}``, all that are not described at ``{others}``, and attributes."""
     parts = {"attributes": _ATTRIBUTES, "with_targets": _WITH_TARGETS, "supervised": _SUPERVISED}
     parts["others"] = ""
-    for name, kind, text in re.findall(
-        r"^(\w+) : (.*)\n((?:    .*\n)+)", _PARAMETERS, re.MULTILINE
-    ):
+    for name, kind, text in re.findall(r"(?m)^(\w+) : (.*)\n((?:    .*\n)+)", _PARAMETERS):
         if name in defaults and f" {name} : " not in docstring:
             default = repr(defaults[name]).replace("'", '"')
             parts[name] = f"{name} : {kind}, default={default}\n{text}"
             parts["others"] += "" if f"{{{name}}}" in docstring else parts[name]
-    return re.sub(
-        r"^( *)\{(\w+)\}\n",
-        lambda own: indent(parts[own[2]], own[1]),
-        docstring,
-        flags=re.MULTILINE,
-    )
+    return re.sub(r"(?m)^( *)\{(\w+)\}\n", lambda own: indent(parts[own[2]], own[1]), docstring)

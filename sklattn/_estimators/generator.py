@@ -29,6 +29,8 @@ from sklattn._training.fit import fit as fit_generator
 from sklattn._training.parameters import AUTO
 from sklattn.metrics import rouge_l
 
+_OUTPUT_LENGTH = Interval(Integral, 1, MAX_OUTPUT_LENGTH, closed="both")
+_NOT_NEGATIVE = Interval(Integral, 0, None, closed="left")
 _ATTENTIONS = StrOptions({"pointer", "additive", "featurewise"})
 
 
@@ -99,16 +101,12 @@ class AttentionGenerator(BaseAttention):
     _objective_type = TitlingObjective
     attention: Annotated[bool | str, "boolean", _ATTENTIONS] = True
     analyzer: Annotated[Any, StrOptions({"auto", "word", "char"}), tuple, list] = "auto"
-    max_output_length: Annotated[
-        int | str, Interval(Integral, 1, MAX_OUTPUT_LENGTH, closed="both"), AUTO
-    ] = "auto"
-    min_output_length: Annotated[int, Interval(Integral, 0, None, closed="left")] = 1
+    max_output_length: Annotated[int | str, _OUTPUT_LENGTH, AUTO] = "auto"
+    min_output_length: Annotated[int, _NOT_NEGATIVE] = 1
     beam_size: Annotated[int, Interval(Integral, 1, MAX_BEAM, closed="both")] = 4
     consensus: Annotated[bool | str, "boolean", AUTO] = "auto"
     length_penalty: Annotated[float | str, Interval(Real, -10, 10, closed="both"), AUTO] = "auto"
-    no_repeat_ngram_size: Annotated[int | str, Interval(Integral, 0, None, closed="left"), AUTO] = (
-        "auto"
-    )
+    no_repeat_ngram_size: Annotated[int | str, _NOT_NEGATIVE, AUTO] = "auto"
     embed_size, vocab_size, dropout, validation_fraction = 96, 16000, 0.2, 0.05
 
     def fit(
@@ -185,9 +183,8 @@ class AttentionGenerator(BaseAttention):
             starts = read_documents(given, kind="text", name="prefix")
             starts = starts.with_tokenization(generator.tokenization)
             check_consistent_length(sources.cells, starts.cells)
-        constraints = read_constraints(
-            include, exclude, sources, generator.tokenization.rules.split
-        )
+        split = generator.tokenization.rules.split
+        constraints = read_constraints(include, exclude, sources, split)
         detail = self._detail(detail, n_rows)
         request = Request(generator.decoding, n_best, starts, constraints, diversity, detail)
         if temperature is None and top_p is None:

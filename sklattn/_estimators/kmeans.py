@@ -79,9 +79,8 @@ class AutoKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin
         seeds = None if self.random_state is None else check_random_state(self.random_state)
         random = np.random.default_rng(seeds and seeds.randint(2**31))
         weights = read_weights(sample_weight, X.shape[0])
-        self.scores_, self._kmeans = best_partition(
-            X, weights, self.min_clusters, self.max_clusters, self.sample_size, random
-        )
+        sizes = self.min_clusters, self.max_clusters, self.sample_size
+        self.scores_, self._kmeans = best_partition(X, weights, *sizes, random)
         self.cluster_centers_, self.labels_ = self._kmeans.cluster_centers_, self._kmeans.predict(X)
         self.n_clusters_, self.inertia_ = len(self.cluster_centers_), self._kmeans.inertia_
         return self

@@ -18,10 +18,8 @@ from sklattn._io import folder
 from sklattn._io.state import Dispensable
 from sklattn._process import require_keras
 
-_ESTIMATORS: dict[str, Any] = {
-    kind.__name__: kind
-    for kind in (AttentionAutoencoder, AttentionClassifier, AttentionGenerator, AttentionRegressor)
-}
+_KINDS = AttentionAutoencoder, AttentionClassifier, AttentionGenerator, AttentionRegressor
+_ESTIMATORS: dict[str, Any] = {kind.__name__: kind for kind in _KINDS}
 
 
 def save(model: Any, path: str | os.PathLike[str]) -> None:
@@ -46,7 +44,8 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
             f"{type(model).__name__}. Save a pipeline, a search or a subclass with joblib.dump."
         )
     check_is_fitted(model)
-    state = {k: None if isinstance(v, Dispensable) else v for k, v in model.__getstate__().items()}
+    state = model.__getstate__()
+    state |= {name: None for name, value in state.items() if isinstance(value, Dispensable)}
     if name := model._fitted.spec.body.layer_name:
         state["body"] = {"layer_config": model._fitted.spec.body.layer_config}
         state["_fitted"]["spec"]["layer_objects"] = ()

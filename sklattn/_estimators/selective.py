@@ -89,9 +89,7 @@ class SelectiveClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
 
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
         "estimator": [HasMethods(["fit", name]) for name in ("predict_proba", "decision_function")],
-        "precision": [_SHARE],
-        "confidence": [_SHARE],
-        "calibration_fraction": [_SHARE],
+        **{name: [_SHARE] for name in ("precision", "confidence", "calibration_fraction")},
         "random_state": ["random_state"],
     }
     estimator_: Any
@@ -125,9 +123,7 @@ class SelectiveClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         """
         self._validate_params()
         if y is None:
-            raise ValueError(
-                "SelectiveClassifier requires y to be passed, but the target y is None."
-            )
+            raise ValueError("This classifier requires y to be passed, but the target y is None.")
         if "sample_weight" in params:
             raise TypeError(
                 "SelectiveClassifier takes no sample_weight, as its promise counts rows. Fit the "
@@ -184,9 +180,7 @@ class SelectiveClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         """
         judged = self._judge(X)
         if self._traffic is None:
-            raise ValueError(
-                "This SelectiveClassifier has no summary of its calibration rows. Fit it again."
-            )
+            raise ValueError("This model has no summary of its calibration rows. Fit it again.")
         return self._drift(self._count(judged))
 
     def _count(self, judged: Judged) -> np.ndarray:
@@ -198,9 +192,8 @@ class SelectiveClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
     def _table(self, X: Any, judged: Judged) -> pd.DataFrame:
         columns = {"label": self.classes_[judged.codes], "probability": judged.probabilities}
         index = X.index if isinstance(X, pd.Series | pd.DataFrame) else None
-        return pd.DataFrame(
-            columns | {"accepted": judged.chances >= self.threshold_}, index, copy=False
-        )
+        columns["accepted"] = judged.chances >= self.threshold_
+        return pd.DataFrame(columns, index, copy=False)
 
     def predict(self, X: Any) -> np.ndarray:
         """Return the estimator's label for every row, accepted or not."""
@@ -250,10 +243,8 @@ class SelectiveClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         self._traffic = self._count(like_new)
         if self.coverage_:
             return None
-        return (
-            f"precision={self.precision} cannot be promised at confidence={self.confidence}. "
-            + checked.what_would_do(self.precision, self.confidence)
-        )
+        problem = f"precision={self.precision} cannot be promised at confidence={self.confidence}."
+        return f"{problem} {checked.what_would_do(self.precision, self.confidence)}"
 
     def _checked_rows(
         self, X: Any, y: np.ndarray, groups: np.ndarray, is_trained: np.ndarray
@@ -281,10 +272,8 @@ class SelectiveClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
 
     def _judge(self, X: Any) -> Judged:
         codes, logits, scores = self._answers(X)
-        own, chances = (
-            softmax(logits / divisor)[np.arange(len(codes)), codes]
-            for divisor in (self.temperature_, self._order_temperature or self.temperature_)
-        )
+        divisors = self.temperature_, self._order_temperature or self.temperature_
+        own, chances = (softmax(logits / t)[np.arange(len(codes)), codes] for t in divisors)
         if scores is None:
             return Judged(codes, own, chances, np.ones(len(own)))
         chances *= selection.chance_of_known(scores, self._unknown_share)

@@ -33,12 +33,10 @@ def is_prose(sources: Documents, targets: Documents) -> bool:
     words = [[list(filter(is_wordlike, split_words(text))) for text in pair] for pair in pairs]
     new = [word for source, target in words for word in set(target) - set(source)]
     n_numbers = sum(any(map(str.isdigit, word)) for word in new)
-    return bool(
-        np.median([len(source) for source, _ in words]) >= _SENTENCE
-        and np.median([Indel.normalized_similarity(a.lower(), b.lower()) for a, b in pairs])
-        < _ALIKE
-        and n_numbers <= _NEW_NUMBERS * sum(len(target) for _, target in words)
-    )
+    are_sentences = np.median([len(source) for source, _ in words]) >= _SENTENCE
+    likeness = np.median([Indel.normalized_similarity(a.lower(), b.lower()) for a, b in pairs])
+    most_numbers = _NEW_NUMBERS * sum(len(target) for _, target in words)
+    return bool(are_sentences and likeness < _ALIKE and n_numbers <= most_numbers)
 
 
 def choose_analyzers(sources: Documents, targets: Documents) -> tuple[str, str]:

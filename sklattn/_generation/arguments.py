@@ -28,14 +28,12 @@ def read_detail(detail: Any, n_rows: int) -> np.ndarray:
 def read_constraints(
     include: Any, exclude: Any, sources: Documents, split: Callable[[str], list[str]]
 ) -> list[Constraints] | None:
-    """Return each row's constraints, if there are any."""
     if include is None and exclude is None:
         return None
 
     def phrases(given: Any, name: str) -> list[dict[Phrase, str]]:
-        rows = [
-            [" ".join(text.split()) for text in own] for own in _by_row(given, len(sources), name)
-        ]
+        typed = _by_row(given, len(sources), name)
+        rows = [[" ".join(text.split()) for text in own] for own in typed]
         found = [{tuple(words): text for text in own if (words := split(text))} for own in rows]
         are_ids = all(word.isdecimal() for own in found for phrase in own for word in phrase)
         if sources.kind == "ids" and not are_ids:
@@ -45,9 +43,8 @@ def read_constraints(
     included, excluded = phrases(include, "include"), phrases(exclude, "exclude")
     if len(included) == len(excluded) == 1:
         return [Constraints(included[0], excluded[0])] * len(sources)
-    return list(
-        map(Constraints, *(own * (len(sources) // len(own)) for own in (included, excluded)))
-    )
+    for_each_row = (own * (len(sources) // len(own)) for own in (included, excluded))
+    return list(map(Constraints, *for_each_row))
 
 
 def _is_many(value: Any) -> bool:

@@ -1,9 +1,8 @@
 """What a decoder is told of the title that is wanted: its specificity, and phrases to write.
 
+Only the decoder is told, so one encoding of a source serves any request.
 These inputs are part of the saved format.
 """
-
-from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -33,11 +32,11 @@ class Controls:
     phrases: Sequence[Phrases]
 
     @classmethod
-    def free(cls, weights: np.ndarray, n_rows: int) -> Controls:
+    def free(cls, weights: np.ndarray, n_rows: int) -> "Controls":
         """Return controls that ask for nothing."""
         return cls(weights, np.full(n_rows, np.nan), [()] * n_rows)
 
-    def __getitem__(self, rows: np.ndarray) -> Controls:
+    def __getitem__(self, rows: np.ndarray) -> "Controls":
         return Controls(self.weights, self.specificity[rows], [self.phrases[row] for row in rows])
 
     def source_marks(self, source: np.ndarray) -> np.ndarray:

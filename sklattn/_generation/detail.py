@@ -5,8 +5,6 @@ source, plus a little for its length. A word's weight is its IDF among the train
 it is common in them. This is part of the saved format.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np
@@ -38,14 +36,13 @@ class DetailScale:
     levels: np.ndarray
 
     @classmethod
-    def empty(cls) -> DetailScale:
-        """Return the scale of no titles."""
+    def empty(cls) -> "DetailScale":
         return cls(0, np.zeros(0, np.int32), np.zeros(len(_QUANTILES)))
 
     @classmethod
     def learn(
-        cls, sources: Corpus, titles: Corpus, ids: np.ndarray, earlier: DetailScale | None
-    ) -> DetailScale:
+        cls, sources: Corpus, titles: Corpus, ids: np.ndarray, earlier: "DetailScale | None"
+    ) -> "DetailScale":
         """Add `titles`, whose codes have those `ids` and extend the codes of `sources`."""
         earlier = earlier or cls.empty()
         size = max(len(earlier.frequencies), ids.max() + 1)

@@ -1,6 +1,6 @@
 """Write titles for some sources, or score given ones."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from itertools import chain, repeat
@@ -54,13 +54,14 @@ class Generator:
         self,
         model: Fitted[Titling],
         sources: Documents,
-        parameters: dict[str, Any],
+        parameters: Mapping[str, Any],
         text: Encoded | None = None,
     ) -> None:
         self.model, self.sources = model, sources
         text = text or model.read(sources)
         self.corpus, self.engine = text.corpus, model.engine(text)
-        chosen = model.task.search | {"max_output_length": model.spec.head.max_output_length}
+        chosen: dict[str, Any] = dict(model.task.search)
+        chosen["max_output_length"] = model.spec.head.max_output_length
         given = {k: v for k, v in fields_of(Decoding, parameters).items() if v != "auto"}
         self.decoding = Decoding(**chosen | given)
         self.tokenization = replace(sources.tokenization, analyzer=model.task.analyzer)
@@ -88,9 +89,8 @@ class Generator:
         found = dict(by_row)
         for row, constraints in enumerate(request.constraints or ()):
             if constraints and found.get(row) == []:
-                raise ValueError(
-                    f"No title of at most {limit} tokens meets {constraints} in row {row}."
-                )
+                problem = f"No title of at most {limit} tokens meets {constraints}"
+                raise ValueError(f"{problem} in row {row}.")
         return [found.get(row) or [Title([], 0.0, 0.0)] for row in range(len(self.corpus))]
 
     def _controls(self, free: Controls, words: list[str], request: Request) -> Controls:
@@ -100,10 +100,8 @@ class Generator:
             controls = replace(controls, specificity=scale.specificity_at(request.detail))
         if request.constraints:
             codes = {word: code for code, word in enumerate(words)}
-            phrases = [
-                [tuple(map(codes.__getitem__, phrase)) for phrase in own.missing([])]
-                for own in request.constraints
-            ]
+            owed = (own.missing([]) for own in request.constraints)
+            phrases = [[tuple(map(codes.__getitem__, phrase)) for phrase in own] for own in owed]
             controls = replace(controls, phrases=phrases)
         return controls
 
@@ -118,7 +116,6 @@ class Generator:
             yield [*chain(*constraints.include), *closers]
 
     def best_words(self) -> list[list[str]]:
-        """Return the words of each row's best title."""
         return [titles[0].words for titles in self.search(Request(self.decoding))]
 
     def best(self) -> np.ndarray:

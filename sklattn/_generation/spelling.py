@@ -46,11 +46,8 @@ def _places(
             continue
         text, end = documents.cells[row, column], located[position - 1][2]
         opens = words[position - 1] in ".!?" or ends_paragraph(text, end, start)
-        gap = (
-            " "
-            if start < end and is_wordlike(words[position - 1]) and word.isalnum()
-            else text[end:start]
-        )
+        shares_character = start < end and is_wordlike(words[position - 1]) and word.isalnum()
+        gap = " " if shares_character else text[end:start]
         yield position, word, _Place(spelling, opens, gap if set(gap) <= {"-"} else " ")
 
 
@@ -78,9 +75,8 @@ def learn_spellings(
     rows_of: dict[str, set[int]] = defaultdict(set)
     for documents in (sources, titles) if copies else (titles,):
         settled = set(seen)
-        for row in range(
-            0, len(documents), 1 + len(documents) // (_SAMPLE * (1 if copies else 10))
-        ):
+        n_sampled = _SAMPLE * (1 if copies else 10)
+        for row in range(0, len(documents), 1 + len(documents) // n_sampled):
             if copies and documents.cells[row, 0][:1000].isupper():
                 continue
             for _, word, (spelling, opens, _) in _places(documents, row, limit, vocabulary):
@@ -94,11 +90,8 @@ def learn_spellings(
 
     def may_be_kept(word: str, spelling: str) -> bool:
         """One row's own mix of letter cases could be a password."""
-        return (
-            spelling.islower()
-            or spelling in (word.title(), word.upper())
-            or len(rows_of[spelling]) > 1
-        )
+        is_usual = spelling.islower() or spelling in (word.title(), word.upper())
+        return is_usual or len(rows_of[spelling]) > 1
 
     return {w: own for w, own in usual.items() if (own != w or not copies) and may_be_kept(w, own)}
 

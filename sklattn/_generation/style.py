@@ -30,7 +30,6 @@ _CLAUSE_ENDS = CLAUSE_ENDS | {";"}
 
 
 def is_punctuation(word: str) -> bool:
-    """Return whether `word` is a punctuation mark."""
     return not is_wordlike(word) and unicodedata.category(word[0]).startswith("P")
 
 
@@ -101,10 +100,8 @@ def _seldom_last(sources: Corpus, words: np.ndarray, may_be_listed: np.ndarray) 
 
     of_word, endings = pd.factorize(np.array(list(map(ending, words)), dtype=object))
     has_many_words = (np.bincount(of_word, may_be_listed) >= 3) & (endings != "")
-    return {
-        *words[may_be_listed & are_seldom(sources.codes, len(words))],
-        *endings[has_many_words & are_seldom(of_word[sources.codes], len(endings))],
-    }
+    rare_endings = endings[has_many_words & are_seldom(of_word[sources.codes], len(endings))]
+    return {*words[may_be_listed & are_seldom(sources.codes, len(words))], *rare_endings}
 
 
 def open_marks(words: Sequence[str]) -> list[str]:

@@ -37,17 +37,11 @@ def write(folder: Path, estimator: str, state: dict[str, Any]) -> None:
     try:
         encoded = typed_json.encode(state, "", tensors)
     except TypeError as error:
-        raise TypeError(
-            f"This model cannot be written as JSON: {error}. Save it with joblib.dump."
-        ) from None
+        cure = "Save it with joblib.dump."
+        raise TypeError(f"This model cannot be written as JSON: {error}. {cure}") from None
     weights = safetensors.numpy.save(tensors)
-    manifest = {
-        "product": _PRODUCT,
-        "estimator": estimator,
-        "state_sha256": _checksum(encoded),
-        "weights_sha256": hashlib.sha256(weights).hexdigest(),
-        "state": encoded,
-    }
+    manifest = {"product": _PRODUCT, "estimator": estimator, "state_sha256": _checksum(encoded)}
+    manifest |= {"weights_sha256": hashlib.sha256(weights).hexdigest(), "state": encoded}
     described = json.dumps(manifest, indent=1, allow_nan=False).encode()
 
     def replace_model(is_alone: bool) -> None:

@@ -60,7 +60,7 @@ def pack(attributes: dict[str, Any]) -> dict[str, Any]:
     state["body"] = plain_body(state["body"])
     if isinstance(state.get("side_columns"), pd.Index | pd.Series | range):
         state["side_columns"] = list(state["side_columns"])
-    if hasattr(loss := state.get("loss"), "get_config"):  # Keras unpickles only what it knows
+    if hasattr(loss := state.get("loss", ""), "get_config"):  # Keras unpickles only what it knows
         state["loss"] = type(loss), loss.get_config()
     if "_fitted" not in state:
         return state
@@ -94,7 +94,6 @@ def unpack(state: dict[str, Any]) -> dict[str, Any]:
 
 
 def check_version(version: int) -> None:
-    """Refuse a format that is newer than this release."""
     if version > FORMAT:
         raise ValueError(
             f"This model was saved in format {version} by a newer sklattn; this one reads "
@@ -121,18 +120,12 @@ def _unpack_model(saved: dict[str, Any]) -> Fitted:
     spec, task = spec_from_plain(saved["spec"]), dict(saved["task"])
     tokenizer, words = TextTokenizer(), saved["tokenizer"]["vocabulary_"]
     tokenizer.__dict__ = saved["tokenizer"] | {"vocabulary_": {w: i for i, w in enumerate(words)}}
-    model: Fitted = Fitted(
-        tokenizer,
-        EMBEDDERS[spec.embedder.kind].from_state(saved["reader"]),
-        Runner(spec, dict(saved["weights"])),
-        _TASKS[task.pop("kind")](**task),
-        saved["side"] and SideColumns(*saved["side"]),
-        saved["learned"],
-    )
+    embedder = EMBEDDERS[spec.embedder.kind].from_state(saved["reader"])
+    side = saved["side"] and SideColumns(*saved["side"])
+    runner, job = Runner(spec, dict(saved["weights"])), _TASKS[task.pop("kind")](**task)
+    model: Fitted = Fitted(tokenizer, embedder, runner, job, side, saved["learned"])
     if not isinstance(model.task, Calibrated):
         return model
-    return Supervised(
-        **vars(model),
-        linear=Linear.from_state(saved["scorers"]["linear"]) if saved["scorers"] else None,
-        store=saved["memory"] and PrototypeStore.from_state(saved["memory"]),
-    )
+    linear = Linear.from_state(saved["scorers"]["linear"]) if saved["scorers"] else None
+    store = saved["memory"] and PrototypeStore.from_state(saved["memory"])
+    return Supervised(**vars(model), linear=linear, store=store)

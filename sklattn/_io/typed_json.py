@@ -62,7 +62,6 @@ def _take_apart(value: Any, name: str) -> tuple[str, Any]:
 
 
 def decode(value: Any, tensors: Tensors) -> Any:
-    """Undo `encode`."""
     if isinstance(value, list):
         return [decode(item, tensors) for item in value]
     if not isinstance(value, dict):

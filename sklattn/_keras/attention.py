@@ -146,9 +146,7 @@ class FeaturewiseAttention(formulas.Featurewise, _Pooling):
     ) -> None:
         super().__init__(return_sequences, return_attention, kernel_regularizer, seed, **kwargs)
         if causal and return_sequences:
-            raise ValueError(
-                "causal=True already gives one output per step; drop return_sequences."
-            )
+            raise ValueError("causal=True gives one output per step; drop return_sequences.")
         self.max_length = max_length
         self.shared = shared
         self.use_bias = use_bias

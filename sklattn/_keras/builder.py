@@ -109,12 +109,6 @@ class KerasBuilder(Builder):
         return found
 
     def attention(self, formula: type, name: str, *widths: int, **options: Any) -> Any:
-        layer = _ATTENTIONS[formula](
-            return_attention=True,
-            kernel_regularizer=self._penalty,
-            seed=self._seed(),
-            dtype="float32",
-            name=name,
-            **options,
-        )
+        options |= {"return_attention": True, "kernel_regularizer": self._penalty}
+        layer = _ATTENTIONS[formula](seed=self._seed(), dtype="float32", name=name, **options)
         return self._build(layer, *widths)

@@ -51,7 +51,7 @@ def built_layer(body: Body, n_in: int, seed: int) -> tuple[Any, int, bool]:
         try:
             random.seed(seed)
             layer = new_layer(body.layer_config, body.layer_objects)
-            shape = getattr(layer(ops.zeros((2, 7, n_in))), "shape", ())
+            shape: Any = getattr(layer(ops.zeros((2, 7, n_in))), "shape", ())
         finally:
             random.setstate(state)
     if len(shape) != 3 or tuple(shape[:2]) != (2, 7):

@@ -70,9 +70,8 @@ def dropout(values: Tensor, rate: float, seed: keras.random.SeedGenerator) -> Te
         return keras.random.dropout(values, rate, seed=seed)
     # One byte decides each value, which takes a quarter of the random numbers.
     size, level = tf.size(values), round(rate * 256)
-    bits = tf.random.stateless_uniform(
-        [size // 4 + 1], tf.cast(seed.next(), tf.int32), None, None, tf.int32
-    )
+    key = tf.cast(seed.next(), tf.int32)
+    bits = tf.random.stateless_uniform([size // 4 + 1], key, None, None, tf.int32)
     draws = tf.reshape(tf.reshape(tf.bitcast(bits, tf.uint8), [-1])[:size], tf.shape(values))
     return values * (tf.cast(draws >= level, values.dtype) * (256 / (256 - level)))
 

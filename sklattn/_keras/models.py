@@ -45,7 +45,6 @@ class Network(keras.Model):
         self.built = True
 
     def named_variables(self) -> dict[str, keras.Variable]:
-        """Return the weights' variables by their saved names."""
         return dict(zip(self._weight_names, self.weights, strict=True))
 
     def named_weights(self) -> dict[str, np.ndarray]:

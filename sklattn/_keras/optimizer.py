@@ -51,9 +51,8 @@ class LazyAdam(keras.optimizers.Adam):
             n_uses = tf.shape(gradient.values)[0] // tf.maximum(tf.size(rows), 1)
             shape = n_uses, tf.size(rows), variable.shape[1]
             summed = tf.reduce_sum(tf.reshape(gradient.values, shape), axis=0)
-            new_m, new_v, change = moments(
-                summed, tf.gather(m.value, rows), tf.gather(v.value, rows)
-            )
+            old_m, old_v = tf.gather(m.value, rows), tf.gather(v.value, rows)
+            new_m, new_v, change = moments(summed, old_m, old_v)
             self.assign(m, tf.IndexedSlices(new_m, rows))
             self.assign(v, tf.IndexedSlices(new_v, rows))
             # Reading and writing the rows is faster than TensorFlow's sparse subtraction.
@@ -92,9 +91,8 @@ def slow_down(optimizer: Any, variables: list[keras.Variable], share: float) -> 
 def plain_optimizer(optimizer: Any) -> Any:
     """Return a Keras optimizer as its config, which for a class has no rate. A name stays."""
     if not isinstance(optimizer, type):
-        return (
-            keras.optimizers.serialize(optimizer) if hasattr(optimizer, "get_config") else optimizer
-        )
+        is_instance = hasattr(optimizer, "get_config")
+        return keras.optimizers.serialize(optimizer) if is_instance else optimizer
     return keras.optimizers.serialize(optimizer(learning_rate=0.1)) | {"config": {}}
 
 

@@ -77,7 +77,6 @@ def _gru_gradients(d_states: Array, states: Array, gates: Array, *given: Array) 
 
 @tf.RegisterGradient("SklattnGRU")
 def _gru_gradient(op: Any, d_states: Tensor, _: Tensor) -> list[Tensor]:
-    found = tf.numpy_function(
-        _gru_gradients, [d_states, *op.outputs, *op.inputs[:3]], [tf.float32] * 5
-    )
+    given = [d_states, *op.outputs, *op.inputs[:3]]
+    found = tf.numpy_function(_gru_gradients, given, [tf.float32] * 5)
     return [tf.ensure_shape(own, like.shape) for own, like in zip(found, op.inputs, strict=True)]

@@ -39,9 +39,8 @@ def _share_the_machine() -> None:
         threads, config = os.environ.get("OMP_NUM_THREADS", ""), tf.config.threading
         for kind in ("intra", "inter") if threads.isdigit() else ():
             name = f"{kind}_op_parallelism_threads"
-            if not (
-                os.getenv(f"TF_NUM_{kind.upper()}OP_THREADS") or getattr(config, f"get_{name}")()
-            ):
+            variable = f"TF_NUM_{kind.upper()}OP_THREADS"
+            if not (os.getenv(variable) or getattr(config, f"get_{name}")()):
                 getattr(config, f"set_{name}")(int(threads))
         for gpu in tf.config.list_physical_devices("GPU"):
             tf.config.experimental.set_memory_growth(gpu, True)
@@ -74,7 +73,6 @@ if FEW_SHAPES:
 
 
 def has_gpu() -> bool:
-    """Return whether the back end will run on a GPU."""
     if IS_TENSORFLOW:
         return bool(tf.config.get_visible_devices("GPU"))
     if not FEW_SHAPES:  # on another back end, we predict in NumPy
@@ -107,9 +105,7 @@ def _warn_of_an_unusable_gpu() -> None:
         return
     cure = "Install JAX's CUDA build, as in pip install 'jax[cuda12]'"
     if IS_TENSORFLOW:
-        cure = (
-            "It needs Linux and sklattn's extra 'gpu', and TF_CPP_MIN_LOG_LEVEL=0 shows the cause"
-        )
+        cure = "It needs Linux and sklattn's extra 'gpu'. TF_CPP_MIN_LOG_LEVEL=0 shows the cause"
     warnings.warn(
         f"This machine has NVIDIA's driver or libraries, but Keras finds no GPU, so it trains on "
         f"the CPU. {cure}. To choose the CPU, set CUDA_VISIBLE_DEVICES=-1.",

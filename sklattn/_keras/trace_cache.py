@@ -1,7 +1,5 @@
 """Networks in training, kept with their traced steps for later fits."""
 
-from __future__ import annotations
-
 import gc
 import threading
 from collections.abc import Iterator, Sequence
@@ -23,11 +21,11 @@ from sklattn._nn.spec import Spec
 _MAX_IDLE, _MAX_IDLE_WEIGHTS = 8, 12_000_000
 
 
-def _size(traced: TracedModel) -> int:
+def _size(traced: "TracedModel") -> int:
     return max(traced.model.count_params(), _MAX_IDLE_WEIGHTS // _MAX_IDLE)
 
 
-_idle: LRUCache[Spec, TracedModel] = LRUCache(_MAX_IDLE_WEIGHTS, getsizeof=_size)
+_idle: "LRUCache[Spec, TracedModel]" = LRUCache(_MAX_IDLE_WEIGHTS, getsizeof=_size)
 _idle_lock = threading.Lock()
 #: About how many weights of earlier models wait in reference cycles. Collecting those is slow.
 _dropped = [0]

@@ -23,7 +23,6 @@ if IS_TENSORFLOW:
 
 
 def as_tensors(values: Any) -> Any:
-    """Convert nested arrays to the back end's tensors."""
     convert = tf.convert_to_tensor if IS_TENSORFLOW else ops.convert_to_tensor
     return keras.tree.map_structure(convert, values)
 

@@ -71,9 +71,8 @@ class Trainer:
         model.own_loss = settings.loss and row_loss(settings.loss, settings.task)
         optimizer = model.optimizer if model.compiled else new_optimizer(settings.optimizer, rate)
         own = traced.copies_of(settings.callbacks or ())
-        wrapper = _Wrapper(
-            model, optimizer=optimizer, loss=reported_loss, callbacks=own, warm_start=True
-        )
+        compiled_with = {"optimizer": optimizer, "loss": reported_loss}
+        wrapper = _Wrapper(model, **compiled_with, callbacks=own, warm_start=True)
         wrapper.initialize(_PLACEHOLDER, _PLACEHOLDER)._ensure_compiled_model()
         self.callbacks = UserCallbacks(wrapper._fit_callbacks, settings.logged)
         traced.build_optimizer()
@@ -91,9 +90,8 @@ class Trainer:
     def begin(self, first_epoch: int, steps: int) -> int:
         """Begin the training, and return the epoch that a backup resumes at, or 0."""
         self.model.stop_training, epochs = False, first_epoch + self._settings.epochs
-        return self.callbacks.begin(
-            self.model, self._traced.begun, epochs=epochs, steps=steps, verbose=0
-        )
+        begun = self._traced.begun
+        return self.callbacks.begin(self.model, begun, epochs=epochs, steps=steps, verbose=0)
 
     def restart(self, weights: list[np.ndarray]) -> None:
         """Go back to those first `weights`. Rates that callbacks have set will be repeated."""
@@ -143,9 +141,8 @@ class Trainer:
         def before(batch: int) -> None:
             if self._is_scheduled and batch % every == 0:
                 done = start + (stop - start) * (batch + 0.5) / n
-                self.model.optimizer.learning_rate = peak * min(
-                    done / _WARM_UP, 1, (1 - done) / DECAY
-                )
+                share = min(done / _WARM_UP, 1, (1 - done) / DECAY)
+                self.model.optimizer.learning_rate = peak * share
             self.progress.advance((batch + 1) / n)
 
         random = np.random.default_rng([batches.seed, number, 2])

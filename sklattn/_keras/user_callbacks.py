@@ -39,10 +39,8 @@ def _monitor(callback: Callback) -> str:
 
 
 def _has_own(callback: Callback, *methods: str) -> bool:
-    return any(
-        getattr(getattr(callback, name), "__func__", None) is not getattr(Callback, name)
-        for name in methods
-    )
+    own = (getattr(getattr(callback, name), "__func__", None) for name in methods)
+    return list(own) != [getattr(Callback, name) for name in methods]
 
 
 class UserCallbacks:
@@ -90,11 +88,8 @@ class UserCallbacks:
     def end_validation(self, replays_rates: bool) -> None:
         """Call no more those that need validation, nor a backup, which must resume before this."""
         idle = (keras.callbacks.BackupAndRestore, *(_RATE_SETTERS if replays_rates else ()))
-        self._present = [
-            own
-            for own in self.all
-            if not (_monitor(own).startswith("val_") or isinstance(own, idle))
-        ]
+        needed = (own for own in self.all if not isinstance(own, idle))
+        self._present = [own for own in needed if not _monitor(own).startswith("val_")]
 
     def end(self, logs: dict[str, float]) -> None:
         """End the training. Any further epoch goes unseen."""

@@ -55,7 +55,6 @@ class Fitted(Generic[T]):
 
     @property
     def spec(self) -> Spec:
-        """The network's architecture."""
         return self.runner.spec
 
     def encode(self, corpus: Corpus, side: pd.DataFrame | None = None) -> Encoded:
@@ -89,11 +88,9 @@ class Fitted(Generic[T]):
         return self.runner.engine(text.corpus.lengths)
 
     def vectors(self, text: Encoded) -> np.ndarray:
-        """Return one vector per row."""
         return self.engine(text).collect("vector", text.inputs, text.corpus.lengths)
 
     def require_attention(self) -> None:
-        """Refuse to explain without attention."""
         if not self.spec.body.attention:
             raise ValueError(
                 "This model was fitted with attention=False, so it gives no weights to words. "

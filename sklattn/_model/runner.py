@@ -1,7 +1,5 @@
 """A trained network's weights, and the ways to run them."""
 
-from __future__ import annotations
-
 import os
 import threading
 import weakref
@@ -22,7 +20,7 @@ _GPU_WORDS = 20_000
 
 _building = threading.RLock()
 #: The runners whose Keras model a user holds.
-_exposed: weakref.WeakSet[Runner] = weakref.WeakSet()
+_exposed: "weakref.WeakSet[Runner]" = weakref.WeakSet()
 
 
 class Runner:

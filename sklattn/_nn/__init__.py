@@ -12,7 +12,6 @@ from sklattn._nn.spec import Spec
 
 
 def choose_architecture(spec: Spec) -> type[Architecture]:
-    """Return the forward pass that `spec` describes."""
     if spec.head.task == "titles":
         return QueryTitles if spec.body.attention in ("additive", "pointer") else SummaryTitles
     others: dict[str, type[Architecture]] = {"topics": Topics, "bag_of_words": BagOfWords}

@@ -22,9 +22,8 @@ class Architecture(Block):
         self.embedding = builder.block(embedding_layer, "embedding")
         body, make = self.spec.body, BODIES[self.spec.body.body_kind].make
         self.rnn = make(builder, "rnn", self.spec.embedder.embed_size, True)  # of whatever kind
-        self.upper = [
-            make(builder, f"layer{n}", body.width, False) for n in range(1, body.body_layers)
-        ]
+        numbers = range(1, body.body_layers)
+        self.upper = [make(builder, f"layer{n}", body.width, False) for n in numbers]
         self.add_layers(builder)
 
     def read(self, steps: Tensor, mask: Tensor, training: bool) -> tuple[Tensor, Tensor]:
@@ -39,7 +38,6 @@ class Architecture(Block):
         return outputs, whole
 
     def drop(self, values: Tensor, training: bool) -> Tensor:
-        """Apply dropout while training."""
         if not (training and self.spec.dropout):
             return values
         return self.ops.dropout(values, self.spec.dropout, self.random)

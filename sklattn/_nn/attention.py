@@ -112,11 +112,8 @@ class Query(Attention):
     def weight_shapes(self, query_width: int, width: int) -> Shapes:
         if self.score == "dot":
             return {"query_kernel": (query_width, width)}
-        return {
-            "query_kernel": (query_width, self.units),
-            "key_kernel": (width, self.units),
-            "score_kernel": (self.units, 1),
-        }
+        shapes: Shapes = {"query_kernel": (query_width, self.units)}
+        return shapes | {"key_kernel": (width, self.units), "score_kernel": (self.units, 1)}
 
     def call(
         self,

@@ -28,7 +28,6 @@ class Autoencoder(Pooled):
         return self._unit(code) if self.spec.head.unit_length else code
 
     def logits(self, inputs: Inputs) -> Tensor:
-        """Return the logits of the vocabulary."""
         return self.call(inputs)[1]
 
     def _unit(self, vectors: Tensor) -> Tensor:

@@ -1,7 +1,5 @@
 """The base of every part of a network, and the builder from which each gets its layers."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -19,7 +17,7 @@ class Block:
 
     ops: TrainingOps
 
-    def add_layers(self, builder: Builder) -> None:
+    def add_layers(self, builder: "Builder") -> None:
         """Make the layers and the weights."""
         raise NotImplementedError
 

@@ -75,9 +75,8 @@ class SelfAttention(BodyLayer):
         if self.is_first:
             self.widen = builder.dense("widen", self.n_in, width)
             self.waves = np.geomspace(1.5, 0.01, width, dtype=np.float32)
-        shape = TransformerSpec(
-            state_width=width, inner_width=2 * width, n_heads=heads, **_TRANSFORMER
-        )
+        widths: dict[str, Any] = {"state_width": width, "inner_width": 2 * width}
+        shape = TransformerSpec(n_heads=heads, **widths | _TRANSFORMER)
         self.layer = builder.block(Layer, "layer", transformer=shape)
 
     def steps(self, steps: Tensor, mask: Tensor, training: bool) -> Tensor:

@@ -14,13 +14,9 @@ def source_statistics(codes: np.ndarray) -> np.ndarray:
     """Describe each word of `codes` (rows, steps) by how it recurs in its row."""
     rows = np.arange(len(codes), dtype=np.int64)[:, None]
     size = int(codes.max()) + 1
-    _, first, word, counts = np.unique(
-        rows * size + codes, return_index=True, return_inverse=True, return_counts=True
-    )
+    _, first, word, counts = np.unique_all(rows * size + codes)
     word = word.reshape(codes.shape)
-    _, pair, pair_counts = np.unique(
-        word * size + _shift(codes), return_inverse=True, return_counts=True
-    )
+    _, _, pair, pair_counts = np.unique_all(word * size + _shift(codes))
     columns = [
         np.log(counts)[word],
         first[word] == np.arange(codes.size).reshape(codes.shape),

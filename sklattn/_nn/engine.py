@@ -77,9 +77,7 @@ class Engine:
 
     def collect(self, method: str, inputs: MakeInputs, lengths: np.ndarray) -> np.ndarray:
         """Return the method's result for all rows, in their own order."""
-        if (
-            len(lengths) == 1 and self.batch_invariant and not self.few_shapes
-        ):  # a server's usual call
+        if len(lengths) == 1 and self.batch_invariant and not self.few_shapes:  # as in a server
             width = bucket_width(int(lengths[0]), self.spec.max_length, self.n_buckets)
             return np.asarray(self.function(method)(inputs(_FIRST_ROW, width)))
         collected = np.empty((0, 0), dtype=np.float32)

@@ -64,9 +64,8 @@ class Pooled(Architecture):
             scale = ops.rsqrt(ops.mean(vector * vector, axis=-1, keepdims=True) + 1e-6)
             vector = vector * scale
         if self.spec.sentence_width:
-            vector = ops.concatenate(
-                [vector, inputs["sentence_embedding"][:, 0] * SENTENCE_GAIN], axis=-1
-            )
+            sentence = inputs["sentence_embedding"][:, 0] * SENTENCE_GAIN
+            vector = ops.concatenate([vector, sentence], axis=-1)
         return {"vector": vector, "steps": steps, "weights": weights, "scale": scale}
 
     def vector(self, inputs: Inputs) -> Tensor:

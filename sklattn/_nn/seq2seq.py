@@ -4,6 +4,7 @@ Id 0 starts a title as an input and ends it as an output. The axis called
 ``queries`` holds a title's steps in training, and the beams in a search.
 """
 
+from functools import partial
 from typing import Any
 
 from sklattn._nn.architecture import Architecture
@@ -71,16 +72,14 @@ class Titles(Architecture):
         written = chosen * ops.cast(targets >= 0, "float32")
         copied = ops.zeros_like(written)
         if "copies" in emitted:
-            copied = ops.sum(
-                emitted.pop("copies") * ops.cast(inputs["sources"][..., 0], "float32"), -1
-            )
+            is_source = ops.cast(inputs["sources"][..., 0], "float32")
+            copied = ops.sum(emitted.pop("copies") * is_source, -1)
         if "due" in emitted:
             written = written + emitted.pop("due")[..., 0] * inputs["is_due"]
         total = written + copied + 1e-12
         return emitted | {"log_p": ops.log(total), "copied": copied / total}
 
     def vector(self, inputs: Inputs) -> Tensor:
-        """Return what ``transform`` gives."""
         return self.encode(inputs)["vector"]
 
     def begin(self, inputs: Inputs) -> tuple[Inputs, list[Tensor]]:
@@ -106,24 +105,13 @@ class SummaryTitles(Titles):
     def add_layers(self, builder: Builder) -> None:
         spec = self.spec
         self.decoder = builder.rnn("decoder", spec.embedder.embed_size, spec.body.hidden_size)
-        self.head = builder.dense(
-            "head", spec.body.width + spec.body.hidden_size, spec.head.n_outputs, True
-        )
+        width, units = spec.body.width, spec.body.hidden_size
+        self.head = builder.dense("head", width + units, spec.head.n_outputs, True)
         if spec.body.attention:
-            self.attention = builder.attention(
-                Featurewise,
-                "attention",
-                spec.body.width,
-                max_length=spec.max_length,
-                use_bias=False,
-            )
-            self.title_attention = builder.attention(
-                Featurewise,
-                "title_attention",
-                spec.body.hidden_size,
-                max_length=spec.head.max_output_length,
-                causal=True,
-            )
+            make = partial(builder.attention, Featurewise)
+            self.attention = make("attention", width, max_length=spec.max_length, use_bias=False)
+            steps = spec.head.max_output_length
+            self.title_attention = make("title_attention", units, max_length=steps, causal=True)
 
     def encode(self, inputs: Inputs, training: bool = False) -> Inputs:
         mask = inputs["words"][..., 0] > 0
@@ -138,13 +126,10 @@ class SummaryTitles(Titles):
         ops = self.ops
         batch, units = ops.shape(memory["vector"])[0], self.decoder.units
         state = [ops.zeros((batch, units), "float32")] * self.n_states
-        if (
-            self.spec.body.attention
-        ):  # the outputs so far, their logits, and the step as a one-hot row
-            past = ops.zeros((batch, self.spec.head.max_output_length, units), "float32")
-            clock = ops.one_hot(
-                ops.zeros((batch,), "int32"), self.spec.head.max_output_length, dtype="float32"
-            )
+        if self.spec.body.attention:  # the outputs so far, their logits, and a one-hot step
+            steps = self.spec.head.max_output_length
+            past = ops.zeros((batch, steps, units), "float32")
+            clock = ops.one_hot(ops.zeros((batch,), "int32"), steps, dtype="float32")
             state += [past, past, clock]
         return state
 
@@ -160,19 +145,13 @@ class SummaryTitles(Titles):
         # The causal attention, one prefix at a time.
         past, logits, clock = state[self.n_states :]
         past = past + clock[..., None] * output[:, None]
-        logits = (
-            logits + ops.matmul(clock, self.title_attention.kernel)[..., None] * output[:, None]
-        )
+        from_step = ops.matmul(clock, self.title_attention.kernel)[..., None]
+        logits = logits + from_step * output[:, None]
         seen = (ops.cumsum(clock, axis=1) - clock)[..., None] == 0
-        weights = ops.softmax(
-            ops.where(seen, logits + self.title_attention.bias[:, None], -1e30), 1
-        )
-        return ops.sum(weights * past, axis=1), [
-            *rnn_state,
-            past,
-            logits,
-            ops.roll(clock, 1, axis=1),
-        ]
+        biased = logits + self.title_attention.bias[:, None]
+        weights = ops.softmax(ops.where(seen, biased, -1e30), 1)
+        state = [*rnn_state, past, logits, ops.roll(clock, 1, axis=1)]
+        return ops.sum(weights * past, axis=1), state
 
     def emit(self, memory: Inputs, inputs: Inputs, decoded: Tensor, training: bool) -> Inputs:
         ops = self.ops
@@ -207,13 +186,10 @@ class QueryTitles(Titles):
         self.points = spec.body.points
         width, units = spec.body.width, 2 * spec.body.hidden_size
         self.bridge = builder.dense("bridge", width, units)
-        self.decoder = builder.rnn(
-            "decoder", spec.embedder.embed_size + (width if self.points else 0), units
-        )
+        self.decoder = builder.rnn("decoder", spec.embedder.embed_size + width * self.points, units)
         score = "dot" if self.points else "additive"
-        self.attention = builder.attention(
-            Query, "attention", units, width, score=score, units=spec.body.hidden_size
-        )
+        options = {"score": score, "units": spec.body.hidden_size}
+        self.attention = builder.attention(Query, "attention", units, width, **options)
         tied, size = spec.head.tied, spec.embedder.embed_size
         mixed = size if tied else units
         self.mixer = builder.dense("mixer", units + width, mixed, penalised=tied)
@@ -266,9 +242,8 @@ class QueryTitles(Titles):
         if self.spec.head.controlled:
             per_mark = self.mark_weights(decoded) * _LINK_GAIN
             bias = bias + ops.inner_pairs(per_mark, inputs["source_marks"])
-        context, weights = self.attention(
-            decoded, memory["outputs"], values_mask=memory["mask"], bias=bias
-        )
+        outputs, mask = memory["outputs"], memory["mask"]
+        context, weights = self.attention(decoded, outputs, values_mask=mask, bias=bias)
         mixed = self.mixer(ops.concatenate([decoded, context], -1))
         if self.spec.head.controlled:
             mixed = mixed + self.late_controls(inputs["controls"])
@@ -282,12 +257,8 @@ class QueryTitles(Titles):
             return {"words": gate * words, "weights": weights, "copies": (1 - gate) * weights}
         is_owed = ops.cast(inputs["due_words"][..., :1] > 0, "float32")
         due = ops.sigmoid(self.phrase_gate(mixed)) * is_owed
-        return {
-            "words": (1 - due) * gate * words,
-            "weights": weights,
-            "copies": (1 - due) * (1 - gate) * weights,
-            "due": due,
-        }
+        words, copies = (1 - due) * gate * words, (1 - due) * (1 - gate) * weights
+        return {"words": words, "weights": weights, "copies": copies, "due": due}
 
 
 def _average(ops: Ops, chosen: Tensor, values: Tensor) -> Tensor:

@@ -95,7 +95,6 @@ class Body:
 
     @property
     def layer_name(self) -> str:
-        """The class of the user's layer, if there is one."""
         return self.layer_config and json.loads(self.layer_config)["class_name"]
 
     @property
@@ -115,7 +114,6 @@ class Body:
 
     @property
     def is_featurewise(self) -> bool:
-        """Whether the attention has a matrix of steps by steps."""
         return (self.attention or "").startswith("featurewise")
 
     @property
@@ -190,13 +188,10 @@ class Spec:
     def sizes(self) -> dict[str, int]:
         """Return about how many weights train, by the parameters that set them."""
         width = self.embedder.embed_size + self.body.width + self.head.n_components
-        sizes = self.embedder.sizes(self.n_words) | {
-            "hidden_size, n_layers or embed_size": 12
-            * self.body.body_layers
-            * self.body.width
-            * width,
-            "hidden_size, n_components or vocab_size": self.head.n_outputs * self.vector_width,
-        }
+        sizes = self.embedder.sizes(self.n_words)
+        in_body = 12 * self.body.body_layers * self.body.width * width
+        sizes["hidden_size, n_layers or embed_size"] = in_body
+        sizes["hidden_size, n_components or vocab_size"] = self.head.n_outputs * self.vector_width
         if self.body.is_featurewise:
             sizes["max_length, for feature-wise attention"] = self.max_length**2
         return sizes
@@ -226,23 +221,14 @@ class Spec:
 
     def updated(self, values: Mapping[str, Any]) -> Self:
         """Return a copy with those of `values` that are fields, of whichever part."""
-        parts: dict[str, Any] = {
-            name: replace(part, **fields_of(part, values))
-            for name, part in (
-                ("embedder", self.embedder),
-                ("body", self.body),
-                ("head", self.head),
-            )
-        }
+        old = {name: getattr(self, name) for name in ("embedder", "body", "head")}
+        parts = {name: replace(part, **fields_of(part, values)) for name, part in old.items()}
         return replace(self, **fields_of(self, values) | parts)
 
     @classmethod
     def from_flat(cls, values: Mapping[str, Any], embedder: type[EmbedderSpec]) -> Self:
-        """Undo `flat`."""
-        parts: dict[str, Any] = {
-            name: part(**fields_of(part, values))
-            for name, part in (("embedder", embedder), ("body", Body), ("head", Head))
-        }
+        kinds: dict[str, Any] = {"embedder": embedder, "body": Body, "head": Head}
+        parts = {name: kind(**fields_of(kind, values)) for name, kind in kinds.items()}
         return cls(**fields_of(cls, values) | parts)
 
 

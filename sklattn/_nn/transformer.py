@@ -82,9 +82,8 @@ class Transformer(Block):
             shape = TransformerSpec.N_DISTANCES, self.transformer.n_heads
             self.distances = builder.weight(self, "distances", shape)
         self.norm = builder.block(Norm, "norm", transformer=own)
-        self.stages: list[Any] = [
-            builder.block(Layer, f"layer{n}", transformer=own) for n in range(own.n_layers)
-        ]
+        names = (f"layer{n}" for n in range(own.n_layers))
+        self.stages: list[Any] = [builder.block(Layer, name, transformer=own) for name in names]
 
     def call(self, inputs: Inputs, training: bool = False) -> Inputs:
         ops, mask = self.ops, inputs["window_mask"]

@@ -45,9 +45,8 @@ class Cells:
         later = as_tensor(tails)[padded[starts[:, None] + [1, 2, 3]]]
         place_values = np.array([[0, 0, 0], [0, 0, 0], [1, 0, 0], [64, 1, 0], [4096, 64, 1]])
         points = as_tensor(leads)[first] + ops.sum(later * as_tensor(place_values)[size], 1)
-        is_valid = (points >= as_tensor([0, 0, 0x80, 0x800, 0x10000])[size]) & (
-            points <= sys.maxunicode
-        )
+        least = as_tensor([0, 0, 0x80, 0x800, 0x10000])[size]
+        is_valid = (points >= least) & (points <= sys.maxunicode)
         is_valid = is_valid & ~((size == 3) & (points / 0x800 == 0xD800 // 0x800))
         return cls(ops.where(is_valid, points, _REPLACEMENT), n_rows, len(columns))
 
@@ -55,9 +54,8 @@ class Cells:
 def _byte_tables() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return by byte: the size of the character that it starts, and its value first and later."""
     byte = np.arange(_CELL_END_BYTE + 1)
-    sizes = np.array([1, 0, 2, 3, 4, 1])[
-        np.searchsorted([0x80, 0xC0, 0xE0, 0xF0, 0xF8], byte, "right")
-    ]
+    kinds = np.searchsorted([0x80, 0xC0, 0xE0, 0xF0, 0xF8], byte, "right")
+    sizes = np.array([1, 0, 2, 3, 4, 1])[kinds]
     leads = (byte & np.array([0, 0x7F, 0x1F, 0x0F, 0x07])[sizes]) << 6 * np.maximum(sizes - 1, 0)
     leads[0xF8:], leads[_CELL_END_BYTE] = _REPLACEMENT, CELL_END
     return sizes, leads, np.where(sizes == 0, byte & 0x3F, -(2**24))
@@ -105,13 +103,8 @@ def classes(points: Tensor, patterns: dict[str, str]) -> dict[str, Tensor]:
 @cache
 def _changes(fold: Callable[[str], str]) -> dict[int, str]:
     has_forms = r"[\p{Cased}\p{M}\p{Lm}\p{P}\p{Default_Ignorable_Code_Point}]"
-    suspects = (
-        character
-        for character, may_change in zip(
-            _all_characters(), matching(has_forms).tolist(), strict=True
-        )
-        if may_change or not unicodedata.is_normalized("NFKC", character)
-    )
+    marked = zip(_all_characters(), matching(has_forms).tolist(), strict=True)
+    suspects = (c for c, changes in marked if changes or not unicodedata.is_normalized("NFKC", c))
     return {ord(one): folded for one in suspects if (folded := fold(one)) != one}
 
 
@@ -136,9 +129,7 @@ def _compositions(fold: Callable[[str], str]) -> dict[int, int]:
     parts = [own for own in parts if len(own) > 1]
     marks = sorted({mark for own in parts for mark in own[1:]})
     bases = sorted({unicodedata.normalize("NFC", own[:n]) for own in parts for n in (1, 2)})
-    pairs = (
-        (base, mark) for base in bases if len(base) == 1 and fold(base) == base for mark in marks
-    )
+    pairs = ((a, b) for a in bases if len(a) == 1 and fold(a) == a for b in marks)
     return {
         ord(base) * _N_POINTS + ord(mark): ord(both)
         for base, mark in pairs

@@ -25,9 +25,7 @@ def compressed(model: Fitted) -> Fitted:
     is_kept = _largest(np.sum(table**2, axis=1), _TABLE_SHARE, _FEWEST_ROWS)
     is_kept[:n_words] = np.arange(n_words) < len(model.tokenizer.vocabulary_)
     weights["embedding/word_table"] = table * is_kept[:, None]
-    weights = {
-        name: _rounded(own) if name.endswith("_table") else own for name, own in weights.items()
-    }
+    weights = {k: _rounded(v) if k.endswith("_table") else v for k, v in weights.items()}
     model = replace(model, runner=Runner(model.spec, weights))
     if not isinstance(model, Supervised):
         return model

@@ -106,9 +106,8 @@ def _probe_rows(model: Exportable) -> pd.DataFrame:
     columns: dict[Any, Any] = {}
     for column in model.columns:
         if column.kind == "number":
-            values = random.choice(next(quantiles), _N_ROWS) * random.choice(
-                [1, 1, 1.1, -3], _N_ROWS
-            )
+            usual = random.choice(next(quantiles), _N_ROWS)
+            values = usual * random.choice([1, 1, 1.1, -3], _N_ROWS)
             columns[column.name] = np.append(values[1:], np.nan)
         else:
             sizes = random.integers(1, 30 if column.kind == "text" else 2, _N_ROWS - len(_PROBES))

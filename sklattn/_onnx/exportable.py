@@ -38,7 +38,6 @@ class Exportable:
 
     @classmethod
     def of(cls, model: Any) -> Self:
-        """Take `model` apart."""
         check_is_fitted(model)
         first, *others = steps_of(model) or [None]
         if not isinstance(first, BaseAttention):
@@ -47,9 +46,8 @@ class Exportable:
                 f"{type(first).__name__} first. {_DISTILL}"
             )
         _refuse_what_no_graph_holds(first)
-        is_kmeans = len(others) == 1 and isinstance(
-            others[0], KMeans | MiniBatchKMeans | AutoKMeans
-        )
+        kinds = KMeans | MiniBatchKMeans | AutoKMeans
+        is_kmeans = len(others) == 1 and isinstance(others[0], kinds)
         if others and not (is_kmeans and first._model.task.kind == "autoencoding"):
             raise TypeError(
                 f"Only KMeans or AutoKMeans can be exported after an autoencoder, but this "
@@ -59,19 +57,14 @@ class Exportable:
 
     @property
     def columns(self) -> list[Column]:
-        """The columns, in the order of X."""
         estimator, side = self.estimator, self.estimator._model.side
         n = estimator.n_features_in_
-        known = dict(
-            zip(
-                getattr(estimator, "_side_places", ()), side.categories if side else (), strict=True
-            )
-        )
+        side_places = getattr(estimator, "_side_places", ())
+        known = dict(zip(side_places, side.categories if side else (), strict=True))
         columns = []
         for place, name in enumerate(getattr(estimator, "feature_names_in_", range(n))):
-            kind: Any = (
-                "text" if place not in known else "number" if known[place] is None else "category"
-            )
+            if_side = "number" if known.get(place) is None else "category"
+            kind: Any = if_side if place in known else "text"
             label = name if isinstance(name, str) and name else f"x{place}"
             label = "text" if n == 1 and kind == "text" else label
             columns.append(Column(name, f"{label}_column" if label in OUTPUTS else label, kind))
@@ -109,9 +102,7 @@ def _refuse_what_no_graph_holds(estimator: Any) -> None:
             "Python. Serve it from sklattn-lite."
         )
     if name := fitted.spec.body.layer_name:
-        raise ValueError(
-            f"The body is the Keras layer {name}, which cannot be exported. {_DISTILL}"
-        )
+        raise ValueError(f"The body, the Keras layer {name}, cannot be exported. {_DISTILL}")
     if fitted.spec.has_encoder:
         raise ValueError(
             f"A model with an encoder cannot be exported, as that has its own tokenizer. {_DISTILL}"
@@ -121,6 +112,5 @@ def _refuse_what_no_graph_holds(estimator: Any) -> None:
     if estimator._tokenization.analyzer == "char":
         raise ValueError('A model with analyzer="char" cannot be exported. Use sklattn-lite.')
     if index and index.tokenizer:
-        raise ValueError(
-            f"Vectors from a hub cannot be exported, as they have their own tokenizer. {_DISTILL}"
-        )
+        problem = "Vectors from a hub cannot be exported, as they have their own tokenizer."
+        raise ValueError(f"{problem} {_DISTILL}")

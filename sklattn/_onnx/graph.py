@@ -39,9 +39,8 @@ class Graph:
     def __init__(self, model: Fitted, cells: Cells, side: Tensor | None, storage: Storage) -> None:
         self._model, self._side, self._storage, self._n_rows = model, side, storage, cells.n_rows
         self._linear, self._store = getattr(model, "linear", None), getattr(model, "store", None)
-        self._network = OnnxBuilder(model.spec, model.runner.weights(), storage).network(
-            WordEmbedding
-        )
+        builder = OnnxBuilder(model.spec, model.runner.weights(), storage)
+        self._network = builder.network(WordEmbedding)
         words, crc = Words.of(cells, model.tokenizer._tokenization, model.spec.max_length), Crc()
         self._hashes = hashes = Hashes.of(crc, words.points, words.starts, words.lengths)
         vocabulary = list(model.tokenizer.vocabulary_)[len(RESERVED) :]
@@ -51,15 +50,11 @@ class Graph:
         self._vectors = index and vector_rows(index, words, hashes, crc)
         self._word_rows, self._lengths = words.rows, ops.bincount(words.rows, cells.n_rows + 1)
         lengths = self._lengths[:-1]
-        self._whole = Passages(
-            ops.cumsum(lengths, exclusive=True), lengths, ops.arange(cells.n_rows)
-        )
+        starts = ops.cumsum(lengths, exclusive=True)
+        self._whole = Passages(starts, lengths, ops.arange(cells.n_rows))
         #: The clauses, if any count, follow the whole rows among the passages.
-        self._clauses = (
-            self._find_clauses()
-            if self.has_score and self._store and self._store.by_clause
-            else None
-        )
+        by_clause = self.has_score and self._store and self._store.by_clause
+        self._clauses = self._find_clauses() if by_clause else None
 
     @property
     def has_score(self) -> bool:
@@ -91,9 +86,7 @@ class Graph:
             scores += top * (weights[2] / task.temperature)
             scores += entries.sums(entries.with_unseen * entries.with_unseen) * weights[3]
         scores = ops.scatter(scores[: self._n_rows], self._passages.rows, scores, "max")
-        scores = scores.astype(
-            np.float64
-        )  # a selective classifier's threshold may be too small for float32
+        scores = scores.astype(np.float64)  # a threshold may be too small for float32
         below, above = ops.minimum(scores - levels[0], 0), ops.minimum(levels[-1] - scores, 0)
         inside = ops.interp(scores, levels, shares)
         return inside * ops.exp(below) + (1 - shares[-1]) * (1 - ops.exp(above))
@@ -135,18 +128,16 @@ class Graph:
         is_word = steps < lengths
         is_step = is_word | (steps == 0)
         words = ops.where(is_word, passages.starts[:, None] + steps, -1)
-        hashes = ops.where(
-            is_word, self._hashes.words[words], keys_of([RESERVED[UNKNOWN]])[0] % 2**32
-        )
+        of_unknown = keys_of([RESERVED[UNKNOWN]])[0] % 2**32
+        hashes = ops.where(is_word, self._hashes.words[words], of_unknown)
 
         def buckets(own: Tensor, is_used: Tensor) -> Tensor:
             return ops.where(is_used, own % max(spec.embedder.n_buckets, 1) + spec.n_words, 0)
 
         previous = ops.where(steps > 0, self._hashes.words[ops.maximum(words - 1, 0)], 0)
         ids = ops.where(is_word, self._ids[words], is_step.astype(np.int64) * UNKNOWN)
-        pairs = (
-            buckets(joint_hashes(previous, hashes), is_step) if spec.embedder.n_buckets else ids * 0
-        )
+        has_buckets = spec.embedder.n_buckets
+        pairs = buckets(joint_hashes(previous, hashes), is_step) if has_buckets else ids * 0
         slots = [ids[..., None], pairs[..., None]]
         if spec.embedder.subwords == "ngrams":
             ngrams = self._hashes.ngrams[words]
@@ -182,9 +173,8 @@ class Graph:
         if not (linear := self._linear):
             return outputs
         entries, n = self._entries, ops.shape(outputs)[0]
-        if linear.weights.shape[1] > MAX_DENSE_CLASSES and not isinstance(
-            linear.weights, np.ndarray
-        ):
+        is_dense = isinstance(linear.weights, np.ndarray)
+        if linear.weights.shape[1] > MAX_DENSE_CLASSES and not is_dense:
             scores = entries.times(entries.values, linear.weights, self._storage)
         else:
             scores = entries.times_dense(linear.weights, self._storage)

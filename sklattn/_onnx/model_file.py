@@ -39,21 +39,17 @@ def build(model: Exportable, compress: bool) -> onnx.ModelProto:
     """Return the graph of `model`, with its metadata."""
     fitted, columns = model.estimator._model, model.columns
     types = {"number": spox.Tensor(np.float64, ("rows",))}
-    inputs = {
-        c.input: spox.argument(types.get(c.kind, spox.Tensor(np.uint8, ("rows", None))))
-        for c in columns
-    }
+    as_bytes = spox.Tensor(np.uint8, ("rows", None))
+    inputs = {c.input: spox.argument(types.get(c.kind, as_bytes)) for c in columns}
     texts = [Tensor(inputs[c.input]) for c in columns if c.kind == "text"]
     others = [Tensor(inputs[c.input]) for c in columns if c.kind != "text"]
     n_rows = ops.shape((texts + others)[0])[0]
     side = side_features(fitted.side, others, n_rows) if fitted.spec.head.n_side else None
     cells = Cells.decode(texts or [ops.full(n_rows, [0])])
     outputs = _outputs(model, Graph(fitted, cells, side, Storage(compress)))
-    metadata = _metadata(model) | {
-        "inputs": {column.input: _MEANINGS[column.kind] for column in columns},
-        "outputs": {name: _MEANINGS[name] for name in [*outputs, METADATA]},
-        "compressed": compress,
-    }
+    metadata = _metadata(model) | {"compressed": compress}
+    metadata["inputs"] = {column.input: _MEANINGS[column.kind] for column in columns}
+    metadata["outputs"] = {name: _MEANINGS[name] for name in [*outputs, METADATA]}
     outputs[METADATA] = as_tensor([json.dumps(metadata, default=str)])
     built = spox.build(inputs, {name: own.var for name, own in outputs.items()})
     built.producer_name, built.ir_version = "sklattn", _IR_VERSION
@@ -69,14 +65,10 @@ def _outputs(model: Exportable, graph: Graph) -> dict[str, Tensor]:
         if model.clusterer is None:
             return {"vector": vector}
         centres = model.clusterer.cluster_centers_
-        return {
-            "vector": vector,
-            "cluster": ops.argmax(vector @ (2 * centres.T) - np.sum(centres**2, axis=1)),
-        }
+        nearness = vector @ (2 * centres.T) - np.sum(centres**2, axis=1)
+        return {"vector": vector, "cluster": ops.argmax(nearness)}
     if task.kind == "regression":
-        numbers = (
-            graph.outputs.astype(np.float64) * task.slope + task.offset
-        ) * task.scale + task.mean
+        numbers = task.values(graph.outputs.astype(np.float64))
         return {"prediction": numbers[:, 0] if task.flat else numbers}
     logits = graph.outputs / task.temperature
     if task.shift is not None:
@@ -89,9 +81,8 @@ def _outputs(model: Exportable, graph: Graph) -> dict[str, Tensor]:
     logits = ops.log(ops.maximum(own, 1e-12))
     calibrated = ops.softmax(logits / selective.temperature_)
     ordered = ops.softmax(logits / (selective._order_temperature or selective.temperature_))
-    chosen = (
-        (own[:, 1] > task.threshold).astype(np.int64) if len(task.classes) == 2 else ops.argmax(own)
-    )
+    is_binary = len(task.classes) == 2
+    chosen = (own[:, 1] > task.threshold).astype(np.int64) if is_binary else ops.argmax(own)
     chances = ops.pick_each(ordered, chosen[:, None])[:, 0].astype(np.float64)
     if score:
         chances *= selection.chance_of_known(score, selective._unknown_share)
@@ -109,10 +100,8 @@ def _metadata(model: Exportable) -> dict[str, Any]:
         metadata["has_tags"] = True
         metadata["thresholds"] = np.broadcast_to(task.threshold, len(task.classes)).tolist()
     elif task.threshold != 0.5:
-        sides = np.array([1 - task.threshold, task.threshold]) ** (
-            1 / (selective.temperature_ if selective else 1)
-        )
+        temperature = selective.temperature_ if selective else 1
+        sides = np.array([1 - task.threshold, task.threshold]) ** (1 / temperature)
         metadata["thresholds"] = (sides / sides.sum()).tolist()
-    return metadata | (
-        {"precision": selective.precision, "confidence": selective.confidence} if selective else {}
-    )
+    terms = ("precision", "confidence") if selective else ()
+    return metadata | {name: getattr(selective, name) for name in terms}

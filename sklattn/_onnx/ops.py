@@ -173,15 +173,12 @@ def look_up(keys: Tensor, known: Any, values: Any, default: int) -> Tensor:
 def interp(x: Tensor, known_x: np.ndarray, known_y: np.ndarray) -> Tensor:
     """As NumPy's, for a vector."""
     widths = np.diff(known_x, append=np.inf)
-    slopes = np.divide(
-        np.diff(known_y, append=known_y[-1]), widths, where=widths > 0, out=0 * known_y
-    )
+    rises = np.diff(known_y, append=known_y[-1])
+    slopes = np.divide(rises, widths, where=widths > 0, out=0 * known_y)
     x = maximum(x, known_x[0] - 1.0 - np.abs(known_x[0]))
     piece = sum((x[:, None] >= known_x).astype(np.int32), 1)
-    starts, heights, slopes = (
-        as_tensor(own, x.dtype)[piece]
-        for own in (np.append(0, known_x), np.append(known_y[0], known_y), np.append(0, slopes))
-    )
+    lines = np.append(0, known_x), np.append(known_y[0], known_y), np.append(0, slopes)
+    starts, heights, slopes = (as_tensor(own, x.dtype)[piece] for own in lines)
     return heights + slopes * (x - starts)
 
 

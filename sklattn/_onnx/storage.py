@@ -29,9 +29,8 @@ def column_peaks(matrix: sparse.csr_matrix) -> np.ndarray:
 
 def integers(values: np.ndarray) -> Tensor:
     """Return numbers from 0 on as int64, stored in as few bytes as they need."""
-    kind = next(
-        k for k in (np.uint8, np.uint16, np.int64) if values.max(initial=0) <= np.iinfo(k).max
-    )
+    greatest = values.max(initial=0)
+    kind = next(k for k in (np.uint8, np.uint16, np.int64) if greatest <= np.iinfo(k).max)
     return as_tensor(values, kind).astype(np.int64)
 
 
@@ -110,7 +109,6 @@ class Storage:
         return quantized(matrix.data, peaks[matrix.indices])[0], quantized(peaks, peaks)[1]
 
     def sparse_rows(self, matrix: sparse.csr_matrix) -> SparseRows:
-        """Return a sparse matrix."""
         lengths, columns = integers(np.append(np.diff(matrix.indptr), 0)), integers(matrix.indices)
         levels, scales = self._values(matrix)
         values = as_tensor(levels).astype(np.float32) * as_tensor(scales)[columns]

@@ -47,9 +47,8 @@ class Entries:
         gaps = firsts * _BLOCK - ops.cumsum(sizes, exclusive=True)
         places = ops.arange(ops.size(self.rows)) + gaps[self.rows]
         values = ops.scatter(ops.full(n_places, 0, np.float32), places, self.values)
-        columns = ops.reshape(
-            ops.scatter(ops.full(n_places, 0), places, self.columns), [-1, _BLOCK]
-        )
+        scattered = ops.scatter(ops.full(n_places, 0), places, self.columns)
+        columns = ops.reshape(scattered, [-1, _BLOCK])
         found, scales = storage.dense_rows(weights[self.order], columns)
         terms = ops.reshape(ops.reshape(values, [-1, 1, _BLOCK]) @ found, [-1])
         targets = ops.reshape(owners[:, None] * width + np.arange(width), [-1])

@@ -58,9 +58,8 @@ def _without_affixes(words: Words, is_asked: Tensor) -> tuple[Tensor, Tensor, Te
 
     hangul = ops.concatenate([[0] * _MAX_AFFIX, has["hangul"].astype(np.int64)])
     n_hangul = ops.cumsum(hangul)[ends[:, None] + _MAX_AFFIX - 1 - cuts]
-    is_particle = (n_hangul[:, :1] - n_hangul == cuts) & as_tensor(
-        (cuts > 0) & (cuts <= MAX_PARTICLE)
-    )
+    may_be_cut = as_tensor((cuts > 0) & (cuts <= MAX_PARTICLE))
+    is_particle = (n_hangul[:, :1] - n_hangul == cuts) & may_be_cut
     is_stem = is_particle[:, None] & as_tensor(cuts[:, None] == 0) & (lengths > 0)
     for script, (prefixes, suffixes) in SEMITIC.items():
         is_own = (has[script.pattern][words.starts] & ~is_korean)[:, None, None] & (lengths > 1)

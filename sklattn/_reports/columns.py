@@ -49,9 +49,7 @@ def _typed(values: Any) -> pd.Series:
     if hasattr(values, "dtype"):
         values = as_given(pd.Series(values, dtype=object if values.dtype.kind in "OSU" else None))
     narrow = np.float16 | np.float32
-    column = pd.Series(
-        [float(str(v)) if isinstance(v, narrow) else v for v in values], dtype=object
-    )
+    column = pd.Series([float(str(v)) if isinstance(v, narrow) else v for v in values], None, "O")
     kind = pd.api.types.infer_dtype(column[column.notna()])
     if kind in ("integer", "mixed-integer-float") and column.dropna().abs().max() > 2**53:
         return column  # as floats, its whole numbers would lose their last digits
@@ -61,7 +59,6 @@ def _typed(values: Any) -> pd.Series:
 
 
 def shown(column: pd.Series) -> list[str]:
-    """Return each value as text."""
     if column.dtype.kind == "M":  # without a time, if all are at midnight
         column = column.astype(str).where(column.notna())
     return [_as_text(value).encode(errors="replace").decode().strip() for value in column]

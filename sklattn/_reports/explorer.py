@@ -90,9 +90,7 @@ class Explorer:
         """
         self._require_clusters(clusters := list(clusters))
         if len(set(clusters)) < 2 or NOISE in clusters:
-            raise ValueError(
-                f"merge needs two or more clusters, and not the noise; got {clusters}."
-            )
+            raise ValueError(f"merge needs two or more clusters, and no noise; got {clusters}.")
         first, old = int(clusters[0]), self._found.clusters
         found = Clustering(self._found.vectors, np.where(np.isin(old, clusters), first, old), None)
         merged, names = self._copy("_page", "_named_tree"), self._given_names
@@ -105,9 +103,8 @@ class Explorer:
     def labels(self) -> pd.Series:
         """Return the name of each row's cluster, with the index of X, as a classifier's y."""
         index = self._X.index if isinstance(self._X, pd.Series | pd.DataFrame) else None
-        return pd.Series(
-            self._cluster_names()[self._found.clusters].to_numpy(), index, name="cluster"
-        )
+        names = self._cluster_names()[self._found.clusters].to_numpy()
+        return pd.Series(names, index, name="cluster")
 
     def counts(self, column: Any) -> pd.DataFrame:
         """Return how many rows of each cluster have each value of `column`, or are of each period.
@@ -156,9 +153,8 @@ class Explorer:
         if not rows.size:
             return self.similar([], n)
         if rows.ndim != 1 or rows.dtype.kind not in "iu" or rows.min() < 0 or rows.max() >= n_rows:
-            raise ValueError(
-                f"rows must be positions in X, from 0 to {n_rows - 1}. For texts, call similar."
-            )
+            problem = f"rows must be positions in X, from 0 to {n_rows - 1}."
+            raise ValueError(f"{problem} For texts, call similar.")
         texts = [self._texts[row] for row in rows]
         return self._index.nearest(texts, self._found.vectors[rows], n, own=rows)
 
@@ -211,13 +207,11 @@ class Explorer:
         words, names = self._collection.keywords(10), {}
         for node in self._tree.query("level == 'cluster' and cluster >= 0").itertuples():
             typical = [self._texts[row] for row in exemplars(node.rows, self._texts, 5)]
-            names[node.cluster] = function(
-                list(words["word"][words["cluster"] == node.cluster]), typical
-            )
+            keywords = list(words["word"][words["cluster"] == node.cluster])
+            names[node.cluster] = function(keywords, typical)
         return names
 
     def _cluster_names(self) -> pd.Series:
-        """Return the names, by the clusters' numbers."""
         own = self._tree.query("level == 'cluster'").sort_values("cluster")
         return pd.Series(own["name"].to_numpy(), own["cluster"].to_numpy(int))
 
@@ -241,6 +235,5 @@ class Explorer:
     @cached_property
     def _page(self) -> str:
         text = text_columns(self._pipeline, self._X)
-        return document.page(
-            contents.as_json(self._sample, self._tree, text, self._columns, self._notice)
-        )
+        held = contents.as_json(self._sample, self._tree, text, self._columns, self._notice)
+        return document.page(held)

@@ -118,9 +118,8 @@ def highlight(estimator: Any, X: Any, *, target: Any = None, attention: bool = F
             pieces += [(" | " if pieces else "", 0.0), *column]
         if target is not None:
             label += f" (orange for {'it' if str(target) == 'predicted' else target}, blue against)"
-        rows.append(
-            (printable(label), [(printable(text), shade) for text, shade in pieces if text])
-        )
+        pieces = [(printable(text), shade) for text, shade in pieces if text]
+        rows.append((printable(label), pieces))
     return Highlight(rows)
 
 

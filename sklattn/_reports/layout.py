@@ -44,9 +44,8 @@ def _tsne(vectors: np.ndarray, start: np.ndarray) -> np.ndarray:
     index = nearest_neighbors.PrecomputedNeighbors(rows, distances)
     affinities = affinity.PerplexityBasedNN(perplexity=k / 3, knn_index=index)
     method = "fft" if len(vectors) > 5_000 else "bh"  # the faster of the two
-    tsne = TSNE(
-        early_exaggeration_iter=150, n_iter=300, negative_gradient_method=method, random_state=0
-    )
+    iterations = {"early_exaggeration_iter": 150, "n_iter": 300}
+    tsne = TSNE(**iterations, negative_gradient_method=method, random_state=0)
     return np.array(tsne.fit(affinities=affinities, initialization=np.ascontiguousarray(start)))
 
 

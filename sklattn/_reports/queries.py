@@ -31,18 +31,12 @@ class QueryForm:
         texts = read_documents(queries, kind="text", name="queries").joined()
         cells = as_array(self._some, "X")
         if cells.ndim == 1:
-            return (
-                pd.Series(texts, name=self._some.name)
-                if isinstance(self._some, pd.Series)
-                else texts
-            )
+            is_series = isinstance(self._some, pd.Series)
+            return pd.Series(texts, name=self._some.name) if is_series else texts
         known = pd.DataFrame(self._some if isinstance(self._some, pd.DataFrame) else cells)
         usual = [pd.concat([column.mode(), column])[:1] for _, column in known.items()]
-        table = pd.concat(
-            [one.repeat(len(texts)).reset_index(drop=True) for one in usual],
-            axis=1,
-            ignore_index=True,
-        )
+        repeated = [one.repeat(len(texts)).reset_index(drop=True) for one in usual]
+        table = pd.concat(repeated, axis=1, ignore_index=True)
         read = self._indices(cells)
         for index in {index for indices in read for index in indices}:
             table[index] = texts if any(index == indices[0] for indices in read) else ""

@@ -72,11 +72,8 @@ def _doubt(model: Any, X: Any) -> np.ndarray:
         fitted, text = model._model, model._read(X)
         if not fitted.linear:  # all that is left is how unlike the training rows it is
             vectors = fitted.vectors(text)
-            return (
-                -fitted.store.prototypes.nearest_vector(vectors)
-                if fitted.store
-                else 0 * vectors[:, 0]
-            )
+            store = fitted.store
+            return -store.prototypes.nearest_vector(vectors) if store else 0 * vectors[:, 0]
         return np.abs(fitted.network_outputs(text) - fitted.linear.scores(text.corpus)).sum(axis=1)
     if np.ndim(model.predict(_safe_indexing(X, [0]))) == 2:  # several labels
         if hasattr(model, "predict_proba"):

@@ -49,20 +49,15 @@ class Values:
             return cls(places, list(map(str, found)), True, [own.ordinal for own in found])
         if column.dtype.kind in "iuf":
             ranks = column.rank(method="min").astype(float)
-            keys = (
-                (ranks - 1) * _RANGES // ranks.count() if ranks.nunique() > _MOST_NUMBERS else ranks
-            )
+            are_many = ranks.nunique() > _MOST_NUMBERS
+            keys = (ranks - 1) * _RANGES // ranks.count() if are_many else ranks
             ends = ranks.groupby(keys).agg(["idxmin", "idxmax"])
             labels = [" to ".join(dict.fromkeys(texts[own])) for own in ends.to_numpy()]
             return cls(ends.index.get_indexer(keys), labels, True)
         key_of = {own: " ".join(_OUTER.sub("", fold(own)).split()) or own for own in set(texts)}
         keys = texts.map(key_of)
-        order = (
-            keys[texts != ""]
-            .value_counts(sort=False)
-            .sort_values(ascending=False, kind="stable")
-            .index
-        )
+        counts = keys[texts != ""].value_counts(sort=False)
+        order = counts.sort_values(ascending=False, kind="stable").index
         spellings = texts.value_counts(sort=False).sort_values(kind="stable").index
         usual = {key_of[own]: own for own in spellings}  # the commonest comes last
         return cls(order.get_indexer(keys), [_tidied(usual[key]) for key in order], False)
@@ -78,9 +73,8 @@ def _periods(column: pd.Series, texts: pd.Series) -> pd.Series | None:
     distinct = pd.Series(texts[texts != ""].unique(), dtype=object)
 
     def most_are(found: pd.Series) -> bool:
-        return bool(
-            len(distinct) and texts.isin(distinct[found]).sum() >= _MOSTLY * (texts != "").sum()
-        )
+        n_found = texts.isin(distinct[found]).sum()
+        return bool(len(distinct) and n_found >= _MOSTLY * (texts != "").sum())
 
     if column.dtype.kind not in "iuf" and most_are(distinct.map(_DATE.search).notna()):
         dates = _dates(distinct)
@@ -91,9 +85,8 @@ def _periods(column: pd.Series, texts: pd.Series) -> pd.Series | None:
     years = distinct.map(lambda text: (found := _YEAR.match(text)) and found[1]).dropna()
     if not most_are(distinct.index.isin(years.index)):
         return None
-    return texts.map(
-        years.map(lambda year: pd.Period(year=int(year), freq="Y")).set_axis(distinct[years.index])
-    )
+    periods = years.map(lambda year: pd.Period(year=int(year), freq="Y"))
+    return texts.map(periods.set_axis(distinct[years.index]))
 
 
 def _dates(texts: pd.Series) -> pd.Series:

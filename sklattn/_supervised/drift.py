@@ -56,9 +56,8 @@ def change(new: np.ndarray, checked: np.ndarray, classes: np.ndarray) -> str | N
     fallen = np.flatnonzero(np.mean(drawn <= new[:n], axis=0) < _LEVEL)
     found = [_FALLS[own].format(now[own], then[own]) for own in fallen[:1]]
     expected = total[n:] * n_new / (n_new + n_checked)
-    mixes = np.vstack(
-        [new[n:], random.multivariate_hypergeometric(total[n:], n_new, _PERMUTATIONS)]
-    )
+    shuffled = random.multivariate_hypergeometric(total[n:], n_new, _PERMUTATIONS)
+    mixes = np.vstack([new[n:], shuffled])
     gaps = (mixes - expected) ** 2 / np.maximum(expected, 1e-9)
     if np.mean(gaps.sum(axis=1) >= gaps[0].sum() - 1e-9) < _LEVEL:
         most = int(gaps[0].argmax())

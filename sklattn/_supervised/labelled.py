@@ -32,16 +32,8 @@ class Labelled:
         return len(self.targets)
 
     def __getitem__(self, rows: np.ndarray) -> Self:
-        return replace(
-            self,
-            corpus=self.corpus.take(rows),
-            targets=self.targets[rows],
-            weights=self.weights[rows],
-            strata=self.strata[rows],
-            soft=None if self.soft is None else self.soft[rows],
-            positions=self.positions[rows],
-            splits=self.splits[rows],
-        )
+        arrays = {k: v[rows] for k, v in vars(self).items() if isinstance(v, np.ndarray)}
+        return replace(self, corpus=self.corpus.take(rows), **arrays)
 
     def distinct(self) -> Self:
         """Return each text with each of its targets once. Copies are no further evidence."""
@@ -60,5 +52,4 @@ class Labelled:
         return np.sort(order[kept])
 
     def at_most(self, n_words: float, seed: int) -> Self:
-        """Return that sample."""
         return self if len(self.corpus.codes) <= n_words else self[self.sample(n_words, seed)]

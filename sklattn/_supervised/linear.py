@@ -39,7 +39,6 @@ _RIVALS = 32
 
 
 def most_features(head: Head) -> int:
-    """Return how many n-grams a model with that `head` keeps."""
     return _MAX_FEATURES if _is_sparse(head) else min(_MAX_FEATURES, _MAX_WEIGHTS // head.n_outputs)
 
 
@@ -64,13 +63,11 @@ class Linear:
 
     @classmethod
     def fit(cls, rows: Labelled, head: Head, seed: int) -> Self:
-        """Learn the outputs that `head` describes."""
         n_words = _MAX_WORDS if _is_sparse(head) else min(_MAX_WORDS, _MAX_WORK / head.n_outputs)
         sample = rows.sample(n_words, seed)
         own = rows[sample] if len(sample) < len(rows) else rows
-        model = cls._solved(
-            own, head, seed, _are_long(own) and cls._magnifying_helps(own, head, seed)
-        )
+        magnify = _are_long(own) and cls._magnifying_helps(own, head, seed)
+        model = cls._solved(own, head, seed, magnify)
         if _are_long(rows):  # so many words are then few rows, and the others are needed too
             rest = np.random.default_rng(seed).permutation(np.setdiff1d(range(len(rows)), sample))
             for block in blocks(len(rest)) if len(rest) else ():
@@ -160,11 +157,8 @@ class Linear:
         gram = (self.moves(ngrams) @ ngrams.T).toarray() + side_moves @ side.T
         dual_coef = ridge_step(gram, row_weights, residuals)
         change = (side_moves.T @ dual_coef).astype(np.float32)
-        return replace(
-            self.added(ngrams, dual_coef),
-            side_weights=self.side_weights + _SIDE_SCALE * change[:-1],
-            bias=self.bias + change[-1],
-        )
+        side_weights, bias = self.side_weights + _SIDE_SCALE * change[:-1], self.bias + change[-1]
+        return replace(self.added(ngrams, dual_coef), side_weights=side_weights, bias=bias)
 
     def moves(self, ngrams: sparse.csr_matrix) -> sparse.csr_matrix:
         """Return how each row moves the weights: the less, the more rows held an n-gram."""
@@ -190,12 +184,8 @@ class Linear:
             weights = self.weights @ matrix
         else:  # a new class starts with no weights, as the mean of the others' is not sparse
             weights = self.weights @ sparse.csr_matrix(matrix == 1, dtype=np.float32)
-        return replace(
-            self,
-            weights=weights,
-            side_weights=self.side_weights @ matrix,
-            bias=(self.bias @ matrix + shift).astype(np.float32),
-        )
+        bias = (self.bias @ matrix + shift).astype(np.float32)
+        return replace(self, weights=weights, side_weights=self.side_weights @ matrix, bias=bias)
 
     def scores(self, corpus: Corpus) -> np.ndarray:
         scores = self.tfidf.times(corpus, self.weights)
@@ -253,9 +243,6 @@ def _wanted(rows: Labelled, head: Head) -> np.ndarray:
     """Return each row's numbers, or the margins that its labels ask for."""
     if head.task == "regression":
         return rows.targets
-    has = (
-        rows.targets
-        if rows.targets.ndim == 2
-        else rows.targets[:, None] == np.arange(head.n_outputs)
-    )
+    targets = rows.targets
+    has = targets if targets.ndim == 2 else targets[:, None] == np.arange(head.n_outputs)
     return np.where(has, np.int8(MARGIN), np.int8(-MARGIN))

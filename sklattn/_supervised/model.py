@@ -25,7 +25,6 @@ class Supervised(Fitted[Any]):
         return 1 - self.linear.share if self.linear else 1.0
 
     def network_outputs(self, text: Encoded) -> np.ndarray:
-        """Return what the network alone gives."""
         return self.engine(text).collect("call", text.inputs, text.corpus.lengths)
 
     def outputs(self, text: Encoded) -> np.ndarray:

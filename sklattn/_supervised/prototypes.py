@@ -1,7 +1,7 @@
 """What a model keeps of its training rows: the means of small groups of them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -39,9 +39,7 @@ class Prototypes:
         return cls(vectors, ngrams, np.ones(len(strata)), strata)._merged(n_groups)
 
     def __getitem__(self, rows: np.ndarray) -> Self:
-        return type(self)(
-            self.vectors[rows], self.ngrams[rows], self.sizes[rows], self.strata[rows]
-        )
+        return type(self)(*(getattr(self, own.name)[rows] for own in fields(self)))
 
     def widened(self, n_ngrams: int) -> Self:
         """Return the same, for a TF-IDF that has been extended to that many columns."""
@@ -62,13 +60,10 @@ class Prototypes:
         return both._merged(np.where(full, _room(counts) // 2, counts)) if full.any() else both
 
     def _merged(self, n_groups: np.ndarray) -> Self:
-        groups = [
-            group
-            for stratum in np.unique(self.strata)
-            for group in _halved(
-                self.vectors, np.flatnonzero(self.strata == stratum), int(n_groups[stratum])
-            )
-        ]
+        groups = []
+        for stratum in np.unique(self.strata):
+            rows = np.flatnonzero(self.strata == stratum)
+            groups += _halved(self.vectors, rows, int(n_groups[stratum]))
         members, ends = np.concatenate(groups), np.cumsum([0, *map(len, groups)])
         shape = len(groups), len(self.sizes)
         sums = sparse.csr_matrix((self.sizes[members], members, ends), shape)
@@ -165,7 +160,6 @@ class PrototypeStore:
         return products.max(axis=1), np.bincount(rows, values * values, len(corpus))
 
     def state(self) -> dict[str, Any]:
-        """Return plain data and arrays."""
         own = self.prototypes
         prototypes = [own.vectors, to_arrays(own.ngrams), own.sizes, own.strata]
         return {
@@ -180,24 +174,18 @@ class PrototypeStore:
 
     @classmethod
     def from_state(cls, state: Mapping[str, Any]) -> Self:
-        """Undo `state`."""
         tfidf, (vectors, parts, sizes, strata) = Tfidf(**state["tfidf"]), state["prototypes"]
         ngrams = from_arrays(parts, (len(sizes), len(tfidf)))
         prototypes = Prototypes(vectors, ngrams, sizes, strata)
         later = {key: state[key] for key in ("by_clause", "per_ngram") if key in state}
-        return cls(
-            tfidf, prototypes, state["n_rows"], state["settled"], state["reference"], **later
-        )
+        n_rows, has_had_fit, known = state["n_rows"], state["settled"], state["reference"]
+        return cls(tfidf, prototypes, n_rows, has_had_fit, known, **later)
 
     def joined(self, tfidf: Tfidf, later: Prototypes, n_rows: int, has_had_fit: bool) -> Self:
         """Return a copy that also holds `n_rows` further rows, under an extended `tfidf`."""
-        return replace(
-            self,
-            tfidf=tfidf,
-            prototypes=self.prototypes.joined(later),
-            n_rows=self.n_rows + n_rows,
-            has_had_fit=self.has_had_fit or has_had_fit,
-        )
+        both = replace(self, tfidf=tfidf, prototypes=self.prototypes.joined(later))
+        has_had_fit |= self.has_had_fit
+        return replace(both, n_rows=self.n_rows + n_rows, has_had_fit=has_had_fit)
 
     def relabelled(self, codes: np.ndarray) -> Self:
         """Return a copy in which stratum ``i`` is ``codes[i]``."""

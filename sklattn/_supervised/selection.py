@@ -101,10 +101,7 @@ class CheckedRows:
         counts, fewest = self._counts[:, order], fewest_rows(precision, confidence)
         n, n_rows, n_trained = round(counts[-1].sum()), len(order), int(self.is_trained.sum())
         if not n:
-            return (
-                "The model was trained on 100% of these texts. Calibrate on rows that it has not "
-                "seen."
-            )
+            return "The model was trained on 100% of these texts. Calibrate on unseen rows."
         lower = (p / 100 for p in range(math.ceil(100 * precision) - 1, 0, -1))
         best = next((p for p in lower if self.threshold(p, confidence) < math.inf), None)
         end = f" These rows support precision={best}." if best else ""

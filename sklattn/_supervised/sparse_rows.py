@@ -16,12 +16,10 @@ def strongest(matrix: sparse.csr_matrix, n: int) -> sparse.csr_matrix:
 
 
 def to_arrays(matrix: sparse.csr_matrix) -> list[np.ndarray]:
-    """Return the arrays that make up `matrix`."""
     return [matrix.data, matrix.indices, matrix.indptr]
 
 
 def from_arrays(arrays: Sequence[np.ndarray], shape: tuple[int, int]) -> sparse.csr_matrix:
-    """Undo `to_arrays`."""
     matrix = sparse.csr_matrix(tuple(arrays), shape, copy=True)
     matrix.check_format()  # SciPy trusts the indices
     return matrix

@@ -129,9 +129,8 @@ def svms_on_near_rows(
             others = np.union1d(nearest, random.choice(others, n // 3))
         rows = np.append(own, others)
         for _ in range(_ROUNDS):
-            columns, found = _on_used_columns(
-                X[rows], is_own[rows], weights[rows], n_ngrams, seed, magnify
-            )
+            problem = X[rows], is_own[rows], weights[rows]
+            columns, found = _on_used_columns(*problem, n_ngrams, seed, magnify)
             if len(rows) >= np.count_nonzero(weights):
                 break
             scores = np.bincount(columns, found[:-1], X.shape[1])

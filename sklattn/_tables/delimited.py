@@ -1,4 +1,7 @@
-"""Read CSV as RFC 4180 says, and refuse what would merge or invent rows."""
+"""Read CSV as RFC 4180 says, and refuse what would merge or invent rows.
+
+pandas lets a stray quote swallow rows, fills short ones in silence, and gives no row numbers.
+"""
 
 import csv
 import re

@@ -31,9 +31,8 @@ def without_further_headers(header: Sequence[str], rows: Iterator[Row]) -> Itera
     """Skip what Qualtrics puts below its header: the questions, and in CSV their ids."""
     first, n_skipped = list(islice(rows, 2)), 0
     for index, (_, cells) in enumerate(first):
-        are_questions = ("responseid", "response id") in zip(
-            map(key, header), map(key, cells), strict=False
-        )
+        by_name = zip(map(key, header), map(key, cells), strict=False)
+        are_questions = ("responseid", "response id") in by_name
         if are_questions or any(str(cell).startswith('{"ImportId"') for cell in cells):
             n_skipped = index + 1
     return chain(first[n_skipped:], rows)

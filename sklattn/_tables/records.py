@@ -111,7 +111,6 @@ def _paths(record: dict[str, Any]) -> Iterator[str]:
 
 
 def import_parquet() -> Any:
-    """Return ``pyarrow.parquet``."""
     try:
         import pyarrow.parquet
     except ImportError as error:

@@ -19,21 +19,16 @@ def read_workbook(source: Source, wanted: Sequence[str]) -> tuple[list[str], Ite
     """Return the header, the rows below it, and the header's own number."""
     sheet, first = _find_sheet(source, wanted)
     (top, left), (header, *below) = sheet.start, sheet.to_python()[first:]
-    rows = {
-        number: cells
-        for number, cells in enumerate(below, top + first + 1)
-        if cells.count("") < len(cells)
-    }
+    numbered = enumerate(below, top + first + 1)
+    rows = {number: cells for number, cells in numbered if cells.count("") < len(cells)}
     for (start, column), (end, _) in _merged_ranges(source, sheet):
         if start in rows and 0 <= column - left < len(header):
             for number in filter(rows.__contains__, range(start + 1, end + 1)):
                 rows[number][column - left] = rows[start][column - left]
     used = [i for i, cells in enumerate(zip(header, *rows.values(), strict=True)) if width(cells)]
-    return (
-        [str(_value(header[i])).strip() for i in used],
-        ((number + 1, [_value(cells[i]) for i in used]) for number, cells in rows.items()),
-        top + first + 1,
-    )
+    names = [str(_value(header[i])).strip() for i in used]
+    records = ((number + 1, [_value(cells[i]) for i in used]) for number, cells in rows.items())
+    return names, records, top + first + 1
 
 
 def count_sheets(source: Source) -> int:
@@ -63,9 +58,8 @@ def _find_sheet(source: Source, wanted: Sequence[str]) -> tuple[Any, int]:
     with _opened(source) as book:
         names = [n for n in book.sheet_names if source.sheet is None or key(n) == key(source.sheet)]
         if not names:
-            raise ValueError(
-                f"{source} has no sheet {source.sheet!r}. Its sheets are {book.sheet_names}."
-            )
+            problem = f"{source} has no sheet {source.sheet!r}."
+            raise ValueError(f"{problem} Its sheets are {book.sheet_names}.")
         for name in names:
             try:
                 sheet = book.get_sheet_by_name(name, load_merged_cells=source.format != ".ods")
@@ -76,9 +70,8 @@ def _find_sheet(source: Source, wanted: Sequence[str]) -> tuple[Any, int]:
             if (first := find_header(top, wanted)) is not None:
                 found[name] = sheet, first
     if len(found) > 1:
-        raise ValueError(
-            f"{source} has those columns in the sheets {list(found)}. Choose one with --sheet."
-        )
+        problem = f"{source} has those columns in the sheets {list(found)}."
+        raise ValueError(f"{problem} Choose one with --sheet.")
     if found:
         return found.popitem()[1]
     if problems:

@@ -66,9 +66,8 @@ def _write_csv(parts: Parts, file: Any, separator: str = ",") -> None:
     for number, part in enumerate(parts):
         rows = chain([] if number else [part.columns], python_rows(part))
         # With every text in quotes, another locale's separator inside one cannot start a cell.
-        writer = csv.writer(
-            text := io.StringIO(), delimiter=separator, quoting=csv.QUOTE_NONNUMERIC
-        )
+        text = io.StringIO()
+        writer = csv.writer(text, delimiter=separator, quoting=csv.QUOTE_NONNUMERIC)
         writer.writerows(map(guarded, row) for row in rows)
         file.write(text.getvalue().encode())
 

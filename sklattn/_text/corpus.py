@@ -1,7 +1,5 @@
 """Tokenised rows, stored without padding."""
 
-from __future__ import annotations
-
 from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -47,7 +45,7 @@ class Corpus:
     are_characters: bool = False
 
     @classmethod
-    def build(cls, rows: Iterable[list[str]], known: Sequence[str] = RESERVED) -> Corpus:
+    def build(cls, rows: Iterable[list[str]], known: Sequence[str] = RESERVED) -> "Corpus":
         """Encode `rows`. The words in `known` get the first codes."""
         index = defaultdict(count(len(known)).__next__, zip(known, count()))
         codes, offsets = array("i"), array("q", [0])
@@ -57,7 +55,7 @@ class Corpus:
         return cls(list(index), np.asarray(codes), np.asarray(offsets))
 
     @classmethod
-    def of(cls, documents: Documents, max_length: int, known: Sequence[str] = RESERVED) -> Corpus:
+    def of(cls, documents: Documents, max_length: int, known: Sequence[str] = RESERVED) -> "Corpus":
         """Encode `documents`, and count those that are cut. `MAX_WORDS` cuts none, but refuses."""
         n_truncated = 0
 
@@ -125,7 +123,7 @@ class Corpus:
         mask = steps < self.lengths[rows, None]
         return np.where(mask, self.codes.take(self.offsets[rows, None] + steps, mode="clip"), PAD)
 
-    def take(self, rows: np.ndarray) -> Corpus:
+    def take(self, rows: np.ndarray) -> "Corpus":
         """Return what `build` would have made of `rows` alone."""
         lengths, reserved = self.lengths[rows], np.arange(len(RESERVED))
         offsets = np.append(0, np.cumsum(lengths))
@@ -141,7 +139,7 @@ class Corpus:
             self.are_characters,
         )
 
-    def parts(self, n_words: int = _WORDS_PER_PART) -> Iterator[tuple[np.ndarray, Corpus]]:
+    def parts(self, n_words: int = _WORDS_PER_PART) -> "Iterator[tuple[np.ndarray, Corpus]]":
         """Yield runs of rows, and their corpus, that are small enough to work on at once."""
         if len(self.codes) <= n_words:
             yield np.arange(len(self)), self
@@ -150,7 +148,7 @@ class Corpus:
         for rows in np.split(np.arange(len(self)), ends):
             yield rows, self.take(rows) if len(ends) else self
 
-    def recoded(self, known: Sequence[str]) -> Corpus:
+    def recoded(self, known: Sequence[str]) -> "Corpus":
         """Return the same rows, with the first codes for the words in `known`."""
         index = {word: code for code, word in enumerate(known)}
         codes = np.array([index.setdefault(word, len(index)) for word in self.words], np.int32)
@@ -159,18 +157,16 @@ class Corpus:
     def counts(self) -> sparse.csr_matrix:
         """Return how often each row holds each code."""
         ones = (self.codes > UNKNOWN).astype(np.float32)
-        counts = sparse.csr_matrix(
-            (ones, self.codes, self.offsets), shape=(len(self), len(self.words)), copy=True
-        )
+        shape = len(self), len(self.words)
+        counts = sparse.csr_matrix((ones, self.codes, self.offsets), shape, copy=True)
         counts.sum_duplicates()
         counts.eliminate_zeros()
         return counts
 
     def document_frequency(self) -> np.ndarray:
-        """Return the number of rows that hold each code."""
         return np.bincount(self.counts().indices, minlength=len(self.words))
 
-    def distinct(self) -> Corpus:
+    def distinct(self) -> "Corpus":
         """Return the first of each set of equal rows, with the same codes."""
         first = np.unique(self.duplicate_groups(), return_index=True)[1]
         return self if len(first) == len(self) else self.take(first).recoded(self.words)

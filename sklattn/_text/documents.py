@@ -1,7 +1,5 @@
 """Rows of text or of token ids, and the words that a model reads of them."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, TypeVar
@@ -51,7 +49,7 @@ class Documents:
     def __len__(self) -> int:
         return len(self.cells)
 
-    def __getitem__(self, rows: Any) -> Documents:
+    def __getitem__(self, rows: Any) -> "Documents":
         side = None if self.side is None else self.side.iloc[rows]
         return replace(self, cells=self.cells[rows], side=side)
 
@@ -92,8 +90,8 @@ class Documents:
             row = [cell[:n_characters] for cell in row]
         columns = [find(cell, limit and limit + 1) for cell in row]
         if self.are_characters and any(columns):
-            for column, cell in zip(columns[:-1], row, strict=False):
-                column.append(end(cell))
+            for found, cell in zip(columns[:-1], row, strict=False):
+                found.append(end(cell))
         if limit is None or sum(map(len, columns)) <= limit:
             return columns, is_cut
         order = list(range(len(columns)))
@@ -149,17 +147,14 @@ class Documents:
             for row in range(len(self))
             for column, start, end, spelling in self.locate(row, limit) or [(0, 0, 0, "")]
         ]
-        tokens = pd.DataFrame(
-            records, columns=["row", "column", "token", "start", "end"], dtype=object
-        )
+        tokens = pd.DataFrame(records, None, ["row", "column", "token", "start", "end"], object)
         tokens = tokens.astype({"row": int, "start": int, "end": int})
         return tokens if with_column or len(names) > 1 else tokens.drop(columns="column")
 
-    def with_tokenization(self, tokenization: Tokenization) -> Documents:
-        """Return these rows, to be cut into words in that way."""
+    def with_tokenization(self, tokenization: Tokenization) -> "Documents":
         return Documents(self.cells, self.kind, self.names, tokenization, self.side)
 
-    def analyzed(self, analyzer: str) -> Documents:
+    def analyzed(self, analyzer: str) -> "Documents":
         """Return these rows, to be read by that analyzer. Token ids have no characters."""
         own = replace(self.tokenization, analyzer=analyzer)
         return self.with_tokenization(own) if self.kind == "text" else self

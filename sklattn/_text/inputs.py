@@ -1,7 +1,5 @@
 """The one place where X enters: it becomes text, token ids or side columns here."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
@@ -62,7 +60,7 @@ def read_more(estimator: BaseEstimator, X: Any, like: Documents, name: str) -> D
         raise ValueError(f"{name} must hold rows like those of X. {error}") from None
 
 
-def _read_like_before(estimator: BaseEstimator, table: _Table) -> Documents:
+def _read_like_before(estimator: BaseEstimator, table: "_Table") -> Documents:
     """Read `table` as the estimator read its first X, whatever values it holds."""
     if side_indices := getattr(estimator, "_side_places", ()):
         table.require_columns()
@@ -83,7 +81,7 @@ class _Table:
     names: list[Any]
 
     @classmethod
-    def of(cls, X: Any, name: str) -> _Table:
+    def of(cls, X: Any, name: str) -> "_Table":
         cells = as_array(X, name)
         names = list(getattr(X, "columns", range(cells.shape[1] if cells.ndim == 2 else 1)))
         return cls(X, name, cells, names)
@@ -117,13 +115,9 @@ class _Table:
 
     def named_numbers(self) -> list[int]:
         """Return the positions of the columns that have a name and hold numbers or booleans."""
-        return [
-            index
-            for index, name in enumerate(self.names)
-            if isinstance(name, str)
-            and not _TOKEN_COLUMN.fullmatch(name)
-            and _holds_numbers(self.frame.iloc[:, index])
-        ]
+        named = (i for i, name in enumerate(self.names) if isinstance(name, str))
+        not_tokens = (i for i in named if not _TOKEN_COLUMN.fullmatch(self.names[i]))
+        return [i for i in not_tokens if _holds_numbers(self.frame.iloc[:, i])]
 
     def side_indices(self, asked: Any) -> list[int]:
         """Return the positions of the columns that are `asked` for, and of those of numbers."""
@@ -155,7 +149,6 @@ class _Table:
 
 
 def listed_columns(asked: Any) -> list[Any]:
-    """Return the value of ``side_columns`` as a list."""
     if asked is None:
         return []
     return [asked] if isinstance(asked, str | Integral) else list(asked)
@@ -297,9 +290,8 @@ def _as_ids(cells: np.ndarray, name: str) -> np.ndarray:
     if ids.dtype.kind == "f" and (ids % 1).any():
         raise ValueError(f"{name} holds fractional values. {advice}")
     if ids.max() >= MAX_VOCABULARY:
-        raise ValueError(
-            f"{name} holds the id {int(ids.max())}; the limit is {MAX_VOCABULARY - 1:,}."
-        )
+        limit = MAX_VOCABULARY - 1
+        raise ValueError(f"{name} holds the id {int(ids.max())}; the limit is {limit:,}.")
     return ids.astype(np.int32)
 
 

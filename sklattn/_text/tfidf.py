@@ -88,14 +88,12 @@ class Tfidf:
 
     @classmethod
     def empty(cls, are_ids: bool) -> Self:
-        """Return one that has seen no row."""
         return cls(np.zeros(0, np.uint32), np.zeros(0, np.float32), 0, are_ids)
 
     def __len__(self) -> int:
         return len(self.keys)
 
     def state(self) -> dict[str, object]:
-        """Return the constructor's arguments."""
         return {name: value for name, value in vars(self).items() if name[0] != "_"}
 
     def extended(self, corpus: Corpus, most: int, recount: bool = True) -> Self:
@@ -151,9 +149,8 @@ class Tfidf:
             starts = np.flatnonzero(np.diff(columns, prepend=-1))
             pointers, shape = np.append(starts, len(rows)), (len(part), len(starts))
             used = sparse.csc_matrix((values.astype(np.float32), rows, pointers), shape)
-            product[members] = safe_sparse_dot(
-                used, _take(matrix, columns[starts]), dense_output=True
-            )
+            needed = _take(matrix, columns[starts])
+            product[members] = safe_sparse_dot(used, needed, dense_output=True)
         return product
 
     def _one_times(self, keys: np.ndarray, matrix: Matrix) -> np.ndarray:

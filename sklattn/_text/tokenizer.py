@@ -18,7 +18,6 @@ from sklattn._text.words import join_words
 
 
 def describe_cut(corpus: Corpus, max_length: int) -> str:
-    """Return the warning for a corpus in which some rows were cut."""
     share = corpus.n_truncated / len(corpus)
     return (
         f"{f'{share:.0%}' if share >= 0.01 else 'Under 1%'} of the texts are cut at "
@@ -127,9 +126,7 @@ class TextTokenizer(TransformerMixin, BaseEstimator):
         Equally common words are sorted, as the order that they came in would spell out a text.
         """
         vocabulary, common = self.vocabulary_, np.flatnonzero(counts >= self.min_count)
-        ranked = sorted(
-            zip((-counts[common]).tolist(), map(words.__getitem__, common), strict=True)
-        )
+        ranked = sorted(zip((-counts[common]).tolist(), [words[i] for i in common], strict=True))
         for _, word in ranked:
             if len(vocabulary) >= (size or self.vocab_size):
                 break

@@ -181,9 +181,8 @@ def is_wordlike(word: str) -> bool:
 
 def needs_space(left: str, right: str) -> bool:
     """Return whether two neighbouring words are usually written apart."""
-    return not (_BINDS_RIGHT.search(left) or _BINDS_LEFT.match(right)) and not (
-        _UNSPACED.search(left[-1:]) and _UNSPACED.match(right)
-    )
+    are_unspaced = _UNSPACED.search(left[-1:]) and _UNSPACED.match(right)
+    return not (_BINDS_RIGHT.search(left) or _BINDS_LEFT.match(right) or are_unspaced)
 
 
 def join_words(words: list[str]) -> str:

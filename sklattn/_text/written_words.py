@@ -37,13 +37,9 @@ def text_columns(pipeline: Any, X: Any) -> list[tuple[str, pd.Series]]:
         documents = text_step.documents()
         columns = [documents.joined()] if documents.kind == "ids" else documents.cells.T
         for name, cells in zip(documents.names, columns, strict=False):
-            found.setdefault(
-                tuple(cells),
-                getattr(text_step.X, "name", name) if len(columns) == 1 and name == 0 else name,
-            )
-    names = [
-        name if isinstance(name, str) else f"Text {n}" for n, name in enumerate(found.values(), 1)
-    ]
+            alone = len(columns) == 1 and name == 0
+            found.setdefault(tuple(cells), getattr(text_step.X, "name", name) if alone else name)
+    names = [v if isinstance(v, str) else f"Text {n}" for n, v in enumerate(found.values(), 1)]
     return list(zip(numbered(names), (pd.Series(own, dtype=object) for own in found), strict=True))
 
 
@@ -101,9 +97,7 @@ def attention_steps(estimator: Any, X: Any) -> list[TextStep]:
     """Return the attention estimators in `estimator`, each with the X that reaches it."""
     found = [r for r in text_steps(estimator, X) if hasattr(r.step, "explain")]
     if not found:
-        raise ValueError(
-            "Expected a fitted attention estimator, or a pipeline in which one reads the text."
-        )
+        raise ValueError("Expected a fitted attention estimator, or a pipeline with one for X.")
     return found
 
 

@@ -105,6 +105,5 @@ def _asked_fields(objective: Objective) -> dict[str, Any]:
     fields = vars(settings) | resolved | {"encoder_pace": pace}
     fields |= {"body_layers": fields.pop("n_layers"), "body_heads": fields.pop("n_heads")}
     body, fields["own_loss"] = plain_body(fields.pop("body")), fields.get("loss") is not None
-    return fields | (
-        {"body_kind": body} if isinstance(body, str) else {"body_kind": "custom"} | body
-    )
+    of_body = {"body_kind": body} if isinstance(body, str) else {"body_kind": "custom"} | body
+    return fields | of_body

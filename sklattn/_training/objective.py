@@ -73,7 +73,6 @@ class Objective(Generic[S]):
 
     @property
     def attention(self) -> str | None:
-        """The attention's name."""
         chosen = self.settings.attention
         return self.best_attention if chosen is True else chosen or None
 
@@ -121,11 +120,8 @@ class Objective(Generic[S]):
 
     def windows(self, corpus: Corpus, spec: Spec, strata: np.ndarray | None) -> Windows | None:
         """Return the stretches to train on, unless a word's position means something."""
-        if (
-            self.data.documents.kind == "ids"
-            or spec.body.is_featurewise
-            or spec.body.attends_before
-        ):
+        reads_positions = spec.body.is_featurewise or spec.body.attends_before
+        if self.data.documents.kind == "ids" or reads_positions:
             return None
         return Windows.of(corpus, spec.max_length, strata)
 

@@ -61,9 +61,8 @@ class TrainingRun(Generic[M]):
                 "each whole. Set max_length, or CUDA_VISIBLE_DEVICES=-1 to use the CPU."
             )
         rows, size = np.union1d(plan.training_rows, plan.validation_rows), plan.batch_size
-        self._all_rows = Batches(
-            rows, lengths, model.spec.max_length, examples.make, size, self._seed, examples.windows
-        )
+        make, limit = examples.make, model.spec.max_length
+        self._all_rows = Batches(rows, lengths, limit, make, size, self._seed, examples.windows)
         self._all_rows = replace(self._all_rows, few_shapes=startup.FEW_SHAPES)
         #: The number of the next epoch, and the share of the schedule that is done.
         self._number, self._done = prepared.epochs_done, 0.0
@@ -272,9 +271,8 @@ class TrainingRun(Generic[M]):
         network.assign(model.runner.weights())
         if is_new:
             random, text = network.named_weights(), self._prepared.text
-            network.assign(
-                initial_weights(objective, model, text, self._examples, random, self._seed)
-            )
+            weights = initial_weights(objective, model, text, self._examples, random, self._seed)
+            network.assign(weights)
         return network
 
     def _checkpoint(self) -> Path | None:

@@ -38,9 +38,8 @@ def _with_sentence_embeddings(
     """Join an encoder's vectors to the `topics`, and average over the neighbours in both."""
     sentence_embeddings = normalize(sentence_embeddings)
     sentence_embeddings -= sentence_embeddings[sample].mean(axis=0)
-    main = normalize(
-        sentence_embeddings @ main_axes(sentence_embeddings[sample], _SENTENCE_SIZE, seed)
-    )
+    axes = main_axes(sentence_embeddings[sample], _SENTENCE_SIZE, seed)
+    main = normalize(sentence_embeddings @ axes)
     joined = normalize(np.hstack([topics, _SENTENCE_SHARE * main]))
     seen = smooth = joined[sample]
     graph = normalize(neighbour_graph(seen), "l1")

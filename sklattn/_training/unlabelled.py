@@ -24,10 +24,8 @@ def with_unlabelled(
     own, side = data.documents, None
     if own.side is not None and more.side is not None:
         side = more.side.set_axis(own.side.columns, axis=1)
-        side = with_column_types(
-            pd.concat([own.side.astype(object), side.astype(object)], ignore_index=True),
-            SideColumns.of(own.side),
-        )
+        joined = pd.concat([own.side.astype(object), side.astype(object)], ignore_index=True)
+        side = with_column_types(joined, SideColumns.of(own.side))
     both = replace(own, cells=np.vstack([own.cells, more.cells]), side=side)
     joint = tokenize(both, max_length, with_source=corpus.source is not None)
     new = distinct_rows(both, joint)

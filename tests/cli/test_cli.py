@@ -119,7 +119,9 @@ def test_evaluate_and_export(run, router, tmp_path):
 
 def test_the_report_names_the_rows_of_the_spreadsheet(run):
     sklattn.save(fit_tiny("classifier"), "m")
-    Path("a.csv").write_text("Tickets\n\ntext,team\nviolin,music\n\na violin,sea\n")
+    Path("a.csv").write_text(
+        "Tickets\n\ntext,team\nviolin,music\n\na violin,sea\nthe harbour,sea\n"
+    )
     run("evaluate m a.csv --text text --label team -o a.html")
     assert re.search(
         "The model m, .* with a.csv.*Row 6: labelled sea", Path("a.html").read_text("utf-8"), re.S

@@ -144,7 +144,7 @@ def test_one_sentence_is_learned_among_words_that_differ_in_every_row(name):
 
 def test_gibberish_is_unlikely_even_where_unknown_words_are_common():
     titles = [f"On {KEYWORDS[k]} rare{row} odd{row}" for row, k in enumerate(WHICH)]
-    model = tiny("generator", epochs=6).fit(TEXTS, titles)
+    model = tiny("generator", epochs=6, analyzer="word").fit(TEXTS, titles)
     true = [f"On {KEYWORDS[k]}" for k in WHICH]
     assert model.perplexity(TEXTS, true) < model.perplexity(TEXTS, [f"{t} xq zv" for t in true])
 

@@ -126,10 +126,8 @@ def _complete(database: sqlite3.Connection, run: list[Key], compute: Compute, wa
     database.execute(f"PRAGMA busy_timeout = {int(1000 * _WAIT_SECONDS)}")
     if keys := lacking():
         rows = zip(keys, compute(keys), strict=True)
-        database.executemany(
-            "INSERT INTO texts VALUES (?, ?)",
-            ((key[0], states.astype("<f2").tobytes()) for key, states in rows),
-        )
+        records = ((key[0], states.astype("<f2").tobytes()) for key, states in rows)
+        database.executemany("INSERT INTO texts VALUES (?, ?)", records)
     database.execute("COMMIT")
     return True
 

@@ -1,4 +1,7 @@
-"""The embedder that adds a pretrained encoder's states to the table's vectors."""
+"""The embedder that adds a pretrained encoder's states to the table's vectors.
+
+A frozen encoder's weights are here, not in the network, which every fit copies several times.
+"""
 
 import os
 from collections.abc import Mapping
@@ -120,19 +123,16 @@ class EncoderEmbedding(WordEmbedding):
         if self.transformer.pooling == "cls":
             sentence_embedding = mean(windows["last"][:, 0], own[:, :1], own[:, 1:])
         elif self.transformer.pooling == "max":
-            sentence_embedding = ops.max(
-                ops.where(inside(last, *whole)[..., None], last[:, None], -1e30), axis=2
-            )
+            masked = ops.where(inside(last, *whole)[..., None], last[:, None], -1e30)
+            sentence_embedding = ops.max(masked, axis=2)
         else:
             sentence_embedding = mean(last, *whole)
         if self.transformer.normalizes:
             sentence_embedding = sentence_embedding * ops.rsqrt(
                 ops.mean(sentence_embedding * sentence_embedding, axis=-1, keepdims=True) + 1e-12
             )
-        return {
-            "sentence_embedding": sentence_embedding,
-            "states": mean(upper, inputs["span_starts"], inputs["span_ends"]),
-        }
+        of_words = mean(upper, inputs["span_starts"], inputs["span_ends"])
+        return {"sentence_embedding": sentence_embedding, "states": of_words}
 
     def call(self, inputs: Inputs, prefix: str = "", training: bool = False) -> Tensor:
         embedded = super().call(inputs, prefix, training)
@@ -181,10 +181,8 @@ class EncoderEmbedder(Embedder):
 
     def changed(self, settings: EmbedderSettings) -> list[str]:
         asked = settings.encoder
-        same = {
-            "encoder": asked is not None and Path(asked) == Path(self.origin),
-            "encoder_prefix": settings.encoder_prefix == self.prefix,
-        }
+        same = {"encoder": asked is not None and Path(asked) == Path(self.origin)}
+        same["encoder_prefix"] = settings.encoder_prefix == self.prefix
         others = super().changed(settings.replaced(encoder=None))
         return others + [name for name in same if not same[name]]
 
@@ -214,10 +212,8 @@ class EncoderEmbedder(Embedder):
         variances = np.array([sentence_embeddings.var(axis=0), words.var(axis=0)])
         # A few texts, or texts that are nearly the same, must not blow the differences up.
         variances += variances.mean(axis=1, keepdims=True) + 0.01 * variances[1].mean() + 1e-6
-        own = {
-            "centres": np.array([sentence_embeddings.mean(axis=0), words.mean(axis=0)]),
-            "scales": np.sqrt(2 / variances),
-        }
+        centres = np.array([sentence_embeddings.mean(axis=0), words.mean(axis=0)])
+        own = {"centres": centres, "scales": np.sqrt(2 / variances)}
         if text.spec.head.task in ("titles", "topics", "bag_of_words"):
             return super().initial_weights(text, weights, seed) | own
         # Beside the states, any first values of the table are noise that few rows would memorise.

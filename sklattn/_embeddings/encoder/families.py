@@ -85,14 +85,8 @@ _MPNET = replace(
     distances="encoder.relative_attention_bias.weight",
 )
 #: By the ``model_type`` in config.json.
-FAMILIES = {
-    "bert": _BERT,
-    "distilbert": _DISTILBERT,
-    "roberta": _ROBERTA,
-    "xlm-roberta": _ROBERTA,
-    "camembert": _ROBERTA,
-    "mpnet": _MPNET,
-}
+FAMILIES = {"bert": _BERT, "distilbert": _DISTILBERT, "mpnet": _MPNET}
+FAMILIES |= dict.fromkeys(["roberta", "xlm-roberta", "camembert"], _ROBERTA)
 #: The values that the transformer can compute, for settings that every family shares.
 _CHOICES = {
     "model_type": tuple(FAMILIES),

@@ -45,12 +45,8 @@ class _EncoderRows(TableRows):
     @cached_property
     def _summaries(self) -> np.ndarray:
         rows = range(len(self.corpus))
-        parts = (
-            self.states(rows[start : start + _SENTENCE_ROWS]) for start in rows[::_SENTENCE_ROWS]
-        )
-        return np.array(
-            [np.array([own[0], own[1:3].mean(axis=0)]) for part in parts for own in part]
-        )
+        parts = (self.states(rows[i : i + _SENTENCE_ROWS]) for i in rows[::_SENTENCE_ROWS])
+        return np.array([[own[0], own[1:3].mean(axis=0)] for part in parts for own in part])
 
     def sentence_embeddings(self) -> np.ndarray:
         return self._summaries[:, 0].astype(np.float32)
@@ -79,11 +75,8 @@ class TokenRows(_EncoderRows):
             "token_step": _padded([text.step for text in texts], n_tokens),
         }
         own["token_window"] += firsts[:-1, None].astype(np.int32)
-        return (
-            super().inputs(rows, width, starts)
-            | own
-            | self.encoder_pass.inputs(windows, max(map(len, windows)))
-        )
+        of_encoder = self.encoder_pass.inputs(windows, max(map(len, windows)))
+        return super().inputs(rows, width, starts) | own | of_encoder
 
 
 class StateRows(_EncoderRows):
@@ -128,12 +121,8 @@ class StateRows(_EncoderRows):
             )
         from tqdm.auto import tqdm  # a server has no need of it
 
-        with tqdm(
-            total=len(self._row_of),
-            desc="encoding",
-            unit=" texts",
-            disable=not (verbose and shows_bars()),
-        ) as bar:
+        hidden = not (verbose and shows_bars())
+        with tqdm(total=len(self._row_of), desc="encoding", unit=" texts", disable=hidden) as bar:
             self._advance = bar.update
             if self._folder:
                 cache.spill(self._keys, self._compute, self._folder)

@@ -45,7 +45,6 @@ class EncoderPass:
         return digest, 1 + max(len(spans), 1), transformer.state_width
 
     def pieces(self, row: int) -> Subwords:
-        """Return a row's tokens."""
         (text, spans), prefix = self._text(row), self.prefix or self.encoder.prompt
         if self.encoder.lowercases:  # İ alone would become two characters, and move the words
             text, prefix = (part.replace("İ", "i").lower() for part in (text, prefix))
@@ -93,10 +92,7 @@ def _by_word(text: Subwords, windows: np.ndarray, transformer: TransformerSpec) 
     means = sparse.csr_array((shares, tokens, offsets), shape=(len(sizes), len(upper)))
     pooled = windows[:, 0, 0] if transformer.pooling == "cls" else last  # each window's first token
     sentence_embedding = pooled.max(axis=0) if transformer.pooling == "max" else pooled.mean(axis=0)
-    if (
-        transformer.normalizes
-    ):  # to a mean square of 1, which suits float16 as a length of 1 would not
-        sentence_embedding = sentence_embedding / np.sqrt(
-            np.mean(sentence_embedding * sentence_embedding) + 1e-12
-        )
+    if transformer.normalizes:  # to a mean square of 1, which suits float16
+        sentence_embedding = sentence_embedding / np.sqrt(np.mean(sentence_embedding**2) + 1e-12)
+    # Rounded even when not cached, so that a loaded model answers as the fitted one did.
     return np.vstack([sentence_embedding, means @ upper]).astype(np.float16)

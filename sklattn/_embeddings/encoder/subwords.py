@@ -89,9 +89,8 @@ class SubwordTokenizer:
         indices = before[np.array(spans)]
         starts = np.searchsorted(last, indices[:, 0], side="right").clip(max=len(ids) - 1)
         ends = np.maximum(np.searchsorted(first, indices[:, 1]), starts + 1)
-        return Subwords(
-            windows, window, step, starts + len(self._opening), ends + len(self._opening)
-        )
+        shift = len(self._opening)
+        return Subwords(windows, window, step, starts + shift, ends + shift)
 
     def _indices(self, ids: list[int], letters: bytes) -> np.ndarray:
         """Return where in `letters` each token starts, and where it ends.

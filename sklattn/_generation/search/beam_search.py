@@ -138,10 +138,8 @@ def _by_progress(
         stages: dict[int, list[tuple[float, int, int]]] = defaultdict(list)
         for beam in np.flatnonzero(totals[at] > -np.inf).tolist():
             prefix = prefixes[at, beam]
-            for token in {
-                *best[at * totals.shape[1] + beam].tolist(),
-                *processor.wanted(row, prefix),
-            }:
+            likeliest = best[at * totals.shape[1] + beam].tolist()
+            for token in {*likeliest, *processor.wanted(row, prefix)}:
                 if p[at, beam, token] > 0:
                     cost = -totals[at, beam] - np.log(p[at, beam, token])
                     stages[processor.owed(row, [*prefix, token])].append((cost, beam, token))

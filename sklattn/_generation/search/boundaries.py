@@ -34,16 +34,13 @@ class Boundaries:
 def boundaries(grammar: Grammar, words: np.ndarray, gaps: np.ndarray) -> Boundaries:
     """Return those of the sources that have the codes `words`, with `gaps` before them."""
     # The longest row gets padding too, so that no row's boundaries depend on the others.
-    words, gaps = (
-        np.insert(a, a.shape[1], pad, axis=1) for a, pad in [(words, END), (gaps, BREAK)]
-    )
+    words = np.insert(words, words.shape[1], END, axis=1)
+    gaps = np.insert(gaps, gaps.shape[1], BREAK, axis=1)
     is_inside = _is_inside_word(~grammar.divides[words], gaps == NOTHING)
     # A mark within a word, as in "geo-redundant" and "numpy.sum", divides nothing.
     in_word = is_inside | _following(is_inside)
-    separates, divides, stops, finishes = (
-        kind[words] & ~in_word
-        for kind in (grammar.separates, grammar.divides, grammar.stops, grammar.finishes)
-    )
+    kinds = grammar.separates, grammar.divides, grammar.stops, grammar.finishes
+    separates, divides, stops, finishes = (kind[words] & ~in_word for kind in kinds)
     opens, closes = grammar.opens[words], grammar.closes[words]
     is_first = (gaps == BREAK) | previous(stops)
     is_last = _following(is_first | stops)
@@ -63,9 +60,8 @@ def boundaries(grammar: Grammar, words: np.ndarray, gaps: np.ndarray) -> Boundar
     ends = np.where(_following(opens & ~closes) & ~is_last, np.minimum(ends, closed), ends)
     end = _first_from(ends > INSIDE)
     enters = np.maximum(starts, separates) * ~(grammar.finishes[words] & in_word)
-    goes_on = _first_that_holds(
-        (finishes, 0), (is_first, INSIDE), (divides & ~opens & ~closes, _WEAK), (True, 1)
-    )
+    is_pause = divides & ~opens & ~closes
+    goes_on = _first_that_holds((finishes, 0), (is_first, INSIDE), (is_pause, _WEAK), (True, 1))
     is_reached = end <= _first_from(_following(is_first))
     needs = np.where(is_reached, end - np.arange(words.shape[1]) + 1, np.inf)
     found = starts, ends, enters, np.maximum(ends, separates), goes_on, needs

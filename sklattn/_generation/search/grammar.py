@@ -53,7 +53,6 @@ class Grammar:
 
     @cached_property
     def codes(self) -> dict[str, int]:
-        """The code of each word."""
         return {word: code for code, word in enumerate(self.words)}
 
     def codes_of_forms(self, words: list[str]) -> list[int]:
@@ -141,9 +140,8 @@ class ConstraintProcessor:
         if not constraints:
             return
         if row not in self._always_banned:
-            self._always_banned[row] = np.isin(
-                codes, grammar.codes_of_forms(constraints.always_banned)
-            )
+            forms_banned = grammar.codes_of_forms(constraints.always_banned)
+            self._always_banned[row] = np.isin(codes, forms_banned)
         p[self._always_banned[row]] = 0
         if banned := constraints.banned(words):
             p[np.isin(codes, grammar.codes_of_forms(banned))] = 0
@@ -156,10 +154,8 @@ class ConstraintProcessor:
     def wanted(self, row: int, prefix: np.ndarray) -> list[int]:
         """Return the tokens that would start or go on with an included phrase."""
         words = self._words(row, prefix)
-        return [
-            self._token(row, own[begun(own, words)])
-            for own in self._constraints[row].missing(words)
-        ]
+        missing = self._constraints[row].missing(words)
+        return [self._token(row, own[begun(own, words)]) for own in missing]
 
     def owed(self, row: int, tokens: Any) -> int:
         """Return how many more tokens the included phrases take."""

@@ -36,16 +36,13 @@ def sample(
         totals = totals + log(p[at, beam, tokens])
         ended = (tokens == END) | (steps == rules.max_length)
         for i in np.flatnonzero(ended & (totals > -np.inf)):
-            written = prefixes[at[i], beam[i]].tolist() + (
-                [] if tokens[i] == END else [int(tokens[i])]
-            )
+            written = prefixes[at[i], beam[i]].tolist() + [int(tokens[i])] * int(tokens[i] != END)
             found[rows[at[i]]].append((rules.score(totals[i], steps), written))
         if not (live := ~ended & (totals > -np.inf)).any():
             break
         at, which, beam, totals, tokens = (a[live] for a in (at, which, beam, totals, tokens))
-        _, first, node = np.unique(
-            nodes[live] * p.shape[2] + tokens, return_index=True, return_inverse=True
-        )
+        branches = nodes[live] * p.shape[2] + tokens
+        _, first, node = np.unique(branches, return_index=True, return_inverse=True)
         kept, starts, index = np.unique(at[first], return_index=True, return_inverse=True)
         own = np.arange(len(first)) - starts[index]
         parents, last = np.zeros((2, len(kept), n_samples if fixed else own.max() + 1), np.int64)
@@ -74,14 +71,10 @@ def nucleus(temperature: float, top_p: float) -> Draw:
         mass = np.exp((ranked - np.maximum(ranked[:, :1], -1e30)) / temperature).cumsum(axis=1)
         kept = mass[np.arange(len(used)), (mass < top_p * mass[:, -1:]).sum(axis=1)]
         goals = uniforms * kept[nodes]
-        return order[
-            nodes, [mass[n].searchsorted(goal) for n, goal in zip(nodes, goals, strict=True)]
-        ]
+        return order[nodes, [mass[n].searchsorted(goals[i]) for i, n in enumerate(nodes)]]
 
     def draw(p: np.ndarray, nodes: np.ndarray, uniforms: np.ndarray) -> np.ndarray:
-        parts = np.split(
-            np.arange(len(nodes)), range(_SAMPLES_AT_ONCE, len(nodes), _SAMPLES_AT_ONCE)
-        )
+        parts = np.array_split(np.arange(len(nodes)), 1 + len(nodes) // _SAMPLES_AT_ONCE)
         return np.concatenate([some(p, nodes[part], uniforms[part]) for part in parts])
 
     return draw
@@ -92,6 +85,4 @@ def unsorted_draw(p: np.ndarray, nodes: np.ndarray, uniforms: np.ndarray) -> np.
     used, nodes = np.unique(nodes, return_inverse=True)
     sums = p[used].cumsum(axis=1)
     goals = (uniforms * sums[nodes, -1]).astype(sums.dtype)
-    return np.array(
-        [sums[node].searchsorted(goal) for node, goal in zip(nodes, goals, strict=True)]
-    )
+    return np.array([sums[node].searchsorted(goals[i]) for i, node in enumerate(nodes)])

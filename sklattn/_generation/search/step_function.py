@@ -1,7 +1,5 @@
 """A title network as the step function of a search."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from functools import partial
 
@@ -20,7 +18,7 @@ _HYPOTHESES_PER_BATCH = 256
 
 def step_functions(
     pairs: Pairs, spare: Corpus, engine: Engine, n_writable: int, beams: int, rows: np.ndarray
-) -> Iterator[tuple[np.ndarray, StepFunction]]:
+) -> "Iterator[tuple[np.ndarray, StepFunction]]":
     """Yield each batch of `rows`, with its step function for searches of up to `beams` beams.
 
     The first `n_writable` codes of `pairs` must be the ids of the network's output.
@@ -29,10 +27,8 @@ def step_functions(
     cost = partial(values_to_search, pairs.text.spec, beams=beams)
     refuse_past_limit(cost(int(lengths.max())), "beam_size, n_best or max_length")
     for some, width in engine.batches(lengths, max(1, _HYPOTHESES_PER_BATCH // beams), cost):
-        yield (
-            rows[some],
-            StepFunction(pairs, spare, engine, engine.fill(rows[some]), width, n_writable),
-        )
+        filled = engine.fill(rows[some])
+        yield rows[some], StepFunction(pairs, spare, engine, filled, width, n_writable)
 
 
 class StepFunction:
@@ -82,14 +78,12 @@ class StepFunction:
         origins, self.last = (np.searchsorted(self.last, rows)[:, None], parents), rows
         inputs = self.pairs.text.lookup(titles[..., -1], "title_")
         if self.pairs.points:
-            self.links = last_links(
-                self.source[rows], titles, self.pairs.stems, self.links[origins]
-            )
+            earlier = self.links[origins]
+            self.links = last_links(self.source[rows], titles, self.pairs.stems, earlier)
             inputs["links"] = self.links
         if self.controls:
-            own, due = self.pairs.control_inputs(
-                self.controls[rows], self.source[rows], titles, np.array(prefixes.shape[2])
-            )
+            told, length = self.controls[rows], np.array(prefixes.shape[2])
+            own, due = self.pairs.control_inputs(told, self.source[rows], titles, length)
             inputs |= own | {"source_marks": self._source_marks[rows]}
         emitted = self._advance(rows, inputs, [part[origins] for part in self.state])
 
@@ -122,13 +116,9 @@ class StepFunction:
             # Where the engine needs more rows than are left, those idle on another row's inputs.
             indices, filled = (rows[:, None] == self.running).argmax(axis=1), 0 * self.running
             filled[indices] = np.arange(len(rows))
-        emitted, after = self.engine.function("step")(
-            self.memory,
-            {name: part[filled] for name, part in inputs.items()},
-            [part[filled].reshape(-1, *part.shape[2:]) for part in state],
-        )
+        inputs = {name: part[filled] for name, part in inputs.items()}
+        before = [part[filled].reshape(-1, *part.shape[2:]) for part in state]
+        emitted, after = self.engine.function("step")(self.memory, inputs, before)
         shapes = ((-1, *part.shape[1:]) for part in state)
-        self.state = [
-            np.reshape(np.asarray(a), b)[indices] for a, b in zip(after, shapes, strict=True)
-        ]
+        self.state = [own[indices] for own in map(np.reshape, map(np.asarray, after), shapes)]
         return {name: np.asarray(part)[indices] for name, part in emitted.items()}

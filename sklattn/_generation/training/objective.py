@@ -55,13 +55,9 @@ class TitlingObjective(Objective[GeneratorSettings]):
         return corpus
 
     def keeps_analyzer(self) -> bool:
-        asked, pair = (
-            self.settings.analyzer,
-            (self.data.documents.tokenization.analyzer, self.task.analyzer),
-        )
-        return asked == "auto" or pair == (
-            (asked, asked) if isinstance(asked, str) else tuple(asked)
-        )
+        asked = self.settings.analyzer
+        pair = self.data.documents.tokenization.analyzer, self.task.analyzer
+        return asked == "auto" or pair in ((asked, asked), tuple(asked))
 
     @property
     def _is_controlled(self) -> bool:
@@ -94,16 +90,14 @@ class TitlingObjective(Objective[GeneratorSettings]):
         in_all = np.pad(in_all, (0, len(counts) - len(in_all)))
         counts = np.where(is_shared | (in_all >= MIN_ROWS_OF_A_WORD), counts + in_all, 0)
         tokenizer._learn(coded.words, counts, size)
-        self._n_outputs = max(
-            self._n_outputs, min(round_up(2 * len(tokenizer.vocabulary_)), _POINTER_OUTPUTS)
-        )
+        with_room = min(round_up(2 * len(tokenizer.vocabulary_)), _POINTER_OUTPUTS)
+        self._n_outputs = max(self._n_outputs, with_room)
         if self._is_controlled and (task.detail or is_new):
             scale = DetailScale.learn(corpus, coded, tokenizer._ids(coded.words), task.detail_scale)
             task = replace(task, detail=vars(scale))
         if sources.kind == "text" and not titles.are_characters:
-            usual = learn_spellings(
-                sources, titles, self.max_length, tokenizer.vocabulary_, task.copies
-            )
+            known = tokenizer.vocabulary_
+            usual = learn_spellings(sources, titles, self.max_length, known, task.copies)
             task = replace(task, spellings=dict(sorted((usual | task.spellings).items())))
         if is_prose:
             cost = round(by_size(len(corpus), _FIRST_JOIN_COSTS), 1) if task.copies else None
@@ -122,8 +116,8 @@ class TitlingObjective(Objective[GeneratorSettings]):
         """A copy may not outgrow nearly all true titles. Any other answer gets room to spare."""
         is_loose = not copies or self.attention == "featurewise"
         limit = 2 * titles.lengths.max() if is_loose else np.quantile(titles.lengths, 0.99)
-        search = {"max_output_length": int(np.clip(limit, _LEAST_LIMIT, MAX_OUTPUT_LENGTH))}
-        search |= PROSE_SEARCH if is_prose else PLAIN_SEARCH
+        search = dict(PROSE_SEARCH if is_prose else PLAIN_SEARCH)
+        search["max_output_length"] = int(np.clip(limit, _LEAST_LIMIT, MAX_OUTPUT_LENGTH))
         capitalise = self.task.capitalise and is_prose
         return replace(self.task, capitalise=capitalise, copies=copies, search=search)
 
@@ -144,9 +138,8 @@ class TitlingObjective(Objective[GeneratorSettings]):
         return int(corpus.lengths.max()), max(map(len, titles)) + 1
 
     def training_length(self, corpus: Corpus) -> dict[str, Any]:
-        n_tokens = int(corpus.offsets[len(self.data.targets)]) + sum(
-            map(len, self.data.targets.words())
-        )
+        titles = self.data.targets
+        n_tokens = int(corpus.offsets[len(titles)]) + sum(map(len, titles.words()))
         most = round(by_size(n_tokens, _MOST_EPOCHS))
         return {"most_epochs": most, "overfits": bool(self.task.style)}
 
@@ -155,30 +148,21 @@ class TitlingObjective(Objective[GeneratorSettings]):
         n_outputs = n_words if self._will_grow or not tied else min(n_words, self._n_outputs)
         if self.attention == "pointer" and self.task.copies:
             n_outputs = min(n_words, _POINTER_OUTPUTS)
-        return {
-            "task": "titles",
-            "n_outputs": n_outputs,
-            "controlled": self._is_controlled,
-            "tied": tied,
-        }
+        controlled = self._is_controlled
+        return {"task": "titles", "n_outputs": n_outputs, "controlled": controlled, "tied": tied}
 
     def embedding_options(self, n_words: int) -> EmbeddingOptions:
         if self.attention not in ("pointer", "additive"):
             return EmbeddingOptions(subwords=None, n_buckets=0)
         # An exact answer needs every token.
         dropout = by_size(len(self.data.targets), _FEATURE_DROPOUT) if self.task.style else 0.0
-        return EmbeddingOptions(
-            "suffix", n_buckets=min(n_words, 2048), feature_dropout=round(dropout, 1)
-        )
+        return EmbeddingOptions("suffix", min(n_words, 2048), feature_dropout=round(dropout, 1))
 
     def examples(self, prepared: Prepared) -> Examples:
         from sklattn._keras.startup import FEW_SHAPES  # starts Keras, as training is about to
 
-        model, corpus, given = (
-            prepared.model,
-            self._titled(prepared.text.corpus),
-            self.data.validation,
-        )
+        model, given = prepared.model, self.data.validation
+        corpus = self._titled(prepared.text.corpus)
         pairs = checked = pair_up(model, corpus, self.data.targets.words(), FEW_SHAPES)
         if given and prepared.val_text:
             checked = pair_up(model, prepared.val_text.corpus, given.targets.words(), FEW_SHAPES)
@@ -187,20 +171,16 @@ class TitlingObjective(Objective[GeneratorSettings]):
 
         def make(is_training: bool, rows: np.ndarray, width: int, starts: Any) -> Any:
             own, told = (pairs, controls) if is_training else (checked, None)
-            inputs = own.inputs(rows, width, told and told.draw(rows))
+            inputs = own.inputs(rows, width, told.draw(rows) if told else None)
             if is_training and pairs.points and not model.task.style:
                 hide_copies(inputs, _HIDING_SHARE, np.random.default_rng([prepared.seed, *rows]))
             steps = own.step_mask(rows, inputs["targets"].shape[1])
             return inputs, steps * per_step, np.ones(len(rows), np.float32)
 
-        return Examples(
-            partial(make, True),
-            # Told no controls, the validation loss measures the default titles.
-            make_to_validate=partial(make, False),
-            # A decoder that had to learn the words' frequencies would saturate doing so.
-            bias=np.log(pairs.target_counts() + 0.1),
-            report=self._report,
-        )
+        # A decoder that had to learn the words' frequencies would saturate doing so.
+        bias = np.log(pairs.target_counts() + 0.1)
+        # Told no controls, the validation loss measures the default titles.
+        return Examples(partial(make, True), bias, None, self._report, partial(make, False))
 
     def validated(self, model: Fitted, prepared: Prepared, held: np.ndarray) -> Titling:
         data, text = self.data.validation or self.data, prepared.val_text or prepared.text

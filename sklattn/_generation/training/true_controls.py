@@ -23,13 +23,10 @@ class TrueControls:
         self._specificity = specificity(pairs.text.corpus, pairs.titles, weights)
 
     def draw(self, rows: np.ndarray) -> Controls:
-        """Return controls for `rows`."""
         random = np.random.default_rng([self._seed, *rows])
         draws = random.random((2, len(rows)))
-        phrases = [
-            self._phrases(row, random) if is_shown else []
-            for row, is_shown in zip(rows, draws[1] < _PHRASE_SHARE, strict=True)
-        ]
+        is_shown = draws[1] < _PHRASE_SHARE
+        phrases = [self._phrases(row, random) if is_shown[i] else [] for i, row in enumerate(rows)]
         blurred = self._specificity[rows] * random.lognormal(0, _BLUR, len(rows))
         shown = np.where(draws[0] < _DETAIL_SHARE, blurred, np.nan)
         return Controls(self._weights, shown, phrases)

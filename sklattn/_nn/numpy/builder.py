@@ -27,7 +27,6 @@ class NumpyBuilder(Builder):
         self._weights, self._ops = weights, ops
 
     def network(self, embedding_layer: type[Block]) -> Any:
-        """Return the whole forward pass."""
         kind: type = choose_architecture(self.spec)
         network = _runnable(kind, self._ops)()
         network.assemble(self, embedding_layer)
@@ -72,11 +71,8 @@ class NumpyBuilder(Builder):
     def _rnn_weights(self, name: str, n_in: int, units: int) -> list[np.ndarray]:
         is_lstm = self.spec.body.rnn_type == "lstm"
         width = units * (4 if is_lstm else 3)
-        shapes = {
-            "kernel": (n_in, width),
-            "recurrent_kernel": (units, width),
-            "bias": (width,) if is_lstm else (2, width),
-        }
+        bias = (width,) if is_lstm else (2, width)
+        shapes = {"kernel": (n_in, width), "recurrent_kernel": (units, width), "bias": bias}
         return [self._find(shape, name, weight) for weight, shape in shapes.items()]
 
     def rnn(self, name: str, n_in: int, units: int) -> Any:

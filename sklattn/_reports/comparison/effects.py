@@ -29,10 +29,8 @@ def effects(search: Any, *, metric: str | None = None, confidence: float = 0.95)
         Failed candidates are left out, and so are ``random_state`` and parameters of one value.
     """
     scores = scores_by_split(search, metric, confidence)
-    is_scored, ratio = (
-        ~np.isnan(scores).any(axis=1),
-        ratio_of_test_rows(search.cv, search.n_splits_),
-    )
+    is_scored = ~np.isnan(scores).any(axis=1)
+    ratio = ratio_of_test_rows(search.cv, search.n_splits_)
     cells = [own for own, ok in zip(search.cv_results_["params"], is_scored, strict=True) if ok]
     names = dict.fromkeys(n for own in cells for n in own if n.split("__")[-1] != "random_state")
     factors, rows = {name: _factor(name, cells) for name in names}, []
@@ -50,20 +48,16 @@ def effects(search: Any, *, metric: str | None = None, confidence: float = 0.95)
             unexplained = errors @ errors / degrees if degrees else np.nan
         means = np.nan_to_num(weights @ own.mean(axis=1), nan=-np.inf)
         behind = weights[means.argmax()] - weights
-        gaps, widths = (
-            (behind @ own).mean(axis=1),
-            half_widths(behind @ own, ratio, len(values), confidence),
-        )
+        gaps = (behind @ own).mean(axis=1)
+        widths = half_widths(behind @ own, ratio, len(values), confidence)
         t = critical_value(len(values), max(degrees, 1), confidence)
         widths = np.sqrt(widths**2 + t**2 * unexplained * np.sum(behind**2, axis=1))
         for i in np.argsort(-means, kind="stable"):
             is_tied = not gaps[i] - widths[i] > 1e-9 * np.abs(own).mean()
-            rows.append(
-                (name, values[i], gaps[i], gaps[i] - widths[i], gaps[i] + widths[i], is_tied)
-            )
-    table = pd.DataFrame(
-        rows, None, ["parameter", "value", "gap", "gap_low", "gap_high", "tied"], object
-    )
+            interval = gaps[i] - widths[i], gaps[i] + widths[i]
+            rows.append((name, values[i], gaps[i], *interval, is_tied))
+    columns = ["parameter", "value", "gap", "gap_low", "gap_high", "tied"]
+    table = pd.DataFrame(rows, None, columns, object)
     return table.astype({"gap": float, "gap_low": float, "gap_high": float, "tied": bool})
 
 
@@ -89,6 +83,5 @@ def _contrasts(codes: np.ndarray, others: list[np.ndarray]) -> np.ndarray:
     design = _design([codes, *others])
     wanted = np.eye(codes.max() + 1, design.shape[1]) - np.eye(1, design.shape[1])
     weights = wanted @ np.linalg.pinv(design, rcond=1e-9)
-    return np.where(
-        np.isclose(weights @ design, wanted, atol=1e-6).all(axis=1)[:, None], weights, np.nan
-    )
+    is_estimable = np.isclose(weights @ design, wanted, atol=1e-6).all(axis=1)
+    return np.where(is_estimable[:, None], weights, np.nan)

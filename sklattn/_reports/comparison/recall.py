@@ -21,9 +21,8 @@ def lost_classes(y: Any, is_right: np.ndarray, was_right: np.ndarray) -> pd.Data
     counts, table = classes.sum(), classes.mean().iloc[:, :2].assign(rows=classes.size())
     chance = stats.binom.cdf(counts["gained"], counts["gained"] + counts["lost"], 0.5)
     fall = table["other recall"] - table["recall"]
-    return table.loc[
-        fall[(chance <= _LEVEL + 1e-9) & (fall >= _LEAST_FALL)].nlargest(len(fall)).index
-    ]
+    is_lost = (chance <= _LEVEL + 1e-9) & (fall >= _LEAST_FALL)
+    return table.loc[fall[is_lost].nlargest(len(fall)).index]
 
 
 def in_words(lost: pd.DataFrame) -> str:

@@ -72,9 +72,8 @@ def scores_by_split(search: Any, metric: str | None, confidence: float) -> np.nd
 def chosen_metric(search: Any, metric: str | None) -> str:
     """Return the metric's name in ``cv_results_``, and refuse a search that cannot be compared."""
     if not hasattr(search, "cv") or not hasattr(search, "error_score"):
-        raise TypeError(
-            f"This needs a GridSearchCV or a RandomizedSearchCV, not {type(search).__name__}."
-        )
+        kind = type(search).__name__
+        raise TypeError(f"This needs a GridSearchCV or a RandomizedSearchCV, not {kind}.")
     check_is_fitted(search, "cv_results_")
     if "n_resources" in search.cv_results_:
         raise TypeError(

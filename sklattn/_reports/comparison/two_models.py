@@ -37,13 +37,9 @@ def comparison(own: RowScores, other: RowScores) -> str:
         error = np.sqrt(sums @ sums * n_groups / (n_groups - 1)) / len(gaps)
         reach = stats.t.ppf(0.975, n_groups - 1) * error
     low, high = gaps.mean() - reach, gaps.mean() + reach
-    verdict = (
-        "it is better"
-        if low > 0
-        else "it is worse"
-        if high < 0
-        else "these rows show no difference"
-    )
+    verdict = "these rows show no difference"
+    if low > 0 or high < 0:
+        verdict = "it is better" if low > 0 else "it is worse"
     text = (
         f"Its {own.metric} is {ours.mean():.3f}, beside {theirs.mean():.3f} for the "
         f"other model. The gap is {gaps.mean():+.3f}, with a 95% interval from {low:+.3f} to "

@@ -22,7 +22,6 @@ _FORMATS = {"rows": "{:,}".format} | dict.fromkeys(["precision", "recall", "f1"]
 
 
 def classification_report(examples: Examples, y: Any) -> Report:
-    """Return the report on labels."""
     model, X = examples.model, examples.X
     names = getattr(steps_of(model)[-1], "target_names_", None)
     y, names = match_columns(y, read_labels(y), names)
@@ -115,9 +114,7 @@ def _of_tags(
     if n_known < len(tags):
         summary += f" The model has not learned the tags {tags[n_known:][:_CONFUSIONS].tolist()}."
     hits = (y & predicted).sum(axis=0) / _LEAST_SKILL
-    is_doubted = (y & ~predicted & (hits >= y.sum(0))) | (
-        predicted & ~y & (hits >= predicted.sum(0))
-    )
+    is_doubted = (y != predicted) & np.where(y, hits >= y.sum(0), hits >= predicted.sum(0))
     rows, columns = np.nonzero(is_doubted[:, :n_known])
     suspects = pd.DataFrame({"row": rows, "tag": tags[columns], "true": y[rows, columns]})
     sections, ending = [], ""
@@ -127,10 +124,8 @@ def _of_tags(
         suspects = suspects.iloc[np.argsort(-doubts[rows, columns], kind="stable")]
         ending = " (it gives that tag {probability:.0%})"
         likely = probabilities >= min(0.05, probabilities.max())  # the rest are nearly all absent
-        sections = [
-            curves.tag_coverage(probabilities.ravel(), y.ravel()),
-            curves.calibration(probabilities[likely], y[likely]),
-        ]
+        sections = [curves.tag_coverage(probabilities.ravel(), y.ravel())]
+        sections.append(curves.calibration(probabilities[likely], y[likely]))
     forms = ": the model would add the tag {tag}", ": the model would remove the tag {tag}"
     first = suspects[:_SUSPECTS].to_dict("records")
     captions = [(forms[row["true"]] + ending).format(**row) for row in first]
@@ -154,9 +149,8 @@ def _routed(model: Any, accepted: np.ndarray, right: np.ndarray, promise: str) -
 
 
 def _scores(kind: str, names: np.ndarray, true: np.ndarray, predicted: np.ndarray) -> pd.DataFrame:
-    precision, recall, f1, rows = precision_recall_fscore_support(
-        true, predicted, labels=np.arange(len(names)), zero_division=np.nan
-    )
+    options = {"labels": np.arange(len(names)), "zero_division": np.nan}
+    precision, recall, f1, rows = precision_recall_fscore_support(true, predicted, **options)
     columns = {kind: names, "rows": rows.astype(int), "precision": precision, "recall": recall}
     found = pd.DataFrame(columns | {"f1": np.where(rows > 0, f1, np.nan)})  # which sorts last
     return found.sort_values("f1", kind="stable", ignore_index=True)

@@ -35,9 +35,8 @@ def promises(
 ) -> tuple[Section, pd.Series]:
     """Return the section on what a promise on these rows accepts, and that by precision."""
     inner = model.estimator_ if isinstance(model, SelectiveClassifier) else model
-    selective = SelectiveClassifier(
-        FrozenEstimator(inner), confidence=getattr(model, "confidence", 0.9)
-    )
+    confidence = getattr(model, "confidence", 0.9)
+    selective = SelectiveClassifier(FrozenEstimator(inner), confidence=confidence)
     selective.estimator_ = inner
     checked = selective._checked_rows(X, y, groups, is_trained)[0]
     chances = checked.chances[like_new_rows(groups, is_trained)]

@@ -47,12 +47,8 @@ def page(
 ) -> str:
     """Return a head, the main `figures` by their captions, a list of contents and the sections."""
     own = f"report-{crc32(ascii(summary).encode()):x}"  # a notebook may show several
-    tiles = (
-        f"<div>{tag('strong', value)}{tag('span', name)}</div>" for name, value in figures.items()
-    )
-    links = (
-        f'<li><a href="#{own}-{n}">{escape(part.title)}</a></li>' for n, part in enumerate(sections)
-    )
+    tiles = (f"<div>{tag('strong', v)}{tag('span', name)}</div>" for name, v in figures.items())
+    links = (f'<li><a href="#{own}-{n}">{escape(s.title)}</a></li>' for n, s in enumerate(sections))
     parts = [
         tag("h1", TITLE),
         *(tag("p", line, "about") for line in about),
@@ -64,9 +60,7 @@ def page(
             for n, (title, content) in enumerate(sections)
         ),
     ]
-    return "\n".join(
-        [f"<style>\n{_STYLE}</style>", '<div class="sklattn-report">', *parts, "</div>"]
-    )
+    return "\n".join([f'<style>\n{_STYLE}</style>\n<div class="sklattn-report">', *parts, "</div>"])
 
 
 def table(rows: pd.DataFrame, formats: Mapping[str, Callable[[Any], str]]) -> str:
@@ -80,10 +74,8 @@ def table(rows: pd.DataFrame, formats: Mapping[str, Callable[[Any], str]]) -> st
         return tag(name, text) if is_numeric_dtype(rows[column]) else tag(name, text, "text")
 
     head = "".join(aligned("th", column, column[0].upper() + column[1:]) for column in rows)
-    body = "".join(
-        f"<tr>{''.join(cell(*item) for item in row.items())}</tr>"
-        for row in rows.to_dict("records")
-    )
+    cells = ("".join(cell(*item) for item in row.items()) for row in rows.to_dict("records"))
+    body = "".join(f"<tr>{own}</tr>" for own in cells)
     return f"<table><thead><tr>{head}</tr></thead>{body}</table>"
 
 
@@ -111,13 +103,10 @@ def line_chart(x: Any, y: Any, titles: tuple[str, str], are_shares: bool, diagon
             f'<text x="{left - 6}" y="{height + 4:.0f}" text-anchor="end">{label(value)}</text>',
         ]
     if diagonal:
-        parts.append(
-            f'<path d="M{left} {bottom}L{right} {top}" stroke="#888" stroke-dasharray="4"/>'
-        )
-        parts += [
-            f'<circle cx="{a:.1f}" cy="{b:.1f}" r="3.5" fill="#1e82ff"/>'
-            for a, b in zip(across, up, strict=True)
-        ]
+        corners = f"M{left} {bottom}L{right} {top}"
+        parts.append(f'<path d="{corners}" stroke="#888" stroke-dasharray="4"/>')
+        circle = '<circle cx="{:.1f}" cy="{:.1f}" r="3.5" fill="#1e82ff"/>'
+        parts += map(circle.format, across, up)
     points = " ".join(f"{a:.1f},{b:.1f}" for a, b in zip(across, up, strict=True))
     horizontal, vertical = map(escape, titles)
     return (

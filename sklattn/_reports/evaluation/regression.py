@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.metrics import mean_absolute_error, r2_score
+from sklearn.metrics import r2_score
 from sklearn.utils.validation import check_consistent_length
 
 from sklattn._pipelines import steps_of
@@ -18,7 +18,6 @@ _SUSPECTS, _CHARTS = 15, 6
 
 
 def regression_report(examples: Examples, y: Any) -> Report:
-    """Return the report on numbers."""
     model, X = examples.model, examples.X
     task = getattr(getattr(steps_of(model)[-1], "_fitted", None), "task", None)
     numbers, _ = as_numbers(y, getattr(task, "time_unit", None))
@@ -29,20 +28,13 @@ def regression_report(examples: Examples, y: Any) -> Report:
     if true.shape != predicted.shape:
         raise ValueError(f"y has the shape {true.shape}, but the predictions {predicted.shape}.")
     n_outputs, errors = true.shape[1], predicted - true
-    names = names or (
-        [f"output {n}" for n in range(n_outputs)]
-        if n_outputs > 1
-        else [str(getattr(y, "name", None) or "the number")]
-    )
-    scores = pd.DataFrame(
-        {
-            "output": names,
-            "r²": r2_score(true, predicted, multioutput="raw_values"),
-            "mean error": mean_absolute_error(true, predicted, multioutput="raw_values"),
-            "error of the mean": np.abs(true - true.mean(axis=0)).mean(axis=0),
-            "bias": errors.mean(axis=0),
-        }
-    )
+    only = [str(getattr(y, "name", None) or "the number")]
+    names = names or ([f"output {n}" for n in range(n_outputs)] if n_outputs > 1 else only)
+    scores = pd.DataFrame({"output": names})
+    scores["r²"] = r2_score(true, predicted, multioutput="raw_values")
+    scores["mean error"] = np.abs(errors).mean(axis=0)
+    scores["error of the mean"] = np.abs(true - true.mean(axis=0)).mean(axis=0)
+    scores["bias"] = errors.mean(axis=0)
     summary = f"On {len(true):,} rows, the model has an R² of {scores['r²'].mean():.2f}."
     figures = {"is its R²": f"{scores['r²'].mean():.2f}"}
     if n_outputs == 1:
@@ -52,29 +44,20 @@ def regression_report(examples: Examples, y: Any) -> Report:
             f" Here {names[0]} goes from {plain(true.min())} to {plain(true.max())}. On average "
             f"the model is off by {plain(error, error)}, and a guess of the mean by {guess}."
         )
-        figures |= {
-            f"is its mean error in {names[0]}, beside {guess} for a guess": plain(error, error),
-            "is its bias": plain(errors.mean(), error),
-        }
+        caption = f"is its mean error in {names[0]}, beside {guess} for a guess"
+        figures |= {caption: plain(error, error), "is its bias": plain(errors.mean(), error)}
     else:
         figures["is the R² of its best output"] = f"{scores['r²'].max():.2f}"
         figures["is the R² of its weakest"] = f"{scores['r²'].min():.2f}"
     sizes = np.abs(errors) / (true.std(axis=0) + 1e-12)
     rows = np.argsort(-sizes.max(axis=1), kind="stable")[:_SUSPECTS]
     at = rows, sizes[rows].argmax(axis=1)
-    suspects = pd.DataFrame(
-        {
-            "row": rows,
-            "output": np.array(names)[at[1]],
-            "true": true[at],
-            "predicted": predicted[at],
-        }
-    )
+    answers = {"true": true[at], "predicted": predicted[at]}
+    suspects = pd.DataFrame({"row": rows, "output": np.array(names)[at[1]]} | answers)
+    units = true.std(axis=0)[at[1]].tolist()
     captions = [
         f": {name} is {plain(given, unit)}, but the model says {plain(said, unit)}"
-        for (_, name, given, said), unit in zip(
-            suspects.to_numpy(), true.std(axis=0)[at[1]].tolist(), strict=True
-        )
+        for (_, name, given, said), unit in zip(suspects.to_numpy(), units, strict=True)
     ]
     sections = [
         section(

@@ -119,10 +119,8 @@ class Examples:
     @property
     def _are_shaded(self) -> bool:
         steps = text_steps(self.model, _safe_indexing(self.X, [0]))
-        return any(
-            getattr(found.step, "attention", False) and found.step._input_kind == "text"
-            for found in steps
-        )
+        attending = (found.step for found in steps if getattr(found.step, "attention", False))
+        return any(step._input_kind == "text" for step in attending)
 
     def html(self, rows: Any, captions: Sequence[str], targets: Sequence[Any] | None = None) -> str:
         """Return those `rows`, each under its caption and shaded for its one of `targets`."""

@@ -25,13 +25,11 @@ def baseline_for(is_prose: bool) -> tuple[str, Any]:
 
 class _Unchanged(LeadK):
     def predict(self, X: Any) -> np.ndarray:
-        return np.array(
-            [as_text(cell, "X") for cell in as_array(X, "X").reshape(len(X), -1)[:, 0]], object
-        )
+        first_column = as_array(X, "X").reshape(len(X), -1)[:, 0]
+        return np.array([as_text(cell, "X") for cell in first_column], object)
 
 
 def title_report(examples: Examples, y: Any) -> Report:
-    """Return the report on titles."""
     model, X = examples.model, examples.X
     true, written = read_documents(y, kind="text", name="y").joined(), model.predict(X)
     check_consistent_length(true, written)
@@ -51,10 +49,8 @@ def title_report(examples: Examples, y: Any) -> Report:
     suspects = rows.nsmallest(_SHOWN, "overlap").reset_index(drop=True)
 
     def listed(some: pd.DataFrame) -> str:
-        return table(
-            some.assign(row=list(map(str, examples.names[some["row"]]))),
-            {"overlap": "{:.0%}".format},
-        )
+        names = list(map(str, examples.names[some["row"]]))
+        return table(some.assign(row=names), {"overlap": "{:.0%}".format})
 
     summary = f"On {len(true):,} rows, its {main} is {scores[main][0]:.3f}."
     sections = [

@@ -66,9 +66,8 @@ def as_json(
             listed.append(field)
         values = Values.of(column.iloc[sample.rows])
         field |= vars(values) | {"places": values.places.tolist()}
-    return _within_budget(
-        fixed | {"notice": notice, "similar": sample.similar, "nodes": records}, listed
-    )
+    fixed |= {"notice": notice, "similar": sample.similar, "nodes": records}
+    return _within_budget(fixed, listed)
 
 
 def _within_budget(fixed: dict[str, Any], fields: list[dict[str, Any]]) -> str:

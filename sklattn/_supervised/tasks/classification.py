@@ -227,9 +227,7 @@ class Classification(Calibrated):
         task, targets = self.read(y, self)
         if len(task.classes) > len(self.classes):
             new = np.delete(task.names or task.classes, task.codes_of(self))
-            raise ValueError(
-                f"y lacks its labels {new[:10].tolist()}. Drop the rows that have them."
-            )
+            raise ValueError(f"y lacks its labels {new[:10].tolist()}. Drop the rows with those.")
         return targets
 
     def loss(self, outputs: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> float:
@@ -267,7 +265,6 @@ class Classification(Calibrated):
         return np.full(len(self.classes), 1 / self.temperature)
 
     def probabilities(self, outputs: np.ndarray) -> np.ndarray:
-        """Return a probability for each class."""
         logits = outputs / self.temperature + (0 if self.shift is None else self.shift)
         if self.indicator_dtype is None:
             return softmax(logits)
@@ -278,9 +275,8 @@ class Classification(Calibrated):
         if self.indicator_dtype is not None:
             return (probabilities > self.threshold).astype(self.indicator_dtype)
         if self.one_hot_dtype:
-            return np.eye(len(self.classes), dtype=self.one_hot_dtype)[
-                self.first_choice(probabilities)
-            ]
+            codes = self.first_choice(probabilities)
+            return np.eye(len(self.classes), dtype=self.one_hot_dtype)[codes]
         return self.classes[self.first_choice(probabilities)]
 
     def first_choice(self, probabilities: np.ndarray) -> np.ndarray:

@@ -70,10 +70,8 @@ def distinct(labels: np.ndarray) -> np.ndarray:
 
 def with_more(classes: np.ndarray, new: np.ndarray) -> np.ndarray:
     """Return `classes` with some `new` labels of the same kind."""
-    if (
-        len({isinstance(label, str) for label in (*classes, *new)}) > 1
-        and classes.dtype != new.dtype
-    ):
+    are_mixed = len({isinstance(label, str) for label in (*classes, *new)}) > 1
+    if are_mixed and classes.dtype != new.dtype:
         raise ValueError(
             f"y holds the new label {new.tolist()[0]!r}, but classes_ holds labels of another "
             f"type, such as {classes.tolist()[0]!r}. Give the new class a label of that type."

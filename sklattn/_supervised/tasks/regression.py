@@ -63,17 +63,13 @@ class Regression(Calibrated):
     def _widened(self, later: Self) -> Self:
         """Return this task, with a scale that takes in `later` targets too."""
         if len(later.mean) != len(self.mean):
-            raise ValueError(
-                f"y has {len(later.mean)} targets, but was fitted with {len(self.mean)}."
-            )
+            n_given, n_fitted = len(later.mean), len(self.mean)
+            raise ValueError(f"y has {n_given} targets, but was fitted with {n_fitted}.")
         half_gap = later.mean / 2 - self.mean / 2
         far = np.hypot(later.scale / 2, half_gap) / _FAR > self.scale / 2
         both = np.hypot(np.hypot(self.scale / 2**0.5, later.scale / 2**0.5), half_gap)
-        return replace(
-            self,
-            mean=np.where(far, self.mean + half_gap, self.mean),
-            scale=np.where(far, both, self.scale),
-        )
+        mean = np.where(far, self.mean + half_gap, self.mean)
+        return replace(self, mean=mean, scale=np.where(far, both, self.scale))
 
     def conversion(self, earlier: Self) -> tuple[np.ndarray, np.ndarray] | None:
         same = self.scale == earlier.scale
@@ -114,9 +110,8 @@ class Regression(Calibrated):
         if isinstance(target, Integral) and not isinstance(target, bool) and 0 <= int(target) < n:
             return int(target)
         named = f" Their names are {self.names[:50]}." if self.names else ""
-        raise ValueError(
-            f"target={target!r} is not the index of an output: they are 0 to {n - 1}.{named}"
-        )
+        problem = f"target={target!r} is not the index of an output"
+        raise ValueError(f"{problem}: they are 0 to {n - 1}.{named}")
 
     def numbers(self, outputs: np.ndarray) -> np.ndarray:
         """Return predictions in the units and the shape of y."""

@@ -137,9 +137,8 @@ def _growth(first: Supervised, final: Supervised, seen: Labelled) -> np.ndarray:
     """Return by what factor the outputs have grown, on rows that both models have learned."""
     text = first.encode(seen.at_most(_JUDGED_WORDS, seed=0).corpus)
     outputs = [own.outputs(text) for own in (first, final)]
-    before, after = (
-        own - own.mean(axis=int(first.task.centres_outputs), keepdims=True) for own in outputs
-    )
+    axis = int(first.task.centres_outputs)
+    before, after = (own - own.mean(axis=axis, keepdims=True) for own in outputs)
     return calibration.growth(before, after)
 
 

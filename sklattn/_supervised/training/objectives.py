@@ -63,10 +63,8 @@ class SupervisedObjective(Objective[SupervisedSettings]):
         if (conversion := self.task.conversion(earlier.task)) is None:
             return earlier
         (matrix, shift), weights = conversion, earlier.runner.weights()
-        head = {
-            "head/kernel": (weights["head/kernel"] @ matrix).astype(np.float32),
-            "head/bias": (weights["head/bias"] @ matrix + shift).astype(np.float32),
-        }
+        kernel, bias = weights["head/kernel"] @ matrix, weights["head/bias"] @ matrix + shift
+        head = {"head/kernel": kernel.astype(np.float32), "head/bias": bias.astype(np.float32)}
         runner = Runner(earlier.spec.updated({"n_outputs": len(shift)}), weights | head)
         linear = earlier.linear and earlier.linear.converted(matrix, shift)
         return replace(earlier, runner=runner, linear=linear)
@@ -83,9 +81,8 @@ class SupervisedObjective(Objective[SupervisedSettings]):
         strata, are_ids = self.strata(data.targets), data.documents.kind == "ids"
         positions, weights = np.arange(len(strata)), data.weights.astype(np.float32)
         corpus = corpus.take(positions) if len(strata) < len(corpus) else corpus
-        return Labelled(
-            corpus, data.targets, weights, strata, positions, 0 * positions, are_ids, data.soft
-        )
+        targets, splits = data.targets, 0 * positions
+        return Labelled(corpus, targets, weights, strata, positions, splits, are_ids, data.soft)
 
     def examples_of(self, text: Encoded, labelled: Labelled) -> Examples:
         """Return the network's examples for those first rows of `text`."""

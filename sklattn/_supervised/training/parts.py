@@ -54,7 +54,10 @@ class LinearPart:
 def linear_parts(
     model: Supervised, seen: Sequence[Labelled], seed: int
 ) -> Iterator[list[Callable[[], LinearPart]]]:
-    """Yield what waits for the fit of each of the `seen` sets of rows, in a second thread."""
+    """Yield what waits for the fit of each of the `seen` sets of rows, in a second thread.
+
+    It is one thread, as liblinear has one random stream, and two at once would not be repeatable.
+    """
 
     def fit(rows: Labelled) -> LinearPart:
         if model.linear:

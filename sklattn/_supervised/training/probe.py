@@ -56,7 +56,6 @@ class Probe:
         return cls(model, weights, found[-1] - centre @ weights)
 
     def scores(self, rows: Labelled) -> np.ndarray:
-        """Return the logits or standardised numbers."""
         return self.model.encode(rows.corpus).sentence_embeddings() @ self.weights + self.bias
 
     def added_to(self, model: Supervised, share: float) -> Supervised:

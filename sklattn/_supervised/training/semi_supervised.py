@@ -3,6 +3,7 @@
 A ridge regression on the true labels gives the first scores. Each round then averages them over
 neighbouring rows, and predicts every row's from those of all the others, so that no row confirms
 itself. Cross-validation on the true labels chooses the rounds, or no pseudo-labels at all.
+The network itself would be too slow for that.
 """
 
 from collections.abc import Iterator

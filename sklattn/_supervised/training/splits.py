@@ -34,8 +34,6 @@ class Splits:
         numbers = np.zeros(len(corpus), int)
         numbers[rest] = 1 + fold_numbers(groups[rest], padded[rest], _FOLDS, random)
         rows = rest[rest < n_true]
-        folds = [
-            rows[holdable(numbers[rows] == 1 + number, groups[rows], strata[rows])]
-            for number in range(_FOLDS)
-        ]
+        members = (numbers[rows] == 1 + number for number in range(_FOLDS))
+        folds = [rows[holdable(is_held, groups[rows], strata[rows])] for is_held in members]
         return cls(validation, folds if all(map(len, folds)) else [], numbers)

@@ -41,6 +41,7 @@ def fit_student(objective: SupervisedObjective, held: Dataset) -> FitResult:
         model = replace(model, linear=replace(linear, share=_LINEAR_SHARE))
     read = model.read(held.documents)
     unseen = objective.labelled(read.corpus, held)
+    # On the teacher's labels, not its probabilities, it would be as sure as it is of agreeing.
     task = objective.calibrated(model.task, model.outputs(read), unseen.wanted, unseen.weights)
     model = replace(model, task=objective.weighted(task))
     real = replace(real, splits=np.arange(len(real)) % 3)

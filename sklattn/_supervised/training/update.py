@@ -45,9 +45,8 @@ def updated(
     model = replace(model, runner=runner)
     if store:
         tfidf = store.tfidf.extended(rows.corpus, most_features(model.spec.head), recount=False)
-        model = replace(
-            model, linear=model.linear and model.linear.with_tfidf(tfidf, model.spec.head)
-        )
+        linear = model.linear and model.linear.with_tfidf(tfidf, model.spec.head)
+        model = replace(model, linear=linear)
     vectors = model.vectors(model.encode(rows.corpus))
     margins, sizes = np.ones((len(rows), 1)), _prototypes_to_hold(model).sizes
     if model.spec.head.task == "multiclass":
