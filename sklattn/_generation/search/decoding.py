@@ -25,7 +25,7 @@ from sklattn._text.documents import Documents
 #: The samples that a title is compared with. More gain little, and each costs about a beam.
 _CONSENSUS_SAMPLES = 24
 #: How much a title's score counts beside its confidence, which alone would reward any join.
-_SCORE_WEIGHT = 0.02
+_SCORE_WEIGHT = 0.04
 #: Included phrases need beams at each stage of being written. Fewer put them off to the end.
 _BEAMS_TO_INCLUDE = 12
 #: With diversity, this many samples for each title join the candidates, drawn in that way.
