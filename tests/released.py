@@ -56,7 +56,8 @@ def check(path, scratch):
             np.testing.assert_allclose(predicted, recorded["predict"], atol=1e-4, rtol=1e-4)
         else:
             assert [bool(title) for title in predicted] == [bool(text) for text in X]
-            for own in PERPLEXITIES[f"{path.parent.name}/{path.name}"]:
+            name = f"{path.parent.name}/{path.name}"
+            for own in recorded.get("perplexities") or PERPLEXITIES[name]:
                 found = model.perplexity([own["X"]], [own["y"]])
                 np.testing.assert_allclose(found, own["perplexity"], rtol=1e-4)
         if "score_samples" in recorded:

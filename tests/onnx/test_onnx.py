@@ -293,7 +293,9 @@ def as_table(rows, model):
 
 
 SAVED = [
-    p for p in RELEASED if not re.search("generator|encoder$|-ids", p.stem) or "auto" in p.stem
+    p
+    for p in RELEASED
+    if not re.search("generator|encoder$|-ids|-characters", p.stem) or "auto" in p.stem
 ]
 
 
