@@ -186,7 +186,7 @@ class _Batch:
         own = [scores[tuple(words)] for words in titles]
         steps = np.minimum([len(words) + 1 for words in titles], self.rules.max_length)
         shares = np.exp(own * steps**self.rules.length_penalty)
-        if samples:
+        if samples and titles:
             shares = similarity(titles, samples).mean(axis=1)
         return list(map(Title, titles, own, shares.tolist()))
 

@@ -11,7 +11,8 @@ Words = Sequence[str]
 
 
 def _without_marks(titles: Sequence[Words]) -> list[str]:
-    return as_characters([word for word in title if is_wordlike(word)] for title in titles)
+    words = set(filter(is_wordlike, set().union(*titles)))
+    return as_characters(filter(words.__contains__, title) for title in titles)
 
 
 def similarity(titles: Sequence[Words], others: Sequence[Words]) -> np.ndarray:
