@@ -24,6 +24,8 @@ from sklattn.metrics import bleu, cer, exact_match
 
 SOUNDS = [f"g2p_{language}" for language in ("fre", "dut", "hun", "ice", "kor")]
 MADE_UP = ["dates", "numbers", "spaced_numbers"]
+#: The peer answers the test rows this often, as its start-up varies by more than one pass takes.
+REPEATS = 30
 
 
 def ours(train: pd.DataFrame, test: pd.DataFrame, seed: int, **options: Any) -> dict[str, Any]:
@@ -53,7 +55,7 @@ def yoyodyne(
         return resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime - before
 
     with tempfile.TemporaryDirectory() as folder:
-        for name, own in (rows | {"asked": test}).items():
+        for name, own in (rows | {"asked": pd.concat([test] * REPEATS)}).items():
             text = own["text"].str.normalize("NFD") + "\t" + own["target"] + "\n"
             Path(folder, name).write_text("".join(text), "utf-8")
         model = {"class_path": "yoyodyne.models.SoftAttentionLSTMModel"}
@@ -69,8 +71,9 @@ def yoyodyne(
         row = {"epochs": epochs, "fit": run("fit", "-c", "config") - start_up}
         [saved] = Path(folder).rglob("*.ckpt")
         spent = run("predict", "-c", "config", "--ckpt_path", saved, "--prediction.path", "found")
-        row["1,000 answers"] = (spent - start_up) * 1000 / len(test)
-        return row | {"written": Path(folder, "found").read_text("utf-8").splitlines()}
+        row["1,000 answers"] = (spent - start_up) * 1000 / len(test) / REPEATS
+        written = Path(folder, "found").read_text("utf-8").splitlines()
+        return row | {"written": written[: len(test)]}
 
 
 def results(args: Any) -> Iterator[dict[str, Any]]:
