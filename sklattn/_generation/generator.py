@@ -60,8 +60,7 @@ class Generator:
         self.model, self.sources = model, sources
         text = text or model.read(sources)
         self.corpus, self.engine = text.corpus, model.engine(text)
-        chosen: dict[str, Any] = dict(model.task.search)
-        chosen["max_output_length"] = model.spec.head.max_output_length
+        chosen: Any = model.task.search | {"max_output_length": model.spec.head.max_output_length}
         given = {k: v for k, v in fields_of(Decoding, parameters).items() if v != "auto"}
         self.decoding = Decoding(**chosen | given)
         self.tokenization = replace(sources.tokenization, analyzer=model.task.analyzer)
@@ -116,7 +115,17 @@ class Generator:
             yield [*chain(*constraints.include), *closers]
 
     def best_words(self) -> list[list[str]]:
-        return [titles[0].words for titles in self.search(Request(self.decoding))]
+        """A plain search starts greedily, as no answer can beat one that is likelier than not."""
+        decoding = self.decoding
+        if decoding.length_penalty or decoding.consensus or self.model.task.style:
+            return [titles[0].words for titles in self.search(Request(decoding))]
+        found = [titles[0] for titles in self.search(Request(replace(decoding, beam_size=1)))]
+        if len(rows := np.flatnonzero([title.confidence <= 0.5 for title in found])):
+            text = self.model.encode(self.corpus.take(rows))
+            unsure = Generator(self.model, self.sources[rows], vars(decoding), text)
+            for row, titles in zip(rows, unsure.search(Request(decoding)), strict=True):
+                found[row] = titles[0]
+        return [title.words for title in found]
 
     def best(self) -> np.ndarray:
         """Return each row's best title: a string, or token ids if the model learned those."""

@@ -94,8 +94,7 @@ class Transformer(Block):
             by_distance = ops.take(self.distances, _distance_rows(), axis=0)
             bias = bias + ops.transpose(ops.take(by_distance, distances, axis=0), (2, 0, 1))
         states = self.norm(inputs["window_tokens"])
-        upper = 0.0
-        n_upper = self.transformer.word_layers
+        upper, n_upper = 0.0, self.transformer.word_layers
         for number, layer in enumerate(self.stages):
             states = layer(states, bias, training=training)
             if number >= len(self.stages) - n_upper:

@@ -72,9 +72,7 @@ class Corpus:
                 yield words
 
         corpus = cls.build(rows(), known)
-        if n_truncated or documents.are_characters:
-            return replace(corpus, n_truncated=n_truncated, are_characters=documents.are_characters)
-        return corpus
+        return replace(corpus, n_truncated=n_truncated, are_characters=documents.are_characters)
 
     def __len__(self) -> int:
         return len(self.offsets) - 1

@@ -142,6 +142,14 @@ def test_the_first_of_many_answers_is_the_prediction():
     assert first.tolist() == model.predict(TEXTS).tolist()
 
 
+def test_starting_greedily_changes_no_answer():
+    X, y = numbers(300, 0, size=2)
+    model, new = AttentionGenerator(epochs=4, **SMALL).fit(X, y), [*numbers(60, 1, size=2)[0], ""]
+    searched = model.generate(new)
+    assert model.predict(new).tolist() == searched["title"].tolist()
+    assert model.set_params(beam_size=1).predict(new).tolist() != searched["title"].tolist()
+
+
 def test_free_writing_has_all_the_words_of_its_targets():
     words = np.array([f"{a}{b}{c}" for a in FILLER[:14] for b in FILLER[:14] for c in FILLER[:14]])
     y = [" ".join(row) for row in np.tile(words, 2).reshape(-1, 14)]
