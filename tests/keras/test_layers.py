@@ -107,30 +107,16 @@ def test_an_implicit_mask_is_used_and_a_row_of_padding_is_finite(cls):
     assert not weights[~mask].any()
 
 
-def test_fused_lstm_equals_the_stock_one_in_values_and_in_gradients():
+@pytest.mark.parametrize("pair", [(FusedLSTM, keras.layers.LSTM), (GRU, keras.layers.GRU)])
+def test_a_quick_rnn_equals_the_stock_one_in_values_and_in_gradients(pair):
     results, weights = [], None
-    for cls in (FusedLSTM, keras.layers.LSTM):
+    for cls in pair:
         inputs = keras.Input((5, 4))
         steps = keras.layers.Dense(3)(inputs)
-        outputs, _, cell = cls(3, return_sequences=True, return_state=True)(
-            steps, initial_state=[steps[:, 0], steps[:, 1]]
-        )
-        model = keras.Model(inputs, outputs + cell[:, None])
-        weights = weights or model.get_weights()
-        model.set_weights(weights)
-        model.compile(keras.optimizers.SGD(1.0), "mse")
-        results.append([model.train_on_batch(VALUES, VALUES[..., :3]), *model.get_weights()])
-    for a, b in zip(*results, strict=True):
-        np.testing.assert_allclose(a, b, atol=1e-5)
-
-
-def test_the_quick_gru_equals_the_stock_one_in_values_and_in_gradients():
-    results, weights = [], None
-    for cls in (GRU, keras.layers.GRU):
-        inputs = keras.Input((5, 4))
-        steps = keras.layers.Dense(3)(inputs)
-        layer = cls(3, return_sequences=True, bias_initializer="random_normal")
-        model = keras.Model(inputs, layer(steps, initial_state=steps[:, 0]))
+        layer = cls(3, return_sequences=True, return_state=True, bias_initializer="random_normal")
+        first = [steps[:, 0], steps[:, 1]][: len(layer.state_size)]
+        outputs, *states = layer(steps, initial_state=first)
+        model = keras.Model(inputs, outputs + states[-1][:, None])
         weights = weights or model.get_weights()
         model.set_weights(weights)
         model.compile(keras.optimizers.SGD(1.0), "mse")
