@@ -27,7 +27,7 @@ def argument_parser(
 ) -> argparse.ArgumentParser:
     """Ask for the data folder, and for each of `choices` an option that picks some of them."""
     parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("data", type=Path, help="the folder that docs/benchmarks.md describes")
+    parser.add_argument("data", type=Path, help="the folder that README.md here describes")
     if with_cache:
         parser.add_argument("--cache", help="a folder that keeps the encoders' states between runs")
     for name, values in choices.items():

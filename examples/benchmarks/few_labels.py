@@ -101,7 +101,7 @@ def rounds(problem: Problem, seed: int) -> dict[str, float]:
     }
 
 
-def no_pile(problem: Problem, seed: int) -> dict[str, float]:
+def labels_alone(problem: Problem, seed: int) -> dict[str, float]:
     """Ten random labels a class, and nothing else."""
     rows = problem.unlabelled.groupby("label").sample(10, random_state=seed)
     model = problem.fit(rows, seed)
@@ -144,7 +144,7 @@ def results(args: Any, part: Any) -> Rows:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (names, rounds, no_pile, calibrated, uneven)}
+    parts = {part.__name__: part for part in (names, rounds, labels_alone, calibrated, uneven)}
     chosen = arguments(__doc__, True, parts=parts, sets=SETS, seeds=[0, 1, 2])
     for asked in chosen.parts:
         print(report(results(chosen, parts[asked]), ["set"]).mean().round(1).to_string())
