@@ -39,10 +39,7 @@ def run_block(page, language, code, names):
 def test_the_code_on_a_page_runs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     text = page.read_text("utf-8")
-    if page.name == "README.md":  # its grid would take minutes
-        text = text.replace("cv=5, n_jobs=2", "cv=2").replace(
-            "Classifier(ra", "Classifier(epochs=3, ra"
-        )
+    text = text.replace("cv=4, n_jobs=2", "cv=2")  # a grid that would take a minute
     blocks, names = BLOCK.findall(text), {}
     assert blocks
     for language, code in blocks:
