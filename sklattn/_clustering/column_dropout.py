@@ -1,10 +1,12 @@
 """Training rows that at times lack a column, as new rows may."""
 
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
 from sklattn._model.fitted import Fitted
+from sklattn._nn.block import Inputs
 from sklattn._nn.inputs import Encoded
 from sklattn._text.corpus import Corpus
 from sklattn._text.documents import Documents
@@ -27,9 +29,7 @@ class ColumnDropout:
     seed: int
 
     @classmethod
-    def of(
-        cls, documents: Documents, model: Fitted, text: Encoded, seed: int
-    ) -> "ColumnDropout | None":
+    def of(cls, documents: Documents, model: Fitted, text: Encoded, seed: int) -> Self | None:
         """Return copies of `documents`, which `text` holds, unless no row has two columns."""
         if documents.kind != "text" or documents.cells.shape[1] < 2:
             return None
@@ -44,9 +44,7 @@ class ColumnDropout:
         firsts = len(documents) + np.searchsorted(rows[kept], np.arange(len(documents) + 1))
         return cls(model.encode(followed_by(text.corpus, copies, model)), firsts, seed)
 
-    def inputs(
-        self, rows: np.ndarray, width: int, starts: np.ndarray | None
-    ) -> dict[str, np.ndarray]:
+    def inputs(self, rows: np.ndarray, width: int, starts: np.ndarray | None) -> Inputs:
         """Return the inputs of a batch, whose rows alone decide what is dropped."""
         random = np.random.default_rng([self.seed, *rows])
         n_copies = self.firsts[rows + 1] - self.firsts[rows]

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from itertools import chain, repeat
 from typing import Any
 
@@ -14,6 +14,7 @@ from sklattn._generation.overlap import find
 from sklattn._generation.pairs import Pairs
 from sklattn._generation.search.constraints import Constraints
 from sklattn._generation.search.decoding import Decoding, Request, Title, find_titles
+from sklattn._generation.search.step_function import step_functions
 from sklattn._generation.spelling import Speller
 from sklattn._generation.style import CLOSERS
 from sklattn._generation.task import Titling, read_titles
@@ -82,10 +83,8 @@ class Generator:
         pairs.controls = pairs.controls and self._controls(pairs.controls, spare.words, request)
         if scale := task.detail_scale:
             request = replace(request, levels=scale.specificity_at(_VARIED_DETAILS).tolist())
-        by_row = find_titles(
-            self.sources, pairs, spare, self.engine, len(writable), limit, task.style, request
-        )
-        found = dict(by_row)
+        batches = partial(step_functions, pairs, spare, self.engine, len(writable))
+        found = dict(find_titles(self.sources, pairs, batches, limit, task.style, request))
         for row, constraints in enumerate(request.constraints or ()):
             if constraints and found.get(row) == []:
                 problem = f"No title of at most {limit} tokens meets {constraints}"

@@ -4,6 +4,7 @@ import numpy as np
 
 from sklattn._data.batches import batch_width
 from sklattn._generation.controls import Controls
+from sklattn._nn.block import Inputs
 from sklattn._nn.copying import STEM, links
 from sklattn._nn.inputs import Encoded
 from sklattn._text.corpus import END, UNKNOWN, Corpus
@@ -30,9 +31,7 @@ class Pairs:
         codes = self.titles.padded(rows, steps)
         return np.where(codes == UNKNOWN, END, codes)
 
-    def inputs(
-        self, rows: np.ndarray, width: int, controls: Controls | None = None
-    ) -> dict[str, np.ndarray]:
+    def inputs(self, rows: np.ndarray, width: int, controls: Controls | None = None) -> Inputs:
         """Return the inputs with which the network scores whole titles in one pass.
 
         Any `controls` are those of `rows`, and replace the pairs' own.
@@ -55,7 +54,7 @@ class Pairs:
 
     def control_inputs(
         self, controls: Controls, source: np.ndarray, titles: np.ndarray, lengths: np.ndarray
-    ) -> tuple[dict[str, np.ndarray], np.ndarray]:
+    ) -> tuple[Inputs, np.ndarray]:
         """Return what `Controls.progress` gives, with its first result among the inputs."""
         lengths = np.broadcast_to(lengths, titles.shape[:2])
         features, due = controls.progress(source, titles, lengths)
@@ -84,7 +83,7 @@ class Pairs:
         return np.arange(steps) < self.n_steps[rows, None]
 
 
-def hide_copies(inputs: dict[str, np.ndarray], share: float, random: np.random.Generator) -> None:
+def hide_copies(inputs: Inputs, share: float, random: np.random.Generator) -> None:
     """In that `share` of a batch's rows, make unknown a token that both sides hold, in place.
 
     A small alphabet has no rare tokens, from which a pointer would learn to copy unseen ones.

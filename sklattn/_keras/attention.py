@@ -7,9 +7,7 @@ import keras
 
 from sklattn._keras import ops
 from sklattn._nn import attention as formulas
-from sklattn._nn.ops import Ops, Tensor
-
-Shape = tuple[Any, ...]
+from sklattn._nn.ops import Ops, Shape, Tensor
 
 register = keras.saving.register_keras_serializable("sklattn")
 

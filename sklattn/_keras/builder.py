@@ -1,6 +1,5 @@
 """Keras layers for a forward pass."""
 
-from collections.abc import Callable
 from functools import cache
 from typing import Any
 
@@ -12,8 +11,8 @@ from sklattn._keras import attention, ops
 from sklattn._keras.custom import built_layer
 from sklattn._keras.rnn import GRU, FusedLSTM, Reader
 from sklattn._nn import attention as formulas
-from sklattn._nn.block import Builder
-from sklattn._nn.ops import Tensor
+from sklattn._nn.block import Builder, Draw
+from sklattn._nn.ops import Shape, Tensor
 from sklattn._nn.spec import Spec
 
 _ATTENTIONS: dict[type, Any] = {
@@ -55,12 +54,7 @@ class KerasBuilder(Builder):
         return layer
 
     def weight(
-        self,
-        owner: Any,
-        name: str,
-        shape: tuple[int, ...],
-        initializer: Callable[[np.random.Generator], np.ndarray] | None = None,
-        trainable: bool = True,
+        self, owner: Any, name: str, shape: Shape, initializer: Draw = None, trainable: bool = True
     ) -> Tensor:
         weight = owner.add_weight(shape, "zeros", trainable=trainable, name=name)
         if initializer:

@@ -66,14 +66,7 @@ class Network(keras.Model):
         """Compare the outputs of ``call`` with the targets."""
         raise NotImplementedError
 
-    def compute_loss(
-        self,
-        x: Any = None,
-        y: Any = None,
-        y_pred: Any = None,
-        sample_weight: Any = None,
-        training: bool = True,
-    ) -> Tensor:
+    def compute_loss(self, x: Any, y: Any, y_pred: Any, sample_weight: Any, **_: Any) -> Tensor:
         return sum(self.losses, ops.mean(self.row_loss(x, y, y_pred) * sample_weight))
 
     def get_config(self) -> dict[str, Any]:

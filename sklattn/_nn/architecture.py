@@ -1,7 +1,5 @@
 """The base of the forward passes."""
 
-from typing import Any
-
 from sklattn._nn.block import Block, Builder
 from sklattn._nn.bodies import BODIES
 from sklattn._nn.ops import Tensor
@@ -41,9 +39,3 @@ class Architecture(Block):
         if not (training and self.spec.dropout):
             return values
         return self.ops.dropout(values, self.spec.dropout, self.random)
-
-    def run_rnn(
-        self, rnn: Any, inputs: Tensor, training: bool, state: list[Tensor] | None = None
-    ) -> Tensor:
-        """Return an RNN's outputs in float32, whatever it computes in."""
-        return self.ops.cast(rnn(inputs, initial_state=state, training=training), "float32")

@@ -116,11 +116,7 @@ class Query(Attention):
         return shapes | {"key_kernel": (width, self.units), "score_kernel": (self.units, 1)}
 
     def call(
-        self,
-        query: Tensor,
-        values: Tensor,
-        values_mask: Tensor | None = None,
-        bias: Tensor | None = None,
+        self, query: Tensor, values: Tensor, values_mask: Tensor = None, bias: Tensor = None
     ) -> Any:
         ops = self.ops
         query = ops.matmul(query, self.query_kernel)

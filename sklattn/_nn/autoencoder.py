@@ -66,4 +66,4 @@ class BagOfWords(Autoencoder):
 
     def decode(self, code: Tensor, training: bool = False) -> Tensor:
         repeated = self.ops.tile(code[:, None], (1, self.spec.max_length, 1))
-        return self.head(self.run_rnn(self.decoder, repeated, training)[:, -1])
+        return self.head(self.decoder(repeated, training=training)[:, -1])

@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from sklattn._nn.ops import Tensor, TrainingOps
+from sklattn._nn.ops import Shape, Tensor, TrainingOps
 from sklattn._nn.spec import Spec
 
 Inputs = dict[str, Tensor]
+Draw = Callable[[np.random.Generator], np.ndarray] | None
 
 
 class Block:
@@ -43,12 +44,7 @@ class Builder:
         raise NotImplementedError
 
     def weight(
-        self,
-        owner: Block,
-        name: str,
-        shape: tuple[int, ...],
-        initializer: Callable[[np.random.Generator], np.ndarray] | None = None,
-        trainable: bool = True,
+        self, owner: Any, name: str, shape: Shape, initializer: Draw = None, trainable: bool = True
     ) -> Tensor:
         """Return a weight of `owner`. A new one is zero, unless it has `initializer`."""
         raise NotImplementedError

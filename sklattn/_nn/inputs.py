@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from sklattn._nn.block import Inputs
 from sklattn._nn.copying import source_statistics
 from sklattn._nn.spec import Spec
 from sklattn._text.corpus import Corpus
@@ -29,9 +30,7 @@ class Encoded:
         """Return that encoder's mean state of each row's first two words."""
         return None
 
-    def inputs(
-        self, rows: np.ndarray, width: int, starts: np.ndarray | None = None
-    ) -> dict[str, np.ndarray]:
+    def inputs(self, rows: np.ndarray, width: int, starts: np.ndarray | None = None) -> Inputs:
         """Return the network's inputs for `width` steps of `rows`, from their `starts` on."""
         codes = self.corpus.padded(rows, width, starts)
         inputs = self.lookup(codes)
@@ -41,7 +40,7 @@ class Encoded:
             inputs["statistics"] = source_statistics(codes)
         return inputs
 
-    def lookup(self, codes: np.ndarray, prefix: str = "") -> dict[str, np.ndarray]:
+    def lookup(self, codes: np.ndarray, prefix: str = "") -> Inputs:
         """Return inputs for `codes` of shape (rows, steps), with `prefix` before each name.
 
         ``words`` is (rows, steps, slots), and its first slot is the word's id.

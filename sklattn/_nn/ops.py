@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, Protocol
 
 Tensor = Any
+Shape = tuple[Any, ...]
 Op = Callable[..., Tensor]
 #: These mean what they do in keras.ops.
 AS_IN_KERAS = """arange cast clip concatenate cumsum dtype log logical_and matmul max maximum mean

@@ -47,12 +47,12 @@ class Titles(Architecture):
     def teacher_force(self, memory: Inputs, inputs: Inputs, training: bool) -> Tensor:
         """Run the decoder over whole titles."""
         fed = self.feed(memory, inputs, training)
-        return self.run_rnn(self.decoder, fed, training, self.start(memory)[: self.n_states])
+        return self.decoder(fed, self.start(memory)[: self.n_states], training=training)
 
     def advance(self, fed: Tensor, state: list[Tensor]) -> tuple[Tensor, list[Tensor]]:
         """Run the decoder one step on `fed` of shape (hypotheses, features)."""
         # The fused kernel would spend longer on arranging its weights than on one step.
-        state = [self.ops.cast(part, "float32") for part in self.decoder.cell(fed, state)[1]]
+        state = list(self.decoder.cell(fed, state)[1])
         return state[0], state
 
     @property

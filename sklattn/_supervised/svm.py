@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from scipy import sparse
+from scipy.sparse import csr_matrix
 from sklearn import config_context
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import euclidean_distances
@@ -29,7 +29,7 @@ _SIGNIFICANT = 3.5
 
 
 def ridge(
-    X: sparse.csr_matrix, y: np.ndarray, weights: np.ndarray, n_ngrams: int, magnify: bool
+    X: csr_matrix, y: np.ndarray, weights: np.ndarray, n_ngrams: int, magnify: bool
 ) -> np.ndarray:
     """Return the weights of a ridge regression, and then its bias."""
     from sklearn.linear_model import Ridge  # a server has no need of it
@@ -44,7 +44,7 @@ def ridge(
     return np.append(model.coef_ * zoom, model.intercept_)
 
 
-def _spread(ngrams: sparse.csr_matrix) -> float:
+def _spread(ngrams: csr_matrix) -> float:
     """Return 1, or less if rows differ in only a small part of their n-grams.
 
     Text that many rows share takes most of their length, and so shrinks what tells them apart.
@@ -56,7 +56,7 @@ def _spread(ngrams: sparse.csr_matrix) -> float:
 
 
 def _svms(
-    X: sparse.csr_matrix, y: np.ndarray, weights: np.ndarray, n_ngrams: int, seed: int
+    X: csr_matrix, y: np.ndarray, weights: np.ndarray, n_ngrams: int, seed: int
 ) -> np.ndarray:
     """Return the mean of two SVMs' weights, and then of their biases.
 
@@ -69,7 +69,7 @@ def _svms(
     squares = np.bincount(X.indices, X.data**2, X.shape[1])[:n_ngrams]  # whose sum is to stay
     ratio *= (np.sqrt(squares.sum()) + 1e-9) / (np.sqrt(squares @ ratio[:n_ngrams] ** 2) + 1e-9)
     ratio[n_ngrams:], total = 1, np.zeros(X.shape[1] + 1)
-    scaled = sparse.csr_matrix((X.data * ratio[X.indices], X.indices, X.indptr), X.shape)
+    scaled = csr_matrix((X.data * ratio[X.indices], X.indices, X.indptr), X.shape)
     for features, factor, C in ((X, 1, 1.0), (scaled, ratio, 0.5)):
         svm = LinearSVC(C=C, dual=True, tol=0.1, max_iter=100, random_state=seed)
         with (
@@ -81,12 +81,12 @@ def _svms(
     return total
 
 
-def _rows_holding(X: sparse.csr_matrix, weights: np.ndarray) -> np.ndarray:
+def _rows_holding(X: csr_matrix, weights: np.ndarray) -> np.ndarray:
     """Return for each column the total weight of the rows in which it is not 0."""
     return np.bincount(X.indices, weights.repeat(np.diff(X.indptr)), X.shape[1])
 
 
-def _magnified(X: sparse.csr_matrix, y: np.ndarray, n_ngrams: int) -> tuple[Any, Any]:
+def _magnified(X: csr_matrix, y: np.ndarray, n_ngrams: int) -> tuple[Any, Any]:
     """Return X with its decisive n-grams scaled to weigh as much as all others, and the factors.
 
     Otherwise a thousand words that say nothing would drown one sentence that decides.
@@ -97,16 +97,11 @@ def _magnified(X: sparse.csr_matrix, y: np.ndarray, n_ngrams: int) -> tuple[Any,
     excess[n_ngrams:] = 0
     length = np.sqrt(X.data**2 @ excess[X.indices] / len(y)) + 0.05
     zoom = np.sqrt(1 + excess / length**2)
-    return sparse.csr_matrix((X.data * zoom[X.indices], X.indices, X.indptr), X.shape), zoom
+    return csr_matrix((X.data * zoom[X.indices], X.indices, X.indptr), X.shape), zoom
 
 
 def svms_on_near_rows(
-    X: sparse.csr_matrix,
-    members: sparse.csr_matrix,
-    weights: np.ndarray,
-    n_ngrams: int,
-    seed: int,
-    magnify: bool,
+    X: csr_matrix, members: csr_matrix, weights: np.ndarray, n_ngrams: int, seed: int, magnify: bool
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Yield for each class the columns of X that it uses, and its weights for those columns.
 
@@ -143,18 +138,13 @@ def svms_on_near_rows(
 
 
 def _on_used_columns(
-    X: sparse.csr_matrix,
-    y: np.ndarray,
-    weights: np.ndarray,
-    n_ngrams: int,
-    seed: int,
-    magnify: bool,
+    X: csr_matrix, y: np.ndarray, weights: np.ndarray, n_ngrams: int, seed: int, magnify: bool
 ) -> tuple[np.ndarray, np.ndarray]:
     is_used = np.bincount(X.indices, minlength=X.shape[1]) > 0
     if not len(columns := np.flatnonzero(is_used)):
         return columns, np.array([-1.0])
     indices, n_ngrams = (np.cumsum(is_used) - 1)[X.indices], int(is_used[:n_ngrams].sum())
-    X = sparse.csr_matrix((X.data, indices, X.indptr), (len(y), len(columns)))
+    X = csr_matrix((X.data, indices, X.indptr), (len(y), len(columns)))
     X, zoom = _magnified(X, y, n_ngrams) if magnify else (X, 1.0)
     found = _svms(X, y, weights, n_ngrams, seed)
     return columns, np.append(found[:-1] * zoom, found[-1])

@@ -1,4 +1,4 @@
-"""The vocabulary, the embedder, the spec and the first weights of a new or a continued model."""
+"""The vocabulary, the embedder and the spec of a new or a continued model."""
 
 import copy
 from dataclasses import replace
@@ -7,14 +7,12 @@ from typing import Any
 from sklattn._data.batches import round_up
 from sklattn._data.side_columns import SideColumns
 from sklattn._embeddings import EMBEDDERS
-from sklattn._embeddings.embedder import Weights
 from sklattn._model.fitted import Fitted
 from sklattn._model.runner import Runner
-from sklattn._nn.inputs import Encoded
 from sklattn._nn.spec import Spec
 from sklattn._text.corpus import Corpus
 from sklattn._text.tokenizer import TextTokenizer
-from sklattn._training.objective import Examples, Objective
+from sklattn._training.objective import Objective
 from sklattn._training.parameters import plain_body
 from sklattn._training.plan import base_learning_rate
 
@@ -52,23 +50,6 @@ def new_model(objective: Objective, corpus: Corpus, will_grow: bool) -> Fitted:
     weights = {f"embedding/{name}": values for name, values in pretrained.items()}
     runner = Runner(Spec.from_flat(fields, embedder.spec_type), weights)
     return objective.model_type(tokenizer, embedder, runner, task, side=side)
-
-
-def initial_weights(
-    objective: Objective,
-    model: Fitted,
-    text: Encoded,
-    examples: Examples,
-    random: Weights,
-    seed: int,
-) -> Weights:
-    """Return the weights of a new network that start better than from their `random` values."""
-    own = {name.removeprefix("embedding/"): values for name, values in random.items()}
-    learned = model.embedder.initial_weights(text, own, seed)
-    weights = {f"embedding/{name}": values for name, values in learned.items()}
-    if examples.bias is not None:
-        weights["head/bias"] = examples.bias
-    return weights | objective.first_kernel(model.spec, random)
 
 
 def continued_model(objective: Objective, corpus: Corpus, earlier: Fitted) -> Fitted:

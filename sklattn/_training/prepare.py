@@ -7,6 +7,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 import numpy as np
 
 from sklattn._data.batches import rows_per_batch
+from sklattn._embeddings.embedder import Weights
 from sklattn._model import coverage
 from sklattn._model.fitted import Fitted, tokenize
 from sklattn._nn.cost import check_training
@@ -45,6 +46,14 @@ class Prepared(Generic[M]):
     epochs_done: int = 0
     #: The user's own validation rows.
     val_text: Encoded | None = None
+
+    def initial_weights(self, random: Weights, bias: np.ndarray | None) -> Weights:
+        """Return the weights of a new network that start better than from their `random` values."""
+        own = {name.removeprefix("embedding/"): values for name, values in random.items()}
+        learned = self.model.embedder.initial_weights(self.text, own, self.seed)
+        weights = {f"embedding/{name}": values for name, values in learned.items()}
+        weights |= {} if bias is None else {"head/bias": bias}
+        return weights | self.objective.first_kernel(self.model.spec, random)
 
     @property
     def held_out_fraction(self) -> float:

@@ -19,7 +19,6 @@ from sklattn._keras.optimizer import has_own_rate, plain_optimizer
 from sklattn._keras.trainer import DECAY, Span, Trainer, TrainerSettings, training
 from sklattn._limits import MAX_GPU_STEPS
 from sklattn._model.runner import Runner
-from sklattn._training.build import initial_weights
 from sklattn._training.objective import Examples
 from sklattn._training.plan import JOINED_SHARE, Plan, by_size
 from sklattn._training.prepare import M, Prepared
@@ -264,15 +263,14 @@ class TrainingRun(Generic[M]):
 
     def _first_network(self) -> Network:
         """Return the network to train, with the weights that it starts from."""
-        model, objective, is_new = self._model, self._prepared.objective, self._prepared.is_new
+        model, is_new = self._model, self._prepared.is_new
         if self._plan.mode == "partial_fit" and not is_new:
             return model.runner.network()
         network = build_network(model.spec, self._seed)
         network.assign(model.runner.weights())
         if is_new:
-            random, text = network.named_weights(), self._prepared.text
-            weights = initial_weights(objective, model, text, self._examples, random, self._seed)
-            network.assign(weights)
+            random = network.named_weights()
+            network.assign(self._prepared.initial_weights(random, self._examples.bias))
         return network
 
     def _checkpoint(self) -> Path | None:

@@ -12,6 +12,7 @@ from sklattn._embeddings.encoder import cache
 from sklattn._embeddings.encoder.states import EncoderPass
 from sklattn._embeddings.table import TableRows
 from sklattn._embeddings.vectors import VectorIndex
+from sklattn._nn.block import Inputs
 from sklattn._nn.engine import Engine
 from sklattn._nn.spec import Spec
 from sklattn._process import shows_bars
@@ -58,9 +59,7 @@ class _EncoderRows(TableRows):
 class TokenRows(_EncoderRows):
     """For an encoder that is a part of the network: the tokens, and which make up each word."""
 
-    def inputs(
-        self, rows: np.ndarray, width: int, starts: np.ndarray | None = None
-    ) -> dict[str, np.ndarray]:
+    def inputs(self, rows: np.ndarray, width: int, starts: np.ndarray | None = None) -> Inputs:
         texts = [self.encoder_pass.pieces(row) for row in rows]
         windows = [window for text in texts for window in text.windows]
         firsts = np.cumsum([0] + [len(text.windows) for text in texts])
@@ -134,9 +133,7 @@ class StateRows(_EncoderRows):
             return self._fetch([self._keys[row] for row in rows])
         return [self._all[row] for row in rows]
 
-    def inputs(
-        self, rows: np.ndarray, width: int, starts: np.ndarray | None = None
-    ) -> dict[str, np.ndarray]:
+    def inputs(self, rows: np.ndarray, width: int, starts: np.ndarray | None = None) -> Inputs:
         states = self.states(rows.tolist())
         return super().inputs(rows, width, starts) | {
             "sentence_embedding": np.array([own[:1] for own in states]),

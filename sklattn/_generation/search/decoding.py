@@ -1,7 +1,7 @@
 """From a request to each row's titles: search or sample, then rank."""
 
 import copy
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from operator import attrgetter
 from typing import Any, NamedTuple
@@ -16,10 +16,8 @@ from sklattn._generation.search.grammar import ConstraintProcessor, Grammar
 from sklattn._generation.search.minimum_bayes_risk import maximal_marginal_relevance, similarity
 from sklattn._generation.search.phrases import Phrases
 from sklattn._generation.search.sampling import even_draws, nucleus, sample, unsorted_draw
-from sklattn._generation.search.step_function import StepFunction, step_functions
+from sklattn._generation.search.step_function import StepFunction
 from sklattn._limits import MAX_BEAM
-from sklattn._nn.engine import Engine
-from sklattn._text.corpus import Corpus
 from sklattn._text.documents import Documents
 
 #: The samples that a title is compared with. More gain little, and each costs about a beam.
@@ -30,6 +28,9 @@ _SCORE_WEIGHT = 0.04
 _BEAMS_TO_INCLUDE = 12
 #: With diversity, this many samples for each title join the candidates, drawn in that way.
 _CANDIDATES, _VARIED = 8, nucleus(0.7, 0.95)
+
+#: For that many beams and those rows, it yields what `step_functions` does.
+Batches = Callable[[int, np.ndarray], Iterator[tuple[np.ndarray, StepFunction]]]
 
 
 class Title(NamedTuple):
@@ -85,14 +86,7 @@ class Request:
 
 
 def find_titles(
-    sources: Documents,
-    pairs: Pairs,
-    spare: Corpus,
-    engine: Engine,
-    n_writable: int,
-    limit: int,
-    style: dict[str, Any] | None,
-    request: Request,
+    sources: Documents, pairs: Pairs, batches: Batches, limit: int, style: Any, request: Request
 ) -> Iterator[tuple[int, list[Title]]]:
     """Yield each row that is not empty with its titles, best first."""
     decoding, corpus = request.decoding, pairs.text.corpus
@@ -105,12 +99,12 @@ def find_titles(
         beams = max(decoding.beam_size, _BEAMS_TO_INCLUDE if including else 1)
         rows = np.flatnonzero((includes == including) & ~corpus.empty)
         most = max(beams, request.n_best, request.n_varied)
-        for some, step_function in step_functions(pairs, spare, engine, n_writable, most, rows):
+        for some, step_function in batches(most, rows):
             own = replace(rules, forced=step_function.forced)
             if style and pairs.points and (cost := style["join_cost"]):
                 codes, tokens = step_function.codes, step_function.copy_tokens
                 n_read, width = pairs.text.spec.max_length, tokens.shape[1]
-                layout = gaps(sources, engine.fill(some), n_read, width)
+                layout = gaps(sources, step_function.engine.fill(some), n_read, width)
                 own = replace(own, phrases=Phrases(grammar, codes, tokens, layout, cost))
             batch = _Batch(step_function, some, grammar, own, [constraints[row] for row in some])
             yield from zip(some.tolist(), batch.titles(request, beams), strict=True)
