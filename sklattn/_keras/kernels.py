@@ -14,6 +14,12 @@ if IS_TENSORFLOW:
     import tensorflow as tf
 
 
+def accumulate(function: Callable[..., Tensor], items: Tensor, first: Tensor) -> Tensor:
+    if IS_TENSORFLOW:  # where Keras's scan needs the number of items before it is traced
+        return tf.scan(function, items, first)
+    return ops.scan(lambda last, item: (function(last, item),) * 2, first, items)[1]
+
+
 def embedding_bag(table: keras.Variable, rows: Tensor, weights: Tensor) -> Tensor:
     return ops.einsum("bts,btsf->btf", weights, ops.take(table, rows, axis=0))
 

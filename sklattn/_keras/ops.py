@@ -3,7 +3,7 @@
 from keras import ops
 from keras.random import uniform
 
-from sklattn._keras.kernels import dropout, embedding_bag, pick, sparse_bag, used_rows
+from sklattn._keras.kernels import accumulate, dropout, embedding_bag, pick, sparse_bag, used_rows
 from sklattn._nn.ops import AS_IN_KERAS, Tensor
 
 globals().update({name: getattr(ops, name) for name in AS_IN_KERAS})

@@ -8,8 +8,8 @@ Shape = tuple[Any, ...]
 Op = Callable[..., Tensor]
 #: These mean what they do in keras.ops.
 AS_IN_KERAS = """arange cast clip concatenate cumsum dtype log logical_and matmul max maximum mean
-one_hot ones_like pad relu reshape roll rsqrt shape sigmoid sin softmax sqrt stop_gradient sum take
-tanh tile transpose unstack where zeros zeros_like""".split()
+one_hot ones_like pad relu reshape roll rsqrt shape sigmoid sin softmax sqrt stack stop_gradient sum
+take tanh tile transpose unstack where zeros zeros_like""".split()
 
 
 class Ops(Protocol):
@@ -17,6 +17,9 @@ class Ops(Protocol):
 
     def __getattr__(self, name: str) -> Op:
         """Return one of `AS_IN_KERAS`."""
+
+    def accumulate(self, function: Op, items: Tensor, first: Tensor) -> Tensor:
+        """Stack what ``function(last, item)`` gives for each item, starting from `first`."""
 
     def embedding_bag(self, table: Tensor, rows: Tensor, weights: Tensor) -> Tensor:
         """Sum ``weights * table[rows]`` over the last axis of (batch, steps, slots) inputs."""

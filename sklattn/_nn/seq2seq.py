@@ -10,11 +10,13 @@ from typing import Any
 from sklattn._nn.architecture import Architecture
 from sklattn._nn.attention import Featurewise, Query
 from sklattn._nn.block import Block, Builder, Inputs
+from sklattn._nn.forward_attention import ForwardAttention
 from sklattn._nn.ops import Ops, Tensor
 from sklattn._nn.spec import N_CONTROLS, N_LINKS, N_SOURCE_MARKS, N_SOURCE_STATISTICS
 
 #: Lets the few weights on the links grow as fast as the sum of many on the content.
 _LINK_GAIN = 3.0
+State = list[Tensor]
 
 
 class Titles(Architecture):
@@ -26,7 +28,7 @@ class Titles(Architecture):
         """Return the memory of the source, with its summary as ``vector``."""
         raise NotImplementedError
 
-    def start(self, memory: Inputs) -> list[Tensor]:
+    def start(self, memory: Inputs) -> State:
         """Return the decoder's first state, one row per source."""
         raise NotImplementedError
 
@@ -49,7 +51,7 @@ class Titles(Architecture):
         fed = self.feed(memory, inputs, training)
         return self.decoder(fed, self.start(memory)[: self.n_states], training=training)
 
-    def advance(self, fed: Tensor, state: list[Tensor]) -> tuple[Tensor, list[Tensor]]:
+    def advance(self, fed: Tensor, state: State) -> tuple[Tensor, State]:
         """Run the decoder one step on `fed` of shape (hypotheses, features)."""
         # The fused kernel would spend longer on arranging its weights than on one step.
         state = list(self.decoder.cell(fed, state)[1])
@@ -82,14 +84,12 @@ class Titles(Architecture):
     def vector(self, inputs: Inputs) -> Tensor:
         return self.encode(inputs)["vector"]
 
-    def begin(self, inputs: Inputs) -> tuple[Inputs, list[Tensor]]:
+    def begin(self, inputs: Inputs) -> tuple[Inputs, State]:
         """Return the memory and the first state of a search."""
         memory = self.encode(inputs)
         return memory, self.start(memory)
 
-    def step(
-        self, memory: Inputs, inputs: Inputs, state: list[Tensor]
-    ) -> tuple[Inputs, list[Tensor]]:
+    def step(self, memory: Inputs, inputs: Inputs, state: State) -> tuple[Inputs, State]:
         """Extend every beam by a word. `state` has batch * queries rows."""
         ops = self.ops
         fed = self.feed(memory, inputs, False)
@@ -122,7 +122,7 @@ class SummaryTitles(Titles):
         vector, weights = self.attention(outputs, mask=mask)
         return {"vector": vector, "weights": self.ops.mean(weights, axis=-1)}
 
-    def start(self, memory: Inputs) -> list[Tensor]:
+    def start(self, memory: Inputs) -> State:
         ops = self.ops
         batch, units = ops.shape(memory["vector"])[0], self.decoder.units
         state = [ops.zeros((batch, units), "float32")] * self.n_states
@@ -137,7 +137,7 @@ class SummaryTitles(Titles):
         outputs = super().teacher_force(memory, inputs, training)
         return self.title_attention(outputs)[0] if self.spec.body.attention else outputs
 
-    def advance(self, fed: Tensor, state: list[Tensor]) -> tuple[Tensor, list[Tensor]]:
+    def advance(self, fed: Tensor, state: State) -> tuple[Tensor, State]:
         ops = self.ops
         output, rnn_state = super().advance(fed, state[: self.n_states])
         if not self.spec.body.attention:
@@ -206,6 +206,8 @@ class QueryTitles(Titles):
             self.late_controls = builder.dense("late_controls", N_CONTROLS, mixed)
             self.mark_weights = builder.dense("mark_weights", units, N_SOURCE_MARKS)
             self.phrase_gate = builder.dense("phrase_gate", mixed, 1)
+        if spec.head.monotonic:
+            self.forward_attention = builder.block(ForwardAttention, "forward_attention")
 
     def encode(self, inputs: Inputs, training: bool = False) -> Inputs:
         ops = self.ops
@@ -217,8 +219,17 @@ class QueryTitles(Titles):
         vector = _average(ops, ops.cast(mask, "float32")[:, None], outputs)[:, 0]
         return {"vector": vector, "outputs": self.drop(outputs, training), "mask": mask}
 
-    def start(self, memory: Inputs) -> list[Tensor]:
-        return [self.ops.tanh(self.bridge(memory["vector"]))] * self.n_states
+    def start(self, memory: Inputs) -> State:
+        state = [self.ops.tanh(self.bridge(memory["vector"]))] * self.n_states
+        if self.spec.head.monotonic:  # the attention may start anywhere
+            state.append(self.ops.cast(memory["mask"], "float32"))
+        return state
+
+    def step(self, memory: Inputs, inputs: Inputs, state: State) -> tuple[Inputs, State]:
+        emitted, after = super().step(memory, inputs | {"state": state}, state[: self.n_states])
+        if self.spec.head.monotonic:
+            after.append(self.ops.reshape(emitted["weights"], self.ops.shape(state[-1])))
+        return emitted, after
 
     def feed(self, memory: Inputs, inputs: Inputs, training: bool) -> Tensor:
         ops = self.ops
@@ -244,6 +255,10 @@ class QueryTitles(Titles):
             bias = bias + ops.inner_pairs(per_mark, inputs["source_marks"])
         outputs, mask = memory["outputs"], memory["mask"]
         context, weights = self.attention(decoded, outputs, values_mask=mask, bias=bias)
+        if self.spec.head.monotonic:
+            before = (inputs.get("state") or self.start(memory))[-1]
+            weights = self.forward_attention(decoded, weights, before)
+            context = ops.matmul(weights, outputs)
         mixed = self.mixer(ops.concatenate([decoded, context], -1))
         if self.spec.head.controlled:
             mixed = mixed + self.late_controls(inputs["controls"])

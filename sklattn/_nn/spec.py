@@ -134,6 +134,7 @@ class Head:
     unit_length: bool = True  # of the bottleneck of "topics"
     controlled: bool = False  # whether a decoder is told a title's detail and phrases
     tied: bool = False  # whether a decoder's output layer is the word table
+    monotonic: bool = False  # whether a pointer has forward attention
     own_loss: bool = False  # whether it was trained with a loss of the user's
 
 

@@ -34,6 +34,8 @@ for kind in KINDS:
     assert model.history_["loss"].iloc[-1] < model.history_["loss"][0], kind
     assert len(model.predict(X)) == len(X) and len(model.explain(X[:2]))
     assert len(shapes) <= 12, (kind, shapes)
+spelling = tiny("generator", analyzer="char", epochs=2).fit(FILLER, FILLER)
+assert spelling.history_["loss"].is_monotonic_decreasing
 """
 
 

@@ -115,6 +115,25 @@ def test_case_spaces_and_unseen_characters_are_copied_exactly():
     assert model.score(X, expected) == 1
 
 
+@pytest.mark.parametrize("step", [1, -1])
+def test_it_soon_keeps_its_place_among_equal_characters_in_either_direction(step):
+    random = np.random.default_rng(0)
+    X = ["".join(random.choice([*"abcd"], random.integers(5, 16))) for _ in range(700)]
+    y = [text[::step].upper() for text in X]
+    model = AttentionGenerator(**SMALL).fit(X[:600], y[:600])
+    assert exact_match(y[600:], model.predict(X[600:])) >= 0.97
+    assert model.n_iter_ < 45  # without forward attention it takes the cap of 60
+
+
+def test_a_search_follows_the_attention_as_training_does_in_any_batch():
+    X = pd.DataFrame({"text": ["aab aax", "b" * 40 + "x"], "kind": "round"})
+    found = wrapper().generate(X, n_best=3).query("row == 0")
+    expected = [wrapper().perplexity(X[:1], [title]) ** -(len(title) + 1) for title in found.title]
+    np.testing.assert_allclose(found["confidence"], expected, rtol=1e-3)
+    narrow, wide = (wrapper().model_(wrapper().model_inputs(X[:n], ["(aa"] * n)) for n in (1, 2))
+    np.testing.assert_allclose(narrow[0], wide[0], atol=1e-4)
+
+
 def test_characters_are_saved_and_explained(tmp_path):
     X = pd.DataFrame({"text": ["ab-éx"], "kind": ["round"]})
     sklattn.save(wrapper(), tmp_path)
@@ -144,7 +163,7 @@ def test_the_first_of_many_answers_is_the_prediction():
 
 def test_starting_greedily_changes_no_answer():
     X, y = numbers(300, 0, size=2)
-    model, new = AttentionGenerator(epochs=4, **SMALL).fit(X, y), [*numbers(60, 1, size=2)[0], ""]
+    model, new = AttentionGenerator(epochs=3, **SMALL).fit(X, y), [*numbers(60, 1, size=2)[0], ""]
     searched = model.generate(new)
     assert model.predict(new).tolist() == searched["title"].tolist()
     assert model.set_params(beam_size=1).predict(new).tolist() != searched["title"].tolist()

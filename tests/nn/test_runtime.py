@@ -39,7 +39,10 @@ SHAPES += [
     ("generator", {"attention": attention, "controlled": False})
     for attention in (None, "featurewise", "additive", "pointer")
 ]
-SHAPES += [("generator", {"controlled": True})]
+SHAPES += [
+    ("generator", {"controlled": True}),
+    ("generator", {"controlled": False, "monotonic": True}),
+]
 X = ["", "violin", "the unheard violin under a green window", "slow river harbour"]
 
 

@@ -148,8 +148,9 @@ class TitlingObjective(Objective[GeneratorSettings]):
         n_outputs = n_words if self._will_grow or not tied else min(n_words, self._n_outputs)
         if self.attention == "pointer" and self.task.copies:
             n_outputs = min(n_words, _POINTER_OUTPUTS)
-        controlled = self._is_controlled
-        return {"task": "titles", "n_outputs": n_outputs, "controlled": controlled, "tied": tied}
+        head = {"task": "titles", "n_outputs": n_outputs, "controlled": self._is_controlled}
+        is_monotonic = self.attention == "pointer" and not self.task.style
+        return head | {"tied": tied, "monotonic": is_monotonic}
 
     def embedding_options(self, n_words: int) -> EmbeddingOptions:
         if self.attention not in ("pointer", "additive"):

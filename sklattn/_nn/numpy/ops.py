@@ -33,6 +33,10 @@ def matmul(left: Array, right: Array) -> Array:
     return (left.reshape(-1, left.shape[-1]) @ right).reshape(*left.shape[:-1], -1)
 
 
+def accumulate(function: Any, items: Array, first: Array) -> Array:
+    return np.stack([first := function(first, item) for item in items])
+
+
 def embedding_bag(table: Array, rows: Array, weights: Array) -> Array:
     starts = np.arange(0, rows.size + 1, rows.shape[2], dtype=np.int32)
     size = len(starts) - 1, len(table)
