@@ -75,12 +75,7 @@ def loss_curves(models: Any, *, ax: Any = None) -> Any:
 
 
 def compare(
-    search: Any,
-    *,
-    metric: str | None = None,
-    confidence: float = 0.95,
-    top: int = 30,
-    ax: Any = None,
+    search: Any, *, metric: Any = None, confidence: float = 0.95, top: int = 30, ax: Any = None
 ) -> Any:
     """Draw the `top` candidates of `sklattn.inspection.compare`, and any that failed.
 

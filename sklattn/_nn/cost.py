@@ -45,7 +45,7 @@ def values_to_search(spec: Spec, steps: int, beams: int) -> int:
 
 def _per_query(spec: Spec, steps: int) -> int:
     """Return the values for one word of a title, or one beam."""
-    per_step = {"pointer": 16, "additive": 2 * spec.body.hidden_size + 4}
+    per_step = {"pointer": 16 + 20 * spec.head.monotonic, "additive": 2 * spec.body.hidden_size + 4}
     attention = steps * per_step.get(spec.body.attention or "", 1)
     return attention + 2 * spec.head.n_outputs + 30 * spec.body.hidden_size
 

@@ -208,6 +208,9 @@ class QueryTitles(Titles):
             self.phrase_gate = builder.dense("phrase_gate", mixed, 1)
         if spec.head.monotonic:
             self.forward_attention = builder.block(ForwardAttention, "forward_attention")
+        if spec.head.feed_forward:
+            self.expand = builder.dense("expand", units + width, 2 * units, penalised=True)
+            self.shrink = builder.dense("shrink", 2 * units, mixed, penalised=True)
 
     def encode(self, inputs: Inputs, training: bool = False) -> Inputs:
         ops = self.ops
@@ -259,7 +262,9 @@ class QueryTitles(Titles):
             before = (inputs.get("state") or self.start(memory))[-1]
             weights = self.forward_attention(decoded, weights, before)
             context = ops.matmul(weights, outputs)
-        mixed = self.mixer(ops.concatenate([decoded, context], -1))
+        mixed = self.mixer(joined := ops.concatenate([decoded, context], -1))
+        if self.spec.head.feed_forward:
+            mixed = mixed + self.shrink(self.drop(ops.relu(self.expand(joined)), training))
         if self.spec.head.controlled:
             mixed = mixed + self.late_controls(inputs["controls"])
         mixed = self.drop(ops.tanh(mixed), training)

@@ -135,6 +135,7 @@ class Head:
     controlled: bool = False  # whether a decoder is told a title's detail and phrases
     tied: bool = False  # whether a decoder's output layer is the word table
     monotonic: bool = False  # whether a pointer has forward attention
+    feed_forward: bool = False  # whether a decoder's output also passes through a hidden layer
     own_loss: bool = False  # whether it was trained with a loss of the user's
 
 

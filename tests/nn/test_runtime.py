@@ -41,7 +41,7 @@ SHAPES += [
 ]
 SHAPES += [
     ("generator", {"controlled": True}),
-    ("generator", {"controlled": False, "monotonic": True}),
+    ("generator", {"controlled": False, "monotonic": True, "feed_forward": True}),
 ]
 X = ["", "violin", "the unheard violin under a green window", "slow river harbour"]
 

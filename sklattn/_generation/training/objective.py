@@ -36,7 +36,7 @@ _LEAST_LIMIT = 24
 _FIRST_JOIN_COSTS = {3_000: 7.0, 30_000: 2.0}
 _FEATURE_DROPOUT = {2_000: 0.27, 30_000: 0.1}
 #: The cap on the automatic epochs, by the tokens of all sources and titles.
-_MOST_EPOCHS = {20_000: 60, 50_000: 34, 400_000: 20, 800_000: 7, 5_000_000: 5, 30_000_000: 2}
+_MOST_EPOCHS = {20_000: 60, 50_000: 28, 400_000: 20, 800_000: 7, 5_000_000: 5, 30_000_000: 2}
 #: The share of rows in which a token that could be copied is shown as an unknown one.
 _HIDING_SHARE = 0.05
 #: If more of the titles are too long to write, the limit does not suit the data.
@@ -149,8 +149,8 @@ class TitlingObjective(Objective[GeneratorSettings]):
         if self.attention == "pointer" and self.task.copies:
             n_outputs = min(n_words, _POINTER_OUTPUTS)
         head = {"task": "titles", "n_outputs": n_outputs, "controlled": self._is_controlled}
-        is_monotonic = self.attention == "pointer" and not self.task.style
-        return head | {"tied": tied, "monotonic": is_monotonic}
+        is_exact = self.attention == "pointer" and not self.task.style
+        return head | {"tied": tied, "monotonic": is_exact, "feed_forward": is_exact}
 
     def embedding_options(self, n_words: int) -> EmbeddingOptions:
         if self.attention not in ("pointer", "additive"):
