@@ -229,10 +229,10 @@ class QueryTitles(Titles):
         return state
 
     def step(self, memory: Inputs, inputs: Inputs, state: State) -> tuple[Inputs, State]:
-        emitted, after = super().step(memory, inputs | {"state": state}, state[: self.n_states])
-        if self.spec.head.monotonic:
-            after.append(self.ops.reshape(emitted["weights"], self.ops.shape(state[-1])))
-        return emitted, after
+        if not self.spec.head.monotonic:
+            return super().step(memory, inputs, state)
+        emitted, after = super().step(memory, inputs | {"before": state[-1]}, state[:-1])
+        return emitted, [*after, self.ops.reshape(emitted["weights"], self.ops.shape(state[-1]))]
 
     def feed(self, memory: Inputs, inputs: Inputs, training: bool) -> Tensor:
         ops = self.ops
@@ -259,7 +259,7 @@ class QueryTitles(Titles):
         outputs, mask = memory["outputs"], memory["mask"]
         context, weights = self.attention(decoded, outputs, values_mask=mask, bias=bias)
         if self.spec.head.monotonic:
-            before = (inputs.get("state") or self.start(memory))[-1]
+            before = inputs["before"] if "before" in inputs else ops.cast(mask, "float32")
             weights = self.forward_attention(decoded, weights, before)
             context = ops.matmul(weights, outputs)
         mixed = self.mixer(joined := ops.concatenate([decoded, context], -1))
