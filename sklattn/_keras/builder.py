@@ -11,7 +11,7 @@ from sklattn._keras import attention, ops
 from sklattn._keras.custom import built_layer
 from sklattn._keras.rnn import GRU, FusedLSTM, Reader
 from sklattn._nn import attention as formulas
-from sklattn._nn.block import Builder, Draw
+from sklattn._nn.block import Builder, Init
 from sklattn._nn.ops import Shape, Tensor
 from sklattn._nn.spec import Spec
 
@@ -54,7 +54,7 @@ class KerasBuilder(Builder):
         return layer
 
     def weight(
-        self, owner: Any, name: str, shape: Shape, initializer: Draw = None, trainable: bool = True
+        self, owner: Any, name: str, shape: Shape, initializer: Init = None, trainable: bool = True
     ) -> Tensor:
         weight = owner.add_weight(shape, "zeros", trainable=trainable, name=name)
         if initializer:

@@ -10,7 +10,7 @@ from sklattn._nn.ops import Shape, Tensor, TrainingOps
 from sklattn._nn.spec import Spec
 
 Inputs = dict[str, Tensor]
-Draw = Callable[[np.random.Generator], np.ndarray] | None
+Init = Callable[[np.random.Generator], np.ndarray] | None
 
 
 class Block:
@@ -44,7 +44,7 @@ class Builder:
         raise NotImplementedError
 
     def weight(
-        self, owner: Any, name: str, shape: Shape, initializer: Draw = None, trainable: bool = True
+        self, owner: Any, name: str, shape: Shape, initializer: Init = None, trainable: bool = True
     ) -> Tensor:
         """Return a weight of `owner`. A new one is zero, unless it has `initializer`."""
         raise NotImplementedError

@@ -30,7 +30,7 @@ _BEAMS_TO_INCLUDE = 12
 _CANDIDATES, _VARIED = 8, nucleus(0.7, 0.95)
 
 #: For that many beams and those rows, it yields what `step_functions` does.
-Batches = Callable[[int, np.ndarray], Iterator[tuple[np.ndarray, StepFunction]]]
+StepFunctions = Callable[[int, np.ndarray], Iterator[tuple[np.ndarray, StepFunction]]]
 
 
 class Title(NamedTuple):
@@ -86,7 +86,12 @@ class Request:
 
 
 def find_titles(
-    sources: Documents, pairs: Pairs, batches: Batches, limit: int, style: Any, request: Request
+    sources: Documents,
+    pairs: Pairs,
+    batches: StepFunctions,
+    limit: int,
+    style: dict[str, Any] | None,
+    request: Request,
 ) -> Iterator[tuple[int, list[Title]]]:
     """Yield each row that is not empty with its titles, best first."""
     decoding, corpus = request.decoding, pairs.text.corpus
